@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace autotune {
+
+inline constexpr int64_t oldest_architecture = 75;
+
+/// What plans and estimates may know of a GPU. The database keeps it, so that both work without one.
+struct DeviceFacts {
+  std::string name;
+  int64_t architecture = 0;  // 90 for sm_90.
+  int64_t sm_count = 0;
+  int64_t threads_per_sm = 0;
+  int64_t shared_bytes_per_sm = 0;
+  int64_t shared_bytes_per_block = 0;  // With opt-in.
+  int64_t l2_bytes = 0;
+  int64_t clock_hz = 0;
+  int64_t memory_bytes_per_second = 0;
+};
+
+/// "sm_90"
+std::string architecture_name(const DeviceFacts& device);
+
+/// A common GPU of the architecture named `sm_90`, `sm_90a` or `90`, for compiling without one.
+DeviceFacts typical_device(std::string_view architecture);
+
+}  // namespace autotune

@@ -1,0 +1,67 @@
+#include "core/kernel.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/embedded.hpp"
+#include "core/failure.hpp"
+#include "core/text.hpp"
+
+namespace autotune {
+namespace {
+
+Failure not_embedded(std::string_view path) {
+  return {Cause::Internal, fmt::format("no device source named {}", path)};
+}
+
+void add_with_includes(std::string_view path, std::vector<SourceFile>& files) {
+  if (std::ranges::find(files, path, &SourceFile::name) != files.end()) return;
+  const auto embedded = embedded_files();
+  const auto file = std::ranges::find(embedded, path, &EmbeddedFile::path);
+  if (file == embedded.end()) throw not_embedded(path);
+  files.push_back({std::string(path), std::string(file->text)});
+
+  constexpr std::string_view directive = "#include \"";
+  for (size_t at = 0; (at = file->text.find(directive, at)) != std::string_view::npos;) {
+    at += directive.size();
+    add_with_includes(file->text.substr(at, file->text.find('"', at) - at), files);
+  }
+}
+
+}  // namespace
+
+Program::Program(std::vector<SourceFile> files) : files_(std::move(files)) {
+  std::string hashes;
+  for (const SourceFile& file : files_) hashes += hash_text(file.name) + hash_text(file.text);
+  hash_ = hash_text(hashes);
+}
+
+std::shared_ptr<const Program> built_in_program(std::string_view path) {
+  static const auto programs = [] {
+    std::map<std::string_view, std::shared_ptr<const Program>> all;
+    for (const EmbeddedFile& file : embedded_files()) {
+      if (!file.path.ends_with(".cu")) continue;
+      std::vector<SourceFile> files;
+      add_with_includes(file.path, files);
+      all[file.path] = std::make_shared<const Program>(std::move(files));
+    }
+    return all;
+  }();
+  const auto found = programs.find(path);
+  if (found == programs.end()) throw not_embedded(path);
+  return found->second;
+}
+
+std::vector<std::string> Kernel::options() const {
+  std::vector<std::string> options{"--gpu-architecture=" + architecture, "--std=c++17"};
+  for (const auto& [name, value] : macros) options.push_back(fmt::format("-D{}={}", name, to_text(value)));
+  return options;
+}
+
+std::string Kernel::id() const {
+  return hash_text(fmt::format("{}\n{}\n{}", program->hash(), entry, fmt::join(options(), "\n")));
+}
+
+}  // namespace autotune

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/device.hpp"
+#include "core/numbers.hpp"
+#include "core/plan.hpp"
+#include "core/settings.hpp"
+
+namespace autotune {
+
+struct Problem {
+  std::string operation;
+  Settings variant;  // Matched exactly.
+  Settings sizes;
+
+  bool operator==(const Problem&) const = default;
+};
+
+using Config = Settings;
+
+struct Parameter {
+  std::string name;
+  std::vector<Value> values;
+};
+
+/// Why a config cannot serve a problem. The text lives as long as the template.
+using Objection = std::optional<std::string_view>;
+
+/// A kernel template, applied to one problem on one device.
+class Template {
+ public:
+  virtual ~Template() = default;
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+  [[nodiscard]] virtual const std::vector<Parameter>& parameters() const = 0;
+
+  /// An objection that holds for every config.
+  [[nodiscard]] virtual Objection why_unfit() const = 0;
+
+  /// For a config whose values are among the parameters' own, if the template is fit.
+  [[nodiscard]] virtual Objection why_invalid(const Config& config) const = 0;
+
+  /// These two take valid configs only.
+  [[nodiscard]] virtual Plan plan(const Config& config) const = 0;
+  [[nodiscard]] virtual std::optional<Seconds> estimate(const Config& config) const = 0;
+
+  /// The few configs that untuned problems choose from. Some may be invalid for this one.
+  [[nodiscard]] virtual std::vector<Config> defaults() const = 0;
+
+  /// Every check, for a config from anywhere: it may have been stored when the template was different.
+  [[nodiscard]] Objection why_refused(const Config& config) const;
+};
+
+using Templates = std::vector<std::unique_ptr<const Template>>;
+
+const Template* find_template(const Templates& templates, std::string_view name);
+
+/// Inputs, and outputs that are also read, start as random normal values. Other outputs start as poison.
+struct Operand {
+  enum class Access : uint8_t { Read, Write, ReadWrite };
+
+  std::string name;
+  size_t slot = 0;
+  ElementType type = ElementType::F32;
+  Access access = Access::Read;
+  int64_t count = 0;
+  int64_t misalignment = 0;  // In elements.
+  /// For an output: where the reference writes a double for each element, and as a float how far from it a result may
+  /// be. Elements that it skips must stay untouched.
+  size_t expected_slot = 0;
+  size_t allowed_slot = 0;
+};
+
+/// What a problem is measured and verified on.
+struct Experiment {
+  std::vector<Operand> operands;
+  std::vector<uint64_t> slots;  // With the scalars filled in.
+  Plan reference;
+};
+
+/// GEMM, or any other computation that can be tuned.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  [[nodiscard]] virtual Templates templates(const Problem& problem, const DeviceFacts& device) const = 0;
+  [[nodiscard]] virtual Experiment experiment(const Problem& problem, const DeviceFacts& device) const = 0;
+  [[nodiscard]] virtual double flops(const Problem& problem) const = 0;
+};
+
+}  // namespace autotune

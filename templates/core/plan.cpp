@@ -1,0 +1,46 @@
+#include "core/plan.hpp"
+
+#include <fmt/format.h>
+
+#include "core/numbers.hpp"
+#include "core/text.hpp"
+
+namespace autotune {
+namespace {
+
+std::string describe(const Word& word) { return fmt::format("{}:{} ", static_cast<int>(word.from), word.value); }
+
+std::string describe(const Extent& extent) { return fmt::format("{}x{}x{}", extent.x, extent.y, extent.z); }
+
+std::string describe(const Words& words) {
+  std::string text;
+  for (const Word& word : words) text += describe(word);
+  return text;
+}
+
+std::string describe(const TensorMap& map) {
+  return fmt::format("map {} {} {} {}", name_of(map.type), describe(Words{map.address, map.strides[0], map.strides[1]}),
+                     fmt::join(map.extents, "x"), fmt::join(map.box, "x"));
+}
+
+}  // namespace
+
+Word Plan::reserve_scratch(int64_t bytes) {
+  const Word start = Word::scratch(scratch_bytes);
+  scratch_bytes += round_up(bytes, 256);
+  return start;
+}
+
+std::string Plan::hash() const {
+  std::string text = std::to_string(scratch_bytes);
+  for (const Launch& launch : launches) {
+    text += fmt::format("\n{} {} {} {} {} {} {}", launch.kernel.id(), describe(launch.grid), describe(launch.block),
+                        launch.cluster, launch.shared_bytes, launch.persistent, launch.dependent);
+    for (const Argument& argument : launch.arguments) {
+      text += "\n" + std::visit([](const auto& value) { return describe(value); }, argument);
+    }
+  }
+  return hash_text(text);
+}
+
+}  // namespace autotune

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/element.hpp"
+#include "core/kernel.hpp"
+
+namespace autotune {
+
+/// What a call supplies: addresses and scalars, eight bytes each. Narrower values sit in the low bytes.
+using Slots = std::span<const uint64_t>;
+
+/// Eight bytes that are known when a plan is launched.
+struct Word {
+  enum class From : uint8_t { Constant, Slot, Scratch };
+
+  From from = From::Constant;
+  uint64_t value = 0;  // The bits, the slot's index, or an offset into scratch.
+
+  static constexpr Word constant(int64_t value) { return {From::Constant, static_cast<uint64_t>(value)}; }
+  static constexpr Word real(double value) { return {From::Constant, std::bit_cast<uint64_t>(value)}; }
+  static constexpr Word slot(size_t index) { return {From::Slot, index}; }
+  static constexpr Word scratch(int64_t offset) { return {From::Scratch, static_cast<uint64_t>(offset)}; }
+};
+
+/// A scalar, or a struct whose fields take eight bytes each.
+using Words = std::vector<Word>;
+
+/// A TMA descriptor for a stack of matrices. A box's rows are swizzled over their length, which is 32, 64 or 128 bytes.
+struct TensorMap {
+  ElementType type = ElementType::F32;
+  Word address;
+  std::array<int64_t, 3> extents{};  // The contiguous dimension first.
+  std::array<Word, 2> strides;       // Of the other two, in elements.
+  std::array<int64_t, 2> box{};
+};
+
+using Argument = std::variant<Words, TensorMap>;
+
+struct Extent {
+  int64_t x = 1;
+  int64_t y = 1;
+  int64_t z = 1;
+
+  [[nodiscard]] int64_t count() const { return x * y * z; }
+};
+
+struct Launch {
+  Kernel kernel;
+  Extent grid;
+  Extent block;
+  int64_t cluster = 1;  // Blocks along x.
+  int64_t shared_bytes = 0;
+  /// The kernel loops over its work, so `grid.x` is cut to as many clusters as fit on the device at once.
+  bool persistent = false;
+  /// The kernel itself waits for the stream's earlier kernels, so it may start before they end (sm_90 and later).
+  bool dependent = false;
+  std::vector<Argument> arguments;
+};
+
+/// Everything that one call does. It holds no address.
+struct Plan {
+  std::vector<Launch> launches;
+  int64_t scratch_bytes = 0;
+
+  /// Sets aside a part of scratch, aligned to 256 bytes.
+  Word reserve_scratch(int64_t bytes);
+
+  /// The launch that does the work, as opposed to the stages around it: the one that a config describes.
+  size_t main_launch = 0;
+
+  [[nodiscard]] std::string hash() const;
+};
+
+}  // namespace autotune

@@ -1,0 +1,59 @@
+#include "core/settings.hpp"
+
+#include <fmt/core.h>
+
+#include "core/failure.hpp"
+#include "core/text.hpp"
+
+namespace autotune {
+namespace {
+
+template <class T>
+const T& value_as(const Settings& settings, std::string_view name) {
+  if (const T* value = std::get_if<T>(find_value(settings, name))) return *value;
+  throw Failure(Cause::BadInput, fmt::format("'{}' has no usable value for {}", to_text(settings), name));
+}
+
+}  // namespace
+
+Value parse_value(std::string_view text) {
+  if (const auto number = parse_integer(text)) return *number;
+  return std::string(text);
+}
+
+std::string to_text(const Value& value) {
+  if (const auto* number = std::get_if<int64_t>(&value)) return std::to_string(*number);
+  return std::get<std::string>(value);
+}
+
+Settings parse_settings(std::string_view text) {
+  Settings settings;
+  for (const std::string& piece : split(text, " ")) {
+    const size_t equals = piece.find('=');
+    const std::string value = equals == std::string::npos ? "" : piece.substr(equals + 1);
+    settings.push_back({piece.substr(0, equals), parse_value(value)});
+  }
+  return settings;
+}
+
+std::string to_text(const Settings& settings) {
+  std::string text;
+  for (const auto& [name, value] : settings)
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, to_text(value));
+  return text;
+}
+
+const Value* find_value(const Settings& settings, std::string_view name) {
+  for (const Setting& setting : settings) {
+    if (setting.name == name) return &setting.value;
+  }
+  return nullptr;
+}
+
+int64_t integer(const Settings& settings, std::string_view name) { return value_as<int64_t>(settings, name); }
+
+const std::string& word(const Settings& settings, std::string_view name) {
+  return value_as<std::string>(settings, name);
+}
+
+}  // namespace autotune

@@ -1,0 +1,96 @@
+// C = activation(alpha * sum + beta * C + bias), for every family.
+#pragma once
+
+#include "gemm/device/problem.cuh"
+#include "ptx/convert.cuh"
+
+enum class Bias { none, column, row };
+enum class Activation { none, relu, gelu, silu };
+
+constexpr bool reads_c = READS_C;
+constexpr Bias bias_kind = Bias::BIAS;
+constexpr Activation activation = Activation::ACTIVATION;
+
+DEVICE float times_sigmoid(float value, float argument) { return __fdividef(value, 1.0F + __expf(-argument)); }
+
+DEVICE float activate(float x) {
+  if constexpr (activation == Activation::relu) {
+    return x < 0.0F ? 0.0F : x;  // Unlike fmaxf, this keeps a NaN.
+  } else if constexpr (activation == Activation::gelu) {
+    // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel for negative x.
+    return times_sigmoid(x, x * (1.5957691216F + 0.0713548163F * x * x));
+  } else if constexpr (activation == Activation::silu) {
+    return times_sigmoid(x, x);
+  } else {
+    return x;
+  }
+}
+
+struct Epilogue {
+  Out* c;
+  i64 leading;
+  i64 batch_stride;
+  alignas(8) float alpha;
+  alignas(8) float beta;
+  const Out* bias;
+  const float* scale_a;
+  const float* scale_b;
+
+  template <class Index>
+  DEVICE Out* at(Place<Index> place) const {
+    return c + place.batch * batch_stride + place.row * leading + place.column;
+  }
+
+  DEVICE float scale() const {
+    if constexpr (is_same<In, e4m3>) {
+      return alpha * (scale_a != nullptr ? *scale_a : 1.0F) * (scale_b != nullptr ? *scale_b : 1.0F);
+    } else {
+      return alpha;
+    }
+  }
+
+  /// Turns the sums of `count` neighbours in a row into results. Reads no memory for them unless they are `inside` C.
+  template <int count, class Index>
+  DEVICE Vector<float, count> finish(Place<Index> place, const float* sums, bool inside) const {
+    Vector<Out, count> old = {};
+    if (reads_c && inside) old = *reinterpret_cast<const Vector<Out, count>*>(at(place));
+    Vector<float, count> results;
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+      float value = scale() * sums[i];
+      if constexpr (reads_c) value = fmaf(beta, widen(old.at[i]), value);
+      if (bias_kind != Bias::none && inside)
+        value += widen(bias[bias_kind == Bias::row ? place.row : place.column + i]);
+      results.at[i] = activate(value);
+    }
+    return results;
+  }
+
+  /// Finishes and writes `count` neighbours in a row, which lie inside C and are aligned as one vector.
+  template <int count, class Index>
+  DEVICE void store(Place<Index> place, const float* sums) const {
+    const Vector<float, count> results = finish<count>(place, sums, true);
+    if constexpr (sizeof(Out) == 2 && count > 1) {
+      Vector<u32, count / 2> pairs;
+#pragma unroll
+      for (int i = 0; i < count / 2; ++i) pairs.at[i] = narrow_pair<Out>(results.at[2 * i], results.at[2 * i + 1]);
+      *reinterpret_cast<Vector<u32, count / 2>*>(at(place)) = pairs;
+    } else {
+      Vector<Out, count> values;
+#pragma unroll
+      for (int i = 0; i < count; ++i) values.at[i] = narrow<Out>(results.at[i]);
+      *reinterpret_cast<Vector<Out, count>*>(at(place)) = values;
+    }
+  }
+
+  /// Writes those of `count` neighbours that lie inside C, `vector` at a time. N is a multiple of `vector`.
+  template <int count, int vector>
+  DEVICE void store_clipped(Place<int> place, const float* sums, const Shape& shape) const {
+#pragma unroll
+    for (int i = 0; i < count; i += vector) {
+      if (place.row < static_cast<int>(shape.m) && place.column + i < static_cast<int>(shape.n)) {
+        store<vector>(Place<int>{place.batch, place.row, place.column + i}, sums + i);
+      }
+    }
+  }
+};

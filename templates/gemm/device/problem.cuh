@@ -1,0 +1,43 @@
+// The problem as a kernel sees it: its variant as constants, its sizes and operands as arguments.
+// Each field of an argument struct takes eight bytes, in the order in which gemm/arguments.cpp lists them.
+#pragma once
+
+#include "ptx/types.cuh"
+
+using In = IN_TYPE;
+using Out = OUT_TYPE;
+
+/// An operand is K-major if consecutive elements in memory differ in k, otherwise MN-major.
+constexpr bool a_k_major = A_K_MAJOR;
+constexpr bool b_k_major = B_K_MAJOR;
+
+struct Shape {
+  i64 m;
+  i64 n;
+  i64 k;
+  i64 batch;
+};
+
+/// A or B. `mn` is the row of op(A) or the column of op(B).
+template <bool k_major>
+struct Input {
+  const In* data;
+  i64 leading;
+  i64 batch_stride;
+
+  DEVICE i64 k_stride() const { return k_major ? 1 : leading; }
+  DEVICE const In* at(i64 batch, i64 mn, i64 k) const {
+    return data + batch * batch_stride + (k_major ? mn * leading + k : k * leading + mn);
+  }
+};
+
+using InputA = Input<a_k_major>;
+using InputB = Input<b_k_major>;
+
+/// An element of C, or the first element of a tile.
+template <class Index>
+struct Place {
+  Index batch;
+  Index row;
+  Index column;
+};

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "gemm/arguments.hpp"
+
+namespace autotune::gemm {
+
+/// What every family of GEMM kernels starts from.
+class Family : public Template {
+ public:
+  Family(const Gemm& problem, DeviceFacts facts) : gemm_(problem), device_(std::move(facts)) {}
+
+ protected:
+  [[nodiscard]] const Gemm& gemm() const { return gemm_; }
+  [[nodiscard]] const DeviceFacts& device() const { return device_; }
+
+  /// The time of `clocks` on every SM, unless memory is slower, and of a launch.
+  [[nodiscard]] Seconds time_of(double clocks) const {
+    constexpr Seconds launch_time{2e-6};
+    const Seconds compute_time(clocks / static_cast<double>(device_.clock_hz));
+    const Seconds transfer_time = memory_time(gemm_, device_);
+    // The shorter time counts a little, so that it breaks ties.
+    return launch_time + std::max(compute_time, transfer_time) + 0.1 * std::min(compute_time, transfer_time);
+  }
+
+ private:
+  Gemm gemm_;
+  DeviceFacts device_;
+};
+
+}  // namespace autotune::gemm

@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <cmath>
+
+#include "gemm/direct/direct.hpp"
+#include "gemm/hopper/hopper.hpp"
+#include "gemm/simt/simt.hpp"
+
+namespace autotune::gemm {
+namespace {
+
+constexpr size_t expected_slot = SlotCount;
+constexpr size_t allowed_slot = SlotCount + 1;
+
+/// Adds a matrix that has exactly the problem's alignment class, with as little padding as that allows.
+void add_matrix(Experiment& experiment, Operand operand, const Location& location, Storage storage, int64_t batch,
+                int64_t alignment) {
+  const int64_t size = size_of(operand.type);
+  const int64_t leading = round_up(storage.length, alignment / size);
+  operand.slot = location.address.value;
+  operand.count = (batch * storage.lines - 1) * leading + storage.length;
+  if (alignment_of(static_cast<uint64_t>(leading * size)) > alignment) operand.misalignment = alignment / size;
+  experiment.slots[location.leading.value] = static_cast<uint64_t>(leading);
+  experiment.slots[location.batch_stride.value] = static_cast<uint64_t>(storage.lines * leading);
+  experiment.operands.push_back(std::move(operand));
+}
+
+/// The worst-case bound grows with K, and would let a deep product lose a whole tile of terms unnoticed. On random data
+/// rounding errors grow with its square root.
+Words tolerance_words(const Gemm& gemm) {
+  const double accumulation = (16 + 2 * std::sqrt(static_cast<double>(gemm.shape.k))) * 0x1p-24;
+  const double input_rounding = gemm.math == Math::Tf32 ? 0x1p-9 : 0;
+  constexpr std::array output_rounding{0x1p-21, 0x1.01p-11, 0x1.01p-8};
+  return {Word::real(accumulation + input_rounding), Word::real(output_rounding.at(static_cast<size_t>(gemm.out))),
+          Word::real(gemm.out == ElementType::F16 ? 0x1p-25 : 0x1p-126)};
+}
+
+Launch reference_launch(const Gemm& gemm, const DeviceFacts& device) {
+  Launch launch;
+  launch.kernel = make_kernel(gemm, architecture_name(device), "gemm/reference.cu", "gemm_reference", {});
+  launch.grid.x = std::min<int64_t>(tile_count(gemm.shape, {64, 64}), 1 << 20);
+  launch.block = {16, 16};
+  launch.arguments = {shape_words(gemm.shape),
+                      given_a.words(),
+                      given_b.words(),
+                      epilogue_words(),
+                      tolerance_words(gemm),
+                      Words{Word::slot(expected_slot)},
+                      Words{Word::slot(allowed_slot)}};
+  return launch;
+}
+
+class GemmOperation final : public Operation {
+ public:
+  [[nodiscard]] Templates templates(const Problem& problem, const DeviceFacts& device) const override {
+    const Gemm gemm = from_problem(problem);
+    Templates families;
+    for (const auto make : {make_hopper, make_simt, make_direct}) families.push_back(make(gemm, device));
+    return families;
+  }
+
+  [[nodiscard]] Experiment experiment(const Problem& problem, const DeviceFacts& device) const override {
+    using Access = Operand::Access;
+    const Gemm gemm = from_problem(problem);
+    const int64_t batch = gemm.shape.batch;
+    Experiment experiment;
+    experiment.slots.resize(allowed_slot + 1);
+    add_matrix(experiment, {.name = "A", .type = gemm.in}, given_a, gemm.a(), batch, gemm.align_a);
+    add_matrix(experiment, {.name = "B", .type = gemm.in}, given_b, gemm.b(), batch, gemm.align_b);
+    add_matrix(experiment,
+               {.name = "C",
+                .type = gemm.out,
+                .access = gemm.reads_c ? Access::ReadWrite : Access::Write,
+                .expected_slot = expected_slot,
+                .allowed_slot = allowed_slot},
+               given_c, gemm.c(), batch, gemm.align_c);
+    if (gemm.bias != Bias::None) {
+      const int64_t count = gemm.bias == Bias::Row ? gemm.shape.m : gemm.shape.n;
+      experiment.operands.push_back({.name = "bias", .slot = AddressBias, .type = gemm.out, .count = count});
+    }
+    experiment.slots[Alpha] = std::bit_cast<uint32_t>(1.0F);
+    // Below 1, so that C stays bounded while the timed launches update it again and again.
+    experiment.slots[Beta] = std::bit_cast<uint32_t>(gemm.reads_c ? 0.5F : 0.0F);
+    experiment.reference.launches.push_back(reference_launch(gemm, device));
+    return experiment;
+  }
+
+  [[nodiscard]] double flops(const Problem& problem) const override { return from_problem(problem).flops(); }
+};
+
+}  // namespace
+
+const Operation& operation() {
+  static const GemmOperation instance;
+  return instance;
+}
+
+}  // namespace autotune::gemm

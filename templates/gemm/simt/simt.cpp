@@ -1,0 +1,215 @@
+#include "gemm/simt/simt.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace autotune::gemm {
+namespace {
+
+constexpr int64_t registers_per_sm = 65536;
+
+struct Tiling {
+  explicit Tiling(const Config& config)
+      : tile{integer(config, "tile_m"), integer(config, "tile_n")},
+        tile_k(integer(config, "tile_k")),
+        thread{integer(config, "thread_m"), integer(config, "thread_n")},
+        lanes{integer(config, "lanes_m"), 32 / integer(config, "lanes_m")},
+        vector(integer(config, "vector")),
+        pad(integer(config, "pad")),
+        grid_stride(word(config, "grid") == "stride"),
+        staging(word(config, "staging")),
+        stages(integer(config, "stages")),
+        unroll(integer(config, "unroll")) {}
+
+  [[nodiscard]] int64_t threads() const { return tile.m / thread.m * (tile.n / thread.n); }
+
+  Tile tile;
+  int64_t tile_k;
+  Tile thread;
+  Tile lanes;
+  int64_t vector;
+  int64_t pad;
+  bool grid_stride;
+  std::string_view staging;
+  int64_t stages;
+  int64_t unroll;
+};
+
+class Simt final : public Family {
+ public:
+  using Family::Family;
+
+  [[nodiscard]] std::string_view name() const override { return "simt"; }
+
+  [[nodiscard]] const std::vector<Parameter>& parameters() const override {
+    static const std::vector<Parameter> parameters{
+        {"tile_m", {32, 64, 128, 256}}, {"tile_n", {32, 64, 128, 256}},
+        {"tile_k", {8, 16, 32}},        {"thread_m", {4, 8, 16}},
+        {"thread_n", {4, 8, 16}},       {"lanes_m", {2, 4, 8}},
+        {"vector", {1, 2, 4}},          {"pad", {0, 4}},
+        {"grid", {"tiles", "stride"}},  {"staging", {"l1", "shared", "double_buffer", "async"}},
+        {"stages", {1, 2, 3, 4}},       {"unroll", {8, 16, 32}},
+    };
+    return parameters;
+  }
+
+  [[nodiscard]] Objection why_unfit() const override { return why_not_tiled(gemm().shape); }
+
+  [[nodiscard]] Objection why_invalid(const Config& config) const override {
+    const Tiling t(config);
+    if (t.tile.m % (t.lanes.m * t.thread.m) != 0 || t.tile.n % (t.lanes.n * t.thread.n) != 0) {
+      return "the tile is not a whole number of warp tiles";
+    }
+    if (t.thread.m * t.thread.n > 128) return "a thread has registers for at most 128 sums";
+    if (t.threads() * registers(t) > registers_per_sm) return "the block needs more registers than an SM has";
+    if (t.unroll > t.tile_k) return "unroll is larger than tile_k";
+    if (t.vector > 1 && t.vector > std::max(a_vector(t), b_vector(t))) return "neither input allows so wide a vector";
+    if (t.pad != 0 && (t.staging == "l1" || !(gemm().a_k_major() || gemm().b_k_major()))) {
+      return "padding applies only to tiles that are transposed into shared memory";
+    }
+    if (shared_bytes(t) > device().shared_bytes_per_block) return "the stages do not fit in shared memory";
+    return why_not_staged(t);
+  }
+
+  [[nodiscard]] Plan plan(const Config& config) const override { return {.launches = {launch(Tiling(config), {})}}; }
+
+  // An SM issues four instructions a clock. What it cannot overlap shows as a share of lost clocks.
+  [[nodiscard]] std::optional<Seconds> estimate(const Config& config) const override {
+    const Tiling t(config);
+    const auto real = [](int64_t value) { return static_cast<double>(value); };
+    const int64_t tiles_per_sm = ceil_div(tile_count(gemm().shape, t.tile), device().sm_count);
+    const double warps = real(std::min(tiles_per_sm, blocks_per_sm(t)) * t.threads() / 32);
+
+    const double reads = real(t.thread.m + t.thread.n) / 4;
+    const double copies = (real(t.tile.m) / real(a_vector(t)) + real(t.tile.n) / real(b_vector(t))) / real(t.threads());
+    const double step = real(t.thread.m * t.thread.n) + 2.5 * reads + 3 * copies + 24 / real(t.tile_k);
+
+    double stalls = 1 + 0.5 / warps + (t.grid_stride ? 0.01 : 0) + (t.lanes.m == 2 ? 0.02 : 0);
+    if (t.staging == "l1") stalls += 1 + 4 / real(t.vector);
+    if (t.staging == "shared") stalls += 3 / warps;
+    if (t.staging == "double_buffer") stalls += 0.03;
+    if (t.staging == "async") stalls += t.stages == 3 ? 0 : 0.005;
+    if (t.pad == 0 && (gemm().a_k_major() || gemm().b_k_major())) stalls += 0.1;
+    if (t.unroll * t.thread.m * t.thread.n > 1024) stalls += 0.04;  // The loop outgrows the nearest instruction cache.
+
+    const double steps = real(round_up(gemm().shape.k, t.tile_k) + 16);
+    return time_of(real(tiles_per_sm * t.threads() / 32) / std::min(4.0, warps) * steps * step * stalls);
+  }
+
+  [[nodiscard]] std::vector<Config> defaults() const override {
+    const bool async = device().architecture >= 80 && gemm().in == ElementType::F32;
+    const bool transposes = gemm().a_k_major() || gemm().b_k_major();
+    std::vector<Config> configs;
+    for (const char* tiling :
+         {"tile_m=128 tile_n=256 tile_k=8 thread_m=16 thread_n=8",
+          "tile_m=128 tile_n=128 tile_k=8 thread_m=8 thread_n=8",
+          "tile_m=64 tile_n=128 tile_k=16 thread_m=8 thread_n=8", "tile_m=64 tile_n=64 tile_k=16 thread_m=4 thread_n=4",
+          "tile_m=32 tile_n=32 tile_k=32 thread_m=4 thread_n=4"}) {
+      for (const int vector : {4, 1}) {
+        configs.push_back(
+            parse_settings(fmt::format("{} lanes_m=4 vector={} pad={} grid=tiles staging={} stages={} unroll=8", tiling,
+                                       vector, transposes ? 4 : 0, async ? "async" : "double_buffer", async ? 3 : 2)));
+      }
+    }
+    return configs;
+  }
+
+  [[nodiscard]] Launch launch(const Tiling& t, const Words& guard) const {
+    Launch launch;
+    launch.kernel = make_kernel(gemm(), architecture_name(device()), "gemm/simt/simt.cu", "gemm_simt",
+                                {{"TILE_M", t.tile.m},
+                                 {"TILE_N", t.tile.n},
+                                 {"TILE_K", t.tile_k},
+                                 {"THREAD_M", t.thread.m},
+                                 {"THREAD_N", t.thread.n},
+                                 {"LANES_M", t.lanes.m},
+                                 {"A_VECTOR", a_vector(t)},
+                                 {"B_VECTOR", b_vector(t)},
+                                 {"C_VECTOR", vector_width(4, gemm().out, gemm().align_c, gemm().c())},
+                                 {"PAD", t.pad},
+                                 {"GRID_STRIDE", int64_t{t.grid_stride}},
+                                 {"STAGING", std::string(t.staging)},
+                                 {"STAGES", t.stages},
+                                 {"UNROLL", t.unroll},
+                                 {"SHARED_BYTES", shared_bytes(t)},
+                                 {"BLOCKS_PER_SM", blocks_per_sm(t)},
+                                 {"GUARDED", int64_t{!guard.empty()}}});
+    launch.grid.x = tile_count(gemm().shape, t.tile);
+    launch.block.x = t.threads();
+    launch.shared_bytes = shared_bytes(t);
+    launch.persistent = t.grid_stride;
+    launch.dependent = device().architecture >= 90;
+    launch.arguments = {shape_words(gemm().shape),
+                        given_a.words(),
+                        given_b.words(),
+                        epilogue_words(),
+                        schedule_words(gemm().shape, t.tile, {}),
+                        guard.empty() ? Words(2) : guard};
+    return launch;
+  }
+
+ private:
+  [[nodiscard]] Objection why_not_staged(const Tiling& t) const {
+    if (t.staging == "async") {
+      if (device().architecture < 80) return "async staging needs sm_80 or later";
+      if (gemm().in != ElementType::F32) return "async staging cannot convert, so it needs f32";
+      if (t.stages < 2) return "async staging has 2 to 4 stages";
+    } else if (t.stages != (t.staging == "double_buffer" ? 2 : 1)) {
+      return "double_buffer staging has 2 stages; l1 and shared have 1";
+    }
+    if (t.staging == "l1") return t.unroll == t.tile_k ? Objection() : "l1 staging unrolls all of tile_k";
+    if (copied_per_thread(t) > 64) return "a thread would copy more than 64 elements of a tile";
+    return std::nullopt;
+  }
+
+  // cp.async cannot transpose more than one element at a time.
+  [[nodiscard]] int64_t a_vector(const Tiling& t) const {
+    return vector_width(t.staging == "async" && gemm().a_k_major() ? 1 : t.vector, gemm().in, gemm().align_a,
+                        gemm().a());
+  }
+  [[nodiscard]] int64_t b_vector(const Tiling& t) const {
+    return vector_width(t.staging == "async" && gemm().b_k_major() ? 1 : t.vector, gemm().in, gemm().align_b,
+                        gemm().b());
+  }
+
+  static int64_t copied_per_thread(const Tiling& t) { return ceil_div((t.tile.m + t.tile.n) * t.tile_k, t.threads()); }
+
+  /// Sums, two sets of factors, a tile on its way, and addresses.
+  static int64_t registers(const Tiling& t) {
+    const int64_t held = t.staging == "async" ? 0 : t.staging == "l1" ? 64 : copied_per_thread(t) - 8;
+    return std::min<int64_t>(t.thread.m * t.thread.n + 2 * (t.thread.m + t.thread.n) + std::max<int64_t>(held, 0) + 32,
+                             255);
+  }
+
+  [[nodiscard]] int64_t shared_bytes(const Tiling& t) const {
+    if (t.staging == "l1") return 0;
+    const int64_t padding = t.pad * (int64_t{gemm().a_k_major()} + int64_t{gemm().b_k_major()});
+    return t.stages * t.tile_k * (t.tile.m + t.tile.n + padding) * 4;
+  }
+
+  /// How many blocks the compiler is asked to leave registers for. Each of an SM's four parts holds whole warps.
+  [[nodiscard]] int64_t blocks_per_sm(const Tiling& t) const {
+    const int64_t warps = registers_per_sm / 4 / (32 * round_up(registers(t), 8)) * 4;
+    const int64_t by_threads = std::min(warps * 32, device().threads_per_sm) / t.threads();
+    const int64_t by_shared = device().shared_bytes_per_sm / (shared_bytes(t) + 1024);
+    return std::clamp<int64_t>(std::min(by_threads, by_shared), 1, 16);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<const Template> make_simt(const Gemm& gemm, const DeviceFacts& device) {
+  return std::make_unique<Simt>(gemm, device);
+}
+
+Launch fma_fallback(const Gemm& gemm, const DeviceFacts& device, const Words& guard) {
+  const Simt simt(gemm, device);
+  std::vector<Config> configs = simt.defaults();
+  std::erase_if(configs, [&](const Config& config) { return simt.why_invalid(config).has_value(); });
+  Tiling tiling(*std::ranges::min_element(configs, {}, [&](const Config& config) { return simt.estimate(config); }));
+  tiling.grid_stride = true;  // Usually all that the blocks do is to exit, so there should be few.
+  return simt.launch(tiling, guard);
+}
+
+}  // namespace autotune::gemm

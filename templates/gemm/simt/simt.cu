@@ -1,0 +1,38 @@
+// Tiled GEMM by FP32 fused multiply-adds.
+#include "gemm/device/schedule.cuh"
+#include "gemm/simt/through_l1.cuh"
+#include "gemm/simt/through_shared.cuh"
+#include "gemm/stages/split_guard.cuh"
+#include "ptx/dependent_launch.cuh"
+
+enum class StagingKind { l1, shared, double_buffer, async };
+constexpr StagingKind staging = StagingKind::STAGING;
+constexpr bool grid_stride = GRID_STRIDE;
+constexpr bool only_if_split_is_unsafe = GUARDED;
+
+static_assert(staging == StagingKind::l1 || stages * sizeof(Stage) == SHARED_BYTES);
+
+DEVICE Sums multiply(const InputA& a, const InputB& b, Place<int> tile, const Shape& shape) {
+  if constexpr (staging == StagingKind::l1) {
+    return multiply_through_l1(a, b, tile, shape);
+  } else if constexpr (staging == StagingKind::shared) {
+    return multiply_through_shared<SharedStaging>(a, b, tile, shape);
+  } else if constexpr (staging == StagingKind::double_buffer) {
+    return multiply_through_shared<DoubleBufferStaging>(a, b, tile, shape);
+  } else {
+    return multiply_through_shared<AsyncStaging>(a, b, tile, shape);
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
+    gemm_simt(Shape shape, InputA a, InputB b, Epilogue epilogue, Schedule schedule, SplitGuard guard) {
+  wait_for_earlier_kernels();
+  if (only_if_split_is_unsafe && guard.inputs_are_safe(shape.k)) return;
+
+  for (u32 index = blockIdx.x; index < schedule.count; index += gridDim.x) {
+    const Place<int> tile = schedule.place(index, tile_m, tile_n);
+    multiply(a, b, tile, shape).store(epilogue, tile, shape);
+    if (!grid_stride) break;
+    if (staging != StagingKind::l1) __syncthreads();  // The next tile overwrites the ring.
+  }
+}

@@ -1,0 +1,82 @@
+#include "gemm/stages/split.hpp"
+
+#include <algorithm>
+
+#include "gemm/simt/simt.hpp"
+
+namespace autotune::gemm {
+namespace {
+
+constexpr int64_t split_threads = 1024;
+constexpr int64_t split_piece = 8;
+
+int64_t padded_length(Storage storage) { return round_up(storage.length, 64); }
+
+int64_t piece_count(Storage storage, int64_t batch) {
+  return batch * storage.lines * padded_length(storage) / split_piece;
+}
+
+Location reserve_terms(Plan& plan, Storage storage, int64_t batch) {
+  const int64_t matrix = storage.lines * padded_length(storage);
+  return {plan.reserve_scratch(batch * split_terms * matrix * size_of(ElementType::BF16)),
+          Word::constant(padded_length(storage)), Word::constant(matrix)};
+}
+
+Words splitting_words(const Location& source, const Location& terms, Storage storage, int64_t batch) {
+  Words words = source.words();
+  words.insert(words.end(), {terms.address, Word::constant(batch), Word::constant(storage.lines),
+                             Word::constant(storage.length), Word::constant(padded_length(storage) / split_piece)});
+  return words;
+}
+
+}  // namespace
+
+Objection why_not_split(const Gemm& gemm) {
+  // The dropped products and the tensor cores' truncation cost a few dozen roundings, however short K is.
+  // SGEMM's bound allows K of them.
+  if (gemm.shape.k < 128) return "split keeps SGEMM's error bound only from K = 128";
+  if (std::max(piece_count(gemm.a(), gemm.shape.batch), piece_count(gemm.b(), gemm.shape.batch)) > int64_t{1} << 31) {
+    return "split takes operands of at most 2^34 elements";
+  }
+  return std::nullopt;
+}
+
+Plan with_split(const Gemm& gemm, const DeviceFacts& device,
+                const std::function<Launch(const SplitInputs&)>& multiply) {
+  const int64_t batch = gemm.shape.batch;
+  const int64_t pieces = std::max(piece_count(gemm.a(), batch), piece_count(gemm.b(), batch));
+  const int64_t blocks =
+      std::min(ceil_div(pieces, split_threads), device.sm_count * (device.threads_per_sm / split_threads));
+
+  Plan plan;
+  const Word ranges = plan.reserve_scratch(blocks * 4);
+  const SplitInputs inputs{
+      reserve_terms(plan, gemm.a(), batch), reserve_terms(plan, gemm.b(), batch), {ranges, Word::constant(blocks)}};
+
+  Launch split;
+  split.kernel = {built_in_program("gemm/stages/split.cu"),
+                  "split_f32",
+                  {{"THREADS", split_threads},
+                   {"A_ALIGNED", int64_t{gemm.align_a == best_alignment}},
+                   {"B_ALIGNED", int64_t{gemm.align_b == best_alignment}}},
+                  architecture_name(device)};
+  split.grid.x = blocks;
+  split.block.x = split_threads;
+  split.dependent = device.architecture >= 90;
+  split.arguments = {splitting_words(given_a, inputs.a, gemm.a(), batch),
+                     splitting_words(given_b, inputs.b, gemm.b(), batch), Words{ranges}};
+
+  plan.launches = {split, multiply(inputs), fma_fallback(gemm, device, inputs.guard)};
+  plan.main_launch = 1;
+  return plan;
+}
+
+Seconds split_time(const Gemm& gemm, const DeviceFacts& device) {
+  constexpr Seconds two_launches{5e-6};
+  constexpr int64_t bytes_per_piece = split_piece * (4 + split_terms * 2);
+  const int64_t pieces = piece_count(gemm.a(), gemm.shape.batch) + piece_count(gemm.b(), gemm.shape.batch);
+  return two_launches +
+         Seconds(static_cast<double>(pieces * bytes_per_piece) / static_cast<double>(device.memory_bytes_per_second));
+}
+
+}  // namespace autotune::gemm

@@ -1,0 +1,52 @@
+// Barriers in shared memory and across a cluster: sm_90 and later.
+#pragma once
+
+#include "ptx/types.cuh"
+
+/// An mbarrier. A phase ends when all its arrivals, and all the bytes announced to it, have come.
+struct Barrier {
+  u64 state;
+
+  DEVICE void init(int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
+  }
+
+  DEVICE void arrive() {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
+  }
+
+  /// Arrives, and announces bytes that the copy engine will deliver in this phase.
+  DEVICE void arrive_expecting(int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes)
+                 : "memory");
+  }
+
+  /// Arrives at this barrier's twin in another block of the cluster, which must not have exited.
+  DEVICE void arrive_in_block(u32 rank) {
+    u32 twin;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(twin) : "r"(shared_address(this)), "r"(rank));
+    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(twin) : "memory");
+  }
+
+  /// Waits for the end of the phase with this parity. A new barrier counts as having just ended an odd phase.
+  DEVICE void wait(u32 parity) {
+    // The loop stays inside the statement: a branch that the compiler takes for divergent would serialise wgmma.
+    asm volatile(
+        "{\n"
+        ".reg .pred ended;\n"
+        "again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;\n"
+        "@!ended bra again;\n"
+        "}" ::"r"(shared_address(this)),
+        "r"(parity)
+        : "memory");
+  }
+};
+
+/// Makes this thread's `Barrier::init` calls visible to the cluster at its next barrier.
+DEVICE void fence_barrier_init() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
+
+/// The first half of a barrier among all threads of the cluster. Orders no memory.
+DEVICE void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+
+/// The second half: returns when every thread of the cluster has arrived or exited.
+DEVICE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }

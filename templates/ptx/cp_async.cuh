@@ -1,0 +1,26 @@
+// Copies from global to shared memory that bypass registers: sm_80 and later.
+#pragma once
+
+#include "ptx/types.cuh"
+
+/// Starts a copy. If `present` is false it writes zeros and does not read `source`.
+template <int bytes>
+DEVICE void cp_async(void* destination, const void* source, bool present) {
+  // Only 16-byte copies may skip L1.
+  if constexpr (bytes == 16) {
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(destination)),
+                 "l"(source), "r"(present ? 16 : 0));
+  } else {
+    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2, %3;" ::"r"(shared_address(destination)),
+                 "l"(source), "n"(bytes), "r"(present ? bytes : 0));
+  }
+}
+
+/// Closes a group of this thread's copies. The group may be empty.
+DEVICE void cp_async_commit() { asm volatile("cp.async.commit_group;"); }
+
+/// Waits for all but this thread's newest `pending` groups. Other threads see the data after a barrier.
+template <int pending>
+DEVICE void cp_async_wait() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory");
+}

@@ -1,0 +1,94 @@
+// Asynchronous matrix products by a warpgroup of 128 threads: sm_90a only.
+#pragma once
+
+#include "ptx/types.cuh"
+
+/// Describes a swizzled matrix in shared memory whose rows are `row_bytes` long (64 or 128). Groups of eight rows
+/// follow one another. An MN-major matrix wider than one row continues `panel_bytes` further on.
+template <int row_bytes>
+DEVICE u64 matrix_descriptor(const void* start, u32 panel_bytes) {
+  constexpr u64 swizzle_mode = row_bytes == 128 ? 1 : 2;
+  constexpr u64 group_bytes = 8 * row_bytes;
+  const u32 address = shared_address(start) & 0x3ffffU;
+  return (address / 16 | panel_bytes / 16 << 16) | group_bytes / 16 << 32 | swizzle_mode << 62;
+}
+
+/// The descriptor of the matrix that starts `bytes` later.
+DEVICE u64 advanced(u64 descriptor, u32 bytes) { return descriptor + bytes / 16; }
+
+/// Orders earlier accesses to the sums' registers before the products that follow.
+DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+
+/// Closes a group of products.
+DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+/// Waits for all but the newest `pending` groups: their sums are ready and their shared memory is free.
+template <int pending>
+DEVICE void wgmma_wait() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory");
+}
+
+/// Emits nothing. It keeps the compiler from moving a use of the sums above the `wgmma_wait` before it.
+template <int count>
+DEVICE void pin(float (&sums)[count]) {
+#pragma unroll
+  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+}
+
+/// Stores four 8x8 matrices of 16-bit values; each lane gives the address of one row. Synchronises the warp.
+DEVICE void store_matrices(void* row, const u32 (&pairs)[4]) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
+               "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3])
+               : "memory");
+}
+
+// The instruction names every register of its sums, so each width needs a statement of its own.
+// clang-format off
+#define WGMMA_NAMES_32 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+#define WGMMA_NAMES_64 WGMMA_NAMES_32 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define WGMMA_NAMES_96 WGMMA_NAMES_64 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+#define WGMMA_NAMES_128 WGMMA_NAMES_96 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define WGMMA_NAMES_160 WGMMA_NAMES_128 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
+#define WGMMA_NAMES_192 WGMMA_NAMES_160 ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define WGMMA_NAMES_224 WGMMA_NAMES_192 ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111"
+#define WGMMA_NAMES_256 WGMMA_NAMES_224 ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+
+#define WGMMA_FOUR(i) "+f"(sums[(i)]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
+#define WGMMA_SIXTEEN(i) WGMMA_FOUR(i), WGMMA_FOUR((i) + 4), WGMMA_FOUR((i) + 8), WGMMA_FOUR((i) + 12)
+#define WGMMA_SUMS_32 WGMMA_SIXTEEN(0)
+#define WGMMA_SUMS_64 WGMMA_SUMS_32, WGMMA_SIXTEEN(16)
+#define WGMMA_SUMS_96 WGMMA_SUMS_64, WGMMA_SIXTEEN(32)
+#define WGMMA_SUMS_128 WGMMA_SUMS_96, WGMMA_SIXTEEN(48)
+#define WGMMA_SUMS_160 WGMMA_SUMS_128, WGMMA_SIXTEEN(64)
+#define WGMMA_SUMS_192 WGMMA_SUMS_160, WGMMA_SIXTEEN(80)
+#define WGMMA_SUMS_224 WGMMA_SUMS_192, WGMMA_SIXTEEN(96)
+#define WGMMA_SUMS_256 WGMMA_SUMS_224, WGMMA_SIXTEEN(112)
+
+#define WGMMA_STATEMENT(width, type, a_at, b_at, add_at, a_major_at, b_major_at)                \
+  asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, %" #add_at ", 0;\n"                        \
+               "wgmma.mma_async.sync.aligned.m64n" #width "k16.f32." #type "." #type            \
+               " {" WGMMA_NAMES_##width "}, %" #a_at ", %" #b_at                                \
+               ", add, 1, 1, %" #a_major_at ", %" #b_major_at ";\n}"                            \
+               : WGMMA_SUMS_##width                                                             \
+               : "l"(a), "l"(b), "r"(int{add}), "n"(int{a_mn_major}), "n"(int{b_mn_major}))
+
+// Starts sums = A B, or sums += A B if `add`, for a 64x16 A and a 16 x width B. A thread holds width / 2 sums.
+#define WGMMA_WIDTH(width, ...)                                                                 \
+  template <class T, bool a_mn_major, bool b_mn_major>                                          \
+  DEVICE void wgmma(float (&sums)[(width) / 2], u64 a, u64 b, bool add) {                       \
+    if constexpr (is_same<T, bf16>) {                                                           \
+      WGMMA_STATEMENT(width, bf16, __VA_ARGS__);                                                \
+    } else {                                                                                    \
+      WGMMA_STATEMENT(width, f16, __VA_ARGS__);                                                 \
+    }                                                                                           \
+  }
+
+WGMMA_WIDTH(32, 16, 17, 18, 19, 20)
+WGMMA_WIDTH(64, 32, 33, 34, 35, 36)
+WGMMA_WIDTH(96, 48, 49, 50, 51, 52)
+WGMMA_WIDTH(128, 64, 65, 66, 67, 68)
+WGMMA_WIDTH(160, 80, 81, 82, 83, 84)
+WGMMA_WIDTH(192, 96, 97, 98, 99, 100)
+WGMMA_WIDTH(224, 112, 113, 114, 115, 116)
+WGMMA_WIDTH(256, 128, 129, 130, 131, 132)
+// clang-format on
