@@ -1,0 +1,187 @@
+#include "database.hpp"
+
+#include "schema.hpp"
+
+namespace autotune::db {
+namespace {
+
+constexpr std::string_view select_winners =
+    "SELECT gpu, architecture, sm_count, facts, operation, variant, sizes, race_id,"
+    " template, config, plan_hash, compiler, winners.seconds, winners.spread, winners.error, cache, partial, "
+    "finished_at,"
+    " benchmarks.seconds, benchmarks.spread, benchmarks.error,"
+    " baseline, baseline_seconds, baseline_spread, baseline_error"
+    " FROM winners LEFT JOIN benchmarks USING (race_id)";
+
+// Braces evaluate from left to right, which is the order of the columns.
+Candidate read_candidate(Statement& row) { return {row.text(), row.text(), row.text(), row.text()}; }
+
+Timing read_timing(Statement& row) { return {row.real(), row.real(), row.real()}; }
+
+std::optional<Timing> read_optional_timing(Statement& row) {
+  if (!row.next_is_null()) return read_timing(row);
+  row.skip(3);
+  return std::nullopt;
+}
+
+Winner read_winner(Statement& row) {
+  Winner winner{.key = {{row.text(), row.integer(), row.integer(), row.text()}, row.text(), row.text(), row.text()},
+                .race_id = row.integer(),
+                .finalist = {read_candidate(row), read_timing(row)},
+                .cache = row.text(),
+                .partial = row.integer() != 0,
+                .finished_at = row.text(),
+                .benchmark = std::nullopt};
+  if (const auto timing = read_optional_timing(row))
+    winner.benchmark = {*timing, row.text(), read_optional_timing(row)};
+  return winner;
+}
+
+void bind_candidate(Statement& statement, const Candidate& candidate) {
+  statement.bind(candidate.template_name, candidate.config, candidate.plan_hash, candidate.compiler);
+}
+
+void bind_timing(Statement& statement, const std::optional<Timing>& timing) {
+  if (timing) {
+    statement.bind(timing->seconds, timing->spread, timing->error);
+  } else {
+    statement.bind(std::nullopt, std::nullopt, std::nullopt);
+  }
+}
+
+}  // namespace
+
+Database::Database(Connection connection) : connection_(std::move(connection)), has_schema_(has_schema(connection_)) {}
+
+Database Database::open_to_read(const std::filesystem::path& path) {
+  return Database(Connection(path, Connection::Mode::Read));
+}
+
+Database Database::open_to_write(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(std::filesystem::absolute(path).parent_path(), error);
+  if (error) throw Error(path.string() + ": cannot create its folder: " + error.message());
+  Connection connection(path, Connection::Mode::Write);
+  create_schema_if_missing(connection);
+  // SQLite opens a read-only file or folder without complaint. Find out now, not after the first measurements.
+  connection.execute("BEGIN IMMEDIATE; PRAGMA user_version = " + std::to_string(format_version) + "; ROLLBACK");
+  return Database(std::move(connection));
+}
+
+std::vector<Winner> Database::winners() const {
+  std::vector<Winner> winners;
+  if (!has_schema_) return winners;
+  Statement rows = connection_.query(std::string(select_winners) + " ORDER BY problem_id");
+  while (rows.step()) winners.push_back(read_winner(rows));
+  return winners;
+}
+
+std::optional<Winner> Database::winner(const Key& key) const {
+  const int64_t problem = find_problem(key);
+  if (problem == 0) return std::nullopt;
+  Statement row = connection_.query(std::string(select_winners) + " WHERE problem_id = ?", problem);
+  return row.step() ? std::optional(read_winner(row)) : std::nullopt;
+}
+
+std::vector<Trial> Database::trials(const Key& key) const {
+  std::vector<Trial> trials;
+  const int64_t problem = find_problem(key);
+  if (problem == 0) return trials;
+  Statement rows = connection_.query(
+      "SELECT template, config, plan_hash, compiler, cache, status, seconds, spread, error, message,"
+      " registers, spill_bytes, shared_bytes FROM trials WHERE problem_id = ? ORDER BY id",
+      problem);
+  while (rows.step()) {
+    trials.push_back({read_candidate(rows), rows.text(), rows.text(), read_optional_timing(rows), rows.text(),
+                      rows.integer(), rows.integer(), rows.integer()});
+  }
+  return trials;
+}
+
+int64_t Database::trial_count(const Key& key) const {
+  const int64_t problem = find_problem(key);
+  return problem == 0 ? 0 : connection_.integer("SELECT count(*) FROM trials WHERE problem_id = ?", problem);
+}
+
+bool Database::has_finished(const Key& key, std::string_view search) const {
+  const int64_t problem = find_problem(key);
+  return problem != 0 && connection_.integer("SELECT 1 FROM races WHERE problem_id = ? AND search = ? AND NOT partial",
+                                             problem, search) != 0;
+}
+
+void Database::add_trials(const Key& key, std::span<const Trial> trials) {
+  if (trials.empty()) return;
+  connection_.transaction([&] {
+    const int64_t problem = find_or_add_problem(key);
+    for (const Trial& trial : trials) {
+      Statement insert = connection_.query(
+          "INSERT INTO trials (problem_id, template, config, plan_hash, compiler, seconds, spread, error, cache, "
+          "status,"
+          " message, registers, spill_bytes, shared_bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+          problem);
+      bind_candidate(insert, trial.candidate);
+      bind_timing(insert, trial.timing);
+      insert.bind(trial.cache, trial.status, trial.message, trial.registers, trial.spill_bytes, trial.shared_bytes)
+          .step();
+    }
+  });
+}
+
+int64_t Database::add_race(const Key& key, const Race& race) {
+  int64_t race_id = 0;
+  connection_.transaction([&] {
+    // A clock that runs behind the one that stored the last race must not make this race the older.
+    connection_
+        .query(
+            "INSERT INTO races (problem_id, search, cache, partial, finished_at)"
+            " SELECT ?1, ?2, ?3, ?4, max(strftime('%Y-%m-%dT%H:%M:%fZ', 'now'), coalesce(max(finished_at), ''))"
+            " FROM races WHERE problem_id = ?1",
+            find_or_add_problem(key), race.search, race.cache, int64_t{race.partial})
+        .step();
+    race_id = connection_.integer("SELECT last_insert_rowid()");
+    int64_t place = 0;
+    for (const Finalist& finalist : race.finalists) {
+      Statement insert =
+          connection_.query("INSERT INTO finalists VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", race_id, ++place);
+      bind_candidate(insert, finalist.candidate);
+      bind_timing(insert, finalist.timing);
+      insert.step();
+    }
+  });
+  return race_id;
+}
+
+void Database::add_benchmark(int64_t race_id, const Benchmark& benchmark) {
+  connection_.transaction([&] {
+    Statement insert = connection_.query("INSERT OR REPLACE INTO benchmarks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", race_id);
+    bind_timing(insert, benchmark.timing);
+    insert.bind(benchmark.baseline_name);
+    bind_timing(insert, benchmark.baseline);
+    insert.step();
+  });
+}
+
+int64_t Database::find_problem(const Key& key) const {
+  if (!has_schema_) return 0;
+  return connection_.integer(
+      "SELECT problems.id FROM problems JOIN gpus ON gpus.id = gpu_id"
+      " WHERE name = ? AND architecture = ? AND sm_count = ? AND operation = ? AND variant = ? AND sizes = ?",
+      key.gpu.name, key.gpu.architecture, key.gpu.sm_count, key.operation, key.variant, key.sizes);
+}
+
+int64_t Database::find_or_add_problem(const Key& key) {
+  const Gpu& gpu = key.gpu;
+  connection_
+      .query("INSERT OR IGNORE INTO gpus (name, architecture, sm_count, facts) VALUES (?, ?, ?, ?)", gpu.name,
+             gpu.architecture, gpu.sm_count, gpu.facts)
+      .step();
+  connection_
+      .query(
+          "INSERT OR IGNORE INTO problems (gpu_id, operation, variant, sizes)"
+          " SELECT id, ?, ?, ? FROM gpus WHERE name = ? AND architecture = ? AND sm_count = ?",
+          key.operation, key.variant, key.sizes, gpu.name, gpu.architecture, gpu.sm_count)
+      .step();
+  return find_problem(key);
+}
+
+}  // namespace autotune::db

@@ -1,0 +1,88 @@
+// What the database stores. Keys, configs and statuses are text that it does not interpret.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace autotune::db {
+
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Name, architecture and SM count identify a GPU. The facts let plans be made without it.
+struct Gpu {
+  std::string name;
+  int64_t architecture = 0;
+  int64_t sm_count = 0;
+  std::string facts;
+};
+
+struct Key {
+  Gpu gpu;
+  std::string operation;
+  std::string variant;
+  std::string sizes;
+};
+
+/// A config, and what was made of it when it was measured.
+struct Candidate {
+  std::string template_name;
+  std::string config;
+  std::string plan_hash;
+  std::string compiler;
+
+  bool operator==(const Candidate&) const = default;
+};
+
+struct Timing {
+  double seconds = 0;
+  double spread = 0;  // The interquartile range over the median.
+  double error = 0;   // The norm of the difference from the reference, over the reference's.
+};
+
+struct Trial {
+  Candidate candidate;
+  std::string cache;
+  std::string status;
+  std::optional<Timing> timing;
+  std::string message;
+  int64_t registers = 0;
+  int64_t spill_bytes = 0;
+  int64_t shared_bytes = 0;
+};
+
+struct Finalist {
+  Candidate candidate;
+  Timing timing;
+};
+
+struct Race {
+  std::string search;  // The options of the run, so that the same run is known again.
+  std::string cache;
+  bool partial = false;
+  std::vector<Finalist> finalists;  // The fastest first.
+};
+
+/// A race's winner measured afresh through the library, beside the baseline if there is one.
+struct Benchmark {
+  Timing timing;
+  std::string baseline_name;
+  std::optional<Timing> baseline;
+};
+
+struct Winner {
+  Key key;
+  int64_t race_id = 0;
+  Finalist finalist;
+  std::string cache;
+  bool partial = false;
+  std::string finished_at;
+  std::optional<Benchmark> benchmark;
+};
+
+}  // namespace autotune::db

@@ -1,0 +1,108 @@
+// A thin owner of SQLite's handles. Every failure is a db::Error that names the file.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace autotune::db {
+
+class Connection;
+
+class Statement {
+ public:
+  Statement(const Connection& connection, std::string_view sql);
+
+  /// Binds the statement's next parameters.
+  template <class... Values>
+  Statement& bind(const Values&... values) {
+    (bind_one(values), ...);
+    return *this;
+  }
+
+  /// Moves to the next row, if there is one.
+  bool step();
+
+  /// These read the row's next column.
+  int64_t integer();
+  double real();
+  std::string text();
+
+  [[nodiscard]] bool next_is_null() const;
+  void skip(int columns) { column_ += columns; }
+
+ private:
+  void bind_one(int64_t value);
+  void bind_one(double value);
+  void bind_one(std::string_view value);
+  void bind_one(std::nullopt_t);
+
+  struct Finalize {
+    void operator()(sqlite3_stmt* statement) const;
+  };
+
+  const Connection* connection_;
+  std::unique_ptr<sqlite3_stmt, Finalize> statement_;
+  int parameter_ = 0;
+  int column_ = 0;
+};
+
+class Connection {
+ public:
+  enum class Mode { Read, Write };
+
+  Connection(std::filesystem::path path, Mode mode);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+  void execute(const std::string& script) const;
+
+  template <class... Values>
+  [[nodiscard]] Statement query(std::string_view sql, const Values&... values) const {
+    Statement statement(*this, sql);
+    statement.bind(values...);
+    return statement;
+  }
+
+  /// The first column of the first row.
+  template <class... Values>
+  [[nodiscard]] int64_t integer(std::string_view sql, const Values&... values) const {
+    Statement statement = query(sql, values...);
+    return statement.step() ? statement.integer() : 0;
+  }
+
+  /// Commits what `work` did, or undoes it if it throws. It takes the write lock first, so that waiting writers
+  /// cannot deadlock.
+  template <class Work>
+  void transaction(Work work) const {
+    execute("BEGIN IMMEDIATE");
+    try {
+      work();
+      execute("COMMIT");
+    } catch (...) {
+      roll_back();
+      throw;
+    }
+  }
+
+ private:
+  friend class Statement;
+
+  void check(int status) const;
+  void roll_back() const;
+
+  struct Close {
+    void operator()(sqlite3* handle) const;
+  };
+
+  std::filesystem::path path_;
+  std::unique_ptr<sqlite3, Close> handle_;
+};
+
+}  // namespace autotune::db
