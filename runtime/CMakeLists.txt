@@ -1,0 +1,20 @@
+# Everything but the exported functions. The tuner and the tests link it too.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/api/c_api.cpp$")
+add_library(autotune_runtime STATIC ${sources})
+target_include_directories(autotune_runtime PUBLIC . include)
+target_include_directories(autotune_runtime SYSTEM PUBLIC ${CUDA_DRIVER_INCLUDE_DIR} PRIVATE ${NVRTC_INCLUDE_DIR})
+target_compile_definitions(autotune_runtime PRIVATE AUTOTUNE_CUDA_LIBRARY_DIR="${CUDA_LIBRARY_DIR}")
+target_link_libraries(autotune_runtime PUBLIC autotune_templates autotune_db Threads::Threads
+                      PRIVATE ${CMAKE_DL_LIBS} autotune_warnings)
+
+add_library(autotune SHARED api/c_api.cpp)
+add_library(autotune::autotune ALIAS autotune)
+target_include_directories(autotune INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(autotune PRIVATE AUTOTUNE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(autotune PRIVATE autotune_runtime autotune_warnings)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+target_link_options(autotune PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+set_target_properties(autotune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                          LINK_DEPENDS ${exports})

@@ -1,0 +1,174 @@
+// The exported functions: the one boundary at which exceptions become statuses.
+#include <autotune/autotune.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "api/dispatcher.hpp"
+#include "api/gemm_call.hpp"
+#include "core/failure.hpp"
+
+struct autotune_library : autotune::Dispatcher {  // NOLINT(readability-identifier-naming): the C header names it
+  using Dispatcher::Dispatcher;
+};
+
+namespace autotune {
+namespace {
+
+thread_local std::string last_error;
+
+autotune_status status_of(Cause cause) {
+  switch (cause) {
+    case Cause::BadInput:
+      return AUTOTUNE_ERROR_INVALID_ARGUMENT;
+    case Cause::NoGpu:
+      return AUTOTUNE_ERROR_NO_GPU;
+    case Cause::Compiler:
+      return AUTOTUNE_ERROR_COMPILER;
+    case Cause::OutOfMemory:
+      return AUTOTUNE_ERROR_OUT_OF_MEMORY;
+    case Cause::Cuda:
+      return AUTOTUNE_ERROR_CUDA;
+    default:
+      return AUTOTUNE_ERROR_INTERNAL;
+  }
+}
+
+template <class Work>
+autotune_status guarded(Work work) {
+  const auto failed = [](const std::exception& error, autotune_status status) {
+    last_error = error.what();
+    return status;
+  };
+  try {
+    work();
+    return AUTOTUNE_OK;
+  } catch (const Failure& failure) {
+    return failed(failure, status_of(failure.cause()));
+  } catch (const db::Error& error) {
+    return failed(error, AUTOTUNE_ERROR_DATABASE);
+  } catch (const std::bad_alloc& error) {
+    return failed(error, AUTOTUNE_ERROR_OUT_OF_MEMORY);
+  } catch (const std::exception& error) {
+    return failed(error, AUTOTUNE_ERROR_INTERNAL);
+  }
+}
+
+template <class T>
+T& not_null(T* pointer, const char* name) {
+  if (pointer == nullptr) throw Failure(Cause::BadInput, fmt::format("{} is NULL", name));
+  return *pointer;
+}
+
+/// Each struct has had one size so far. When one grows, its earlier sizes must still be accepted here.
+template <class Struct>
+void require_known_size(size_t size, const char* name) {
+  if (size == sizeof(Struct)) return;
+  throw Failure(Cause::BadInput, fmt::format("the struct_size of {} is {}, and autotune " AUTOTUNE_VERSION
+                                             " knows {}; start from the struct's "
+                                             "INIT macro, and run with a library at least as new as the header",
+                                             name, size, sizeof(Struct)));
+}
+
+template <class Struct>
+Struct& sized(Struct* pointer, const char* name) {
+  require_known_size<Struct>(not_null(pointer, name).struct_size, name);
+  return *pointer;
+}
+
+template <class Struct>
+autotune_status initialise(Struct* pointer, size_t size, const char* name, const Struct& defaults) {
+  return guarded([&] {
+    require_known_size<Struct>(size, name);
+    not_null(pointer, name) = defaults;
+  });
+}
+
+class GemmRequest final : public Request {
+ public:
+  explicit GemmRequest(const gemm::Gemm& problem) : problem_(problem) {}
+
+  [[nodiscard]] const Operation& operation() const override { return gemm::operation(); }
+  [[nodiscard]] Problem problem() const override { return gemm::to_problem(problem_); }
+
+  [[nodiscard]] Fingerprint fingerprint() const override {
+    static_assert(std::has_unique_object_representations_v<gemm::Gemm>, "padding would make equal problems differ");
+    return std::bit_cast<Fingerprint>(problem_);
+  }
+
+ private:
+  gemm::Gemm problem_;
+};
+
+Workspace workspace_of(const autotune_gemm_args& args) {
+  return {reinterpret_cast<CUdeviceptr>(args.workspace),
+          static_cast<int64_t>(std::min<size_t>(args.workspace_bytes, std::numeric_limits<int64_t>::max()))};
+}
+
+Log log_of(const autotune_options& options) {
+  return [callback = options.log, context = options.log_context](const std::string& message) {
+    if (callback != nullptr) return callback(context, message.c_str());
+    std::fprintf(stderr, "autotune: %s\n", message.c_str());
+  };
+}
+
+}  // namespace
+}  // namespace autotune
+
+autotune_status autotune_options_init(autotune_options* options, size_t size) {
+  return autotune::initialise(options, size, "options", AUTOTUNE_OPTIONS_INIT);
+}
+
+autotune_status autotune_gemm_init(autotune_gemm_args* args, size_t size) {
+  return autotune::initialise(args, size, "args", AUTOTUNE_GEMM_INIT);
+}
+
+autotune_status autotune_selection_init(autotune_selection* selection, size_t size) {
+  return autotune::initialise(selection, size, "selection", AUTOTUNE_SELECTION_INIT);
+}
+
+autotune_status autotune_open(const autotune_options* options, autotune_handle* library) {
+  using namespace autotune;
+  return guarded([&] {
+    not_null(library, "library") = nullptr;
+    const autotune_options defaults = AUTOTUNE_OPTIONS_INIT;
+    const autotune_options& chosen = options != nullptr ? sized(options, "options") : defaults;
+    Environment environment = read_environment();
+    if (chosen.databases != nullptr)
+      environment.databases = database_list(chosen.databases, DatabaseList::Origin::Caller);
+    *library = std::make_unique<autotune_library>(environment, log_of(chosen)).release();
+  });
+}
+
+void autotune_close(autotune_handle library) { delete library; }
+
+autotune_status autotune_gemm(autotune_handle library, const autotune_gemm_args* args, autotune_stream stream) {
+  using namespace autotune;
+  return guarded([&] {
+    Dispatcher& dispatcher = not_null(library, "library");
+    const GemmCall call = read_call(sized(args, "args"), Pointers::Required);
+    if (!call.is_empty()) dispatcher.launch(GemmRequest(call.problem), call.slots, workspace_of(*args), stream);
+  });
+}
+
+autotune_status autotune_gemm_select(autotune_handle library, const autotune_gemm_args* args, autotune_stream stream,
+                                     autotune_selection* selection) {
+  using namespace autotune;
+  return guarded([&] {
+    Dispatcher& dispatcher = not_null(library, "library");
+    sized(selection, "selection") = AUTOTUNE_SELECTION_INIT;
+    const GemmCall call = read_call(sized(args, "args"), Pointers::MayBeNull);
+    if (call.is_empty()) return;
+    const auto route = dispatcher.select(GemmRequest(call.problem), workspace_of(*args), stream);
+    selection->match = route->match == Match::Exact ? AUTOTUNE_MATCH_EXACT : AUTOTUNE_MATCH_DEFAULT;
+    selection->workspace_bytes = static_cast<size_t>(route->plan.scratch_bytes());
+    selection->template_name = route->template_name;
+    selection->config = route->config;
+    selection->database = route->database;
+  });
+}
+
+const char* autotune_last_error() { return autotune::last_error.c_str(); }
+
+const char* autotune_version() { return AUTOTUNE_VERSION; }

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <autotune/autotune.h>
+
+#include "gemm/gemm.hpp"
+
+namespace autotune {
+
+/// A caller's arguments, checked and turned row-major.
+struct GemmCall {
+  gemm::Gemm problem;
+  std::array<uint64_t, gemm::SlotCount> slots{};
+
+  [[nodiscard]] bool is_empty() const {
+    return problem.shape.m == 0 || problem.shape.n == 0 || problem.shape.batch == 0;
+  }
+};
+
+enum class Pointers : uint8_t { Required, MayBeNull };
+
+/// Throws a BadInput failure that names the field. Allocates only then.
+GemmCall read_call(const autotune_gemm_args& args, Pointers pointers);
+
+/// The arguments from which `read_call` makes this problem and these slots.
+autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots);
+
+}  // namespace autotune

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "compile/build.hpp"
+#include "core/kernel.hpp"
+
+namespace autotune {
+
+/// Successful builds of one compiler, a file each. Any number of processes may share the folder. It is only ever a
+/// shortcut: a damaged file is a miss, and a folder that cannot be written is an empty cache.
+class KernelCache {
+ public:
+  /// An empty `root` means no cache.
+  KernelCache(const std::filesystem::path& root, const std::string& compiler);
+
+  [[nodiscard]] std::optional<Build> find(const Kernel& kernel) const;
+  void store(const Kernel& kernel, const Build& build) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace autotune

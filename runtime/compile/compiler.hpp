@@ -1,0 +1,38 @@
+#pragma once
+
+#include <mutex>
+
+#include "compile/cache.hpp"
+#include "compile/nvrtc.hpp"
+
+namespace autotune {
+
+struct CompilerSettings {
+  std::string nvrtc_path;              // Empty: search for it.
+  std::filesystem::path cache_folder;  // Empty: no cache.
+};
+
+/// NVRTC in this process, behind the disk cache. It loads on first use, and is safe for threads.
+class Compiler {
+ public:
+  explicit Compiler(CompilerSettings settings) : settings_(std::move(settings)) {}
+
+  /// With its version. Throws if there is no NVRTC that fits the driver.
+  [[nodiscard]] std::string name() const { return nvrtc().name(); }
+
+  [[nodiscard]] KernelCache cache() const { return {settings_.cache_folder, name()}; }
+
+  [[nodiscard]] Build build(const Kernel& kernel) const;
+
+  /// Throws with the compiler's message if the kernel does not compile.
+  [[nodiscard]] std::string cubin(const Kernel& kernel) const;
+
+ private:
+  const Nvrtc& nvrtc() const;
+
+  CompilerSettings settings_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Nvrtc> nvrtc_;
+};
+
+}  // namespace autotune

@@ -1,0 +1,108 @@
+#include "compile/nvrtc.hpp"
+
+#include <fmt/core.h>
+#include <nvrtc.h>
+
+#include "core/failure.hpp"
+#include "core/text.hpp"
+
+namespace autotune {
+
+struct Nvrtc::Api {
+  SharedLibrary library;
+
+  AUTOTUNE_IMPORT(nvrtcVersion);
+  AUTOTUNE_IMPORT(nvrtcGetErrorString);
+  AUTOTUNE_IMPORT(nvrtcCreateProgram);
+  AUTOTUNE_IMPORT(nvrtcDestroyProgram);
+  AUTOTUNE_IMPORT(nvrtcCompileProgram);
+  AUTOTUNE_IMPORT(nvrtcGetProgramLogSize);
+  AUTOTUNE_IMPORT(nvrtcGetProgramLog);
+  AUTOTUNE_IMPORT(nvrtcGetCUBINSize);
+  AUTOTUNE_IMPORT(nvrtcGetCUBIN);
+
+  void check(nvrtcResult result) const {
+    if (result != NVRTC_SUCCESS)
+      throw Failure(Cause::Compiler, fmt::format("NVRTC failed: {}", nvrtcGetErrorString(result)));
+  }
+};
+
+namespace {
+
+SharedLibrary find_nvrtc(const std::string& path, std::optional<Version> driver) {
+  if (!path.empty()) {
+    if (const auto library = SharedLibrary::open(path)) return *library;
+    throw Failure(Cause::Compiler, "AUTOTUNE_NVRTC does not name a library: " + SharedLibrary::last_error());
+  }
+  // One that is too new comes last, so that the error can name its version.
+  const int first = driver && driver->major == 12 ? 12 : 13;
+  for (const int major : {first, 12 + 13 - first}) {
+    if (const auto library = SharedLibrary::open_from_toolkit(fmt::format("libnvrtc.so.{}", major))) return *library;
+  }
+  throw Failure(
+      Cause::Compiler,
+      "NVRTC was not found; install CUDA 12 or 13, or set AUTOTUNE_NVRTC to the path of libnvrtc.so.12 or .13");
+}
+
+/// The number before `label` in ptxas's report, which leaves out what is zero.
+int64_t reported(std::string_view log, std::string_view label) {
+  const size_t end = log.rfind(label);
+  if (end == std::string_view::npos) return 0;
+  const size_t start = log.find_last_not_of("0123456789", end - 1) + 1;
+  return parse_integer(log.substr(start, end - start)).value_or(0);
+}
+
+}  // namespace
+
+Nvrtc::Nvrtc(const std::string& path, std::optional<Version> driver)
+    : api_(std::make_shared<const Api>(Api{find_nvrtc(path, driver)})) {
+  api_->check(api_->nvrtcVersion(&version_.major, &version_.minor));
+  if (driver && version_.major > driver->major) {
+    throw Failure(
+        Cause::Compiler,
+        fmt::format("NVRTC {} makes code that this driver, which runs CUDA {}, cannot load; upgrade the driver, or "
+                    "install NVRTC {}",
+                    version_.text(), driver->text(), driver->major));
+  }
+  // NVRTC opens its second half by bare name, and not every package of it tells the loader to look beside it.
+  SharedLibrary::open(api_->library.path().replace_filename("libnvrtc-builtins.so." + version_.text()));
+}
+
+Build Nvrtc::compile(const Kernel& kernel) const {
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const SourceFile& file : kernel.program->files()) {
+    names.push_back(file.name.c_str());
+    texts.push_back(file.text.c_str());
+  }
+  nvrtcProgram program = nullptr;
+  api_->check(api_->nvrtcCreateProgram(&program, texts[0], names[0], static_cast<int>(texts.size() - 1),
+                                       texts.data() + 1, names.data() + 1));
+  const std::unique_ptr<nvrtcProgram, decltype(api_->nvrtcDestroyProgram)> owner(&program, api_->nvrtcDestroyProgram);
+
+  const std::vector<std::string> options = kernel.options();
+  std::vector<const char*> flags{"--ptxas-options=--verbose"};
+  // From 12.9 NVRTC has a cache of its own, for which it would initialise the driver.
+  if (version_.major > 12 || version_.minor >= 9) flags.push_back("--no-cache");
+  for (const std::string& option : options) flags.push_back(option.c_str());
+  const nvrtcResult result = api_->nvrtcCompileProgram(program, static_cast<int>(flags.size()), flags.data());
+
+  size_t size = 0;
+  api_->check(api_->nvrtcGetProgramLogSize(program, &size));
+  std::string log(size, '\0');
+  api_->check(api_->nvrtcGetProgramLog(program, log.data()));
+  log.erase(log.find_last_not_of(std::string_view("\n\0", 2)) + 1);
+
+  Build build;
+  if (result != NVRTC_SUCCESS) {
+    build.log = log.empty() ? api_->nvrtcGetErrorString(result) : log;
+    return build;
+  }
+  api_->check(api_->nvrtcGetCUBINSize(program, &size));
+  build.cubin.resize(size);
+  api_->check(api_->nvrtcGetCUBIN(program, build.cubin.data()));
+  build.resources = {reported(log, " registers"), reported(log, " bytes spill stores"), reported(log, " bytes smem")};
+  return build;
+}
+
+}  // namespace autotune

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "compile/build.hpp"
+#include "core/kernel.hpp"
+#include "launch/driver.hpp"
+
+namespace autotune {
+
+class Nvrtc {
+ public:
+  /// Loads the library at `path`, or if that is empty the newest major version that the driver can run.
+  Nvrtc(const std::string& path, std::optional<Version> driver);
+
+  [[nodiscard]] Version version() const { return version_; }
+  [[nodiscard]] std::string name() const { return "nvrtc-" + version_.text(); }
+
+  /// Safe for threads. A kernel that does not compile is a build without a cubin.
+  [[nodiscard]] Build compile(const Kernel& kernel) const;
+
+ private:
+  struct Api;
+
+  std::shared_ptr<const Api> api_;
+  Version version_;
+};
+
+}  // namespace autotune

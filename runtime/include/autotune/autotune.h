@@ -1,0 +1,138 @@
+/* The autotune runtime: runs the best known kernel for each problem. A handle serves all threads and devices. */
+#ifndef AUTOTUNE_AUTOTUNE_H
+#define AUTOTUNE_AUTOTUNE_H
+
+/* NOLINTBEGIN(modernize-*): this header is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct autotune_library* autotune_handle;
+
+/* A cudaStream_t or a CUstream. */
+struct CUstream_st;
+typedef struct CUstream_st* autotune_stream;
+
+/* After any status but AUTOTUNE_OK, autotune_last_error() says what happened. Later releases may add statuses. */
+typedef int32_t autotune_status;
+enum {
+  AUTOTUNE_OK = 0,
+  AUTOTUNE_ERROR_INVALID_ARGUMENT = 1,
+  AUTOTUNE_ERROR_NO_GPU = 2,
+  AUTOTUNE_ERROR_COMPILER = 3,
+  AUTOTUNE_ERROR_DATABASE = 4,
+  AUTOTUNE_ERROR_OUT_OF_MEMORY = 5,
+  AUTOTUNE_ERROR_CUDA = 6,
+  AUTOTUNE_ERROR_INTERNAL = 7
+};
+
+enum { AUTOTUNE_DTYPE_AUTO = -1, AUTOTUNE_F32 = 0, AUTOTUNE_F16 = 1, AUTOTUNE_BF16 = 2, AUTOTUNE_E4M3 = 3 };
+enum { AUTOTUNE_MATH_FMA = 0, AUTOTUNE_MATH_SPLIT = 1, AUTOTUNE_MATH_TF32 = 2 };
+enum { AUTOTUNE_ROW_MAJOR = 0, AUTOTUNE_COL_MAJOR = 1 };
+enum { AUTOTUNE_ACT_NONE = 0, AUTOTUNE_ACT_RELU = 1, AUTOTUNE_ACT_GELU = 2, AUTOTUNE_ACT_SILU = 3 };
+enum { AUTOTUNE_STRIDE_PACKED = -1 };
+
+/* Of two matches above NONE, the smaller is the better. Later releases may add values between them. */
+enum {
+  AUTOTUNE_MATCH_NONE = 0, /* C is empty, so nothing runs. */
+  AUTOTUNE_MATCH_EXACT = 10,
+  AUTOTUNE_MATCH_DEFAULT = 40
+};
+
+typedef void (*autotune_log_callback)(void* context, const char* message);
+
+typedef struct autotune_options {
+  size_t struct_size;
+  /* Paths separated by colons, the most trusted first; each must open. "" means none.
+     NULL means those in AUTOTUNE_DB, or else the user's own. */
+  const char* databases;
+  /* Gets warnings, on the thread of the call that has one. NULL sends them to stderr. */
+  autotune_log_callback log;
+  void* log_context;
+} autotune_options;
+
+#define AUTOTUNE_OPTIONS_INIT \
+  { sizeof(autotune_options), NULL, NULL, NULL }
+
+/* C = activation(alpha * op(A) op(B) + beta * C + bias), where op(A) is m x k and op(B) is k x n. */
+typedef struct autotune_gemm_args {
+  size_t struct_size;
+  int32_t dtype;     /* Of A and B. */
+  int32_t out_dtype; /* Of C and bias: AUTO is dtype, or bf16 for e4m3. It may also be f32. */
+  int32_t math;      /* What f32 inputs permit. Other types ignore it. */
+  int32_t order;
+  int32_t trans_a; /* 0 or 1. */
+  int32_t trans_b;
+  int32_t activation;
+  int32_t reserved; /* 0. */
+  int64_t m, n, k;
+  int64_t lda, ldb, ldc; /* In elements; 0 means packed. */
+  int64_t batch;
+  int64_t stride_a, stride_b, stride_c; /* In elements; 0 shares one A or B among the batches. */
+  float alpha;                          /* If 0, A and B are not read. */
+  float beta;                           /* If 0, C is not read. */
+  const void* a;                        /* Device pointers, aligned to one element. C overlaps no input. */
+  const void* b;
+  void* c;
+  const void* bias;     /* Optional: one value for each column of C, shared by the batches. */
+  const float* scale_a; /* Optional, for e4m3: a device pointer to a factor of all of A. */
+  const float* scale_b;
+  void* workspace; /* Optional, aligned to 256 bytes. If given, it is all the scratch that the call may use. */
+  size_t workspace_bytes;
+} autotune_gemm_args;
+
+#define AUTOTUNE_GEMM_INIT                                                                                      \
+  {                                                                                                             \
+    sizeof(autotune_gemm_args), AUTOTUNE_F32, AUTOTUNE_DTYPE_AUTO, AUTOTUNE_MATH_FMA, AUTOTUNE_ROW_MAJOR, 0, 0, \
+        AUTOTUNE_ACT_NONE, 0, 0, 0, 0, 0, 0, 0, 1, AUTOTUNE_STRIDE_PACKED, AUTOTUNE_STRIDE_PACKED,              \
+        AUTOTUNE_STRIDE_PACKED, 1.0F, 0.0F, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0                         \
+  }
+
+/* What a call would run. The strings are never NULL, and last until autotune_close. */
+typedef struct autotune_selection {
+  size_t struct_size;
+  int32_t match;
+  int32_t reserved;
+  size_t workspace_bytes;
+  const char* template_name;
+  const char* config;   /* "tile_m=128 tile_n=256 ..." */
+  const char* database; /* Where the config is stored; "" for a default. */
+} autotune_selection;
+
+#define AUTOTUNE_SELECTION_INIT \
+  { sizeof(autotune_selection), AUTOTUNE_MATCH_NONE, 0, 0, "", "", "" }
+
+/* The macros' job, for callers that have no C preprocessor. `size` is that of the caller's struct. */
+autotune_status autotune_options_init(autotune_options* options, size_t size);
+autotune_status autotune_gemm_init(autotune_gemm_args* args, size_t size);
+autotune_status autotune_selection_init(autotune_selection* selection, size_t size);
+
+/* Reads the databases' winners. It needs no GPU. `options` may be NULL. */
+autotune_status autotune_open(const autotune_options* options, autotune_handle* library);
+
+/* Unloads the kernels, so no captured graph may be launched afterwards. `library` may be NULL. */
+void autotune_close(autotune_handle library);
+
+/* Queues the product on the stream, and does not wait for it. The device is the stream's, or the current one for the
+   null stream. The first call for a problem may compile. */
+autotune_status autotune_gemm(autotune_handle library, const autotune_gemm_args* args, autotune_stream stream);
+
+/* Says what autotune_gemm would run, and loads it. a, b and c count for their alignment only, and may be NULL. */
+autotune_status autotune_gemm_select(autotune_handle library, const autotune_gemm_args* args, autotune_stream stream,
+                                     autotune_selection* selection);
+
+/* The message of this thread's last failed call, or "". It lasts until the thread's next failure. */
+const char* autotune_last_error(void);
+
+/* "MAJOR.MINOR.PATCH" */
+const char* autotune_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/device.hpp"
+#include "launch/driver.hpp"
+
+namespace autotune {
+
+/// Throws a NoGpu failure if there is no such device.
+CUdevice device_at(int ordinal);
+
+/// Needs no context. Throws a NoGpu failure if the device is too old.
+DeviceFacts read_facts(CUdevice device);
+
+int64_t attribute(CUdevice device, CUdevice_attribute which);
+
+/// Makes the device's primary context current on this thread, for good.
+void use_device(CUdevice device);
+
+/// Makes a stream's context current while it lives. On a thread without a context the null stream means device 0,
+/// as it does to the CUDA runtime.
+class StreamContext {
+ public:
+  explicit StreamContext(CUstream stream);
+  StreamContext(const StreamContext&) = delete;
+  StreamContext& operator=(const StreamContext&) = delete;
+  ~StreamContext();
+
+  [[nodiscard]] CUdevice device() const;
+
+ private:
+  const Driver& driver_ = driver();
+  bool pushed_ = false;
+};
+
+}  // namespace autotune

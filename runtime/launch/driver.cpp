@@ -1,0 +1,71 @@
+#include "launch/driver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/failure.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr const char* driver_file = "libcuda.so.1";
+
+std::string describe(const Driver& api, CUresult result) {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  api.cuGetErrorName(result, &name);
+  api.cuGetErrorString(result, &text);
+  if (name == nullptr || text == nullptr) return fmt::format("error {}", static_cast<int>(result));
+  return fmt::format("{} ({})", text, name);
+}
+
+Driver load_driver() {
+  const auto library = SharedLibrary::open(driver_file);
+  if (!library) throw Failure(Cause::NoGpu, "no NVIDIA driver is installed: " + SharedLibrary::last_error());
+  if (const auto version = driver_version(); version && version->major < 12) {
+    throw Failure(Cause::NoGpu,
+                  fmt::format("the NVIDIA driver runs CUDA {}; 12.0 or later is needed", version->text()));
+  }
+  const Driver api{*library};
+  if (const CUresult result = api.cuInit(0); result != CUDA_SUCCESS) {
+    throw Failure(Cause::NoGpu, "the NVIDIA driver did not start: " + describe(api, result));
+  }
+  return api;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver api = load_driver();
+  return api;
+}
+
+std::optional<Version> driver_version() {
+  const auto library = SharedLibrary::open(driver_file);
+  int version = 0;
+  if (!library || library->function<decltype(cuDriverGetVersion)>("cuDriverGetVersion")(&version) != CUDA_SUCCESS) {
+    return std::nullopt;
+  }
+  return Version{version / 1000, version % 1000 / 10};
+}
+
+void check(CUresult result, const char* doing) {
+  if (result == CUDA_SUCCESS) return;
+  throw Failure(result == CUDA_ERROR_OUT_OF_MEMORY ? Cause::OutOfMemory : Cause::Cuda,
+                fmt::format("CUDA failed to {}: {}", doing, describe(driver(), result)));
+}
+
+DeviceMemory allocate(int64_t bytes) {
+  DeviceMemory memory;
+  check(driver().cuMemAlloc(memory.out(), static_cast<size_t>(std::max<int64_t>(bytes, 1))), "allocate device memory");
+  return memory;
+}
+
+Stream make_stream() {
+  Stream stream;
+  check(driver().cuStreamCreate(stream.out(), CU_STREAM_NON_BLOCKING), "create a stream");
+  return stream;
+}
+
+}  // namespace autotune

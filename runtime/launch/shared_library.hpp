@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace autotune {
+
+/// A library that is loaded when first needed. It is never unloaded: CUDA's libraries do not survive that.
+class SharedLibrary {
+ public:
+  /// By path, or by name through the system's search.
+  static std::optional<SharedLibrary> open(const std::string& name);
+
+  /// By name through the system's search, then in the usual toolkit folders and the one that the build used.
+  static std::optional<SharedLibrary> open_from_toolkit(const std::string& name);
+
+  /// The loader's reason for this thread's last failure to open.
+  static std::string last_error();
+
+  [[nodiscard]] std::filesystem::path path() const;
+
+  /// Throws if the symbol is missing.
+  template <class Function>
+  [[nodiscard]] Function* function(const char* symbol) const {
+    return reinterpret_cast<Function*>(address_of(symbol));
+  }
+
+ private:
+  explicit SharedLibrary(void* handle) : handle_(handle) {}
+
+  [[nodiscard]] void* address_of(const char* symbol) const;
+
+  void* handle_;
+};
+
+}  // namespace autotune
+
+#define AUTOTUNE_QUOTE(symbol) #symbol
+
+/// Declares a member that points to a header's function, looked up in a member named `library`. CUDA's headers map
+/// some names to versioned ones by macro, and the member follows them.
+#define AUTOTUNE_IMPORT(name) decltype(&::name) name = library.function<decltype(::name)>(AUTOTUNE_QUOTE(name))

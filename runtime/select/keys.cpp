@@ -1,0 +1,37 @@
+#include "select/keys.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr std::array<std::pair<const char*, int64_t DeviceFacts::*>, 6> stored_facts{{
+    {"threads_per_sm", &DeviceFacts::threads_per_sm},
+    {"shared_bytes_per_sm", &DeviceFacts::shared_bytes_per_sm},
+    {"shared_bytes_per_block", &DeviceFacts::shared_bytes_per_block},
+    {"l2_bytes", &DeviceFacts::l2_bytes},
+    {"clock_hz", &DeviceFacts::clock_hz},
+    {"memory_bytes_per_second", &DeviceFacts::memory_bytes_per_second},
+}};
+
+}  // namespace
+
+db::Key to_key(const Problem& problem, const DeviceFacts& device) {
+  Settings facts;
+  for (const auto& [name, member] : stored_facts) facts.push_back({name, device.*member});
+  return {{device.name, device.architecture, device.sm_count, to_text(facts)},
+          problem.operation,
+          to_text(problem.variant),
+          to_text(problem.sizes)};
+}
+
+Problem problem_of(const db::Key& key) {
+  return {key.operation, parse_settings(key.variant), parse_settings(key.sizes)};
+}
+
+DeviceFacts facts_of(const db::Gpu& gpu) {
+  DeviceFacts device{.name = gpu.name, .architecture = gpu.architecture, .sm_count = gpu.sm_count};
+  const Settings facts = parse_settings(gpu.facts);
+  for (const auto& [name, member] : stored_facts) device.*member = integer(facts, name);
+  return device;
+}
+
+}  // namespace autotune
