@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(autotune VERSION 0.1.0 DESCRIPTION "An autotuner and runtime for CUDA kernels" LANGUAGES C CXX)
+
+option(AUTOTUNE_TESTS "Build the tests and examples" OFF)
+option(AUTOTUNE_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+add_library(autotune_warnings INTERFACE)
+target_compile_options(
+  autotune_warnings INTERFACE -fno-semantic-interposition -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                              -Wno-missing-field-initializers $<$<BOOL:${AUTOTUNE_WERROR}>:-Werror>)
+
+add_subdirectory(templates)
+add_subdirectory(db)
+add_subdirectory(runtime)
+add_subdirectory(tuner)
+include(cmake/install.cmake)
+
+if(AUTOTUNE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "gemm/gemm.hpp"
+#include "measure/rig.hpp"
+#include "worker/messages.hpp"
+
+namespace autotune {
+
+/// Races `autotune_gemm` against cublasGemmEx and the best of cuBLASLt's heuristics; the faster of those two is the
+/// baseline. Throws if the library's answer is wrong.
+Comparison compare_with_baseline(Rig& rig, const gemm::Gemm& problem, const std::string& databases);
+
+}  // namespace autotune

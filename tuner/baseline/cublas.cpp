@@ -1,0 +1,184 @@
+#include "baseline/cublas.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "baseline/cublas_api.hpp"
+#include "core/failure.hpp"
+
+namespace autotune {
+namespace {
+
+using cublas::Handle;
+using OwnedHandle = std::unique_ptr<void, int (*)(Handle)>;
+
+constexpr size_t workspace_bytes = size_t{32} << 20;
+
+void require_success(int status) {
+  if (status != 0) throw Failure(Cause::Cuda, fmt::format("cuBLAS failed with status {}", status));
+}
+
+template <class Create, class... Arguments>
+OwnedHandle create_handle(Create create, int (*destroy)(Handle), Arguments... arguments) {
+  Handle handle = nullptr;
+  require_success(create(&handle, arguments...));
+  return {handle, destroy};
+}
+
+template <class Set, class T>
+void set_attribute(Set set, const OwnedHandle& object, int attribute, T value) {
+  require_success(set(object.get(), attribute, &value, sizeof value));
+}
+
+int data_type(ElementType type) {
+  constexpr std::array types{cublas::R32F, cublas::R16F, cublas::R16BF, cublas::R8FE4M3};
+  return types[static_cast<size_t>(type)];
+}
+
+std::optional<SharedLibrary> find_cublas() {
+  for (int major = driver_version().value_or(Version{}).major; major >= 12; --major) {
+    if (auto library = SharedLibrary::open_from_toolkit(fmt::format("libcublas.so.{}", major))) return library;
+  }
+  return std::nullopt;
+}
+
+/// cuBLAS is column-major, so it computes the transpose of C: its first operand is B and its second is A.
+class Session {
+ public:
+  Session(const SharedLibrary& library, const gemm::Gemm& problem, const Rig& rig)
+      : api_{library},
+        problem_(problem),
+        workspace_(allocate(workspace_bytes)),
+        handle_(create_handle(api_.create, api_.destroy)),
+        lt_(create_handle(api_.lt_create, api_.lt_destroy)),
+        matmul_(create_handle(api_.matmul_create, api_.matmul_destroy, compute_type(), cublas::R32F)),
+        a_(layout(problem.in, problem.a(), rig.sets()[0], gemm::LeadingA, gemm::StrideA)),
+        b_(layout(problem.in, problem.b(), rig.sets()[0], gemm::LeadingB, gemm::StrideB)),
+        c_(layout(problem.out, problem.c(), rig.sets()[0], gemm::LeadingC, gemm::StrideC)) {
+    // In this order, because setting the stream resets the workspace.
+    require_success(api_.set_stream(handle_.get(), rig.stream()));
+    require_success(api_.set_workspace(handle_.get(), as_pointer(workspace_.get()), workspace_bytes));
+    set_attribute(api_.matmul_set, matmul_, cublas::TransA, int32_t{problem.trans_b});
+    set_attribute(api_.matmul_set, matmul_, cublas::TransB, int32_t{problem.trans_a});
+    set_attribute(api_.matmul_set, matmul_, cublas::Epilogue, epilogue());
+    set_bias(rig.sets()[0]);
+  }
+
+  [[nodiscard]] int32_t epilogue() const {
+    const int32_t bits = (problem_.bias == gemm::Bias::Column ? cublas::EpilogueBias : 0) |
+                         (problem_.activation == gemm::Activation::Relu ? cublas::EpilogueRelu : 0) |
+                         (problem_.activation == gemm::Activation::Gelu ? cublas::EpilogueGelu : 0);
+    return bits == 0 ? cublas::EpilogueNone : bits;
+  }
+
+  void gemm_ex(Slots slots) const {
+    const auto size = [](auto value) { return static_cast<int>(value); };
+    const auto stride = [&](gemm::Slot slot) { return static_cast<int64_t>(slots[slot]); };
+    const auto& [m, n, k, batch] = problem_.shape;
+    const int in = data_type(problem_.in);
+    const int out = data_type(problem_.out);
+    void* a = as_pointer(slots[gemm::AddressA]);
+    void* b = as_pointer(slots[gemm::AddressB]);
+    void* c = as_pointer(slots[gemm::AddressC]);
+    const int lda = size(slots[gemm::LeadingA]);
+    const int ldb = size(slots[gemm::LeadingB]);
+    const int ldc = size(slots[gemm::LeadingC]);
+    require_success(batch == 1
+                        ? api_.gemm(handle_.get(), int{problem_.trans_b}, int{problem_.trans_a}, size(n), size(m),
+                                    size(k), &slots[gemm::Alpha], b, in, ldb, a, in, lda, &slots[gemm::Beta], c, out,
+                                    ldc, compute_type(), cublas::GemmDefault)
+                        : api_.gemm_batched(handle_.get(), int{problem_.trans_b}, int{problem_.trans_a}, size(n),
+                                            size(m), size(k), &slots[gemm::Alpha], b, in, ldb, stride(gemm::StrideB), a,
+                                            in, lda, stride(gemm::StrideA), &slots[gemm::Beta], c, out, ldc,
+                                            stride(gemm::StrideC), size(batch), compute_type(), cublas::GemmDefault));
+  }
+
+  [[nodiscard]] std::vector<cublas::Heuristic> heuristics(Slots slots) const {
+    const OwnedHandle preference = create_handle(api_.preference_create, api_.preference_destroy);
+    set_attribute(api_.preference_set, preference, cublas::MaxWorkspace, uint64_t{workspace_bytes});
+    for (const auto& [attribute, slot] : {std::pair{cublas::AlignmentA, gemm::AddressB},
+                                          {cublas::AlignmentB, gemm::AddressA},
+                                          {cublas::AlignmentC, gemm::AddressC},
+                                          {cublas::AlignmentD, gemm::AddressC}}) {
+      set_attribute(api_.preference_set, preference, attribute, uint32_t{1} << std::countr_zero(slots[slot] | 256U));
+    }
+    std::vector<cublas::Heuristic> found(32);
+    int count = 0;
+    const int status = api_.heuristics(lt_.get(), matmul_.get(), b_.get(), a_.get(), c_.get(), c_.get(),
+                                       preference.get(), static_cast<int>(found.size()), found.data(), &count);
+    found.resize(status == 0 ? static_cast<size_t>(count) : 0);
+    return found;
+  }
+
+  void matmul(const cublas::Heuristic& heuristic, Slots slots, CUstream stream) const {
+    set_bias(slots);
+    void* c = as_pointer(slots[gemm::AddressC]);
+    require_success(api_.matmul(lt_.get(), matmul_.get(), &slots[gemm::Alpha], as_pointer(slots[gemm::AddressB]),
+                                b_.get(), as_pointer(slots[gemm::AddressA]), a_.get(), &slots[gemm::Beta], c, c_.get(),
+                                c, c_.get(), &heuristic.algorithm, as_pointer(workspace_.get()), workspace_bytes,
+                                stream));
+  }
+
+ private:
+  [[nodiscard]] int compute_type() const {
+    return problem_.math == gemm::Math::Tf32 ? cublas::Compute32FFastTf32 : cublas::Compute32F;
+  }
+
+  [[nodiscard]] OwnedHandle layout(ElementType type, gemm::Storage storage, Slots slots, gemm::Slot leading,
+                                   gemm::Slot stride) const {
+    OwnedHandle made =
+        create_handle(api_.layout_create, api_.layout_destroy, data_type(type), static_cast<uint64_t>(storage.length),
+                      static_cast<uint64_t>(storage.lines), static_cast<int64_t>(slots[leading]));
+    if (problem_.shape.batch > 1) {
+      set_attribute(api_.layout_set, made, cublas::BatchCount, static_cast<int32_t>(problem_.shape.batch));
+      set_attribute(api_.layout_set, made, cublas::BatchStride, slots[stride]);
+    }
+    return made;
+  }
+
+  void set_bias(Slots slots) const {
+    if (problem_.bias != gemm::Bias::None)
+      set_attribute(api_.matmul_set, matmul_, cublas::BiasPointer, slots[gemm::AddressBias]);
+  }
+
+  cublas::Api api_;
+  gemm::Gemm problem_;
+  DeviceMemory workspace_;
+  OwnedHandle handle_;
+  OwnedHandle lt_;
+  OwnedHandle matmul_;
+  OwnedHandle a_;
+  OwnedHandle b_;
+  OwnedHandle c_;
+};
+
+}  // namespace
+
+CublasRunners cublas_runners(const gemm::Gemm& problem, const Rig& rig) {
+  if (problem.activation == gemm::Activation::Silu || problem.bias == gemm::Bias::Row) {
+    return {.why_none = "cuBLAS has no such epilogue"};
+  }
+  const auto& [m, n, k, batch] = problem.shape;
+  if (std::max({m, n, k, batch}) > std::numeric_limits<int32_t>::max() - gemm::best_alignment) {
+    return {.why_none = "a size is too large for cublasGemmEx"};
+  }
+  const auto library = find_cublas();
+  if (!library) return {.why_none = "no cuBLAS that this driver can run is installed"};
+
+  const auto session = std::make_shared<const Session>(*library, problem, rig);
+  CublasRunners runners;
+  if (session->epilogue() == cublas::EpilogueNone) {
+    runners.gemm_ex = {
+        [session](Slots slots, CUdeviceptr /*scratch*/, CUstream /*stream*/) { session->gemm_ex(slots); }};
+  }
+  for (const cublas::Heuristic& heuristic : session->heuristics(rig.sets()[0])) {
+    runners.heuristics.push_back({[session, heuristic](Slots slots, CUdeviceptr /*scratch*/, CUstream stream) {
+      session->matmul(heuristic, slots, stream);
+    }});
+  }
+  return runners;
+}
+
+}  // namespace autotune

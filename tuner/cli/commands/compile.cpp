@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/format.hpp"
+#include "cli/json.hpp"
+#include "core/failure.hpp"
+#include "process/interrupt.hpp"
+#include "search/strategy.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr int64_t default_builds = 8;
+
+struct Compiled {
+  gemm::Gemm problem;
+  std::string template_name;
+  Config config;
+  PlanBuild build;
+};
+
+/// The configs that a search would start with.
+void submit_candidates(const Invocation& invocation, const gemm::Gemm& problem, const DeviceFacts& device,
+                       Builder& builder, std::vector<Compiled>& all) {
+  const SearchOptions& options = invocation.search;
+  const Templates templates = gemm::operation().templates(gemm::to_problem(problem), device);
+  const Space space(templates, options.narrowing);
+  const auto strategy = make_strategy(options.strategy, space, options.seed);
+  const int64_t count = std::min(options.trials.value_or(default_builds), std::ssize(space.valid_points()));
+  note(fmt::format("{} {}: compiling {} of {} valid configs for {} with {}", format_type(problem),
+                   format_shape(problem), count, space.valid_points().size(), architecture_name(device),
+                   builder.compiler_name()));
+  for (int64_t i = 0; i < count; ++i) {
+    const Point point = strategy->propose().value();
+    const Template& source = space.template_of(point);
+    const Config config = space.config(point);
+    all.push_back({problem, std::string(source.name()), config, PlanBuild(source.plan(config), builder)});
+  }
+}
+
+}  // namespace
+
+void run_compile(const Invocation& invocation) {
+  const DeviceFacts device = chosen_gpu(invocation, read_winners(invocation));
+  const Compiler compiler(invocation.environment.compiler);
+  catch_interrupts();
+  CompilePool pool(compiler, this_program({compiler_role}), invocation.jobs);
+  std::vector<Compiled> all;
+  for_each_problem(invocation,
+                   [&](const gemm::Gemm& problem) { submit_candidates(invocation, problem, device, pool, all); });
+
+  Table table{{"type", "threads", "registers", "spills", "shared", "config"}};
+  Json results = Json::array();
+  std::string first_failure;
+  for (const auto& [problem, template_name, config, build] : all) {
+    const std::string log = build.failure_log();
+    throw_if_interrupted();
+    if (first_failure.empty()) first_failure = log;
+    const int64_t threads = build.plan().launches[build.plan().main_launch].block.count();
+    const Resources resources = build.resources();
+    table.push_back({format_type(problem), std::to_string(threads),
+                     log.empty() ? std::to_string(resources.registers) : "failed", format_bytes(resources.spill_bytes),
+                     format_bytes(build.shared_bytes()), template_name + " " + to_text(config)});
+    Json json = result_json(gemm::to_problem(problem), template_name, config);
+    json.update({{"compiled", log.empty()},
+                 {"message", log},
+                 {"threads", threads},
+                 {"registers", resources.registers},
+                 {"spill_bytes", resources.spill_bytes},
+                 {"shared_bytes", build.shared_bytes()}});
+    results.push_back(json);
+  }
+  if (invocation.json) {
+    print_json({{"gpu", gpu_json(device)}, {"compiler", pool.compiler_name()}, {"results", results}});
+  } else {
+    fmt::print("{}", format_table(table));
+  }
+  if (!first_failure.empty())
+    throw Failure(Cause::Compiler, "not all configs compiled. The first said:\n" + first_failure);
+}
+
+}  // namespace autotune

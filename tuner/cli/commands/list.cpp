@@ -1,0 +1,53 @@
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/format.hpp"
+#include "cli/json.hpp"
+#include "core/failure.hpp"
+#include "select/keys.hpp"
+
+namespace autotune {
+namespace {
+
+/// A later release may have stored other operations, or GEMMs of a kind that this one does not know.
+std::optional<gemm::Gemm> as_known_gemm(const Problem& problem) {
+  if (problem.operation != gemm::operation_name) return std::nullopt;
+  try {
+    return gemm::from_problem(problem);
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+void run_list(const Invocation& invocation) {
+  const Winners winners = read_winners(invocation);
+  Table table{{"gpu", "type", "problem", "time", "TFLOP/s", "ratio", "winner"}};
+  Json results = Json::array();
+  for (const auto& [database, winner] : winners.all()) {
+    const Problem problem = problem_of(winner.key);
+    const std::optional<gemm::Gemm> known = as_known_gemm(problem);
+    const db::Candidate& candidate = winner.finalist.candidate;
+    const db::Benchmark benchmark = winner.benchmark.value_or(db::Benchmark{.timing = winner.finalist.timing});
+    const double seconds = benchmark.timing.seconds;
+    table.push_back({winner.key.gpu.name, known ? format_type(*known) : problem.operation,
+                     known ? format_shape(*known) : winner.key.sizes + " " + winner.key.variant, format_time(seconds),
+                     known ? format_tflops(known->flops(), seconds) : "-",
+                     benchmark.baseline ? fmt::format("{:.3f}", benchmark.baseline->seconds / seconds) : "-",
+                     candidate.template_name + " " + candidate.config + (winner.partial ? " (partial)" : "")});
+
+    Json json = result_json(problem, candidate.template_name, parse_settings(candidate.config));
+    add_measurement(json, benchmark, known ? std::optional(known->flops()) : std::nullopt);
+    json.update({{"gpu", gpu_json(facts_of(winner.key.gpu))},
+                 {"database", database},
+                 {"partial", winner.partial},
+                 {"tuned_at", winner.finished_at}});
+    results.push_back(json);
+  }
+  if (invocation.json) return print_json({{"results", results}});
+  if (results.empty()) return note("No winners are stored yet. To tune one: autotune --shape 2048x2048x2048");
+  fmt::print("{}", format_table(table));
+}
+
+}  // namespace autotune

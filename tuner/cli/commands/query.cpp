@@ -1,0 +1,54 @@
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/format.hpp"
+#include "cli/json.hpp"
+#include "select/rank.hpp"
+
+namespace autotune {
+namespace {
+
+/// Whether the stored time is of the plan that would run.
+bool is_stale(const Choice& choice) { return choice.source->winner.finalist.candidate.plan_hash != choice.plan.hash(); }
+
+std::string explain_match(const Choice& choice, const gemm::Gemm& problem) {
+  if (choice.match == Match::Default) return "default: no winner is stored for this problem and GPU";
+  const db::Winner& winner = choice.source->winner;
+  const std::string origin = fmt::format("exact: race {} of {}", winner.race_id, choice.source->database);
+  if (is_stale(choice)) return origin + "; the template has changed since, so tune again";
+  const double seconds = winner.finalist.timing.seconds;
+  return fmt::format("{}; {}, {} TFLOP/s", origin, format_time(seconds), format_tflops(problem.flops(), seconds));
+}
+
+Json choice_json(const Choice& choice, const gemm::Gemm& problem) {
+  const StoredWinner* source = choice.source;
+  Json json = result_json(gemm::to_problem(problem), choice.template_name, choice.config);
+  json["match"] = choice.match == Match::Exact ? "exact" : "default";
+  json["database"] = source != nullptr ? Json(source->database) : Json();
+  json["race"] = source != nullptr ? Json(source->winner.race_id) : Json();
+  json["seconds"] = source != nullptr && !is_stale(choice) ? Json(source->winner.finalist.timing.seconds) : Json();
+  json["launches"] = choice.plan.launches.size();
+  json["workspace_bytes"] = choice.plan.scratch_bytes;
+  return json;
+}
+
+}  // namespace
+
+void run_query(const Invocation& invocation) {
+  const Winners winners = read_winners(invocation);
+  const DeviceFacts device = chosen_gpu(invocation, winners);
+  Json results = Json::array();
+  for (const gemm::Gemm& problem : invocation.problems) {
+    const Choice choice = rank_choices(gemm::operation(), gemm::to_problem(problem), device, winners, note).at(0);
+    results.push_back(choice_json(choice, problem));
+    if (invocation.json) continue;
+    fmt::print("{} {} on {}\n{}", format_type(problem), format_shape(problem), device.name,
+               format_table({{"  runs", choice.template_name + " " + to_text(choice.config)},
+                             {"  match", explain_match(choice, problem)},
+                             {"  launches", std::to_string(choice.plan.launches.size())},
+                             {"  scratch", format_bytes(choice.plan.scratch_bytes)}}));
+  }
+  if (invocation.json) print_json({{"gpu", gpu_json(device)}, {"results", results}});
+}
+
+}  // namespace autotune

@@ -1,0 +1,49 @@
+#include "cli/json.hpp"
+
+#include <fmt/core.h>
+
+namespace autotune {
+namespace {
+
+Json settings_json(const Settings& settings) {
+  Json json = Json::object();
+  for (const Setting& setting : settings)
+    std::visit([&](const auto& value) { json[setting.name] = value; }, setting.value);
+  return json;
+}
+
+void add_timing(Json& json, const db::Timing& timing, std::optional<double> flops) {
+  json["seconds"] = timing.seconds;
+  json["spread"] = timing.spread;
+  json["tflops"] = flops ? Json(*flops / timing.seconds / 1e12) : Json();
+  json["error"] = timing.error;
+}
+
+}  // namespace
+
+Json gpu_json(const DeviceFacts& device) {
+  return {{"name", device.name}, {"architecture", architecture_name(device)}, {"sm_count", device.sm_count}};
+}
+
+Json result_json(const Problem& problem, std::string_view template_name, const Config& config) {
+  return {{"problem",
+           {{"operation", problem.operation},
+            {"variant", settings_json(problem.variant)},
+            {"sizes", settings_json(problem.sizes)}}},
+          {"template", template_name},
+          {"config", settings_json(config)}};
+}
+
+void add_measurement(Json& result, const db::Benchmark& benchmark, std::optional<double> flops) {
+  add_timing(result, benchmark.timing, flops);
+  result["baseline"] = nullptr;
+  result["ratio"] = nullptr;
+  if (!benchmark.baseline) return;
+  result["baseline"]["name"] = benchmark.baseline_name;
+  add_timing(result["baseline"], *benchmark.baseline, flops);
+  result["ratio"] = benchmark.baseline->seconds / benchmark.timing.seconds;
+}
+
+void print_json(const Json& json) { fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace)); }
+
+}  // namespace autotune

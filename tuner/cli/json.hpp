@@ -1,0 +1,23 @@
+// Results as JSON. Its names are a promise: fields may be added, but none changes or goes.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "core/operation.hpp"
+#include "records.hpp"
+
+namespace autotune {
+
+using Json = nlohmann::ordered_json;
+
+Json gpu_json(const DeviceFacts& device);
+
+/// What every result starts with: `problem`, `template` and `config`.
+Json result_json(const Problem& problem, std::string_view template_name, const Config& config);
+
+/// `seconds`, `spread`, `tflops` and `error`, then `baseline` and `ratio`, which may be null.
+void add_measurement(Json& result, const db::Benchmark& benchmark, std::optional<double> flops);
+
+void print_json(const Json& json);
+
+}  // namespace autotune

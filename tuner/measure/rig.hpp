@@ -1,0 +1,82 @@
+#pragma once
+
+#include "launch/prepared_plan.hpp"
+#include "measure/stopwatch.hpp"
+#include "worker/measurer.hpp"
+
+namespace autotune {
+
+/// Anything that computes the rig's problem: a plan, the library, a baseline.
+struct Runner {
+  std::function<void(Slots slots, CUdeviceptr scratch, CUstream stream)> launch;
+  int64_t scratch_bytes = 0;
+};
+
+Runner runner_of(PreparedPlan plan);
+
+struct Verdict {
+  std::string fault;  // Empty if all is well.
+  double error = 0;
+  Seconds time{};  // Of the one launch.
+};
+
+/// An experiment on the GPU: equal sets of operands between guard bands, and the reference's result.
+/// A context of the device must be current.
+class Rig {
+ public:
+  /// Throws, with the bytes needed and free, if the experiment does not fit.
+  Rig(const Experiment& experiment, CacheMode cache, CUdevice device, Loader& loader);
+
+  [[nodiscard]] CUstream stream() const { return stream_.get(); }
+  [[nodiscard]] const Stopwatch& stopwatch() const { return stopwatch_; }
+  [[nodiscard]] const std::vector<std::vector<uint64_t>>& sets() const { return sets_; }
+  [[nodiscard]] CUdeviceptr scratch() const;
+
+  /// Makes room for at least this much. If that moves the scratch, graphs captured earlier are void.
+  void reserve_scratch(int64_t bytes);
+
+  enum class Scratch : uint8_t { Poisoned, AsLeft };
+
+  /// Runs once on fresh outputs, then checks them, all inputs and all guard bands. Damage is repaired.
+  Verdict verify(const Runner& runner, Scratch scratch);
+
+ private:
+  /// In the order of `Region` in operands.cu.
+  struct Region {
+    CUdeviceptr memory = 0;
+    int64_t type = 0;
+    int64_t copies = 1;
+    int64_t copy_stride = 0;
+    int64_t first = 0;
+    int64_t count = 0;
+    uint64_t seed = 0;
+    int64_t is_random = 0;
+  };
+
+  struct Buffer {
+    Operand operand;
+    Region region;
+    DeviceMemory memory;
+    DeviceMemory expected;
+    DeviceMemory allowed;
+  };
+
+  struct Findings;
+
+  static Region lay_out(const Operand& operand);
+  void add_buffer(const Operand& operand);
+  void fill(const Region& region) const;
+  [[nodiscard]] Findings inspect(const Region& region, const Buffer* buffer) const;
+
+  Stream stream_;
+  Stopwatch stopwatch_;
+  PreparedPlan fill_;
+  PreparedPlan check_;
+  DeviceMemory findings_;
+  std::vector<std::vector<uint64_t>> sets_;
+  std::vector<Buffer> buffers_;
+  DeviceMemory scratch_;
+  int64_t scratch_capacity_ = -1;
+};
+
+}  // namespace autotune

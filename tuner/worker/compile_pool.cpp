@@ -1,0 +1,104 @@
+#include "worker/compile_pool.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "worker/messages.hpp"
+
+namespace autotune {
+
+PlanBuild::PlanBuild(Plan plan, Builder& builder) : plan_(std::move(plan)) {
+  for (const Launch& launch : plan_.launches) builds_.push_back(builder.submit(launch.kernel));
+}
+
+bool PlanBuild::is_ready() const {
+  return std::ranges::all_of(builds_,
+                             [](const auto& build) { return build.wait_for(Seconds(0)) == std::future_status::ready; });
+}
+
+std::string PlanBuild::failure_log() const {
+  for (const auto& build : builds_) {
+    if (!build.get().succeeded()) return build.get().log;
+  }
+  return {};
+}
+
+std::map<std::string, std::string> PlanBuild::cubins() const {
+  std::map<std::string, std::string> cubins;
+  for (size_t i = 0; i < builds_.size(); ++i) cubins[plan_.launches[i].kernel.id()] = builds_[i].get().cubin;
+  return cubins;
+}
+
+int64_t PlanBuild::shared_bytes() const {
+  return plan_.launches[plan_.main_launch].shared_bytes + resources().static_shared_bytes;
+}
+
+CompilePool::CompilePool(const Compiler& compiler, Command command, size_t jobs, Seconds time_limit)
+    : name_(compiler.name()), cache_(compiler.cache()), command_(std::move(command)), time_limit_(time_limit) {
+  for (size_t i = 0; i < jobs; ++i) threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+}
+
+// All at once: each thread's own destructor would stop it only after the one before had ended.
+CompilePool::~CompilePool() {
+  for (std::jthread& thread : threads_) thread.request_stop();
+}
+
+std::shared_future<Build> CompilePool::submit(const Kernel& kernel) {
+  const std::lock_guard lock(mutex_);
+  const std::string id = kernel.id();
+  if (const auto found = unfinished_.find(id); found != unfinished_.end()) return found->second;
+
+  std::promise<Build> promise;
+  std::shared_future<Build> build = promise.get_future();
+  if (auto cached = cache_.find(kernel)) {
+    promise.set_value(std::move(*cached));
+  } else {
+    unfinished_[id] = build;
+    queue_.push_back({kernel, std::move(promise)});
+    changed_.notify_one();
+  }
+  return build;
+}
+
+void CompilePool::work(const std::stop_token& stop) {
+  std::optional<Child> child;
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, stop, [&] { return !queue_.empty(); }) && !stop.stop_requested()) {
+    Job job = std::move(queue_.front());
+    queue_.pop_front();
+    lock.unlock();
+    try {
+      job.promise.set_value(compile(child, job.kernel, stop));
+    } catch (...) {
+      child.reset();
+      job.promise.set_exception(std::current_exception());
+    }
+    lock.lock();
+    unfinished_.erase(job.kernel.id());
+  }
+}
+
+Build CompilePool::compile(std::optional<Child>& child, const Kernel& kernel, const std::stop_token& stop) const {
+  if (!child) child.emplace(command_);
+  const auto deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(time_limit_);
+  if (const auto answer = child->ask(encode(kernel), deadline, stop)) return decode<Build>(*answer);
+  const bool is_late = Clock::now() >= deadline;
+  const std::string ending = child->end();
+  child.reset();
+  return {.log = is_late ? fmt::format("the compiler took more than {:g} s", time_limit_.count())
+                         : "the compiler " + ending};
+}
+
+size_t default_jobs() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 32;  // More cores than the set holds.
+  return static_cast<size_t>(std::clamp(CPU_COUNT(&cores), 1, 32));
+}
+
+void serve_compiler(const Compiler& compiler) {
+  answer_parent([&](const std::string& question) { return encode(compiler.build(decode<Kernel>(question))); });
+}
+
+}  // namespace autotune

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <map>
+#include <thread>
+
+#include "compile/compiler.hpp"
+#include "core/numbers.hpp"
+#include "core/plan.hpp"
+#include "process/child.hpp"
+
+namespace autotune {
+
+/// Compiles in the background.
+class Builder {
+ public:
+  virtual ~Builder() = default;
+
+  [[nodiscard]] virtual std::string compiler_name() const = 0;
+
+  /// How many kernels it works on at once.
+  [[nodiscard]] virtual size_t jobs() const = 0;
+
+  virtual std::shared_future<Build> submit(const Kernel& kernel) = 0;
+};
+
+/// The builds of all of a plan's kernels, in the order of its launches.
+class PlanBuild {
+ public:
+  PlanBuild(Plan plan, Builder& builder);
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] bool is_ready() const;
+
+  /// These wait for the builds. The log is empty if all of them succeeded.
+  [[nodiscard]] std::string failure_log() const;
+  [[nodiscard]] std::map<std::string, std::string> cubins() const;
+  [[nodiscard]] Resources resources() const { return builds_[plan_.main_launch].get().resources; }
+  [[nodiscard]] int64_t shared_bytes() const;
+
+ private:
+  Plan plan_;
+  std::vector<std::shared_future<Build>> builds_;
+};
+
+/// Compiler processes behind the disk cache. A compiler that hangs or crashes costs one build, and is replaced.
+class CompilePool final : public Builder {
+ public:
+  /// `command` starts a process that calls `serve_compiler`.
+  CompilePool(const Compiler& compiler, Command command, size_t jobs, Seconds time_limit = Seconds(120));
+  CompilePool(const CompilePool&) = delete;
+  CompilePool& operator=(const CompilePool&) = delete;
+  ~CompilePool() override;
+
+  [[nodiscard]] std::string compiler_name() const override { return name_; }
+  [[nodiscard]] size_t jobs() const override { return threads_.size(); }
+  std::shared_future<Build> submit(const Kernel& kernel) override;
+
+ private:
+  struct Job {
+    Kernel kernel;
+    std::promise<Build> promise;
+  };
+
+  void work(const std::stop_token& stop);
+  Build compile(std::optional<Child>& child, const Kernel& kernel, const std::stop_token& stop) const;
+
+  std::string name_;
+  KernelCache cache_;
+  Command command_;
+  Seconds time_limit_;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<Job> queue_;
+  std::map<std::string, std::shared_future<Build>> unfinished_;
+  std::vector<std::jthread> threads_;
+};
+
+/// The cores that this process may use, up to a number that keeps the compilers' memory modest.
+size_t default_jobs();
+
+void serve_compiler(const Compiler& compiler);
+
+}  // namespace autotune

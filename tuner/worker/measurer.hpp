@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "core/operation.hpp"
+#include "records.hpp"
+
+namespace autotune {
+
+enum class Status : uint8_t { Timed, CompileFailed, WrongAnswer, Crashed, TimedOut, OutOfMemory };
+inline constexpr std::array<std::string_view, 6> status_names{"timed",   "compile_failed", "wrong_answer",
+                                                              "crashed", "timed_out",      "out_of_memory"};
+
+constexpr std::string_view name_of(Status status) { return status_names[static_cast<size_t>(status)]; }
+
+/// Cold launches rotate over more operands than L2 holds. Warm ones reuse one set.
+enum class CacheMode : uint8_t { Cold, Warm };
+inline constexpr std::array<std::string_view, 2> cache_mode_names{"cold", "warm"};
+
+constexpr std::string_view name_of(CacheMode mode) { return cache_mode_names[static_cast<size_t>(mode)]; }
+
+struct Outcome {
+  Status status = Status::Timed;
+  db::Timing timing;    // If timed.
+  std::string message;  // If not.
+};
+
+/// A config with the binaries of its plan, by kernel id.
+struct Contestant {
+  std::string template_name;
+  Config config;
+  std::map<std::string, std::string> cubins;
+};
+
+/// Verifies and times configs. Whatever a config does, the answer is an outcome.
+class Measurer {
+ public:
+  virtual ~Measurer() = default;
+
+  /// Sets up the operands and the reference for the calls that follow.
+  virtual void prepare(const Problem& problem, CacheMode cache) = 0;
+
+  /// A quick measurement, and a quicker one if the contestant is far slower than `to_beat`.
+  virtual Outcome measure(const Contestant& contestant, Seconds to_beat, Seconds time_limit) = 0;
+
+  /// A careful measurement of all of them, side by side.
+  virtual std::vector<Outcome> race(const std::vector<Contestant>& contestants) = 0;
+};
+
+}  // namespace autotune

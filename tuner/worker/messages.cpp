@@ -1,0 +1,72 @@
+#include "worker/messages.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace autotune {
+namespace db {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, seconds, spread, error)
+
+void to_json(nlohmann::json& json, const Benchmark& benchmark) {
+  json = nlohmann::json::array({benchmark.timing, benchmark.baseline_name});
+  if (benchmark.baseline) json.push_back(*benchmark.baseline);
+}
+
+void from_json(const nlohmann::json& json, Benchmark& benchmark) {
+  benchmark = {json.at(0), json.at(1), json.size() > 2 ? std::optional(json.at(2).get<Timing>()) : std::nullopt};
+}
+
+}  // namespace db
+
+void to_json(nlohmann::json& json, const Setting& setting) {
+  json = nlohmann::json::array({setting.name, to_text(setting.value)});
+}
+
+void from_json(const nlohmann::json& json, Setting& setting) {
+  setting = {json.at(0), parse_value(json.at(1).get<std::string>())};
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, name, text)
+
+void to_json(nlohmann::json& json, const Kernel& kernel) {
+  json = nlohmann::json::array({kernel.program->files(), kernel.entry, kernel.macros, kernel.architecture});
+}
+
+void from_json(const nlohmann::json& json, Kernel& kernel) {
+  kernel = {std::make_shared<const Program>(json.at(0).get<std::vector<SourceFile>>()), json.at(1), json.at(2),
+            json.at(3)};
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, static_shared_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Build, cubin, resources, log)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, operation, variant, sizes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contestant, template_name, config, cubins)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, timing, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, verb, problem, cache, contestants, seconds_to_beat, databases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, is_exact_match, template_name, config, database, benchmark,
+                                   why_no_baseline)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, failed, cause, message, outcomes, comparison)
+
+// CBOR, unlike JSON text, carries a cubin's bytes and a NaN unchanged.
+template <class Message>
+std::string encode(const Message& message) {
+  std::string bytes;
+  nlohmann::json::to_cbor(message, bytes);
+  return bytes;
+}
+
+template <class Message>
+Message decode(const std::string& bytes) {
+  return nlohmann::json::from_cbor(bytes).get<Message>();
+}
+
+template std::string encode(const Order&);
+template std::string encode(const Answer&);
+template std::string encode(const Kernel&);
+template std::string encode(const Build&);
+template Order decode(const std::string&);
+template Answer decode(const std::string&);
+template Kernel decode(const std::string&);
+template Build decode(const std::string&);
+
+}  // namespace autotune
