@@ -42,6 +42,14 @@ struct Barrier {
   }
 };
 
+/// True in one lane, the same each time. The compiler then knows that the lane is alone, and needs no loop over lanes
+/// around a TMA instruction. Synchronises the warp.
+DEVICE bool elect_one() {
+  u32 elected;
+  asm volatile("{\n.reg .pred one;\nelect.sync _|one, 0xffffffff;\nselp.u32 %0, 1, 0, one;\n}" : "=r"(elected));
+  return elected != 0;
+}
+
 /// Makes this thread's `Barrier::init` calls visible to the cluster at its next barrier.
 DEVICE void fence_barrier_init() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
 

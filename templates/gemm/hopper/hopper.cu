@@ -29,10 +29,9 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   Shared& shared = memory[0];
   // The shuffle tells the compiler that the value is the same across the warp.
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
-  const bool is_producer = threadIdx.x == consumer_warps * 32;
   const int depth = static_cast<int>(shape.k);
 
-  if (is_producer) {
+  if (warp == consumer_warps && elect_one()) {
     prefetch_tensor_map(a);
     prefetch_tensor_map(b);
     if (stores_by_tma) prefetch_tensor_map(c);
@@ -57,7 +56,7 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
       storer.store(tile, sums);
     });
     Storer::drain();
-  } else if (is_producer) {
+  } else if (elect_one()) {
     Producer producer(shared, a, b);
     each_tile(schedule, [&](Place<int> tile) { producer.fetch(tile, depth); });
   }

@@ -14,6 +14,7 @@ class Producer {
     const auto same_columns = static_cast<u16>(3U << seat.n * cluster_m);
     static_assert(cluster_m <= 2 && cluster_n <= 2, "the masks name two blocks each");
 
+#pragma unroll 1
     for (int k = 0; k < depth; k += tile_k, cursor_.advance()) {
       Stage& stage = shared_.ring[cursor_.stage];
       Barrier& full = shared_.full[cursor_.stage];

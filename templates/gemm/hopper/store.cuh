@@ -19,7 +19,7 @@ class Storer {
 
   /// Shared memory must outlive the stores that read it.
   static DEVICE void drain() {
-    if (stores_by_tma && lane() == 0) tma_store_wait<0>();
+    if (stores_by_tma && elect_one()) tma_store_wait<0>();
   }
 
  private:
@@ -40,12 +40,12 @@ class Storer {
       const Place<int> corner{strip.batch, strip.row, strip.column + column};
       OutBox& box = shared_.out[warp_][next_box_];
       next_box_ ^= 1;
-      if (lane() == 0) tma_store_wait<1>();
+      if (elect_one()) tma_store_wait<1>();
       __syncwarp();
       fill(box, corner, sums + column / 2);
       fence_for_tma();
       __syncwarp();
-      if (lane() == 0) {
+      if (elect_one()) {
         tma_store(c_, {corner.column, corner.row, corner.batch}, box.bytes);
         tma_store_commit();
       }
