@@ -18,19 +18,26 @@ namespace {
 constexpr size_t finalist_count = 8;
 constexpr double finalist_margin = 1.25;
 
+/// A quick trial ends before the GPU meets its power limit, where binaries that were level can part. So the race must
+/// not fill up with one binary's launch options.
+constexpr std::ptrdiff_t finalists_per_binary = 3;
+
 /// A config on its way through a run.
 struct Entry {
   const Template* source = nullptr;
   Config config;
   std::optional<Point> point;  // None for the stored winner, which may lie outside the space.
   db::Candidate candidate;
+  std::string binary;
 };
 
 Entry make_entry(const Template& source, const Config& config, std::optional<Point> point, const Builder& builder) {
+  const Plan plan = source.plan(config);
   return {&source,
           config,
           point,
-          {std::string(source.name()), to_text(config), source.plan(config).hash(), builder.compiler_name()}};
+          {std::string(source.name()), to_text(config), plan.hash(), builder.compiler_name()},
+          plan.launches[plan.main_launch].kernel.id()};
 }
 
 /// The stored winner as today's code would build it, if it still can.
@@ -171,7 +178,15 @@ class Run {
     }
     strategy_->observe(*entry.point, time);
     workshop_.progress.trial_finished(trial, time && (leaders_.empty() || time->count() < leaders_.begin()->first));
-    if (time) leaders_.emplace(time->count(), entry);
+    if (time) add_leader(*time, entry);
+  }
+
+  void add_leader(Seconds time, const Entry& entry) {
+    leaders_.emplace(time.count(), entry);
+    std::ptrdiff_t twins = 0;
+    std::erase_if(leaders_, [&](const auto& leader) {
+      return leader.second.binary == entry.binary && ++twins > finalists_per_binary;
+    });
     if (leaders_.size() > finalist_count) leaders_.erase(std::prev(leaders_.end()));
   }
 
