@@ -31,5 +31,6 @@ include(cmake/install.cmake)
 
 if(AUTOTUNE_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -1,0 +1,17 @@
+# Also a project of its own, against an installed autotune.
+cmake_minimum_required(VERSION 3.25)
+project(autotune_examples LANGUAGES CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(autotune REQUIRED)
+endif()
+
+# The example allocates with the CUDA runtime. FindCUDAToolkit would ask for nvcc.
+set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
+find_path(CUDART_INCLUDE_DIR cuda_runtime_api.h HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
+find_library(CUDART_LIBRARY NAMES cudart_static libcudart.so.13 libcudart.so.12 HINTS ${cuda_roots}
+             PATH_SUFFIXES lib64 lib REQUIRED)
+
+add_executable(example_gemm gemm.cpp)
+target_include_directories(example_gemm SYSTEM PRIVATE ${CUDART_INCLUDE_DIR})
+target_link_libraries(example_gemm PRIVATE autotune::autotune ${CUDART_LIBRARY} $<TARGET_NAME_IF_EXISTS:autotune_warnings>)

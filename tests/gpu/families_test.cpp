@@ -1,0 +1,129 @@
+// Random configs of every family and staging on random problems, in every layout.
+#include <fmt/core.h>
+
+#include <future>
+
+#include "api/environment.hpp"
+#include "api/gemm_call.hpp"
+#include "launch/prepared_plan.hpp"
+#include "support/problems.hpp"
+#include "support/product.hpp"
+
+namespace autotune::test {
+namespace {
+
+struct Kind {
+  std::string label;
+  std::string family;
+  std::string fixed;
+  std::vector<int32_t> dtypes;
+};
+
+const std::vector<int32_t> any_dtype{AUTOTUNE_F32, AUTOTUNE_F32, AUTOTUNE_F16, AUTOTUNE_BF16, AUTOTUNE_E4M3};
+const std::vector<Kind> kinds{{"direct", "direct", "", any_dtype},
+                              {"simt_l1", "simt", "staging=l1", any_dtype},
+                              {"simt_shared", "simt", "staging=shared", any_dtype},
+                              {"simt_double_buffer", "simt", "staging=double_buffer", any_dtype},
+                              {"simt_async", "simt", "staging=async", {AUTOTUNE_F32}},
+                              {"hopper_tma_store", "hopper", "store=tma", {AUTOTUNE_F16, AUTOTUNE_BF16}},
+                              {"hopper_direct_store", "hopper", "store=direct", {AUTOTUNE_F16, AUTOTUNE_BF16}},
+                              {"hopper_split", "hopper", "", {AUTOTUNE_F32}}};
+
+/// `tall` gives a persistent block several tiles.
+Product random_product(const Kind& kind, int layout, bool tall, std::mt19937& random) {
+  const auto upto = [&](int64_t most) { return std::uniform_int_distribution<int64_t>(1, most)(random); };
+  const auto one_in = [&](int64_t count) { return upto(count) == 1; };
+  const auto size = [&] {
+    return round_up(upto(pick<int64_t>(random, {9, 150, 400})), pick<int64_t>(random, {1, 1, 2, 8, 64}));
+  };
+  autotune_gemm_args args = sized_call(size(), size(), size(), pick(random, kind.dtypes));
+  const bool is_split = kind.label == "hopper_split";
+  if (tall) args = sized_call(36000 + upto(100), round_up(upto(24), 8), upto(40), args.dtype);
+  args.k += is_split ? 127 : 0;
+  args.math = is_split ? AUTOTUNE_MATH_SPLIT : AUTOTUNE_MATH_FMA;
+  args.order = one_in(2) ? AUTOTUNE_COL_MAJOR : AUTOTUNE_ROW_MAJOR;
+  (args.order == AUTOTUNE_ROW_MAJOR ? args.trans_a : args.trans_b) = layout / 2;
+  (args.order == AUTOTUNE_ROW_MAJOR ? args.trans_b : args.trans_a) = layout % 2;
+  args.out_dtype = one_in(4) ? int32_t{AUTOTUNE_F32} : int32_t{AUTOTUNE_DTYPE_AUTO};
+  args.activation = one_in(3) ? static_cast<int32_t>(upto(AUTOTUNE_ACT_SILU)) : AUTOTUNE_ACT_NONE;
+  args.alpha = one_in(2) ? 1.0F : -0.75F;
+  args.beta = one_in(2) ? 0.0F : 1.5F;
+  args.batch = !tall && one_in(4) ? 3 : 1;
+  if (one_in(2)) (one_in(2) ? args.stride_a : args.stride_b) = 0;
+
+  const auto leading = [&](int32_t transposed, int64_t rows, int64_t columns) {
+    const int64_t length = args.order != transposed ? rows : columns;
+    return one_in(3) ? length + upto(4) - 1 : round_up(length, 16) + 16 * (upto(2) - 1);
+  };
+  args.lda = leading(args.trans_a, args.m, args.k);
+  args.ldb = leading(args.trans_b, args.k, args.n);
+  args.ldc = leading(0, args.m, args.n);
+  const auto offset = [&] { return one_in(6) ? upto(4) : 0; };
+  return Product(args, {one_in(3), offset(), offset(), offset()}, static_cast<unsigned>(random()));
+}
+
+struct Case {
+  Product product;
+  GemmCall call;
+  Plan plan;
+  std::string description;
+};
+
+std::optional<Case> random_case(const Kind& kind, int layout, bool tall, const DeviceFacts& device,
+                                std::mt19937& random) {
+  Product product = random_product(kind, layout, tall, random);
+  const GemmCall call = read_call(product.to_device(), Pointers::Required);
+  const Templates templates = templates_of(call.problem, device);
+  const Template& source = *find_template(templates, kind.family);
+  const auto config = random_config(source, parse_settings(kind.fixed), random);
+  if (!config) return std::nullopt;
+  const Problem problem = gemm::to_problem(call.problem);
+  return Case{std::move(product), call, source.plan(*config),
+              fmt::format("{} {}: {}", to_text(problem.variant), to_text(problem.sizes), to_text(*config))};
+}
+
+class Family : public OnGpu, public testing::WithParamInterface<std::tuple<size_t, int>> {};
+
+TEST_P(Family, AgreesWithFp64OnRandomProblems) {
+  const auto [kind_index, layout] = GetParam();
+  const Kind& kind = kinds[kind_index];
+  if (kind.family == "hopper" && facts().architecture != 90) GTEST_SKIP() << "needs sm_90";
+  if (kind.label == "simt_async" && facts().architecture < 80) GTEST_SKIP() << "needs sm_80";
+
+  // --gtest_random_seed=N draws other problems.
+  std::seed_seq seed{GTEST_FLAG_GET(random_seed), static_cast<int>(kind_index), layout};
+  std::mt19937 random(seed);
+  std::vector<Case> cases;
+  for (int attempt = 0; cases.size() < 16; ++attempt) {
+    ASSERT_LT(attempt, 2000) << "the family serves next to nothing";
+    if (auto made = random_case(kind, layout, cases.size() < 2, facts(), random)) cases.push_back(std::move(*made));
+  }
+
+  const Compiler compiler(read_environment().compiler);
+  Loader loader([&](const Kernel& kernel) { return compiler.cubin(kernel); });
+  std::vector<std::future<PreparedPlan>> prepared;
+  prepared.reserve(cases.size());
+  for (const Case& each : cases) {
+    prepared.push_back(std::async(std::launch::async, [&] {
+      use_device(device());
+      return PreparedPlan(each.plan, loader, device());
+    }));
+  }
+  for (size_t i = 0; i < cases.size(); ++i) {
+    SCOPED_TRACE(cases[i].description);
+    const DeviceMemory scratch = upload(std::vector<uint8_t>(static_cast<size_t>(cases[i].plan.scratch_bytes), 0xff));
+    prepared[i].get().launch(cases[i].call.slots, scratch.get(), nullptr);
+    EXPECT_TRUE(cases[i].product.is_right());
+  }
+}
+
+std::string family_label(const testing::TestParamInfo<Family::ParamType>& parameter) {
+  const auto [kind, layout] = parameter.param;
+  return fmt::format("{}_{}{}", kinds[kind].label, "nt"[layout / 2], "nt"[layout % 2]);
+}
+
+INSTANTIATE_TEST_SUITE_P(Every, Family, testing::Combine(testing::Range<size_t>(0, kinds.size()), testing::Range(0, 4)),
+                         family_label);
+
+}  // namespace
+}  // namespace autotune::test

@@ -1,0 +1,78 @@
+// The program from end to end.
+#include <nlohmann/json.hpp>
+
+#include "support/gpu.hpp"
+#include "support/shell.hpp"
+
+namespace autotune::test {
+namespace {
+
+class Tuning : public OnGpu {
+ protected:
+  nlohmann::json results(const std::string& arguments) {
+    const Ending ending = run(folder_, "autotune " + arguments + " --db tuning.db --json");
+    EXPECT_EQ(ending.status, 0) << ending.err;
+    EXPECT_THAT(ending.err, testing::Not(testing::ContainsRegex("wrong_answer|crashed|compile_failed|timed_out")));
+    return nlohmann::json::parse(ending.out)["results"];
+  }
+
+  TemporaryFolder folder_;
+};
+
+TEST_F(Tuning, StoresAWinnerThatEveryCommandThenFinds) {
+  const std::string problem = "--shape 500x300x260 --layout nt";
+  const auto tuned = results(problem + " --trials 6");
+  ASSERT_EQ(tuned.size(), 2U);
+  EXPECT_EQ(tuned[1]["problem"]["variant"]["math"], "split");
+  EXPECT_EQ(tuned[0]["trials"], 6);
+  EXPECT_EQ(tuned[0]["already_stored"], false);
+  EXPECT_LT(tuned[0]["error"], 1e-6);
+
+  const auto again = results(problem + " --trials 6");
+  EXPECT_EQ(again[0]["already_stored"], true);
+  EXPECT_EQ(again[0]["seconds"], tuned[0]["seconds"]);
+  for (const std::string& command : {"query " + problem, "bench " + problem, std::string("db list")}) {
+    const auto found = results(command);
+    EXPECT_EQ(found[0]["config"], tuned[0]["config"]) << command;
+    EXPECT_EQ(found[1]["config"], tuned[1]["config"]) << command;
+  }
+}
+
+TEST_F(Tuning, CublasComputesTheSameProblem) {
+  for (const char* problem :
+       {"--dtype bf16 --layout tn --epilogue bias+gelu", "--dtype f16 --batch 3 --reads-c --out-dtype f32",
+        "--math tf32 --layout tt --align 4,8,4"}) {
+    const auto result = results(std::string("--shape 136x264x200 --trials 3 ") + problem)[0];
+    if (result["baseline"].is_null()) {
+      ASSERT_FALSE(SharedLibrary::open_from_toolkit("libcublas.so." + std::to_string(driver_version()->major)))
+          << problem;
+      GTEST_SKIP() << "needs cuBLAS";
+    }
+    EXPECT_LT(result["baseline"]["error"], 5e-3) << problem;
+    EXPECT_LT(result["error"], 5e-3) << problem;
+  }
+}
+
+TEST_F(Tuning, TheExampleRunsTheStoredWinner) {
+  EXPECT_EQ(run(folder_, "example_gemm").out, "C[0][0] = 2048, by the default kernel\n");
+  results("--shape 2048 --math fma --trials 1");
+  EXPECT_EQ(run(folder_, "AUTOTUNE_DB=tuning.db example_gemm").out, "C[0][0] = 2048, by the stored winner\n");
+}
+
+TEST_F(Tuning, AShapeTooLargeForTheCardSaysWhatItNeeds) {
+  const Ending ending = run(folder_, "autotune --shape 400000 --math fma --db tuning.db");
+  EXPECT_EQ(ending.status, 1);
+  EXPECT_THAT(ending.err, testing::ContainsRegex("needs [0-9]+ bytes .* has [0-9]+ bytes .* free"));
+}
+
+TEST_F(Tuning, AnInterruptedRunExitsWith130AndKeepsItsTrials) {
+  const Ending ending = run(folder_, R"(
+      autotune --shape 256 --math fma --strategy exhaustive --db tuning.db 2>log & tuner=$!
+      for wait in $(seq 600); do grep -q TFLOP log && break; sleep 0.1; done
+      kill -INT $tuner; wait $tuner)");
+  EXPECT_EQ(ending.status, 130) << read_file(folder_ / "log");
+  EXPECT_GT(results("--shape 256 --math fma --trials 1 --template direct")[0]["trials"], 1);
+}
+
+}  // namespace
+}  // namespace autotune::test

@@ -1,0 +1,76 @@
+#include "select/rank.hpp"
+#include "support/matchers.hpp"
+#include "support/problems.hpp"
+#include "support/shell.hpp"
+
+namespace autotune::test {
+namespace {
+
+using Origin = DatabaseList::Origin;
+
+class Selection : public testing::Test {
+ protected:
+  std::vector<Choice> choices(const gemm::Gemm& problem, const DeviceFacts& device) {
+    const Log warn = [this](const std::string& message) { warnings_.push_back(message); };
+    winners_.emplace(databases_, warn);
+    return rank_choices(gemm::operation(), gemm::to_problem(problem), device, *winners_, warn);
+  }
+
+  TemporaryFolder folder_;
+  DatabaseList databases_{{folder_ / "first", folder_ / "second"}, Origin::Default};
+  DeviceFacts hopper_ = typical_device("sm_90");
+  std::optional<Winners> winners_;
+  std::vector<std::string> warnings_;
+};
+
+TEST_F(Selection, DefaultsUseTheFastestUnitsThatTheProblemAllows) {
+  EXPECT_EQ(choices(cube(2048, ElementType::BF16), hopper_)[0].template_name, "hopper");
+  EXPECT_EQ(choices(cube(2048, ElementType::F32, gemm::Math::Split), hopper_)[0].template_name, "hopper");
+  EXPECT_EQ(choices(cube(2048), hopper_)[0].template_name, "simt");
+  EXPECT_EQ(choices(cube(2048, ElementType::BF16), typical_device("sm_75"))[0].template_name, "simt");
+  EXPECT_EQ(choices(cube(2048), hopper_)[0].match, Match::Default);
+  EXPECT_THAT(warnings_, IsEmpty());
+}
+
+TEST_F(Selection, WinnersComeFirstInTheOrderOfTheirDatabases) {
+  store_winner(folder_ / "second", cube(128), hopper_, "direct", "block_x=64 block_y=2");
+  store_winner(folder_ / "first", cube(128), hopper_, "direct", "block_x=64 block_y=1");
+  const std::vector<Choice> found = choices(cube(128), hopper_);
+  EXPECT_EQ(to_text(found[0].config), "block_x=64 block_y=1");
+  EXPECT_EQ(found[0].source->database, folder_ / "first");
+  EXPECT_EQ(found[1].match, Match::Exact);
+  EXPECT_EQ(found[2].match, Match::Default);
+}
+
+TEST_F(Selection, AnyDifferenceInTheKeyIsNoExactMatch) {
+  store_winner(folder_ / "first", cube(128), hopper_, "direct", "block_x=64 block_y=1");
+  std::vector<gemm::Gemm> others(6, cube(128));
+  others[0].shape.k = 129;
+  others[1].align_a = 4;
+  others[2].reads_c = true;
+  others[3].trans_b = true;
+  others[4].math = gemm::Math::Split;
+  others[5].shape.batch = 2;
+  for (const gemm::Gemm& other : others) EXPECT_NE(choices(other, hopper_)[0].match, Match::Exact);
+  hopper_.sm_count = 16;
+  EXPECT_NE(choices(cube(128), hopper_)[0].match, Match::Exact);
+}
+
+TEST_F(Selection, AWinnerThatIsNoLongerValidIsPassedOverWithAWarning) {
+  store_winner(folder_ / "first", cube(128), hopper_, "direct", "block_x=1024 block_y=1024");
+  store_winner(folder_ / "second", cube(128), hopper_, "future", "a=1");
+  EXPECT_EQ(choices(cube(128), hopper_)[0].match, Match::Default);
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("32 to 1024 threads"), HasSubstr("template is unknown")));
+}
+
+TEST_F(Selection, ABrokenDatabaseIsAWarningUnlessTheCallerNamedIt) {
+  write_file(folder_ / "first", "this is not a database, though it is long enough to be taken for one");
+  store_winner(folder_ / "second", cube(128), hopper_, "direct", "block_x=64 block_y=1");
+  EXPECT_EQ(choices(cube(128), hopper_)[0].match, Match::Exact);
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr(folder_ / "first")));
+  databases_.origin = Origin::Caller;
+  EXPECT_THROW(choices(cube(128), hopper_), db::Error);
+}
+
+}  // namespace
+}  // namespace autotune::test

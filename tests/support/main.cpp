@@ -1,0 +1,17 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "support/shell.hpp"
+
+// No test sees or changes the user's own databases and cache.
+int main(int count, char** words) {
+  testing::InitGoogleTest(&count, words);
+  const autotune::test::TemporaryFolder data;
+  // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started
+  setenv("XDG_DATA_HOME", data.path().c_str(), 1);
+  setenv("XDG_CACHE_HOME", autotune::test::built_file("../test-cache").c_str(), 1);
+  unsetenv("AUTOTUNE_DB");
+  // NOLINTEND(concurrency-mt-unsafe)
+  return RUN_ALL_TESTS();
+}

@@ -1,0 +1,73 @@
+// Each family compiles for each architecture that it claims, with both major versions of NVRTC.
+#include "compile/nvrtc.hpp"
+
+#include <fmt/core.h>
+
+#include "support/matchers.hpp"
+#include "support/problems.hpp"
+
+namespace autotune::test {
+namespace {
+
+struct Claim {
+  const char* family;
+  const char* fixed;
+  ElementType type;
+  int64_t first_architecture;
+  int64_t last_architecture;
+};
+
+constexpr std::array<Claim, 8> claims{{{"direct", "", ElementType::E4M3, 75, 120},
+                                       {"simt", "staging=l1 thread_m=4 thread_n=4", ElementType::F16, 75, 120},
+                                       {"simt", "staging=shared thread_m=4 thread_n=4", ElementType::BF16, 75, 120},
+                                       {"simt", "staging=double_buffer thread_m=4 unroll=8", ElementType::F32, 75, 120},
+                                       {"simt", "staging=async thread_n=4 unroll=8", ElementType::F32, 80, 120},
+                                       {"hopper", "store=tma", ElementType::F16, 90, 90},
+                                       {"hopper", "store=direct", ElementType::BF16, 90, 90},
+                                       {"hopper", "", ElementType::F32, 90, 90}}};
+
+class EveryFamily : public testing::TestWithParam<std::tuple<int, int>> {};
+
+TEST_P(EveryFamily, Compiles) {
+  const auto [major, architecture] = GetParam();
+  const auto library = SharedLibrary::open_from_toolkit(fmt::format("libnvrtc.so.{}", major));
+  if (!library) GTEST_SKIP() << "needs NVRTC " << major;
+  const Nvrtc nvrtc(library->path(), std::nullopt);
+  ASSERT_EQ(nvrtc.version().major, major);
+  if (architecture >= 100 && major == 12 && nvrtc.version().minor < 8) GTEST_SKIP() << "needs NVRTC 12.8";
+  const auto expect_to_compile = [&](const Plan& plan) {
+    for (const Launch& launch : plan.launches) {
+      const Build build = nvrtc.compile(launch.kernel);
+      EXPECT_TRUE(build.succeeded()) << to_text(launch.kernel.macros) << "\n" << build.log;
+      EXPECT_GT(build.resources.registers, 0);
+    }
+  };
+
+  const DeviceFacts device = typical_device(std::to_string(architecture));
+  std::mt19937 random(static_cast<unsigned>(major * architecture));
+  for (const Claim& claim : claims) {
+    gemm::Gemm problem = cube(512, claim.type, claim.type == ElementType::F32 ? gemm::Math::Split : gemm::Math::Fma);
+    problem.set_layout(pick<std::string>(random, {"nn", "nt", "tn", "tt"}));
+    problem.set_epilogue(pick<std::string>(random, {"none", "bias+gelu", "row_bias+silu", "relu"}));
+    problem.reads_c = random() % 2 == 0;
+    const Templates templates = templates_of(problem, device);
+    const Template& source = *find_template(templates, claim.family);
+    const auto config = random_config(source, parse_settings(claim.fixed), random);
+    ASSERT_EQ(config.has_value(), architecture >= claim.first_architecture && architecture <= claim.last_architecture)
+        << claim.family << " " << claim.fixed;
+    if (config) expect_to_compile(source.plan(*config));
+  }
+
+  Plan checks = gemm::operation().experiment(gemm::to_problem(cube(512)), device).reference;
+  checks.launches.push_back({{built_in_program("core/operands.cu"), "check_operand", {}, architecture_name(device)}});
+  expect_to_compile(checks);
+}
+
+INSTANTIATE_TEST_SUITE_P(Nvrtc, EveryFamily,
+                         testing::Combine(testing::Values(12, 13), testing::Values(75, 80, 86, 89, 90, 100, 120)),
+                         [](const auto& each) {
+                           return fmt::format("{}_sm_{}", std::get<0>(each.param), std::get<1>(each.param));
+                         });
+
+}  // namespace
+}  // namespace autotune::test

@@ -1,0 +1,103 @@
+#include <cmath>
+
+#include "support/matchers.hpp"
+#include "support/problems.hpp"
+
+namespace autotune::test {
+namespace {
+
+gemm::Gemm random_problem(std::mt19937& random) {
+  const std::vector<int64_t> sizes{1, 2, 7, 64, 129, 2048, 65537, 3'000'000, int64_t{1} << 33};
+  for (;;) {
+    gemm::Gemm problem = cube(1, pick<ElementType>(random, {ElementType::F32, ElementType::BF16, ElementType::E4M3}));
+    if (problem.in == ElementType::F32) problem.math = static_cast<gemm::Math>(random() % 3);
+    problem.shape = {pick(random, sizes), pick(random, sizes), random() % 16 == 0 ? 0 : pick(random, sizes),
+                     pick<int64_t>(random, {1, 1, 3, 70000})};
+    problem.set_layout(pick<std::string>(random, {"nn", "nt", "tn", "tt"}));
+    for (int64_t* alignment : {&problem.align_a, &problem.align_b, &problem.align_c}) {
+      *alignment = pick<int64_t>(random, {4, 8, 16, 16});
+    }
+    const auto fits = [&](gemm::Storage storage) {
+      return std::log2(storage.lines) + std::log2(storage.length) + std::log2(problem.shape.batch) + 2 < 40;
+    };
+    if (fits(problem.a()) && fits(problem.b()) && fits(problem.c())) return problem;
+  }
+}
+
+void expect_within_limits(const Plan& plan, const DeviceFacts& device) {
+  for (const Launch& launch : plan.launches) {
+    EXPECT_GE(std::min({launch.grid.x, launch.grid.y, launch.grid.z}), 1);
+    EXPECT_TRUE(launch.persistent || launch.grid.x < int64_t{1} << 31);
+    EXPECT_LE(std::max(launch.grid.y, launch.grid.z), 65535);
+    EXPECT_EQ(launch.grid.x % launch.cluster, 0);
+    EXPECT_LE(launch.block.count(), 1024);
+    EXPECT_LE(launch.shared_bytes, device.shared_bytes_per_block);
+    for (const Argument& argument : launch.arguments) {
+      const auto* map = std::get_if<TensorMap>(&argument);
+      if (map == nullptr) continue;
+      EXPECT_THAT(map->extents, testing::Each(AllOf(testing::Gt(0), testing::Le(int64_t{1} << 32))));
+      EXPECT_THAT(map->box[0] * size_of(map->type), testing::AnyOf(32, 64, 128));
+      EXPECT_LE(map->box[1], 256);
+    }
+  }
+}
+
+TEST(Plans, EveryProblemHasADefaultWithoutScratchAndEveryPlanFitsItsGpu) {
+  std::mt19937 random(1);
+  for (int i = 0; i < 600; ++i) {
+    const DeviceFacts device = typical_device(pick<std::string>(random, {"75", "80", "86", "90", "90", "100", "120"}));
+    const gemm::Gemm problem = random_problem(random);
+    SCOPED_TRACE(device.name + " " + to_text(gemm::to_problem(problem).sizes));
+    bool is_served = false;
+    for (const auto& source : templates_of(problem, device)) {
+      std::vector<Config> configs = source->defaults();
+      std::erase_if(configs, [&](const Config& config) { return source->why_refused(config).has_value(); });
+      for (const Config& config : configs) is_served |= source->plan(config).scratch_bytes == 0;
+      if (const auto config = random_config(*source, {}, random)) configs.push_back(*config);
+      for (const Config& config : configs) {
+        expect_within_limits(source->plan(config), device);
+        EXPECT_GT(source->estimate(config).value().count(), 0);
+      }
+    }
+    EXPECT_TRUE(is_served);
+  }
+}
+
+std::string_view hoppers_objection(const gemm::Gemm& problem, const char* architecture = "sm_90") {
+  return find_template(templates_of(problem, typical_device(architecture)), "hopper")->why_unfit().value_or("");
+}
+
+TEST(Plans, HopperDeclinesWhatItCannotComputeRightly) {
+  gemm::Gemm unaligned = cube(256, ElementType::F16);
+  EXPECT_EQ(hoppers_objection(unaligned), "");
+  unaligned.align_b = 8;
+  EXPECT_THAT(hoppers_objection(unaligned), HasSubstr("16-byte aligned"));
+  EXPECT_THAT(hoppers_objection(cube(256, ElementType::F16), "sm_100"), HasSubstr("sm_90"));
+  EXPECT_THAT(hoppers_objection(cube(256)), HasSubstr("only with split"));
+  EXPECT_THAT(hoppers_objection(cube(127, ElementType::F32, gemm::Math::Split)), HasSubstr("K = 128"));
+  EXPECT_EQ(hoppers_objection(cube(128, ElementType::F32, gemm::Math::Split)), "");
+}
+
+TEST(Plans, SplitHasItsStagesAndScratchForThreeTerms) {
+  const Templates templates = templates_of(cube(2048, ElementType::F32, gemm::Math::Split), typical_device("sm_90"));
+  const Template& hopper = *find_template(templates, "hopper");
+  const Plan plan = hopper.plan(hopper.defaults()[0]);
+  std::vector<std::string> entries;
+  for (const Launch& launch : plan.launches) entries.push_back(launch.kernel.entry);
+  EXPECT_THAT(entries, ElementsAre("split_f32", "gemm_hopper", "gemm_simt"));
+  EXPECT_EQ(plan.main_launch, 1U);
+  EXPECT_EQ(plan.scratch_bytes >> 20, 48);
+}
+
+TEST(Plans, AConfigFromAnotherReleaseIsRefused) {
+  const Templates templates = templates_of(cube(64), typical_device("sm_75"));
+  const Template& direct = *find_template(templates, "direct");
+  EXPECT_FALSE(direct.why_refused(parse_settings("block_y=8 block_x=32")));
+  for (const char* config : {"block_x=32", "block_x=32 block_z=8", "block_x=32 block_y=8 new=1", "block_x=48 block_y=8",
+                             "block_x=wide block_y=8", "block_x=1024 block_y=8"}) {
+    EXPECT_TRUE(direct.why_refused(parse_settings(config))) << config;
+  }
+}
+
+}  // namespace
+}  // namespace autotune::test
