@@ -50,6 +50,22 @@ DEVICE bool elect_one() {
   return elected != 0;
 }
 
+/// Where `wanted` holds, waits at the block's numbered barrier until `threads` threads have come to it.
+template <int number, int threads>
+DEVICE void numbered_sync_if(bool wanted) {
+  asm volatile("{\n.reg .pred p;\nsetp.ne.u32 p, %0, 0;\n@p bar.sync %1, %2;\n}" ::"r"(u32{wanted}), "n"(number),
+               "n"(threads)
+               : "memory");
+}
+
+/// The same, but goes on without waiting.
+template <int number, int threads>
+DEVICE void numbered_arrive_if(bool wanted) {
+  asm volatile("{\n.reg .pred p;\nsetp.ne.u32 p, %0, 0;\n@p bar.arrive %1, %2;\n}" ::"r"(u32{wanted}), "n"(number),
+               "n"(threads)
+               : "memory");
+}
+
 /// Makes this thread's `Barrier::init` calls visible to the cluster at its next barrier.
 DEVICE void fence_barrier_init() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
 

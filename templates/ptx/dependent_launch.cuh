@@ -4,7 +4,7 @@
 #include "ptx/types.cuh"
 
 /// Returns once the stream's earlier kernels have ended and their writes are visible.
-/// No global memory may be read or written before it.
+/// No global memory may be read or written before it, though L2 may be asked to fetch it.
 DEVICE void wait_for_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

@@ -18,6 +18,12 @@ struct Corner {
 /// Fetches the descriptor, not the data.
 DEVICE void prefetch_tensor_map(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
+/// Starts bringing a box into L2. No later read can tell, so it may come before `wait_for_earlier_kernels`.
+DEVICE void tma_prefetch(const TensorMap& map, Corner corner) {
+  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(corner.x),
+               "r"(corner.y), "r"(corner.z));
+}
+
 /// Starts a load whose bytes count on `arrived`. Elements outside the tensor come as zeros, and count too.
 DEVICE void tma_load(void* destination, const TensorMap& map, Corner corner, Barrier& arrived) {
   asm volatile(

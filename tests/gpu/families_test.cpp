@@ -27,6 +27,7 @@ const std::vector<Kind> kinds{{"direct", "direct", "", any_dtype},
                               {"simt_async", "simt", "staging=async", {AUTOTUNE_F32}},
                               {"hopper_tma_store", "hopper", "store=tma", {AUTOTUNE_F16, AUTOTUNE_BF16}},
                               {"hopper_direct_store", "hopper", "store=direct", {AUTOTUNE_F16, AUTOTUNE_BF16}},
+                              {"hopper_staggered", "hopper", "finish=staggered", {AUTOTUNE_F16, AUTOTUNE_BF16}},
                               {"hopper_split", "hopper", "", {AUTOTUNE_F32}}};
 
 /// `tall` gives a persistent block several tiles.
@@ -39,7 +40,7 @@ Product random_product(const Kind& kind, int layout, bool tall, std::mt19937& ra
   autotune_gemm_args args = sized_call(size(), size(), size(), pick(random, kind.dtypes));
   const bool is_split = kind.label == "hopper_split";
   if (tall) args = sized_call(36000 + upto(100), round_up(upto(24), 8), upto(40), args.dtype);
-  args.k += is_split ? 127 : 0;
+  args.k += is_split || kind.label == "hopper_staggered" ? 127 : 0;
   args.math = is_split ? AUTOTUNE_MATH_SPLIT : AUTOTUNE_MATH_FMA;
   args.order = one_in(2) ? AUTOTUNE_COL_MAJOR : AUTOTUNE_ROW_MAJOR;
   (args.order == AUTOTUNE_ROW_MAJOR ? args.trans_a : args.trans_b) = layout / 2;

@@ -4,7 +4,9 @@
 #include <cfloat>
 #include <cmath>
 
+#include "support/problems.hpp"
 #include "support/product.hpp"
+#include "support/shell.hpp"
 
 namespace autotune::test {
 namespace {
@@ -14,6 +16,19 @@ class Split : public OnGpu {
   void SetUp() override {
     OnGpu::SetUp();
     if (!IsSkipped() && facts().architecture != 90) GTEST_SKIP() << "needs sm_90";
+    if (IsSkipped()) return;
+    // Untuned, a product this small could go to FMA for its speed.
+    for (const int64_t depth : {512, 2048}) {
+      for (const bool reads_c : {false, true}) {
+        gemm::Gemm problem = cube(512, ElementType::F32, gemm::Math::Split);
+        problem.shape.k = depth;
+        problem.reads_c = reads_c;
+        store_winner(folder_ / "db", problem, facts(), "hopper",
+                     "tile_m=128 tile_n=128 tile_k=64 stages=2 cluster_m=1 cluster_n=2 raster=n band=8 store=tma "
+                     "finish=together");
+      }
+    }
+    library_ = open_library(folder_ / "db");
   }
 
   static Product product_of(int64_t depth) {
@@ -33,6 +48,7 @@ class Split : public OnGpu {
     return product.c.from_device().bytes() == by_fma.bytes();
   }
 
+  TemporaryFolder folder_;
   Library library_ = open_library();
 };
 

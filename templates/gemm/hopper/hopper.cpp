@@ -16,6 +16,7 @@ struct Pipeline {
         stages(integer(config, "stages")),
         cluster{integer(config, "cluster_m"), integer(config, "cluster_n")},
         raster{word(config, "raster") == "m", integer(config, "band")},
+        staggers(word(config, "finish") == "staggered"),
         stores_by_tma(word(config, "store") == "tma") {}
 
   [[nodiscard]] int64_t consumers() const { return tile.m > 64 ? 2 : 1; }
@@ -27,6 +28,7 @@ struct Pipeline {
   int64_t stages;
   Tile cluster;
   Raster raster;
+  bool staggers;
   bool stores_by_tma;
 };
 
@@ -42,7 +44,7 @@ class Hopper final : public Family {
         {"tile_k", {32, 64}},         {"stages", {2, 3, 4, 5, 6, 8, 12}},
         {"cluster_m", {1, 2}},        {"cluster_n", {1, 2}},
         {"raster", {"m", "n"}},       {"band", {1, 4, 8, 16}},
-        {"store", {"tma", "direct"}},
+        {"store", {"tma", "direct"}}, {"finish", {"staggered", "together"}},
     };
     return parameters;
   }
@@ -65,6 +67,7 @@ class Hopper final : public Family {
       return "the sums do not fit in registers";
     if (!gemm().b_k_major() && p.tile.n % 64 != 0) return "tile_n must be a multiple of 64 unless B is transposed";
     if (shared_bytes(p) > device().shared_bytes_per_block) return "the stages do not fit in shared memory";
+    if (p.staggers && lag(p) == 0) return "a staggered finish needs two consumers, 16-bit inputs and K past the stages";
     if (p.stores_by_tma && vector_width(16, gemm().out, gemm().align_c, gemm().c()) * size_of(gemm().out) < 16) {
       return "TMA stores need lines of C that start and end on 16 bytes";
     }
@@ -87,7 +90,8 @@ class Hopper final : public Family {
     const double l2 = real(terms() * (p.tile.m / p.cluster.n + p.tile.n / p.cluster.m)) * 2 / 36;
     const double latency = 1400 / real((p.stages - 1) * p.tile_k);
     const double step = std::max({tensor, shared, l2, latency}) + 0.05 * (shared + l2 + latency) + 30 / real(p.tile_k);
-    const double store = real(p.tile.m * p.tile.n * size_of(gemm().out)) / (p.stores_by_tma ? 32 : 12) + 600;
+    const double store =
+        (real(p.tile.m * p.tile.n * size_of(gemm().out)) / (p.stores_by_tma ? 32 : 12) + 600) * (p.staggers ? 0.7 : 1);
 
     // Clusters of four cannot use all the SMs of a GPC.
     const int64_t clusters = device().sm_count * (p.cluster_size() == 4 ? 15 : 16) / 16 / p.cluster_size();
@@ -109,7 +113,10 @@ class Hopper final : public Family {
     std::vector<Config> configs;
     for (const char* tiling : is_split() ? split : plain) {
       for (const char* store : {"tma", "direct"}) {
-        configs.push_back(parse_settings(fmt::format("{} cluster_n=1 raster=n band=8 store={}", tiling, store)));
+        for (const char* finish : {"together", "staggered"}) {
+          configs.push_back(
+              parse_settings(fmt::format("{} cluster_n=1 raster=n band=8 store={} finish={}", tiling, store, finish)));
+        }
       }
     }
     return configs;
@@ -119,6 +126,13 @@ class Hopper final : public Family {
   [[nodiscard]] bool is_split() const { return gemm().in == ElementType::F32; }
   [[nodiscard]] int64_t terms() const { return is_split() ? split_terms : 1; }
   [[nodiscard]] ElementType term_type() const { return is_split() ? ElementType::BF16 : gemm().in; }
+
+  /// The stages by which the second consumer trails at a tile's end. With a whole ring it would starve the first, and
+  /// with tiles no longer than the ring the first could lap it at their barrier.
+  [[nodiscard]] int64_t lag(const Pipeline& p) const {
+    const bool can = p.consumers() == 2 && !is_split() && gemm().shape.k > p.stages * p.tile_k;
+    return p.staggers && can ? p.stages - 1 : 0;
+  }
 
   /// The ring, two boxes for each warp that stores by TMA, and the barriers.
   [[nodiscard]] int64_t shared_bytes(const Pipeline& p) const {
@@ -173,6 +187,7 @@ class Hopper final : public Family {
                         shape_words(shape),
                         epilogue_words(),
                         schedule_words(shape, p.cluster_tile(), p.raster),
+                        Words{Word::constant(lag(p))},
                         inputs.guard};
     return launch;
   }

@@ -1,12 +1,28 @@
 // The two ends of the ring: a producer that fills it by TMA, and consumers that multiply from it by wgmma.
 #pragma once
 
+#include "gemm/device/schedule.cuh"
 #include "gemm/hopper/tiling.cuh"
+#include "ptx/dependent_launch.cuh"
 
 /// Run by one thread.
 class Producer {
  public:
   DEVICE Producer(Shared& shared, const TensorMap& a, const TensorMap& b) : shared_(shared), a_(a), b_(b) {}
+
+  /// Asks L2 for the start of a tile's K while the kernel before ends. Clusters that need the same bytes take turns.
+  DEVICE void prefetch(Place<int> tile, int depth, const Schedule& schedule) const {
+    const ClusterSeat seat = cluster_seat();
+    const u32 steps = min(depth, 256) / tile_k;
+#pragma unroll 1
+    for (u32 step = tile.column / (tile_n * cluster_n); step < steps; step += schedule.tiles_n) {
+      TileA::prefetch<cluster_n>(a_, tile.row, static_cast<int>(step) * tile_k, tile.batch, seat.n);
+    }
+#pragma unroll 1
+    for (u32 step = tile.row / (tile_m * cluster_m); step < steps; step += schedule.tiles_m) {
+      TileB::prefetch<cluster_m>(b_, tile.column, static_cast<int>(step) * tile_k, tile.batch, seat.m);
+    }
+  }
 
   DEVICE void fetch(Place<int> tile, int depth) {
     const ClusterSeat seat = cluster_seat();
@@ -20,6 +36,7 @@ class Producer {
       Barrier& full = shared_.full[cursor_.stage];
       shared_.empty[cursor_.stage].wait(cursor_.parity ^ 1);
       full.arrive_expecting(sizeof(Stage));
+      if (k == 0) wait_for_earlier_kernels();
 #pragma unroll
       for (int term = 0; term < terms; ++term) {
         const int matrix = tile.batch * terms + term;
@@ -43,7 +60,8 @@ struct Sums {
 /// Run by a warpgroup.
 class Consumer {
  public:
-  DEVICE Consumer(Shared& shared, int warpgroup) : shared_(shared), first_row_(warpgroup * slabs * 64) {}
+  DEVICE Consumer(Shared& shared, int warpgroup, int lag)
+      : shared_(shared), first_row_(warpgroup * slabs * 64), lag_(lag) {}
 
   DEVICE void multiply(Sums& sums, int depth) {
     if constexpr (is_split) {
@@ -54,11 +72,14 @@ class Consumer {
   }
 
  private:
-  // One stage's products stay in flight while the next stage's are issued.
+  // One stage's products stay in flight while the next stage's are issued. The second consumer leaves its last `lag_`
+  // stages until the first has issued all of its own, so the tensor cores have work while the first stores.
   DEVICE void multiply_plain(Sums& sums, int depth) {
+    const int yield_at = first_row_ > 0 && lag_ > 0 ? ((depth - 1) / tile_k + 1 - lag_) * tile_k : -1;
     int previous = 0;
 #pragma unroll 1
     for (int k = 0; k < depth; k += tile_k, cursor_.advance()) {
+      if constexpr (consumers == 2) numbered_sync_if<1, 256>(k == yield_at);
       acquire();
       issue(sums, 0, 0, k > 0);
       wgmma_commit();
@@ -66,6 +87,7 @@ class Consumer {
       if (k > 0) release(previous);
       previous = cursor_.stage;
     }
+    if constexpr (consumers == 2) numbered_arrive_if<1, 256>(first_row_ == 0 && lag_ > 0);
     settle(sums);
     release(previous);
   }
@@ -134,5 +156,6 @@ class Consumer {
 
   Shared& shared_;
   int first_row_;
+  int lag_;
   Cursor cursor_;
 };

@@ -51,13 +51,26 @@ struct alignas(1024) OperandTile {
     const int row = slice * (rows / sharers);
 #pragma unroll
     for (int panel = 0; panel < panels; ++panel) {
-      const Corner corner = k_major ? Corner{k, mn + row, matrix} : Corner{mn + panel * 64, k + row, matrix};
+      const Corner corner = corner_of(mn, k, matrix, panel, row);
       if constexpr (sharers == 1) {
         tma_load(bytes[panel][row], map, corner, full);
       } else {
         tma_multicast(bytes[panel][row], map, corner, full, mask);
       }
     }
+  }
+
+  /// Starts bringing the same slice into L2.
+  template <int sharers>
+  static DEVICE void prefetch(const TensorMap& map, int mn, int k, int matrix, int slice) {
+#pragma unroll
+    for (int panel = 0; panel < panels; ++panel) {
+      tma_prefetch(map, corner_of(mn, k, matrix, panel, slice * (rows / sharers)));
+    }
+  }
+
+  static DEVICE Corner corner_of(int mn, int k, int matrix, int panel, int row) {
+    return k_major ? Corner{k, mn + row, matrix} : Corner{mn + panel * 64, k + row, matrix};
   }
 
   DEVICE u64 descriptor() const { return matrix_descriptor<row_bytes>(bytes, k_major ? 16 : rows * row_bytes); }
