@@ -79,7 +79,9 @@ std::vector<Outcome> race(Rig& rig, const std::vector<Runner>& runners, RaceLeng
     const auto loop = std::make_shared<Loop>(rig, runner, before.back().time);
     samplers.emplace_back([loop, length] { return loop->sample(length.sample); });
   }
-  interleave(samplers, 2);  // Warms the GPU, and teaches each loop its time.
+  const auto warm_at = std::chrono::steady_clock::now() + length.warm_up;
+  interleave(samplers, 2);  // Teaches each loop its time.
+  while (std::chrono::steady_clock::now() < warm_at) interleave(samplers, 1);
   const std::vector<db::Timing> timings = interleave(samplers, length.rounds);
 
   std::vector<Outcome> outcomes;

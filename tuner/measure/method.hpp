@@ -11,11 +11,12 @@ Outcome measure_quickly(Rig& rig, const Runner& runner, Seconds to_beat);
 struct RaceLength {
   size_t rounds;
   Seconds sample;
+  Seconds warm_up{};
 };
 
-/// Long enough for the GPU to reach its power limit, as it does under a real workload.
-inline constexpr RaceLength finalists_race{9, Seconds(4e-3)};
-inline constexpr RaceLength published_race{21, Seconds(10e-3)};
+/// The warm-up lets the clocks settle at the power limit, where they are under a real workload.
+inline constexpr RaceLength finalists_race{9, Seconds(4e-3), Seconds(0.5)};
+inline constexpr RaceLength published_race{21, Seconds(10e-3), Seconds(0.8)};
 
 /// All runners side by side. Those with a wrong answer get their timing and error too.
 std::vector<Outcome> race(Rig& rig, const std::vector<Runner>& runners, RaceLength length);

@@ -12,6 +12,7 @@ namespace autotune {
 namespace {
 
 constexpr int64_t guard_bytes = 4096;
+constexpr int64_t page_bytes = 2 << 20;
 constexpr int64_t most_sets = 256;
 constexpr size_t region_words = 8;
 
@@ -85,7 +86,9 @@ Rig::Rig(const Experiment& experiment, CacheMode cache, CUdevice device, Loader&
 }
 
 Rig::Region Rig::lay_out(const Operand& operand) {
-  const int64_t guard = guard_bytes / size_of(operand.type);
+  // A large operand starts on a page, as one from cudaMalloc does. 4 KiB off it, cuBLAS's SGEMM is 2% slower.
+  const int64_t size = size_of(operand.type);
+  const int64_t guard = (operand.count * size >= page_bytes ? page_bytes : guard_bytes) / size;
   const int64_t first = guard + operand.misalignment;
   return {.type = static_cast<int64_t>(operand.type),
           .copy_stride = round_up(first + operand.count + guard, guard),
