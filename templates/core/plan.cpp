@@ -37,7 +37,7 @@ std::string Plan::hash() const {
     text += fmt::format("\n{} {} {} {} {} {} {}", launch.kernel.id(), describe(launch.grid), describe(launch.block),
                         launch.cluster, launch.shared_bytes, launch.persistent, launch.dependent);
     for (const Argument& argument : launch.arguments) {
-      text += "\n" + std::visit([](const auto& value) { return describe(value); }, argument);
+      text += std::visit([](const auto& value) { return fmt::format("\n{}", describe(value)); }, argument);
     }
   }
   return hash_text(text);

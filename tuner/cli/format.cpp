@@ -28,7 +28,7 @@ std::string format_shape(const gemm::Gemm& problem) {
   const auto& [m, n, k, batch] = problem.shape;
   std::string text = fmt::format("{}x{}x{} {}", m, n, k, problem.layout());
   if (batch > 1) text += fmt::format(" batch {}", batch);
-  if (problem.epilogue() != "none") text += " " + problem.epilogue();
+  if (problem.epilogue() != "none") text += fmt::format(" {}", problem.epilogue());
   if (problem.reads_c) text += " reads-c";
   if (std::min({problem.align_a, problem.align_b, problem.align_c}) < gemm::best_alignment) {
     text += fmt::format(" align {},{},{}", problem.align_a, problem.align_b, problem.align_c);
