@@ -38,6 +38,11 @@ TEST_F(Tuning, StoresAWinnerThatEveryCommandThenFinds) {
   }
 }
 
+TEST_F(Tuning, SplitRunsOnTensorCoresWithMegabytesOfOperandsAndScratch) {
+  if (facts().architecture != 90) GTEST_SKIP() << "needs sm_90";
+  EXPECT_LT(results("--shape 1024 --math split --template hopper --trials 2")[0]["error"], 2e-7);
+}
+
 TEST_F(Tuning, CublasComputesTheSameProblem) {
   for (const char* problem :
        {"--dtype bf16 --layout tn --epilogue bias+gelu", "--dtype f16 --batch 3 --reads-c --out-dtype f32",

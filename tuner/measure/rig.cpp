@@ -18,6 +18,11 @@ constexpr size_t region_words = 8;
 
 bool is_output(const Operand& operand) { return operand.access != Operand::Access::Read; }
 
+/// A large operand starts on a page, as one from cudaMalloc does. 4 KiB off it, cuBLAS's SGEMM is 2% slower.
+int64_t band_bytes_of(const Operand& operand) {
+  return operand.count * size_of(operand.type) >= page_bytes ? page_bytes : guard_bytes;
+}
+
 /// A kernel of operands.cu: its slots are a Region, then the scalars.
 PreparedPlan operand_kernel(const char* entry, size_t scalars, CUdevice device, Loader& loader) {
   const DeviceFacts facts = read_facts(device);
@@ -71,7 +76,7 @@ Rig::Rig(const Experiment& experiment, CacheMode cache, CUdevice device, Loader&
   int64_t reference_bytes = 0;
   for (const Operand& operand : experiment.operands) {
     used_bytes += operand.count * size_of(operand.type);
-    set_bytes += lay_out(operand).copy_stride * size_of(operand.type);
+    set_bytes += lay_out(operand, band_bytes_of(operand)).copy_stride * size_of(operand.type);
     if (is_output(operand)) reference_bytes += operand.count * int64_t{sizeof(double) + sizeof(float)};
   }
   const int64_t rotation_bytes = 3 * attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
@@ -85,10 +90,8 @@ Rig::Rig(const Experiment& experiment, CacheMode cache, CUdevice device, Loader&
   check(driver().cuStreamSynchronize(stream()), "compute the reference");
 }
 
-Rig::Region Rig::lay_out(const Operand& operand) {
-  // A large operand starts on a page, as one from cudaMalloc does. 4 KiB off it, cuBLAS's SGEMM is 2% slower.
-  const int64_t size = size_of(operand.type);
-  const int64_t guard = (operand.count * size >= page_bytes ? page_bytes : guard_bytes) / size;
+Rig::Region Rig::lay_out(const Operand& operand, int64_t band_bytes) {
+  const int64_t guard = band_bytes / size_of(operand.type);
   const int64_t first = guard + operand.misalignment;
   return {.type = static_cast<int64_t>(operand.type),
           .copy_stride = round_up(first + operand.count + guard, guard),
@@ -99,7 +102,7 @@ Rig::Region Rig::lay_out(const Operand& operand) {
 }
 
 void Rig::add_buffer(const Operand& operand) {
-  Buffer buffer{operand, lay_out(operand)};
+  Buffer buffer{operand, lay_out(operand, band_bytes_of(operand))};
   Region& region = buffer.region;
   const int64_t size = size_of(operand.type);
   region.copies = std::ssize(sets_);
@@ -157,7 +160,8 @@ Rig::Findings Rig::inspect(const Region& region, const Buffer* buffer) const {
 
 Verdict Rig::verify(const Runner& runner, Scratch scratch_state) {
   reserve_scratch(runner.scratch_bytes);
-  Region scratch_region = lay_out({.access = Operand::Access::Write, .count = ceil_div(runner.scratch_bytes, 4)});
+  Region scratch_region =
+      lay_out({.access = Operand::Access::Write, .count = ceil_div(runner.scratch_bytes, 4)}, guard_bytes);
   scratch_region.memory = scratch_.get();
   if (scratch_state == Scratch::Poisoned) fill(scratch_region);
   for (const Buffer& buffer : buffers_) {

@@ -63,7 +63,7 @@ class Rig {
 
   struct Findings;
 
-  static Region lay_out(const Operand& operand);
+  static Region lay_out(const Operand& operand, int64_t band_bytes);
   void add_buffer(const Operand& operand);
   void fill(const Region& region) const;
   [[nodiscard]] Findings inspect(const Region& region, const Buffer* buffer) const;
