@@ -40,4 +40,5 @@ class SharedLibrary {
 
 /// Declares a member that points to a header's function, looked up in a member named `library`. CUDA's headers map
 /// some names to versioned ones by macro, and the member follows them.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name being declared
 #define AUTOTUNE_IMPORT(name) decltype(&::name) name = library.function<decltype(::name)>(AUTOTUNE_QUOTE(name))

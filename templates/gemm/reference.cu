@@ -77,8 +77,8 @@ extern "C" __global__ void __launch_bounds__(side* side)
     }
 #pragma unroll
     for (int i = 0; i < reach * reach; ++i) {
-      const Place<i64> place{corner.batch, corner.row + i / reach * side + threadIdx.y,
-                             corner.column + i % reach * side + threadIdx.x};
+      const Place<i64> place{corner.batch, corner.row + i / reach * i64{side} + threadIdx.y,
+                             corner.column + i % reach * i64{side} + threadIdx.x};
       if (place.row >= shape.m || place.column >= shape.n) continue;
       const Sum result = finish_exactly(epilogue, place, sums[i]);
       const i64 offset = epilogue.at(place) - epilogue.c;

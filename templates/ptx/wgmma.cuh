@@ -8,7 +8,7 @@
 template <int row_bytes>
 DEVICE u64 matrix_descriptor(const void* start, u32 panel_bytes) {
   constexpr u64 swizzle_mode = row_bytes == 128 ? 1 : 2;
-  constexpr u64 group_bytes = 8 * row_bytes;
+  constexpr u64 group_bytes = u64{8} * row_bytes;
   const u32 address = shared_address(start) & 0x3ffffU;
   return (address / 16 | panel_bytes / 16 << 16) | group_bytes / 16 << 32 | swizzle_mode << 62;
 }

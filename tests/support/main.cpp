@@ -5,7 +5,7 @@
 #include "support/shell.hpp"
 
 // No test sees or changes the user's own databases and cache.
-int main(int count, char** words) {
+int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): it would end the tests, with its message
   testing::InitGoogleTest(&count, words);
   const autotune::test::TemporaryFolder data;
   // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started

@@ -55,7 +55,7 @@ class Storer {
   DEVICE Vector<float, 2> finish_pair(Place<int> corner, const float* sums, int i) const {
     const Place<int> place = pair_place(corner, i);
     const bool inside = place.row < static_cast<int>(shape_.m) && place.column < static_cast<int>(shape_.n);
-    return epilogue_.finish<2>(place, sums + 2 * i, inside);
+    return epilogue_.finish<2>(place, sums + i64{2} * i, inside);
   }
 
   template <class T = Out>
@@ -87,7 +87,7 @@ class Storer {
   DEVICE void store_strip(Place<int> strip, const float* sums) const {
 #pragma unroll
     for (int i = 0; i < tile_n / 4; ++i)
-      epilogue_.store_clipped<2, C_VECTOR>(pair_place(strip, i), sums + 2 * i, shape_);
+      epilogue_.store_clipped<2, C_VECTOR>(pair_place(strip, i), sums + i64{2} * i, shape_);
   }
 #endif
 

@@ -8,7 +8,7 @@
 /// in; padding its lines puts the elements that a warp then writes into different banks.
 template <class Side>
 struct alignas(16) SharedTile {
-  float at[tile_k][Side::tile + (Side::k_major ? PAD : 0)];
+  float at[tile_k][Side::tile + int{Side::k_major} * PAD];
 };
 
 /// When K is no multiple of tile_k, the first tile is the short one: it starts at a negative k, with zeros there.
@@ -87,7 +87,7 @@ class TileCopy {
   }
 
   DEVICE const Piece* source(int i, int j) const {
-    return reinterpret_cast<const Piece*>(next_[i] + j * k_step * k_stride_);
+    return reinterpret_cast<const Piece*>(next_[i] + i64{j} * k_step * k_stride_);
   }
 
   DEVICE float* slot(SharedTile<Side>& tile, int i, int j, int k = 0) const {

@@ -41,9 +41,10 @@ DEVICE uint4 take_term(float (&values)[piece]) {
   u32 pairs[piece / 2];
 #pragma unroll
   for (int i = 0; i < piece / 2; ++i) {
-    pairs[i] = narrow_pair<bf16>(values[2 * i], values[2 * i + 1]);
-    values[2 * i] -= widen(bf16{static_cast<u16>(pairs[i])});
-    values[2 * i + 1] -= widen(bf16{static_cast<u16>(pairs[i] >> 16)});
+    const int even = 2 * i;
+    pairs[i] = narrow_pair<bf16>(values[even], values[even + 1]);
+    values[even] -= widen(bf16{static_cast<u16>(pairs[i])});
+    values[even + 1] -= widen(bf16{static_cast<u16>(pairs[i] >> 16)});
   }
   return {pairs[0], pairs[1], pairs[2], pairs[3]};
 }

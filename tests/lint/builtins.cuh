@@ -1,0 +1,43 @@
+// What NVRTC declares by itself, so that clang-tidy can read device code without a toolkit that it knows.
+#pragma once
+#pragma clang system_header
+
+#define __host__ __attribute__((host))
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
+#define __forceinline__ inline
+#define __grid_constant__
+#define __launch_bounds__(...)
+
+struct Index3 {
+  unsigned x, y, z;
+};
+struct uint4 {
+  unsigned x, y, z, w;
+};
+struct float4 {
+  float x, y, z, w;
+};
+extern __device__ const Index3 threadIdx, blockIdx, blockDim, gridDim;
+
+#pragma clang force_cuda_host_device begin
+unsigned long long __cvta_generic_to_shared(const void*);
+void __syncwarp();
+int __all_sync(unsigned, int), __clzll(long long);
+unsigned __float_as_uint(float), __vmaxu4(unsigned, unsigned);
+float __uint_as_float(unsigned), __expf(float), __fdividef(float, float), __fmul_rn(float, float), __fsqrt_rn(float);
+float cospif(float), fabsf(float), fmaf(float, float, float), logf(float);
+double exp(double), fabs(double), tanh(double);
+
+// clang-format off
+template <class T> T __ldcg(const T*);
+template <class T> T __ldcs(const T*);
+template <class T> T __shfl_sync(unsigned, T, int);
+template <class T> T __shfl_xor_sync(unsigned, T, int);
+template <class T, class U> T atomicAdd(T*, U);
+template <class T, class U> T atomicMax(T*, U);
+template <class T, class U> auto max(T a, U b) -> decltype(a + b);
+template <class T, class U> auto min(T a, U b) -> decltype(a + b);
+// clang-format on
+#pragma clang force_cuda_host_device end
