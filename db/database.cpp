@@ -63,6 +63,9 @@ Database Database::open_to_write(const std::filesystem::path& path) {
   if (error) throw Error(path.string() + ": cannot create its folder: " + error.message());
   Connection connection(path, Connection::Mode::Write);
   create_schema_if_missing(connection);
+  if (connection.integer("SELECT quick_check = 'ok' FROM pragma_quick_check") == 0) {
+    throw Error(path.string() + ": database disk image is malformed");
+  }
   // SQLite opens a read-only file or folder without complaint. Find out now, not after the first measurements.
   connection.execute("BEGIN IMMEDIATE; PRAGMA user_version = " + std::to_string(format_version) + "; ROLLBACK");
   return Database(std::move(connection));
@@ -105,8 +108,13 @@ int64_t Database::trial_count(const Key& key) const {
 
 bool Database::has_finished(const Key& key, std::string_view search) const {
   const int64_t problem = find_problem(key);
-  return problem != 0 && connection_.integer("SELECT 1 FROM races WHERE problem_id = ? AND search = ? AND NOT partial",
-                                             problem, search) != 0;
+  constexpr std::string_view sql =
+      "SELECT 1 FROM races"
+      " JOIN finalists AS best ON best.race_id = races.id AND best.place = 1"
+      " JOIN finalists AS raced ON raced.race_id = (SELECT race_id FROM winners WHERE problem_id = ?1)"
+      "  AND raced.template = best.template AND raced.config = best.config"
+      " WHERE problem_id = ?1 AND search = ?2 AND NOT partial";
+  return problem != 0 && connection_.integer(sql, problem, search) != 0;
 }
 
 void Database::add_trials(const Key& key, std::span<const Trial> trials) {

@@ -23,7 +23,7 @@ class Database {
   [[nodiscard]] std::vector<Trial> trials(const Key& key) const;
   [[nodiscard]] int64_t trial_count(const Key& key) const;
 
-  /// Whether a run with these options has ever gone to its end.
+  /// Whether a run with these options went to its end, and its winner took part in the newest race.
   [[nodiscard]] bool has_finished(const Key& key, std::string_view search) const;
 
   void add_trials(const Key& key, std::span<const Trial> trials);

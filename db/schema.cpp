@@ -84,17 +84,21 @@ JOIN finalists ON race_id = races.id AND place = 1;
 }  // namespace
 
 bool has_schema(const Connection& connection) {
-  // One statement, so that all three values are from before or after another process creates the tables.
+  // One statement, so that all the values are from before or after another process creates the tables.
   Statement header = connection.query(
-      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
-      " FROM pragma_application_id, pragma_user_version");
+      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master), page_size"
+      " FROM pragma_application_id, pragma_user_version, pragma_page_size");
   header.step();
   const int64_t owner = header.integer();
   const int64_t version = header.integer();
   const int64_t entries = header.integer();
+  const std::string name = connection.path().string();
+  // SQLite pads a cut last page with zeros, and takes a file of one byte for an empty one.
+  std::error_code error;
+  const auto bytes = static_cast<int64_t>(file_size(connection.path(), error));
+  if (!error && bytes % header.integer() != 0) throw Error(name + ": file is truncated, or is not a database");
   if (owner == 0 && version == 0 && entries == 0) return false;
 
-  const std::string name = connection.path().string();
   if (owner != application_id) throw Error(name + ": this SQLite file is not an autotune database");
   if (version > format_version) {
     throw Error(name + ": its format is version " + std::to_string(version) + " and this release reads up to version " +

@@ -54,6 +54,10 @@ bool Statement::next_is_null() const { return sqlite3_column_type(statement_.get
 void Connection::Close::operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
 
 Connection::Connection(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
+  // Opening a pipe would wait for ever.
+  if (std::error_code unknown; exists(path_, unknown) && !is_regular_file(path_, unknown)) {
+    throw Error(path_.string() + ": not a regular file");
+  }
   const int flags = mode == Mode::Read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   sqlite3* handle = nullptr;
   // An absolute path keeps SQLite from taking ":memory:" or "file:..." for anything but a file's name.

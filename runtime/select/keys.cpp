@@ -1,5 +1,7 @@
 #include "select/keys.hpp"
 
+#include "core/failure.hpp"
+
 namespace autotune {
 namespace {
 
@@ -30,7 +32,13 @@ Problem problem_of(const db::Key& key) {
 DeviceFacts facts_of(const db::Gpu& gpu) {
   DeviceFacts device{.name = gpu.name, .architecture = gpu.architecture, .sm_count = gpu.sm_count};
   const Settings facts = parse_settings(gpu.facts);
-  for (const auto& [name, member] : stored_facts) device.*member = integer(facts, name);
+  bool is_sound = gpu.sm_count > 0;
+  for (const auto& [name, member] : stored_facts) {
+    const auto* value = std::get_if<int64_t>(find_value(facts, name));
+    device.*member = value != nullptr ? *value : 0;
+    is_sound &= device.*member > 0;
+  }
+  if (!is_sound) throw Failure(Cause::BadInput, "the stored facts of " + gpu.name + " are damaged; use --arch instead");
   return device;
 }
 

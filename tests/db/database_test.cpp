@@ -107,6 +107,29 @@ TEST_F(Databases, ATruncatedFileIsLeftAlone) {
   expect_refusal("malformed");
 }
 
+TEST_F(Databases, AFileCutInsideAPageIsLeftAlone) {
+  Database::open_to_write(path_).add_race(key_of("m=1"), race_won_by("a"));
+  std::filesystem::resize_file(path_, std::filesystem::file_size(path_) - 2000);
+  expect_refusal("truncated");
+  write_file(path_, "\n");
+  expect_refusal("not a database");
+}
+
+TEST_F(Databases, AFileWithADamagedPageIsNotWrittenTo) {
+  Database::open_to_write(path_).add_race(key_of("m=1"), race_won_by("a"));
+  const std::string damaged = read_file(path_).replace(size_t{5} * 4096, 4096, 4096, '\0');
+  write_file(path_, damaged);
+  EXPECT_THROW(Database::open_to_write(path_), db::Error);
+  EXPECT_EQ(read_file(path_), damaged);
+}
+
+TEST_F(Databases, APipeOrAFolderIsRefusedAtOnce) {
+  ASSERT_EQ(run(folder_, "mkfifo pipe").status, 0);
+  for (const std::string& path : {folder_ / "pipe", folder_ / "."}) {
+    EXPECT_THAT([&] { Database::open_to_read(path); }, testing::ThrowsMessage<db::Error>(HasSubstr("regular file")));
+  }
+}
+
 TEST_F(Databases, ANewerFormatIsLeftAlone) {
   Database::open_to_write(path_);
   execute("PRAGMA user_version = 99");

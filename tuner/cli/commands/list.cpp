@@ -28,18 +28,20 @@ void run_list(const Invocation& invocation) {
   for (const auto& [database, winner] : winners.all()) {
     const Problem problem = problem_of(winner.key);
     const std::optional<gemm::Gemm> known = as_known_gemm(problem);
+    const db::Gpu& gpu = winner.key.gpu;
     const db::Candidate& candidate = winner.finalist.candidate;
     const db::Benchmark benchmark = winner.benchmark.value_or(db::Benchmark{.timing = winner.finalist.timing});
     const double seconds = benchmark.timing.seconds;
-    table.push_back({winner.key.gpu.name, known ? format_type(*known) : problem.operation,
+    table.push_back({gpu.name, known ? format_type(*known) : problem.operation,
                      known ? format_shape(*known) : winner.key.sizes + " " + winner.key.variant, format_time(seconds),
                      known ? format_tflops(known->flops(), seconds) : "-",
                      benchmark.baseline ? fmt::format("{:.3f}", benchmark.baseline->seconds / seconds) : "-",
-                     candidate.template_name + " " + candidate.config + (winner.partial ? " (partial)" : "")});
+                     candidate.template_name + " " + candidate.config + (winner.partial ? " (partial)" : "") +
+                         (winner.cache == "warm" ? " (warm cache)" : "")});
 
     Json json = result_json(problem, candidate.template_name, parse_settings(candidate.config));
     add_measurement(json, benchmark, known ? std::optional(known->flops()) : std::nullopt);
-    json.update({{"gpu", gpu_json(facts_of(winner.key.gpu))},
+    json.update({{"gpu", gpu_json({.name = gpu.name, .architecture = gpu.architecture, .sm_count = gpu.sm_count})},
                  {"database", database},
                  {"partial", winner.partial},
                  {"tuned_at", winner.finished_at}});

@@ -12,7 +12,7 @@ namespace {
 bool is_stale(const Choice& choice) { return choice.source->winner.finalist.candidate.plan_hash != choice.plan.hash(); }
 
 std::string explain_match(const Choice& choice, const gemm::Gemm& problem) {
-  if (choice.match == Match::Default) return "default: no winner is stored for this problem and GPU";
+  if (choice.match == Match::Default) return "default: no usable winner is stored for this problem and GPU";
   const db::Winner& winner = choice.source->winner;
   const std::string origin = fmt::format("exact: race {} of {}", winner.race_id, choice.source->database);
   if (is_stale(choice)) return origin + "; the template has changed since, so tune again";
