@@ -43,6 +43,14 @@ TEST_F(Tuning, SplitRunsOnTensorCoresWithMegabytesOfOperandsAndScratch) {
   EXPECT_LT(results("--shape 1024 --math split --template hopper --trials 2")[0]["error"], 2e-7);
 }
 
+TEST_F(Tuning, StaggeredBlocksAreRightOverManyTilesJustLongerThanTheRing) {
+  if (facts().architecture != 90) GTEST_SKIP() << "needs sm_90";
+  const auto tuned = results(
+      "--shape 4104x4360x264 --dtype bf16 --set tile_m=128 --set tile_n=256 --set tile_k=64 --set stages=4 "
+      "--set finish=staggered --set raster=n --set band=8 --strategy exhaustive");
+  EXPECT_EQ(tuned[0]["trials"], 8);
+}
+
 TEST_F(Tuning, CublasComputesTheSameProblem) {
   for (const char* problem :
        {"--dtype bf16 --layout tn --epilogue bias+gelu", "--dtype f16 --batch 3 --reads-c --out-dtype f32",

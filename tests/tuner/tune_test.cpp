@@ -136,6 +136,39 @@ TEST_F(Scheduler, ANarrowedRunReplacesTheWinnerOnlyByBeatingIt) {
   EXPECT_EQ(winner(), "block_x=1 block_y=64");
 }
 
+TEST_F(Scheduler, TheStoredWinnerOutlivesAFailureOfTheMachine) {
+  result();
+  job_.options = {.narrowing = {{"direct"}, {{"block_x", {1}}, {"block_y", {64}}}}, .force = true};
+  int failures = 0;
+  Status status = Status::TimedOut;
+  measurer_.quick = [&](const Config& config) {
+    return to_text(config) == best_block && failures-- > 0 ? Outcome{status, {}, "busy"} : by_distance(config);
+  };
+  failures = 1;
+  EXPECT_EQ(winner(), best_block);
+
+  failures = 2;
+  status = Status::OutOfMemory;
+  EXPECT_THAT([&] { result(); }, fails_with(Cause::OutOfMemory, "the stored winner stays"));
+  EXPECT_EQ(database_.winners().at(0).finalist.candidate.config, best_block);
+
+  // One that keeps crashing has to go, but then the search that found it no longer counts as done.
+  failures = 2;
+  status = Status::Crashed;
+  EXPECT_EQ(winner(), "block_x=1 block_y=64");
+  job_.options = {{.templates = {"direct"}}};
+  EXPECT_EQ(winner(), best_block);
+}
+
+TEST_F(Scheduler, APartialRunAfterAWholeOneIsNotTakenAsDone) {
+  result();
+  job_.options.force = true;
+  job_.options.budget = Seconds(0);
+  ASSERT_TRUE(result().winner.partial);
+  job_.options = {{.templates = {"direct"}}};
+  EXPECT_FALSE(result().winner.partial);
+}
+
 TEST_F(Scheduler, AnInterruptedRunKeepsItsTrialsAndResumes) {
   measurer_.quick = [this](const Config& config) {
     if (measurer_.measured > 20) throw Failure(Cause::Interrupted, "interrupted");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <list>
+#include <utility>
 
 #include "core/failure.hpp"
 #include "core/text.hpp"
@@ -120,9 +121,9 @@ class Run {
         std::this_thread::sleep_for(std::chrono::milliseconds(2));
         continue;
       }
-      db::Trial trial = to_trial(*ready, measure(*ready));
+      const db::Trial trial = to_trial(*ready, measure(*ready));
+      ledger_.add(trial);
       observe(ready->entry, trial);
-      ledger_.add(std::move(trial));
       pending_.erase(ready);
     }
     return true;
@@ -173,12 +174,23 @@ class Run {
     const auto time = trial.timing ? std::optional(Seconds(trial.timing->seconds)) : std::nullopt;
     if (!time) note_failure(trial);
     if (!entry.point) {
-      if (!time) incumbent_.reset();
+      if (!time) doubt_incumbent(trial);
       return;
     }
     strategy_->observe(*entry.point, time);
     workshop_.progress.trial_finished(trial, time && (leaders_.empty() || time->count() < leaders_.begin()->first));
     if (time) add_leader(*time, entry);
+  }
+
+  /// A failure may be the machine's fault, so one alone does not cost the stored winner its place.
+  void doubt_incumbent(const db::Trial& trial) {
+    if (trial.status != name_of(Status::WrongAnswer) && !std::exchange(incumbent_failed_once_, true)) {
+      pending_.push_front(build(*incumbent_));
+    } else if (trial.status == name_of(Status::OutOfMemory)) {
+      throw Failure(Cause::OutOfMemory, "the stored winner stays, as it could not be measured: " + trial.message);
+    } else {
+      incumbent_.reset();
+    }
   }
 
   void add_leader(Seconds time, const Entry& entry) {
@@ -237,6 +249,7 @@ class Run {
   std::unique_ptr<Strategy> strategy_;
   Ledger ledger_;
   std::optional<Entry> incumbent_;
+  bool incumbent_failed_once_ = false;
   int64_t unproposed_ = 0;
   std::list<Pending> pending_;
   std::multimap<double, Entry> leaders_;
@@ -252,8 +265,8 @@ TuneResult tune(const TuneJob& job, const Workshop& workshop) {
 
   const std::optional<db::Winner> stored = workshop.database.winner(key);
   std::optional<Entry> incumbent = revive(stored, templates, workshop.builder);
-  const bool is_current =
-      incumbent && incumbent->candidate == stored->finalist.candidate && stored->cache == name_of(job.options.cache);
+  const bool is_current = incumbent && incumbent->candidate == stored->finalist.candidate && !stored->partial &&
+                          stored->cache == name_of(job.options.cache);
   if (is_current && !job.options.force && workshop.database.has_finished(key, search)) return {*stored, true};
 
   db::Race race = Run(job, workshop, templates, std::move(incumbent)).finish();

@@ -111,12 +111,20 @@ void run_tune(const Invocation& invocation) {
   std::vector<Measured> results;
   for (auto& [problem, result] : tuned) {
     db::Winner& winner = result.winner;
+    const db::Candidate& candidate = winner.finalist.candidate;
     if (!winner.benchmark) {
       note(fmt::format("{}: timing the winner through the library, beside cuBLAS", format_type(problem)));
-      winner.benchmark = compare(invocation, worker, problem, {path}).benchmark;
+      const Comparison found = compare(invocation, worker, problem, {path});
+      if (found.template_name != candidate.template_name || found.config != candidate.config) {
+        throw Failure(Cause::Internal, fmt::format("the winner is stored, but the library ran {} {} in its place; "
+                                                   "another tuner may have replaced it. Run the command again",
+                                                   found.template_name, found.config));
+      }
+      winner.benchmark = found.benchmark;
       database.add_benchmark(winner.race_id, *winner.benchmark);
+    } else if (!winner.benchmark->baseline) {
+      note(fmt::format("{}: no baseline is stored; `autotune bench` tries cuBLAS again", format_type(problem)));
     }
-    const db::Candidate& candidate = winner.finalist.candidate;
     results.push_back({problem, candidate.template_name, candidate.config, *winner.benchmark,
                        winner.partial ? " (partial: the budget ended the search)" : "",
                        Json{{"database", path.string()},
