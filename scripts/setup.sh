@@ -31,18 +31,27 @@ need_packages() {
 
 # Prints the newest major version of CUDA that the driver can run; nothing without a GPU.
 driver_major() {
-  { nvidia-smi 2>/dev/null || true; } | sed -n 's/.*CUDA [A-Za-z ]*Version *: *\([0-9]*\).*/\1/p'
+  local release
+  # Debian packages nvidia-smi apart from the driver, and WSL has no such file.
+  release=$({ nvidia-smi --query-gpu=driver_version --format=csv,noheader || cat /proc/driver/nvidia/version; } 2>/dev/null |
+    grep -oE '\b[0-9]{3,}\.[0-9]+' | sed -n '1s/\..*//p') || return 0
+  echo $((release >= 580 ? 13 : release >= 525 ? 12 : 11))
 }
 
-# Prints the folder of an installed toolkit of the given major version, if there is one.
+# Prints the folder of an installed toolkit of the given major version that has the named components, if there is one.
 find_toolkit() {
-  local major=$1 folder
-  for folder in "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /usr/local/cuda-"$major"*; do
-    if [[ -n $folder && -f $folder/include/cuda.h && -f $folder/include/nvrtc.h ]] &&
-      compgen -G "$folder/lib*/libnvrtc.so.$major" >/dev/null; then
-      echo "$folder"
-      return
-    fi
+  local major=$1 folder component file
+  local -A files=([nvrtc]="include/nvrtc.h lib*/libnvrtc.so.$major" [runtime]=include/cuda.h
+    [crt]=include/crt/host_defines.h [cublas]="lib*/libcublas.so.$major")
+  shift
+  for folder in ${CUDA_HOME:+"$CUDA_HOME"} ${CUDA_PATH:+"$CUDA_PATH"} /usr/local/cuda /usr/local/cuda-"$major"*; do
+    for component; do
+      for file in ${files[$component]}; do
+        compgen -G "$folder/$file" >/dev/null || continue 3
+      done
+    done
+    echo "$folder"
+    return
   done
 }
 
@@ -79,22 +88,22 @@ fetch_toolkit() {
 
 # Prints the folder of a toolkit that the driver can run. The arguments are what to fetch beside NVRTC and the headers.
 need_toolkit() {
-  local driver newest major folder extras=("$@")
+  local driver newest major folder components=(nvrtc runtime "$@")
   driver=$(driver_major)
   newest=$((${driver:-13} > 13 ? 13 : ${driver:-13}))
   if ((newest < 12)); then
     say "The NVIDIA driver runs CUDA $driver, and CUDA 12 or 13 is needed. Upgrade the driver to 525 or later."
     exit 3
   fi
+  [[ -z $driver ]] || components+=(cublas)
   for ((major = newest; major >= 12; --major)); do
-    folder=$(find_toolkit "$major")
+    folder=$(find_toolkit "$major" "${components[@]}")
     if [[ -n $folder ]]; then
       echo "$folder"
       return
     fi
   done
-  [[ -z $driver ]] || extras+=(cublas)
-  fetch_toolkit "$newest" nvrtc runtime "${extras[@]}"
+  fetch_toolkit "$newest" "${components[@]}"
 }
 
 # Configures a preset against a toolkit, unless that is done.
