@@ -113,7 +113,8 @@ autotune_status autotune_selection_init(autotune_selection* selection, size_t si
 /* Reads the databases' winners. It needs no GPU. `options` may be NULL. */
 autotune_status autotune_open(const autotune_options* options, autotune_handle* library);
 
-/* Unloads the kernels, so no captured graph may be launched afterwards. `library` may be NULL. */
+/* Unloads the kernels, so queued calls must have finished, and no captured graph may be launched afterwards.
+   `library` may be NULL. */
 void autotune_close(autotune_handle library);
 
 /* Queues the product on the stream, and does not wait for it. The device is the stream's, or the current one for the
