@@ -75,6 +75,28 @@ TEST_F(CommandLine, BadUsageNamesItsCauseBeforeAGpuIsLookedFor) {
   EXPECT_THAT(read_file(folder_ / "notes.txt"), testing::StartsWith("these notes"));
 }
 
+TEST_F(CommandLine, ABadWorkloadIsRefusedBeforeAGpuIsLookedFor) {
+  write_file(folder_ / "w.csv", "m,n,k,dtype\n8,8,8,bf16\n8,8,8,bf17\n");
+  expect_refusal("--workload w.csv", "w.csv:3: unknown dtype 'bf17'");
+  expect_refusal("bench --workload missing.csv", "missing.csv: No such file");
+  expect_refusal("bench --workload .", ".: Is a directory");
+  expect_refusal("--workload ''", "--workload needs a file's name");
+  expect_refusal("--workload w.csv --layout xy", "autotune: unknown layout");
+  expect_refusal("--workload w.csv --shape 64", "only one of --shape and --workload");
+  expect_refusal("--shape 64 --separate-calls", "unknown option '--separate-calls'");
+}
+
+TEST_F(CommandLine, QueryAnswersForEachRowOfAWorkload) {
+  store("NVIDIA H200");
+  write_file(folder_ / "w.csv", "label,m,n,k\nuntuned,64,64,64\ntuned,128,128,128\n");
+  const auto found = results("query --workload w.csv --math fma --gpu H200 --db t.db");
+  ASSERT_EQ(found.size(), 2U);
+  EXPECT_EQ(found[0]["match"], "default");
+  EXPECT_EQ(found[1]["match"], "exact");
+  EXPECT_EQ(found[1]["label"], "tuned");
+  EXPECT_EQ(found[1]["line"], 3);
+}
+
 TEST_F(CommandLine, WithoutAGpuTuningExitsWith3AndNamesCommandsThatWork) {
   for (const char* command : {"--shape 2048 --db t.db", "bench --shape 2048", "query --shape 2048"}) {
     const Ending ending = autotune(command);

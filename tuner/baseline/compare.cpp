@@ -45,19 +45,23 @@ Runner library_runner(const Library& library, const gemm::Gemm& problem, size_t 
 
 }  // namespace
 
-Comparison compare_with_baseline(Rig& rig, const gemm::Gemm& problem, const std::string& databases) {
+Comparison compare_with_baseline(Rig& rig, const gemm::Gemm& problem, const std::string& databases,
+                                 const std::optional<Separator>& separator) {
   autotune_options options = AUTOTUNE_OPTIONS_INIT;
   if (!databases.empty()) options.databases = databases.c_str();
   const Library library(options);
   const autotune_selection selection = library.select(to_args(problem, rig.sets()[0]), rig.stream());
 
-  std::vector<Runner> runners{library_runner(library, problem, selection.workspace_bytes)};
+  const auto separated = [&](const Runner& runner) { return separator ? separator->after(runner) : runner; };
+  std::vector<Runner> runners{separated(library_runner(library, problem, selection.workspace_bytes))};
   std::vector<std::string> names{"autotune"};
   CublasRunners cublas = cublas_runners(problem, rig);
   if (cublas.gemm_ex && computes_the_problem(rig, *cublas.gemm_ex)) {
-    runners.push_back(*cublas.gemm_ex);
+    runners.push_back(separated(*cublas.gemm_ex));
     names.emplace_back("cublasGemmEx");
   }
+  // Before they race each other, since the best with a separator may not be the best without.
+  std::ranges::transform(cublas.heuristics, cublas.heuristics.begin(), separated);
   if (const auto best = fastest(rig, std::move(cublas.heuristics))) {
     runners.push_back(*best);
     names.emplace_back("cublasLtMatmul");

@@ -42,6 +42,8 @@ std::string format_type(const gemm::Gemm& problem) {
   return fmt::format("{}->{}", name_of(problem.in), name_of(problem.out));
 }
 
+std::string format_problem(const gemm::Gemm& problem) { return format_type(problem) + " " + format_shape(problem); }
+
 std::string format_table(const Table& table) {
   std::vector<size_t> widths(table.at(0).size());
   for (const auto& row : table) {

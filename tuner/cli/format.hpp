@@ -19,6 +19,9 @@ std::string format_shape(const gemm::Gemm& problem);
 /// "bf16", "f32 split", "f16->f32".
 std::string format_type(const gemm::Gemm& problem);
 
+/// The type, then the shape. No two problems have the same.
+std::string format_problem(const gemm::Gemm& problem);
+
 /// Columns as wide as their widest cell. The first row is the header.
 using Table = std::vector<std::vector<std::string>>;
 std::string format_table(const Table& table);

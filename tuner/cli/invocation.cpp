@@ -1,11 +1,11 @@
 #include "cli/invocation.hpp"
 
+#include <autotune/autotune.h>
 #include <fmt/core.h>
 
 #include <boost/program_options.hpp>
 #include <sstream>
 
-#include "api/gemm_call.hpp"
 #include "cli/shape.hpp"
 #include "core/failure.hpp"
 #include "core/text.hpp"
@@ -21,13 +21,14 @@ constexpr std::string_view overview =
 
 Usage:
   autotune --shape MxNxK [options]      tune, store and print the winner
+  autotune --workload FILE [options]    the same for each row of a CSV file
   autotune bench --shape MxNxK          time what the library runs, beside cuBLAS
   autotune query --shape MxNxK          say what the library would run, and why
   autotune compile --shape MxNxK        build candidates and list their resources
   autotune db list                      list the stored winners
 
-Each command has its own --help. Exit status: 0 done, 1 failed, 2 bad usage or input, 3 no usable GPU,
-130 interrupted.
+bench and query take --workload too, and each command has its own --help.
+Exit status: 0 done, 1 failed, 2 bad usage or input, 3 no usable GPU, 130 interrupted.
 )";
 
 struct CommandSpec {
@@ -39,10 +40,11 @@ struct CommandSpec {
 constexpr std::array<CommandSpec, 5> commands{{
     {"", Verb::Tune, overview},
     {"bench", Verb::Bench,
-     "Usage: autotune bench --shape MxNxK [options]\nTimes what the library runs, beside cuBLAS.\n"},
+     "Usage: autotune bench (--shape MxNxK | --workload FILE) [options]\nTimes what the library runs, beside "
+     "cuBLAS.\n"},
     {"query", Verb::Query,
-     "Usage: autotune query --shape MxNxK [options]\nSays what the library would run. With --gpu or --arch it needs no "
-     "GPU.\n"},
+     "Usage: autotune query (--shape MxNxK | --workload FILE) [options]\n"
+     "Says what the library would run. With --gpu or --arch it needs no GPU.\n"},
     {"compile", Verb::Compile,
      "Usage: autotune compile --shape MxNxK [options]\nBuilds candidates and lists their resources. With --arch or "
      "--gpu "
@@ -63,6 +65,8 @@ po::options_description options_of(Verb verb) {
   auto add = options.add_options();
   if (verb != Verb::ListWinners) {
     add("shape", one("MxNxK"), "C is MxN, and K is summed over; one number is a cube");
+    if (verb != Verb::Compile)
+      add("workload", one("FILE"), "a CSV file with columns m, n and k, and any of label and the next options");
     add("dtype", one("TYPE"), "f32 (default), f16, bf16 or e4m3");
     add("math", one("MATH"), "for f32: fma, split or tf32; left out: fma and split");
     add("layout", one("LAYOUT"), "nn (default), nt, tn or tt; row-major; nt: B is stored NxK");
@@ -91,6 +95,7 @@ po::options_description options_of(Verb verb) {
   }
   if (verb == Verb::Tune || verb == Verb::Bench)
     add("cache", one("MODE"), "cold (default): operands come from memory; warm: from L2");
+  if (verb == Verb::Bench) add("separate-calls", "run a small kernel between the calls, so that no two overlap");
   add("db", one("FILE"), "the database, or several separated by colons; tuning writes to the first");
   add("json", "print the results as JSON");
   add("help,h", "print this help");
@@ -166,61 +171,21 @@ class Flags {
   po::variables_map values_;
 };
 
-void read_alignments(const std::string& text, gemm::Gemm& problem) {
-  const std::vector<std::string> pieces = split(text, ", ");
-  if (pieces.size() != 3) refuse(fmt::format("--align is '{}'; it takes bytes for A, B and C, as in 16,16,4", text));
-  const auto read = [](const std::string& piece, ElementType type) {
-    const int64_t bytes = parse_integer(piece).value_or(0);
-    if (bytes < size_of(type) || !std::has_single_bit(static_cast<uint64_t>(bytes))) {
-      refuse(fmt::format("--align has '{}'; {} needs a power of two from {}", piece, name_of(type), size_of(type)));
-    }
-    return std::min(bytes, gemm::best_alignment);
-  };
-  problem.align_a = read(pieces[0], problem.in);
-  problem.align_b = read(pieces[1], problem.in);
-  problem.align_c = read(pieces[2], problem.out);
-}
-
-/// Through the library's own reading of a packed call, so that what is tuned is what that call looks up.
-gemm::Gemm as_called(const gemm::Gemm& wanted, const std::string& shape_text) {
-  gemm::Gemm plain = wanted;
-  plain.bias = gemm::Bias::None;
-  autotune_gemm_args args = to_args(plain, std::array<uint64_t, gemm::SlotCount>{});
-  args.stride_a = args.stride_b = args.stride_c = AUTOTUNE_STRIDE_PACKED;
-  args.alpha = 1;
-  args.beta = wanted.reads_c ? 1 : 0;
-  try {
-    plain = read_call(args, Pointers::MayBeNull).problem;
-  } catch (const Failure&) {
-    refuse_shape(shape_text, "a matrix, with its batches, would take 1 TiB or more");
+std::vector<Case> read_cases(const Flags& flags) {
+  if (flags.has("shape") && flags.has("workload")) refuse("give only one of --shape and --workload");
+  if (!flags.has("shape") && !flags.has("workload")) {
+    refuse("--shape is missing, as in: --shape 2048x2048x2048. See --help");
   }
-  plain.bias = wanted.bias;
-  return plain;
-}
-
-std::vector<gemm::Gemm> read_problems(const Flags& flags) {
-  if (!flags.has("shape")) refuse("--shape is missing, as in: --shape 2048x2048x2048. See --help");
-  gemm::Gemm problem;
-  problem.shape = parse_shape(flags.text("shape"));
-  problem.shape.batch = flags.number("batch", 1, gemm::most_operand_bytes).value_or(1);
-  problem.in = static_cast<ElementType>(flags.choice("dtype", element_type_names));
-  problem.out = flags.has("out-dtype") ? static_cast<ElementType>(flags.choice("out-dtype", element_type_names))
-                                       : gemm::default_output(problem.in);
-  if (problem.out != ElementType::F32 && problem.out != gemm::default_output(problem.in)) {
-    refuse(fmt::format("{} inputs cannot give {}; leave out --out-dtype, or make it f32", name_of(problem.in),
-                       name_of(problem.out)));
+  Description description;
+  if (flags.has("shape")) description.set_shape(flags.text("shape"));
+  for (const char* name : {"batch", "dtype", "math", "layout", "epilogue", "align"}) {
+    if (flags.has(name)) description.set(name, flags.text(name));
   }
-  problem.math = static_cast<gemm::Math>(flags.choice("math", gemm::math_names));
-  if (problem.math != gemm::Math::Fma && problem.in != ElementType::F32) refuse("--math applies only to --dtype f32");
-  problem.set_layout(flags.text("layout", "nn"));
-  problem.set_epilogue(flags.text("epilogue"));
-  problem.reads_c = flags.has("reads-c");
-  problem = as_called(problem, flags.text("shape"));
-  if (flags.has("align")) read_alignments(flags.text("align"), problem);
-
-  std::vector<gemm::Gemm> problems{problem};
-  if (problem.in == ElementType::F32 && !flags.has("math")) problems.emplace_back(problem).math = gemm::Math::Split;
-  return problems;
+  if (flags.has("out-dtype")) description.set("out_dtype", flags.text("out-dtype"));
+  if (flags.has("reads-c")) description.set("reads_c", "yes");
+  if (flags.has("shape")) return cases_of(description);
+  if (flags.text("workload").empty()) refuse("--workload needs a file's name");
+  return read_workload(flags.text("workload"), description);
 }
 
 Narrowing read_narrowing(const Flags& flags) {
@@ -275,10 +240,12 @@ Invocation parse_invocation(std::vector<std::string> arguments, const Environmen
   }
   if (command.verb == Verb::ListWinners) return invocation;
 
-  invocation.problems = read_problems(flags);
+  invocation.workload = flags.text("workload");
+  invocation.cases = read_cases(flags);
+  invocation.separate_calls = flags.has("separate-calls");
   invocation.search = read_search(flags);
   // The templates' parameters are the same on every GPU.
-  check_narrowing(gemm::operation().templates(gemm::to_problem(invocation.problems[0]), {}),
+  check_narrowing(gemm::operation().templates(gemm::to_problem(invocation.cases[0].problem), {}),
                   invocation.search.narrowing);
   invocation.jobs = static_cast<size_t>(flags.number("jobs", 1, 256).value_or(default_jobs()));
 

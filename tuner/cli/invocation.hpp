@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/environment.hpp"
-#include "gemm/gemm.hpp"
+#include "cli/problems/workload.hpp"
 #include "schedule/tune.hpp"
 
 namespace autotune {
@@ -15,10 +15,11 @@ struct Invocation {
   Environment environment;
   bool json = false;
 
-  /// Two if f32 is asked for without a math: fma, then split.
-  std::vector<gemm::Gemm> problems;
+  std::string workload;  // The file's path. Empty with --shape.
+  std::vector<Case> cases;
   SearchOptions search;
   size_t jobs = 1;
+  bool separate_calls = false;
 
   int device = 0;
   std::optional<std::string> stored_gpu;

@@ -25,13 +25,16 @@ Json gpu_json(const DeviceFacts& device) {
   return {{"name", device.name}, {"architecture", architecture_name(device)}, {"sm_count", device.sm_count}};
 }
 
+Json problem_json(const Problem& problem) {
+  return {{"operation", problem.operation},
+          {"variant", settings_json(problem.variant)},
+          {"sizes", settings_json(problem.sizes)}};
+}
+
+Json place_json(const Case& asked) { return {{"label", asked.label}, {"line", asked.line}}; }
+
 Json result_json(const Problem& problem, std::string_view template_name, const Config& config) {
-  return {{"problem",
-           {{"operation", problem.operation},
-            {"variant", settings_json(problem.variant)},
-            {"sizes", settings_json(problem.sizes)}}},
-          {"template", template_name},
-          {"config", settings_json(config)}};
+  return {{"problem", problem_json(problem)}, {"template", template_name}, {"config", settings_json(config)}};
 }
 
 void add_measurement(Json& result, const db::Benchmark& benchmark, std::optional<double> flops) {

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/problems/workload.hpp"
 #include "core/operation.hpp"
 #include "records.hpp"
 
@@ -11,6 +12,11 @@ namespace autotune {
 using Json = nlohmann::ordered_json;
 
 Json gpu_json(const DeviceFacts& device);
+
+Json problem_json(const Problem& problem);
+
+/// Where a case stands in its workload: `label` and `line`.
+Json place_json(const Case& asked);
 
 /// What every result starts with: `problem`, `template` and `config`.
 Json result_json(const Problem& problem, std::string_view template_name, const Config& config);

@@ -42,7 +42,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Build, cubin, resources, log)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, operation, variant, sizes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contestant, template_name, config, cubins)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, timing, message)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, verb, problem, cache, contestants, seconds_to_beat, databases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, verb, problem, cache, contestants, seconds_to_beat, databases, separate_calls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, is_exact_match, template_name, config, database, benchmark,
                                    why_no_baseline)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, failed, cause, message, outcomes, comparison)

@@ -15,7 +15,8 @@ struct Order {
   CacheMode cache = CacheMode::Cold;
   std::vector<Contestant> contestants;
   double seconds_to_beat = 0;
-  std::string databases;  // For Compare. Empty: the environment's.
+  std::string databases;        // For Compare. Empty: the environment's.
+  bool separate_calls = false;  // For Compare.
 };
 
 /// What the library dispatches for a problem, measured beside the baseline.

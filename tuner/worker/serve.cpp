@@ -25,7 +25,9 @@ class Station {
       return {};
     }
     if (order.verb == Order::Verb::Compare) {
-      return {.comparison = compare_with_baseline(*rig_, gemm::from_problem(problem_), order.databases)};
+      std::optional<Separator> separator;
+      if (order.separate_calls) separator.emplace(device_, rig_loader_);
+      return {.comparison = compare_with_baseline(*rig_, gemm::from_problem(problem_), order.databases, separator)};
     }
 
     // Candidates are unloaded after each order, so that a long search does not fill the GPU with them.

@@ -24,9 +24,9 @@ std::vector<Outcome> Worker::race(const std::vector<Contestant>& contestants) {
   return demand({.verb = Order::Verb::Race, .contestants = contestants}).outcomes;
 }
 
-Comparison Worker::compare(const std::string& databases) {
+Comparison Worker::compare(const std::string& databases, bool separate_calls) {
   restart_if_needed();
-  return demand({.verb = Order::Verb::Compare, .databases = databases}).comparison;
+  return demand({.verb = Order::Verb::Compare, .databases = databases, .separate_calls = separate_calls}).comparison;
 }
 
 void Worker::restart_if_needed() {

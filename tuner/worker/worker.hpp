@@ -17,7 +17,8 @@ class Worker final : public Measurer {
   std::vector<Outcome> race(const std::vector<Contestant>& contestants) override;
 
   /// For the prepared problem. `databases` is as in autotune_options, except that empty means the environment's.
-  Comparison compare(const std::string& databases);
+  /// With `separate_calls`, a small kernel follows every call and counts in its time.
+  Comparison compare(const std::string& databases, bool separate_calls);
 
  private:
   /// Nothing if the time ran out.

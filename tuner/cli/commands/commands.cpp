@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "cli/format.hpp"
 #include "core/failure.hpp"
 #include "core/text.hpp"
@@ -37,6 +39,11 @@ DeviceFacts stored_gpu(const std::string& part, const Winners& winners) {
                             fmt::join(matches.empty() ? all : matches, ", ")));
 }
 
+gemm::Gemm with_other_math(gemm::Gemm problem) {
+  problem.math = problem.math == gemm::Math::Fma ? gemm::Math::Split : gemm::Math::Fma;
+  return problem;
+}
+
 }  // namespace
 
 Winners read_winners(const Invocation& invocation) {
@@ -53,16 +60,42 @@ DeviceFacts chosen_gpu(const Invocation& invocation, const Winners& winners) {
   return read_facts(device_at(invocation.device));
 }
 
-void for_each_problem(const Invocation& invocation, const std::function<void(const gemm::Gemm&)>& work) {
-  size_t skipped = 0;
-  for (const gemm::Gemm& problem : invocation.problems) {
+std::vector<gemm::Gemm> distinct_problems(const Invocation& invocation) {
+  std::vector<gemm::Gemm> problems;
+  std::set<std::string> seen;
+  for (const Case& each : invocation.cases) {
+    if (seen.insert(format_problem(each.problem)).second) problems.push_back(each.problem);
+  }
+  return problems;
+}
+
+std::vector<FailedCase> for_each_problem(const Invocation& invocation,
+                                         const std::function<void(const gemm::Gemm&)>& work) {
+  const std::vector<gemm::Gemm> problems = distinct_problems(invocation);
+  std::map<std::string, Failure> failures;
+  for (const gemm::Gemm& problem : problems) {
     try {
       work(problem);
     } catch (const Failure& failure) {
-      if (failure.cause() != Cause::BadInput || ++skipped == invocation.problems.size()) throw;
-      note(fmt::format("Skipping {}: {}", format_type(problem), failure.what()));
+      const Cause cause = failure.cause();
+      const bool goes_on = invocation.workload.empty()
+                               ? cause == Cause::BadInput && failures.size() + 1 < problems.size()
+                               : cause != Cause::Interrupted && cause != Cause::NoGpu;
+      if (!goes_on) throw;
+      failures.emplace(format_problem(problem), failure);
+      note(fmt::format("Skipping {}: {}", format_problem(problem), failure.what()));
     }
   }
+
+  std::vector<FailedCase> failed;
+  for (const Case& each : invocation.cases) {
+    const auto found = failures.find(format_problem(each.problem));
+    if (found == failures.end()) continue;
+    const bool other_math_serves = each.math_left_out && found->second.cause() == Cause::BadInput &&
+                                   !failures.contains(format_problem(with_other_math(each.problem)));
+    if (!other_math_serves) failed.push_back({each, found->second.what()});
+  }
+  return failed;
 }
 
 }  // namespace autotune

@@ -20,7 +20,12 @@ Winners read_winners(const Invocation& invocation);
 /// The GPU that --device, --gpu or --arch names.
 DeviceFacts chosen_gpu(const Invocation& invocation, const Winners& winners);
 
-/// Calls `work` with each problem. Of two maths that the user did not choose between, one may have no valid config.
-void for_each_problem(const Invocation& invocation, const std::function<void(const gemm::Gemm&)>& work);
+/// The cases' problems, each once.
+std::vector<gemm::Gemm> distinct_problems(const Invocation& invocation);
+
+/// Calls `work` with each of those. Of two maths that the user did not choose between, one may have no valid config.
+/// Any other failure of a problem is thrown, or with a workload returned once the rest is done.
+std::vector<FailedCase> for_each_problem(const Invocation& invocation,
+                                         const std::function<void(const gemm::Gemm&)>& work);
 
 }  // namespace autotune

@@ -38,11 +38,13 @@ void run_query(const Invocation& invocation) {
   const Winners winners = read_winners(invocation);
   const DeviceFacts device = chosen_gpu(invocation, winners);
   Json results = Json::array();
-  for (const gemm::Gemm& problem : invocation.problems) {
+  for (const Case& asked : invocation.cases) {
+    const gemm::Gemm& problem = asked.problem;
     const Choice choice = rank_choices(gemm::operation(), gemm::to_problem(problem), device, winners, note).at(0);
     results.push_back(choice_json(choice, problem));
+    if (!invocation.workload.empty()) results.back().update(place_json(asked));
     if (invocation.json) continue;
-    fmt::print("{} {} on {}\n{}", format_type(problem), format_shape(problem), device.name,
+    fmt::print("{}{} on {}\n{}", asked.label.empty() ? "" : asked.label + ": ", format_problem(problem), device.name,
                format_table({{"  runs", choice.template_name + " " + to_text(choice.config)},
                              {"  match", explain_match(choice, problem)},
                              {"  launches", std::to_string(choice.plan.launches.size())},

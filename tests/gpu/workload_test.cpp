@@ -1,0 +1,81 @@
+// Workloads from end to end.
+#include <nlohmann/json.hpp>
+
+#include "support/gpu.hpp"
+#include "support/shell.hpp"
+
+namespace autotune::test {
+namespace {
+
+class Workload : public OnGpu {
+ protected:
+  Ending autotune(const std::string& arguments) { return run(folder_, "autotune " + arguments + " --db tuning.db"); }
+
+  nlohmann::json report(const std::string& arguments, int status = 0) {
+    const Ending ending = autotune(arguments + " --json");
+    EXPECT_EQ(ending.status, status) << ending.err;
+    return nlohmann::json::parse(ending.out);
+  }
+
+  TemporaryFolder folder_;
+};
+
+TEST_F(Workload, IsTunedOnceAndThenBenchedWithItsWinners) {
+  write_file(folder_ / "w.csv", "label,m,n,k,dtype\na,64,64,64,bf16\nb,32,48,64,\nb,64,64,64,bf16\n");
+  auto tuned = report("--workload w.csv --trials 2");
+  ASSERT_EQ(tuned["results"].size(), 4U);
+  EXPECT_EQ(tuned["results"][3]["seconds"], tuned["results"][0]["seconds"]);
+  EXPECT_EQ(tuned["labels"][1]["count"], 3);
+  EXPECT_EQ(tuned["overall"]["count"], 3);
+  EXPECT_THAT(autotune("--workload w.csv --trials 2").out, AllOf(HasSubstr("overall"), HasSubstr("Already stored")));
+
+  auto benched = report("bench --workload w.csv");
+  ASSERT_EQ(benched["results"].size(), 4U);
+  for (size_t i = 0; i < 4; ++i) {
+    EXPECT_EQ(benched["results"][i]["match"], "exact");
+    EXPECT_EQ(benched["results"][i]["config"], tuned["results"][i]["config"]);
+    EXPECT_LT(benched["results"][i]["roofline"]["share"], 1);
+  }
+}
+
+TEST_F(Workload, AProblemThatFailsIsNamedAndTheRestGoOn) {
+  write_file(folder_ / "w.csv", "m,n,k\n400000,400000,400000\n64,64,64\n");
+  for (const std::string command : {"--trials 2", "bench"}) {
+    const Ending ending = autotune(command + " --workload w.csv --dtype f16 --json");
+    EXPECT_EQ(ending.status, 1);
+    EXPECT_THAT(ending.err, HasSubstr("1 of 2 cases failed:\n  w.csv:2: f16 400000x400000x400000"));
+    auto json = nlohmann::json::parse(ending.out);
+    EXPECT_EQ(json["failures"][0]["line"], 2);
+    EXPECT_EQ(json["results"][0]["line"], 3);
+  }
+}
+
+TEST_F(Workload, AnInterruptedRunKeepsEachFinishedProblemWithItsBenchmark) {
+  write_file(folder_ / "w.csv", "m,n,k\n64,64,64\n72,64,64\n80,64,64\n88,64,64\n");
+  const Ending ending = run(folder_, R"(
+      autotune --workload w.csv --dtype f16 --trials 2 --db tuning.db 2>log & tuner=$!
+      for wait in $(seq 600); do grep -qF '[1/4]' log && break; sleep 0.1; done
+      kill -INT $tuner; wait $tuner)");
+  EXPECT_EQ(ending.status, 130) << read_file(folder_ / "log");
+  write_file(folder_ / "w.csv", "m,n,k\n64,64,64\n");
+  const Ending again = autotune("--workload w.csv --dtype f16 --trials 2");
+  EXPECT_THAT(again.out, HasSubstr("Already stored"));
+  EXPECT_THAT(again.err, testing::Not(HasSubstr("timing the winner")));
+}
+
+TEST_F(Workload, SeparatedCallsTakeLongerOnBothSidesAndAreNotStored) {
+  const std::string problem = "--shape 64 --dtype bf16";
+  report(problem + " --trials 2");
+  const std::string stored = read_file(folder_ / "tuning.db");
+  auto together = report("bench " + problem)["results"][0];
+  auto apart = report("bench --separate-calls " + problem);
+  EXPECT_EQ(apart["separate_calls"], true);
+  EXPECT_GT(apart["results"][0]["seconds"], together["seconds"]);
+  if (!together["baseline"].is_null()) {
+    EXPECT_GT(apart["results"][0]["baseline"]["seconds"], together["baseline"]["seconds"]);
+  }
+  EXPECT_TRUE(read_file(folder_ / "tuning.db") == stored);
+}
+
+}  // namespace
+}  // namespace autotune::test

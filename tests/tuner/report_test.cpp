@@ -1,0 +1,97 @@
+// The roofline, and reports of made-up measurements.
+#include "cli/results/report.hpp"
+
+#include "measure/roofline.hpp"
+#include "support/matchers.hpp"
+#include "support/problems.hpp"
+
+namespace autotune::test {
+namespace {
+
+using testing::ContainsRegex;
+
+double peak_tflops(const char* architecture, ElementType type, gemm::Math math = gemm::Math::Fma) {
+  const gemm::Gemm problem = cube(8192, type, math);
+  return problem.flops() / roofline_of(problem, typical_device(architecture)).value().arithmetic.count() / 1e12;
+}
+
+TEST(Roofline, PeaksAreThoseOfTheDataSheets) {
+  EXPECT_NEAR(peak_tflops("sm_75", ElementType::F16), 65, 0.5);
+  EXPECT_NEAR(peak_tflops("sm_80", ElementType::F32), 19.5, 0.1);
+  EXPECT_NEAR(peak_tflops("sm_80", ElementType::F32, gemm::Math::Tf32), 156, 0.5);
+  EXPECT_NEAR(peak_tflops("sm_80", ElementType::BF16), 312, 0.5);
+  EXPECT_NEAR(peak_tflops("sm_89", ElementType::E4M3), 242, 0.5);
+  EXPECT_NEAR(peak_tflops("sm_90", ElementType::F32), 67, 0.5);
+}
+
+TEST(Roofline, SplitCostsSixProductsUnlessFmaIsFaster) {
+  EXPECT_NEAR(peak_tflops("sm_80", ElementType::F32, gemm::Math::Split), 312.0 / 6, 0.1);
+  EXPECT_EQ(peak_tflops("sm_86", ElementType::F32, gemm::Math::Split), peak_tflops("sm_86", ElementType::F32));
+}
+
+TEST(Roofline, AThinProblemMovesEachOperandOnce) {
+  DeviceFacts device = typical_device("sm_90");
+  device.memory_bytes_per_second = 1;
+  gemm::Gemm problem{.shape = {2, 100, 10, 3}, .in = ElementType::E4M3, .out = ElementType::F32};
+  EXPECT_EQ(roofline_of(problem, device).value().time(), Seconds(3 * (20 + 1000 + 200 * 4)));
+  problem.reads_c = true;
+  problem.bias = gemm::Bias::Column;
+  EXPECT_EQ(roofline_of(problem, device).value().time(), Seconds(3 * (20 + 1000 + 2 * 200 * 4) + 100 * 4));
+}
+
+MeasuredCase made_up(const std::string& label, int64_t size, std::optional<double> ratio) {
+  db::Benchmark benchmark{.timing = {.seconds = 1e-3, .spread = 0.012}};
+  if (ratio) benchmark.baseline = db::Timing{.seconds = *ratio * 1e-3, .spread = 0.034};
+  return {{cube(size, ElementType::BF16), label, 2}, {"hopper", "tile_m=128", benchmark}};
+}
+
+Report workload_report() {
+  return {.device = typical_device("sm_80"),
+          .workload = "w.csv",
+          .results = {made_up("a", 4096, 8), made_up("b", 128, std::nullopt), made_up("a", 64, 0.5),
+                      made_up("a", 32, std::nullopt), made_up("c", 4096, 8)},
+          .failures = {{{cube(16), "b", 7}, "no memory"}}};
+}
+
+TEST(Report, AWorkloadHasItsCasesThenTheMeansOfItsLabels) {
+  EXPECT_THAT(report_text(workload_report()),
+              AllOf(testing::StartsWith("w.csv on any sm_80\n"),
+                    ContainsRegex("\na +bf16 +4096x4096x4096 nn +1.000 ms +1.2% +137.4 +44% [^|]*[|] 8.000 ms +3.4% "
+                                  "[^|]*[|] 8.000 +hopper\n"),
+                    ContainsRegex("\nb +f32 fma +16x16x16 nn +failed\n"),
+                    ContainsRegex("\na +3 +2.000 +0.500 +.of the 2 with a baseline.\nb +1 +- +-\nc +1 +8.000 +8.000\n"
+                                  "overall +4 +2.000 +0.500")));
+}
+
+TEST(Report, JsonHasTheSame) {
+  Json json = report_json(workload_report());
+  ASSERT_EQ(json["results"].size(), 5U);
+  EXPECT_EQ(json["results"][0]["label"], "a");
+  EXPECT_EQ(json["results"][0]["roofline"]["bound"], "arithmetic");
+  EXPECT_NEAR(json["results"][0]["roofline"]["share"].get<double>(), 0.44, 0.005);
+  EXPECT_EQ(json["results"][1]["roofline"]["bound"], "memory");
+  EXPECT_EQ(json["labels"][1].dump(), R"({"label":"b","count":1,"compared":0,"geometric_mean":null,"worst":null})");
+  EXPECT_DOUBLE_EQ(json["labels"][0]["geometric_mean"].get<double>(), 2);
+  EXPECT_EQ(json["overall"]["count"], 4);
+  EXPECT_EQ(json["overall"]["worst"], 0.5);
+  EXPECT_EQ(json["failures"][0]["line"], 7);
+  EXPECT_EQ(json["failures"][0]["message"], "no memory");
+}
+
+TEST(Report, AShapeShowsItsShareIfTheGpusPeaksAreKnown) {
+  Report report{.device = typical_device("sm_80"), .results = {made_up("", 4096, 1)}};
+  EXPECT_THAT(report_text(report), ContainsRegex("137.4 +44% "));
+  report.device.architecture = 999;
+  EXPECT_THAT(report_text(report), ContainsRegex("137.4 +- "));
+  EXPECT_TRUE(report_json(report)["results"][0].at("roofline").is_null());
+}
+
+TEST(Report, SaysWhenCallsWereSeparated) {
+  Report report = workload_report();
+  report.separate_calls = true;
+  EXPECT_THAT(report_text(report), HasSubstr("with a small kernel between the calls"));
+  EXPECT_EQ(report_json(report)["separate_calls"], true);
+}
+
+}  // namespace
+}  // namespace autotune::test

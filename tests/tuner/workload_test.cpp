@@ -1,0 +1,143 @@
+// Workload files, and how a run goes through their problems.
+#include "cli/problems/workload.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/commands/budget.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/format.hpp"
+#include "core/text.hpp"
+#include "support/matchers.hpp"
+#include "support/shell.hpp"
+
+namespace autotune::test {
+namespace {
+
+class WorkloadFile : public testing::Test {
+ protected:
+  Invocation parse(const std::string& text, const std::string& flags = "") {
+    write_file(folder_ / "w.csv", text);
+    return parse_invocation(split("--workload " + folder_ / "w.csv" + " " + flags, " "), {});
+  }
+
+  std::vector<std::string> cases(const std::string& text, const std::string& flags = "") {
+    std::vector<std::string> names;
+    for (const Case& each : parse(text, flags).cases) names.push_back(each.label + ": " + format_problem(each.problem));
+    return names;
+  }
+
+  void expect_refusal(const std::string& text, const std::string& message) {
+    EXPECT_THAT([&] { parse(text); }, fails_with(Cause::BadInput, message)) << text.substr(0, 100);
+  }
+
+  TemporaryFolder folder_;
+};
+
+TEST_F(WorkloadFile, ARowMakesTheProblemsThatTheSameFlagsMake) {
+  const std::string header = "m,n,k,dtype,math,layout,batch,epilogue,out_dtype,reads_c,align\n";
+  for (const auto& [row, flags] : std::vector<std::pair<std::string, std::string>>{
+           {"3,5,7,,,,,,,,", "--shape 3x5x7"},
+           {"8,8,8,f32,tf32,tn,4,,,no,", "--shape 8 --math tf32 --layout tn --batch 4"},
+           {"64,64,64,f16,,nt,,bias+gelu,f32,TRUE,\"2,8,4\"",
+            "--shape 64 --dtype f16 --layout nt --epilogue bias+gelu --out-dtype f32 --reads-c --align 2,8,4"}}) {
+    EXPECT_EQ(distinct_problems(parse(header + row)), distinct_problems(parse_invocation(split(flags, " "), {})))
+        << row;
+  }
+  EXPECT_THAT(cases("m,n,k,dtype,align_b\n64,64,3,bf16,4"), ElementsAre(": bf16 64x64x3 nn align 2,4,16"));
+}
+
+TEST_F(WorkloadFile, EmptyCellsAndMissingColumnsTakeTheFlags) {
+  const std::string text = "m,n,k,dtype,math,reads_c\n8,8,8,,,\n8,8,8,f32,,0\n16,8,8,f32,fma\n";
+  EXPECT_THAT(cases(text, "--dtype bf16 --math tf32 --layout nt --reads-c"),
+              ElementsAre(": bf16 8x8x8 nt reads-c", ": f32 tf32 8x8x8 nt", ": f32 fma 16x8x8 nt reads-c"));
+  EXPECT_THAT(cases("m,n,k\n8,8,8"), ElementsAre(": f32 fma 8x8x8 nn", ": f32 split 8x8x8 nn"));
+}
+
+TEST_F(WorkloadFile, HowItWasSavedMakesNoDifference) {
+  for (const char* text : {
+           "label,m,n,k,dtype\nup proj,8,16,32,bf16\n",
+           "\xEF\xBB\xBFlabel,m,n,k,dtype\r\nup proj,8,16,32,bf16\r\n",
+           "label,m,n,k,dtype\rup proj,8,16,32,bf16",
+           "sep=;\nlabel;m;n;k;dtype;\nup proj;8;16;32;bf16;\n;;;;;\n",
+           "label\tm\tn\tk\tdtype\nup proj\t8\t16\t32\tbf16\n",
+           "\"label\", \"m\",\"n\",\"k\",\"dtype\"\n\"up proj\" , 8 , \"16\",32,\"bf16\"\n",
+           "Our 7\" model, second try\n\nK,DType,N,Out dtype,M,Label\n\n32,BF16,16,,8,up proj\n\n",
+           ",label,m,n,k,dtype,_count\n# off,1,1,1\n0,up proj,8,16,32,bf16,12\n,label,m,n,k,dtype,_count\n",
+       }) {
+    EXPECT_THAT(cases(text), ElementsAre("up proj: bf16 8x16x32 nn")) << text;
+  }
+}
+
+TEST_F(WorkloadFile, AFaultIsNamedWithItsLine) {
+  expect_refusal("title\r\n\r\nm,n,k\r\n# note\r\n8,0,8\r\n", "w.csv:5: n is '0'");
+  expect_refusal("m;n;k\n8;8;2.048", "w.csv:2: k is '2.048'");
+  expect_refusal("m,n,k\n1,024,512", "w.csv:2: n is '024', which starts with a zero");
+  expect_refusal("m,n,k\n8,8", "w.csv:2: k is missing");
+  expect_refusal("m,n,k,align\n8,8,8,4,4,4", "w.csv:2: it has 6 cells");
+  expect_refusal("m,n,k,align_c\n8,8,8,2", "w.csv:2: align gives C only 2 bytes");
+  expect_refusal("m,n,k,dtype,math\n8,8,8,f16,split", "w.csv:2: math applies only to dtype f32");
+  expect_refusal("m,n,k,reads_c\n8,8,8,0.5", "w.csv:2: unknown reads_c '0.5'");
+  expect_refusal("m,n,k\n4294967296,4294967296,1", "w.csv:2: a matrix, with its batches, would take 1 TiB");
+  expect_refusal("m,n,k,label\n8,8,8,\"two\nlines\"", "w.csv:2: a quote is not closed");
+  expect_refusal("label,m,n,k\na,8,8,8\nTotal,8,8,8", "w.csv:3: a row of totals");
+  expect_refusal("m,n,k,layuot\n8,8,8,nt", "w.csv:1: unknown column 'layuot'; did you mean 'layout'?");
+  expect_refusal("m,n,k,M\n8,8,8,8", "w.csv:1: there are two columns 'm'");
+  expect_refusal("m,n,k,align,align_a\n8,8,8", "w.csv:1: keep only one of the columns");
+  expect_refusal("8,8,8\n", "w.csv: it has no header");
+  expect_refusal("m,n,k\n", "w.csv: it has no rows");
+  expect_refusal(std::string("\xFF\xFEm\0,\0n\0", 8), "w.csv: it is not UTF-8");
+  expect_refusal("m,n,k\n" + std::string(4 << 20, '\n'), "w.csv: it is larger than 4.0 MiB");
+}
+
+TEST_F(WorkloadFile, AProblemIsWorkedOnOnceAndListedOnceUnderEachLabel) {
+  const Invocation invocation = parse("label,m,n,k\na,8,8,8\na,8,8,8\nb,8,8,8\nb,16,8,8", "--dtype f16");
+  EXPECT_THAT(invocation.cases, ElementsAre(testing::Field(&Case::line, 2), testing::Field(&Case::line, 4),
+                                            testing::Field(&Case::line, 5)));
+  std::vector<int64_t> seen;
+  for_each_problem(invocation, [&](const gemm::Gemm& problem) { seen.push_back(problem.shape.m); });
+  EXPECT_THAT(seen, ElementsAre(8, 16));
+}
+
+TEST_F(WorkloadFile, OnlyAnInterruptionOrALostGpuStopsTheRest) {
+  const Invocation invocation = parse("m,n,k\n1,8,8\n2,8,8\n3,8,8", "--dtype f16");
+  int calls = 0;
+  const auto fail_second = [&](Cause cause) {
+    calls = 0;
+    return for_each_problem(invocation, [&](const gemm::Gemm& /*problem*/) {
+      if (++calls == 2) throw Failure(cause, "why");
+    });
+  };
+  const std::vector<FailedCase> failed = fail_second(Cause::OutOfMemory);
+  EXPECT_EQ(calls, 3);
+  ASSERT_EQ(failed.size(), 1U);
+  EXPECT_EQ(failed[0].asked.line, 3U);
+  EXPECT_EQ(failed[0].message, "why");
+  for (const Cause cause : {Cause::Interrupted, Cause::NoGpu}) {
+    EXPECT_THAT([&] { fail_second(cause); }, fails_with(cause, "why"));
+    EXPECT_EQ(calls, 2);
+  }
+}
+
+TEST_F(WorkloadFile, AMathThatNobodyChoseMayHaveNoConfigIfTheOtherHas) {
+  std::vector<std::string> failed;
+  for (const FailedCase& each :
+       for_each_problem(parse("m,n,k,math\n1,8,8,\n2,8,8,fma\n3,8,8,"), [](const gemm::Gemm& problem) {
+         if (problem.math == gemm::Math::Fma || problem.shape.m == 3) throw Failure(Cause::BadInput, "no valid config");
+       })) {
+    failed.push_back(fmt::format("{} {}", each.asked.line, format_type(each.asked.problem)));
+  }
+  EXPECT_THAT(failed, ElementsAre("3 f32 fma", "4 f32 fma", "4 f32 split"));
+}
+
+TEST(SharedBudget, HandsOnWhatASearchLeavesButNotWhatItOverruns) {
+  Budget budget(Seconds(31), 3, Seconds(1));
+  EXPECT_EQ(budget.take_share(), Seconds(10));
+  budget.settle(Seconds(2));
+  EXPECT_EQ(budget.take_share(), Seconds(14));
+  budget.settle(Seconds(20));
+  EXPECT_EQ(budget.take_share(), Seconds(14));
+  EXPECT_EQ(Budget(std::nullopt, 3, Seconds(1)).take_share(), std::nullopt);
+}
+
+}  // namespace
+}  // namespace autotune::test

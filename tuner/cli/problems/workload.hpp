@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cli/problems/description.hpp"
+
+namespace autotune {
+
+/// A problem that the user asked for. Those from flags have no label and no line.
+struct Case {
+  gemm::Gemm problem;
+  std::string label;
+  size_t line = 0;
+  bool math_left_out = false;  // Then the problem comes with both fma and split, and one of them is enough.
+};
+
+struct FailedCase {
+  Case asked;
+  std::string message;
+};
+
+std::vector<Case> cases_of(const Description& description, const std::string& label = "", size_t line = 0);
+
+/// The cases of a CSV file in its order, without repeats under one label. Empty cells take their values from `flags`.
+/// Throws a BadInput failure that names the file and the line.
+std::vector<Case> read_workload(const std::string& path, const Description& flags);
+
+}  // namespace autotune
