@@ -63,70 +63,50 @@ void check_narrowing(const Templates& templates, const Narrowing& narrowing) {
 Space::Space(const Templates& templates, const Narrowing& narrowing) {
   check_narrowing(templates, narrowing);
   std::string objections;
-  for (const auto& source : templates) {
-    if (!is_kept(*source, narrowing)) continue;
-    std::vector<Parameter> parameters = source->parameters();
-    std::string objection(source->why_unfit().value_or(""));
-    if (objection.empty()) objection = narrow(parameters, narrowing);
-    if (objection.empty()) {
-      parts_.push_back({source.get(), std::move(parameters)});
-      objection = add_valid_points(parts_.size() - 1);
+  for (const Part::Look look : {Part::Look::Quick, Part::Look::Thorough}) {
+    parts_.clear();
+    objections.clear();
+    for (const auto& source : templates) {
+      if (!is_kept(*source, narrowing)) continue;
+      std::vector<Parameter> parameters = source->parameters();
+      std::string objection(source->why_unfit().value_or(""));
+      if (objection.empty()) objection = narrow(parameters, narrowing);
+      if (objection.empty()) objection = parts_.emplace_back(Lattice(*source, std::move(parameters)), look).objection();
+      objections += fmt::format("\n  {}: {}", source->name(), objection);
     }
-    objections += fmt::format("\n  {}: {}", source->name(), objection);
+    if (count().value > 0) return;
   }
-  if (valid_.empty()) throw Failure(Cause::BadInput, "no config is valid for this problem and GPU" + objections);
+  throw Failure(Cause::BadInput, "no config is valid for this problem and GPU" + objections);
 }
 
-/// Returns the objection that removed the most.
-std::string Space::add_valid_points(size_t part) {
-  const auto& [source, parameters] = parts_[part];
-  std::map<std::string_view, int64_t> objections;
-  Config current = config({part, 0});
-  std::vector<size_t> digits(parameters.size());
-  for (uint64_t index = 0;; ++index) {
-    if (const Objection objection = source->why_invalid(current)) {
-      ++objections[*objection];
-    } else {
-      valid_.push_back({part, index});
-    }
-    size_t place = 0;
-    for (; place < digits.size(); ++place) {
-      digits[place] = (digits[place] + 1) % parameters[place].values.size();
-      current[place].value = parameters[place].values[digits[place]];
-      if (digits[place] != 0) break;
-    }
-    if (place == digits.size()) break;
+Count Space::count() const {
+  Count total;
+  for (const Part& part : parts_) {
+    total.value += part.count().value;
+    total.is_exact = total.is_exact && part.count().is_exact;
   }
-  const auto commonest = std::ranges::max_element(objections, {}, [](const auto& entry) { return entry.second; });
-  return commonest == objections.end() ? "" : std::string(commonest->first);
+  return total;
 }
-
-Config Space::config(Point point) const {
-  Config config;
-  config.reserve(parts_[point.part].parameters.size());
-  for (const Parameter& parameter : parts_[point.part].parameters) {
-    config.push_back({parameter.name, parameter.values[point.index % parameter.values.size()]});
-    point.index /= parameter.values.size();
-  }
-  return config;
-}
-
-std::optional<Seconds> Space::estimate(Point point) const { return template_of(point).estimate(config(point)); }
 
 std::vector<Point> Space::neighbours(Point point) const {
-  std::vector<Point> found;
-  uint64_t weight = 1;
-  for (const Parameter& parameter : parts_[point.part].parameters) {
-    const uint64_t without = point.index - point.index / weight % parameter.values.size() * weight;
-    for (uint64_t digit = 0; digit < parameter.values.size(); ++digit) {
-      const Point other{point.part, without + digit * weight};
-      if (other != point && is_valid(other)) found.push_back(other);
-    }
-    weight *= parameter.values.size();
-  }
-  return found;
+  std::vector<Point> points;
+  for (const uint64_t index : lattice_of(point).neighbours(point.index)) points.push_back({point.part, index});
+  return points;
 }
 
-bool Space::is_valid(Point point) const { return std::binary_search(valid_.begin(), valid_.end(), point); }
+std::vector<Point> Space::valid_points() const {
+  uint64_t combinations = 0;
+  for (const Part& part : parts_) combinations += part.lattice().size();
+  if (combinations > listing_limit) {
+    throw Failure(Cause::BadInput, fmt::format("the space has {} combinations of values, and at most {} can be listed; "
+                                               "narrow it with --template and --set, or use another --strategy",
+                                               combinations, listing_limit));
+  }
+  std::vector<Point> points;
+  for (size_t part = 0; part < parts_.size(); ++part) {
+    for (const uint64_t index : parts_[part].valid_indices()) points.push_back({part, index});
+  }
+  return points;
+}
 
 }  // namespace autotune

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "core/operation.hpp"
+#include "core/part.hpp"
 
 namespace autotune {
 
-/// One config of one template. The index has a digit for each parameter.
+/// One config of one template. The index is one of its part's lattice.
 struct Point {
   size_t part = 0;
   uint64_t index = 0;
@@ -27,32 +27,36 @@ struct Narrowing {
 /// Throws if the narrowing names a template, parameter or value that does not exist.
 void check_narrowing(const Templates& templates, const Narrowing& narrowing);
 
-/// The configs of several templates for one problem, a part for each. The templates must outlive it.
+/// The configs of several templates for one problem, a part for each. There may be far too many to list, so validity
+/// is checked on demand, and a `PartSampler` draws from a part. The templates must outlive it.
 class Space {
  public:
+  /// The most combinations, valid or not, that `valid_points` checks.
+  static constexpr uint64_t listing_limit = 10'000'000;
+
+  /// Throws, with each template's commonest objection, unless it finds a valid config. So some part has a seed.
   Space(const Templates& templates, const Narrowing& narrowing);
 
-  [[nodiscard]] const Template& template_of(Point point) const { return *parts_[point.part].source; }
-  [[nodiscard]] Config config(Point point) const;
-  [[nodiscard]] std::optional<Seconds> estimate(Point point) const;
+  [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+  [[nodiscard]] Count count() const;
 
-  /// In order of part and index. Never empty: the constructor throws, with the objections that emptied it.
-  [[nodiscard]] const std::vector<Point>& valid_points() const { return valid_; }
+  [[nodiscard]] const Template& template_of(Point point) const { return lattice_of(point).source(); }
+  [[nodiscard]] Config config(Point point) const { return lattice_of(point).config(point.index); }
+  [[nodiscard]] bool is_valid(Point point) const { return !template_of(point).why_invalid(config(point)); }
+  [[nodiscard]] std::optional<Seconds> estimate(Point point) const {
+    return template_of(point).estimate(config(point));
+  }
 
-  /// The valid points that differ in one parameter.
+  /// As `Lattice::neighbours`.
   [[nodiscard]] std::vector<Point> neighbours(Point point) const;
 
- private:
-  struct Part {
-    const Template* source;
-    std::vector<Parameter> parameters;
-  };
+  /// In order of part and index. Throws past `listing_limit`.
+  [[nodiscard]] std::vector<Point> valid_points() const;
 
-  [[nodiscard]] bool is_valid(Point point) const;
-  std::string add_valid_points(size_t part);
+ private:
+  [[nodiscard]] const Lattice& lattice_of(Point point) const { return parts_[point.part].lattice(); }
 
   std::vector<Part> parts_;
-  std::vector<Point> valid_;
 };
 
 }  // namespace autotune

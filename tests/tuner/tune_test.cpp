@@ -51,7 +51,7 @@ class ScriptedMeasurer final : public Measurer {
 };
 
 class Silence final : public Progress {
-  void search_started(size_t /*valid_configs*/, int64_t /*planned_trials*/) override {}
+  void search_started(Count /*valid_configs*/, int64_t /*planned_trials*/) override {}
   void trial_finished(const db::Trial& /*trial*/, bool /*is_new_best*/) override {}
   void race_started(size_t /*finalists*/) override {}
 };

@@ -14,9 +14,10 @@ ProgressDisplay::ProgressDisplay(std::string title, double flops)
 
 ProgressDisplay::~ProgressDisplay() { erase_bar(); }
 
-void ProgressDisplay::search_started(size_t valid_configs, int64_t planned_trials) {
+void ProgressDisplay::search_started(Count valid_configs, int64_t planned_trials) {
   planned_ = planned_trials;
-  line(fmt::format("{}: compiling, verifying and timing {} of {} valid configs", title_, planned_, valid_configs));
+  line(fmt::format("{}: compiling, verifying and timing {}{} of {} valid configs", title_,
+                   planned_ > valid_configs.value ? "up to " : "", planned_, to_text(valid_configs)));
   draw_bar();
 }
 

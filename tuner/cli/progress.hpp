@@ -12,7 +12,7 @@ class ProgressDisplay final : public Progress {
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay() override;
 
-  void search_started(size_t valid_configs, int64_t planned_trials) override;
+  void search_started(Count valid_configs, int64_t planned_trials) override;
   void trial_finished(const db::Trial& trial, bool is_new_best) override;
   void race_started(size_t finalists) override;
 

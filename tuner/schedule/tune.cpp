@@ -79,9 +79,9 @@ class Run {
         ledger_(workshop.database, to_key(job.problem, job.device), std::string(name_of(job.options.cache)),
                 !job.options.force),
         incumbent_(std::move(incumbent)) {
-    const auto valid = std::ssize(space_.valid_points());
+    const Count valid = strategy_->count();
     unproposed_ =
-        std::min(job.options.trials.value_or(job.options.strategy == "exhaustive" ? valid : default_trials), valid);
+        valid.limit(job.options.trials.value_or(job.options.strategy == "exhaustive" ? valid.value : default_trials));
   }
 
   /// Trials are kept however the run ends.
@@ -107,7 +107,7 @@ class Run {
 
   /// Returns false if the budget ended it.
   bool search() {
-    workshop_.progress.search_started(space_.valid_points().size(), unproposed_);
+    workshop_.progress.search_started(strategy_->count(), unproposed_);
     if (incumbent_) start(*incumbent_);
     propose();
     workshop_.measurer.prepare(job_.problem, job_.options.cache);  // While the first kernels compile.

@@ -24,7 +24,7 @@ class Progress {
  public:
   virtual ~Progress() = default;
 
-  virtual void search_started(size_t valid_configs, int64_t planned_trials) = 0;
+  virtual void search_started(Count valid_configs, int64_t planned_trials) = 0;
   virtual void trial_finished(const db::Trial& trial, bool is_new_best) = 0;
   virtual void race_started(size_t finalists) = 0;
 };

@@ -5,7 +5,6 @@
 namespace autotune {
 
 /// Starts with the points that the templates' estimates favour, then mostly tries the neighbours of the fastest so far.
-/// The order of `points` breaks ties.
-std::unique_ptr<Strategy> make_model_strategy(const Space& space, const std::vector<Point>& points);
+std::unique_ptr<Strategy> make_model_strategy(const Space& space, uint64_t seed);
 
 }  // namespace autotune

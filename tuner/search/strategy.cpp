@@ -1,10 +1,8 @@
 #include "search/strategy.hpp"
 
-#include <algorithm>
-#include <random>
-
 #include "core/text.hpp"
 #include "search/model.hpp"
+#include "search/random.hpp"
 
 namespace autotune {
 namespace {
@@ -13,6 +11,7 @@ class FixedOrder final : public Strategy {
  public:
   explicit FixedOrder(std::vector<Point> points) : points_(std::move(points)) {}
 
+  [[nodiscard]] Count count() const override { return {std::ssize(points_)}; }
   std::optional<Point> propose() override {
     return next_ < points_.size() ? std::optional(points_[next_++]) : std::nullopt;
   }
@@ -27,10 +26,9 @@ class FixedOrder final : public Strategy {
 
 std::unique_ptr<Strategy> make_strategy(std::string_view name, const Space& space, uint64_t seed) {
   const std::string_view known = strategy_names[index_of_name("strategy", name, strategy_names)];
-  std::vector<Point> points = space.valid_points();
-  if (known != "exhaustive") std::ranges::shuffle(points, std::mt19937_64(seed));
-  if (known == "model") return make_model_strategy(space, points);
-  return std::make_unique<FixedOrder>(std::move(points));
+  if (known == "model") return make_model_strategy(space, seed);
+  if (known == "random") return make_random_strategy(space, seed);
+  return std::make_unique<FixedOrder>(space.valid_points());
 }
 
 }  // namespace autotune

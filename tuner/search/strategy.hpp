@@ -11,7 +11,10 @@ class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  /// A valid point that it has not proposed before, while there is one.
+  /// How many points it has to choose from.
+  [[nodiscard]] virtual Count count() const = 0;
+
+  /// A valid point that it has not proposed before, while it can find one. If the count is exact, it finds them all.
   virtual std::optional<Point> propose() = 0;
 
   /// No time means that the config failed.
@@ -20,7 +23,7 @@ class Strategy {
 
 inline constexpr std::array<std::string_view, 3> strategy_names{"model", "random", "exhaustive"};
 
-/// The space must outlive the strategy.
+/// The space must outlive the strategy. Throws if it is too large for an exhaustive search.
 std::unique_ptr<Strategy> make_strategy(std::string_view name, const Space& space, uint64_t seed);
 
 }  // namespace autotune

@@ -26,12 +26,17 @@ void submit_candidates(const Invocation& invocation, const gemm::Gemm& problem, 
   const Templates templates = gemm::operation().templates(gemm::to_problem(problem), device);
   const Space space(templates, options.narrowing);
   const auto strategy = make_strategy(options.strategy, space, options.seed);
-  const int64_t count = std::min(options.trials.value_or(default_builds), std::ssize(space.valid_points()));
+  std::vector<Point> points;
+  while (std::ssize(points) < options.trials.value_or(default_builds)) {
+    throw_if_interrupted();
+    const std::optional<Point> point = strategy->propose();
+    if (!point) break;
+    points.push_back(*point);
+  }
   note(fmt::format("{} {}: compiling {} of {} valid configs for {} with {}", format_type(problem),
-                   format_shape(problem), count, space.valid_points().size(), architecture_name(device),
+                   format_shape(problem), points.size(), to_text(strategy->count()), architecture_name(device),
                    builder.compiler_name()));
-  for (int64_t i = 0; i < count; ++i) {
-    const Point point = strategy->propose().value();
+  for (const Point point : points) {
     const Template& source = space.template_of(point);
     const Config config = space.config(point);
     all.push_back({problem, std::string(source.name()), config, PlanBuild(source.plan(config), builder)});

@@ -1,0 +1,129 @@
+#include "core/part.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <map>
+#include <random>
+
+namespace autotune {
+namespace {
+
+/// A check costs about a microsecond.
+struct Diligence {
+  uint64_t largest_listed;
+  int64_t draws;
+  int64_t repair_breadth;
+};
+
+constexpr Diligence diligence_of(Part::Look look) {
+  return look == Part::Look::Quick ? Diligence{32'768, 10'000, 2}
+                                   : Diligence{PartSampler::patience, PartSampler::patience, 100};
+}
+
+/// With this many, a count is good to about 7%.
+constexpr size_t enough_finds = 200;
+
+}  // namespace
+
+std::string to_text(Count count) {
+  if (count.is_exact) return std::to_string(count.value);
+  int64_t unit = 1;
+  while (count.value / unit >= 100) unit *= 10;
+  return fmt::format("about {}", (count.value + unit / 2) / unit * unit);
+}
+
+Part::Part(Lattice lattice, Look look) : lattice_(std::move(lattice)) {
+  survey(look);
+  if (count_.is_exact && found_.empty()) return;
+  for (const Config& config : lattice_.source().defaults()) {
+    const auto seed = lattice_.repair(lattice_.nearest(config), diligence_of(look).repair_breadth);
+    if (seed && std::ranges::find(seeds_, *seed) == seeds_.end()) seeds_.push_back(*seed);
+  }
+  if (seeds_.empty() && !found_.empty()) seeds_.push_back(found_.front());
+  count_.value = std::max(count_.value, std::ssize(seeds_));
+}
+
+void Part::survey(Look look) {
+  const Diligence diligence = diligence_of(look);
+  count_.is_exact = lattice_.size() <= diligence.largest_listed;
+  Cursor cursor(lattice_);
+  Shuffle shuffle(lattice_.size(), 0);
+  std::map<std::string_view, int64_t> objections;
+  int64_t draws = 0;
+  while (const auto index = shuffle.next()) {
+    if (const Objection objection = cursor.why_invalid(*index)) {
+      ++objections[*objection];
+    } else {
+      found_.push_back(*index);
+    }
+    ++draws;
+    if (!count_.is_exact && (draws == diligence.draws || found_.size() == enough_finds)) break;
+  }
+  std::ranges::sort(found_);
+  const double share = static_cast<double>(found_.size()) / static_cast<double>(draws);
+  count_.value = std::llround(share * static_cast<double>(lattice_.size()));
+
+  const auto commonest = std::ranges::max_element(objections, {}, [](const auto& entry) { return entry.second; });
+  if (commonest == objections.end()) return;
+  objection_ = commonest->first;
+  if (!count_.is_exact) objection_ += fmt::format(" (tried {} of {} combinations)", draws, lattice_.size());
+}
+
+std::vector<uint64_t> Part::valid_indices() const {
+  if (count_.is_exact) return found_;
+  Cursor cursor(lattice_);
+  std::vector<uint64_t> valid;
+  for (uint64_t index = 0; index < lattice_.size(); ++index) {
+    if (!cursor.why_invalid(index)) valid.push_back(index);
+  }
+  return valid;
+}
+
+Shuffle::Shuffle(uint64_t size, uint64_t seed) : size_(size), mask_(std::bit_ceil(size) - 1) {
+  std::ranges::generate(keys_, std::mt19937_64(seed));
+}
+
+// Adding, multiplying by an odd number and folding the high bits down each permute the numbers below a power of two.
+std::optional<uint64_t> Shuffle::next() {
+  const int fold = std::popcount(mask_) / 2 + 1;
+  while (counter_ <= mask_) {
+    uint64_t number = counter_++;
+    for (const uint64_t key : keys_) {
+      number = (number + key) * 0x9e3779b97f4a7c15 & mask_;
+      number ^= number >> fold;
+    }
+    if (number < size_) return number;
+  }
+  return std::nullopt;
+}
+
+PartSampler::PartSampler(const Part& part, uint64_t seed)
+    : part_(&part),
+      cursor_(part.lattice()),
+      shuffle_(part.count().is_exact ? part.found_.size() : part.lattice().size(), seed) {}
+
+std::optional<uint64_t> PartSampler::next() {
+  if (has_ended_) return std::nullopt;
+  const std::vector<uint64_t> taken = take(1, patience);
+  has_ended_ = taken.empty();
+  return has_ended_ ? std::nullopt : std::optional(taken.front());
+}
+
+std::vector<uint64_t> PartSampler::take(size_t count, int64_t draws) {
+  std::vector<uint64_t> taken;
+  for (; draws > 0 && taken.size() < count; --draws) {
+    const std::optional<uint64_t> drawn = shuffle_.next();
+    if (!drawn) break;
+    if (part_->count().is_exact) {
+      taken.push_back(part_->found_[*drawn]);
+    } else if (!cursor_.why_invalid(*drawn)) {
+      taken.push_back(*drawn);
+    }
+  }
+  return taken;
+}
+
+}  // namespace autotune
