@@ -15,7 +15,7 @@ struct Resources {
 struct Build {
   std::string cubin;
   Resources resources;
-  std::string log;  // Kept only if there is no cubin.
+  std::string log;  // The cache does not keep it.
 
   [[nodiscard]] bool succeeded() const { return !cubin.empty(); }
 };

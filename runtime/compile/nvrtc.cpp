@@ -93,9 +93,9 @@ Build Nvrtc::compile(const Kernel& kernel) const {
   api_->check(api_->nvrtcGetProgramLog(program, log.data()));
   log.erase(log.find_last_not_of(std::string_view("\n\0", 2)) + 1);
 
-  Build build;
+  Build build{.log = log};
   if (result != NVRTC_SUCCESS) {
-    build.log = log.empty() ? api_->nvrtcGetErrorString(result) : log;
+    if (log.empty()) build.log = api_->nvrtcGetErrorString(result);
     return build;
   }
   api_->check(api_->nvrtcGetCUBINSize(program, &size));

@@ -102,14 +102,15 @@ void encode(CUtensorMap& encoded, const TensorMap& map, const Bindings& bind) {
   const std::array<cuuint32_t, 3> steps{1, 1, 1};
   constexpr std::array types{CU_TENSOR_MAP_DATA_TYPE_FLOAT32, CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
                              CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, CU_TENSOR_MAP_DATA_TYPE_UINT8};
+  const CUtensorMapDataType type =
+      map.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : types[static_cast<size_t>(map.type)];
   const uint64_t row_bytes = box[0] * size;
   const CUtensorMapSwizzle swizzle = row_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
                                      : row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
                                                        : CU_TENSOR_MAP_SWIZZLE_32B;
-  check(driver().cuTensorMapEncodeTiled(&encoded, types[static_cast<size_t>(map.type)], 3,
-                                        as_pointer(bind(map.address)), extents.data(), strides.data(), box.data(),
-                                        steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-                                        CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+  check(driver().cuTensorMapEncodeTiled(&encoded, type, 3, as_pointer(bind(map.address)), extents.data(),
+                                        strides.data(), box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                        swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "encode a tensor map");
 }
 

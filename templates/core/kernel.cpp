@@ -55,7 +55,8 @@ std::shared_ptr<const Program> built_in_program(std::string_view path) {
 }
 
 std::vector<std::string> Kernel::options() const {
-  std::vector<std::string> options{"--gpu-architecture=" + architecture, "--std=c++17"};
+  std::vector<std::string> options{"--gpu-architecture=" + architecture, "--std=c++17",
+                                   "--device-as-default-execution-space"};
   for (const auto& [name, value] : macros) options.push_back(fmt::format("-D{}={}", name, to_text(value)));
   return options;
 }

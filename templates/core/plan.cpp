@@ -19,8 +19,9 @@ std::string describe(const Words& words) {
 }
 
 std::string describe(const TensorMap& map) {
-  return fmt::format("map {} {} {} {}", name_of(map.type), describe(Words{map.address, map.strides[0], map.strides[1]}),
-                     fmt::join(map.extents, "x"), fmt::join(map.box, "x"));
+  return fmt::format("map {} {} {} {}", map.rounds_to_tf32 ? "tf32" : name_of(map.type),
+                     describe(Words{map.address, map.strides[0], map.strides[1]}), fmt::join(map.extents, "x"),
+                     fmt::join(map.box, "x"));
 }
 
 }  // namespace

@@ -39,6 +39,7 @@ struct TensorMap {
   std::array<int64_t, 3> extents{};  // The contiguous dimension first.
   std::array<Word, 2> strides;       // Of the other two, in elements.
   std::array<int64_t, 2> box{};
+  bool rounds_to_tf32 = false;  // As it loads f32.
 };
 
 using Argument = std::variant<Words, TensorMap>;

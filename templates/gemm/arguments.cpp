@@ -5,11 +5,15 @@
 namespace autotune::gemm {
 
 Kernel make_kernel(const Gemm& gemm, std::string architecture, std::string_view path, std::string entry,
-                   Settings macros) {
+                   Settings macros, Output output) {
+  const bool is_transposed = output == Output::Transposed;
+  const int64_t c_vector = is_transposed ? 1 : vector_width(4, gemm.out, gemm.align_c, gemm.c());
   macros.insert(macros.end(), {{"IN_TYPE", std::string(name_of(gemm.in))},
                                {"OUT_TYPE", std::string(name_of(gemm.out))},
                                {"A_K_MAJOR", int64_t{gemm.a_k_major()}},
                                {"B_K_MAJOR", int64_t{gemm.b_k_major()}},
+                               {"C_TRANSPOSED", int64_t{is_transposed}},
+                               {"C_VECTOR", c_vector},
                                {"READS_C", int64_t{gemm.reads_c}},
                                {"BIAS", std::string(bias_names[static_cast<size_t>(gemm.bias)])},
                                {"ACTIVATION", std::string(activation_names[static_cast<size_t>(gemm.activation)])}});
@@ -26,22 +30,16 @@ Words epilogue_words() {
   return words;
 }
 
+Words guard_words(const Words& guard_or_none) { return guard_or_none.empty() ? Words(2) : guard_or_none; }
+
 int64_t tile_count(const Shape& shape, Tile tile) {
   return shape.batch * ceil_div(shape.m, tile.m) * ceil_div(shape.n, tile.n);
-}
-
-Words schedule_words(const Shape& shape, Tile tile, Raster raster) {
-  return {Word::constant(ceil_div(shape.m, tile.m)), Word::constant(ceil_div(shape.n, tile.n)),
-          Word::constant(tile_count(shape, tile)), Word::constant(raster.band),
-          Word::constant(int64_t{raster.along_m})};
 }
 
 Objection why_not_tiled(const Shape& shape) {
   constexpr int64_t limit = int64_t{1} << 29;  // Leaves room for three terms a batch, and for a tile past the edge.
   if (shape.k == 0) return "K is 0";
-  if (std::max({shape.m, shape.n, shape.k, tile_count(shape, {32, 32})}) > limit) {
-    return "a size or the number of tiles is above 2^29";
-  }
+  if (std::max({shape.m, shape.n, shape.k, shape.batch}) > limit) return "a size is above 2^29";
   return std::nullopt;
 }
 
@@ -49,6 +47,15 @@ int64_t vector_width(int64_t limit, ElementType type, int64_t alignment, Storage
   int64_t width = std::min(limit, alignment / size_of(type));
   while (storage.length % width != 0) width /= 2;
   return width;
+}
+
+int64_t resident_blocks(const DeviceFacts& device, int64_t threads, int64_t registers, int64_t shared_bytes) {
+  // Each of an SM's four parts has a quarter of the registers, and holds whole warps.
+  const int64_t warps = 65536 / 4 / (32 * round_up(registers, 8)) * 4;
+  const int64_t by_threads = std::min(warps * 32, device.threads_per_sm) / threads;
+  const int64_t reserved_bytes = device.architecture >= 80 ? 1024 : 0;
+  const int64_t by_shared = device.shared_bytes_per_sm / std::max<int64_t>(shared_bytes + reserved_bytes, 1);
+  return std::min({by_threads, by_shared, int64_t{16}});
 }
 
 Seconds memory_time(const Gemm& gemm, const DeviceFacts& device) {

@@ -4,6 +4,10 @@
 
 namespace autotune::gemm {
 
+inline Tile tile_of(const Config& config) { return {integer(config, "tile_m"), integer(config, "tile_n")}; }
+
+constexpr double real(int64_t value) { return static_cast<double>(value); }
+
 /// What every family of GEMM kernels starts from.
 class Family : public Template {
  public:

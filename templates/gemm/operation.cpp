@@ -2,7 +2,9 @@
 #include <cmath>
 
 #include "gemm/direct/direct.hpp"
+#include "gemm/gemv/gemv.hpp"
 #include "gemm/hopper/hopper.hpp"
+#include "gemm/mma/mma.hpp"
 #include "gemm/simt/simt.hpp"
 
 namespace autotune::gemm {
@@ -28,7 +30,8 @@ void add_matrix(Experiment& experiment, Operand operand, const Location& locatio
 /// rounding errors grow with its square root.
 Words tolerance_words(const Gemm& gemm) {
   const double accumulation = (16 + 2 * std::sqrt(static_cast<double>(gemm.shape.k))) * 0x1p-24;
-  const double input_rounding = gemm.math == Math::Tf32 ? 0x1p-9 : 0;
+  // TF32 rounds the inputs, and Hopper keeps about 14 bits of a sum of e4m3 products until it is moved into FP32.
+  const double input_rounding = gemm.math == Math::Tf32 ? 0x1p-9 : gemm.in == ElementType::E4M3 ? 0x1p-10 : 0;
   constexpr std::array output_rounding{0x1p-21, 0x1.01p-11, 0x1.01p-8};
   return {Word::real(accumulation + input_rounding), Word::real(output_rounding.at(static_cast<size_t>(gemm.out))),
           Word::real(gemm.out == ElementType::F16 ? 0x1p-25 : 0x1p-126)};
@@ -54,7 +57,8 @@ class GemmOperation final : public Operation {
   [[nodiscard]] Templates templates(const Problem& problem, const DeviceFacts& device) const override {
     const Gemm gemm = from_problem(problem);
     Templates families;
-    for (const auto make : {make_hopper, make_simt, make_direct}) families.push_back(make(gemm, device));
+    for (const auto make : {make_hopper, make_mma, make_simt, make_gemv, make_direct})
+      families.push_back(make(gemm, device));
     return families;
   }
 

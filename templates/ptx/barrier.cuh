@@ -3,6 +3,13 @@
 
 #include "ptx/types.cuh"
 
+/// Where the same variable lies in another block of the cluster.
+DEVICE u32 address_in_block(const void* variable, u32 rank) {
+  u32 twin;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(twin) : "r"(shared_address(variable)), "r"(rank));
+  return twin;
+}
+
 /// An mbarrier. A phase ends when all its arrivals, and all the bytes announced to it, have come.
 struct Barrier {
   u64 state;
@@ -23,9 +30,7 @@ struct Barrier {
 
   /// Arrives at this barrier's twin in another block of the cluster, which must not have exited.
   DEVICE void arrive_in_block(u32 rank) {
-    u32 twin;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(twin) : "r"(shared_address(this)), "r"(rank));
-    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(twin) : "memory");
+    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address_in_block(this, rank)) : "memory");
   }
 
   /// Waits for the end of the phase with this parity. A new barrier counts as having just ended an odd phase.
@@ -41,6 +46,14 @@ struct Barrier {
         : "memory");
   }
 };
+
+/// Starts to write four values to another block of the cluster. Their bytes count on that block's `arrived`.
+DEVICE void send_to_block(u32 rank, Vector<float, 4>& slot, const float* values, Barrier& arrived) {
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
+                   address_in_block(&slot, rank)),
+               "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3]), "r"(address_in_block(&arrived, rank))
+               : "memory");
+}
 
 /// True in one lane, the same each time. The compiler then knows that the lane is alone, and needs no loop over lanes
 /// around a TMA instruction. Synchronises the warp.

@@ -3,16 +3,16 @@
 
 #include "ptx/types.cuh"
 
-/// Starts a copy. If `present` is false it writes zeros and does not read `source`.
+/// Starts a copy. It reads only the first `present` bytes, and writes zeros for the rest.
 template <int bytes>
-DEVICE void cp_async(void* destination, const void* source, bool present) {
+DEVICE void cp_async(void* destination, const void* source, int present) {
   // Only 16-byte copies may skip L1.
   if constexpr (bytes == 16) {
     asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(destination)),
-                 "l"(source), "r"(present ? 16 : 0));
+                 "l"(source), "r"(present));
   } else {
     asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2, %3;" ::"r"(shared_address(destination)),
-                 "l"(source), "n"(bytes), "r"(present ? bytes : 0));
+                 "l"(source), "n"(bytes), "r"(present));
   }
 }
 

@@ -42,51 +42,81 @@ DEVICE void store_matrices(void* row, const u32 (&pairs)[4]) {
                : "memory");
 }
 
+/// Gives up registers down to `count` a thread. All warps of the warpgroup must call it.
+template <int count>
+DEVICE void release_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(count));
+}
+
+/// Waits until the warpgroup has `count` registers a thread, so another one must release them.
+template <int count>
+DEVICE void claim_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count));
+}
+
 // The instruction names every register of its sums, so each width needs a statement of its own.
 // clang-format off
-#define WGMMA_NAMES_32 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
-#define WGMMA_NAMES_64 WGMMA_NAMES_32 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define WGMMA_NAMES_8 "%0, %1, %2, %3"
+#define WGMMA_NAMES_16 WGMMA_NAMES_8 ", %4, %5, %6, %7"
+#define WGMMA_NAMES_32 WGMMA_NAMES_16 ", %8, %9, %10, %11, %12, %13, %14, %15"
+#define WGMMA_NAMES_48 WGMMA_NAMES_32 ", %16, %17, %18, %19, %20, %21, %22, %23"
+#define WGMMA_NAMES_64 WGMMA_NAMES_48 ", %24, %25, %26, %27, %28, %29, %30, %31"
 #define WGMMA_NAMES_96 WGMMA_NAMES_64 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
 #define WGMMA_NAMES_128 WGMMA_NAMES_96 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define WGMMA_NAMES_160 WGMMA_NAMES_128 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
+#define WGMMA_NAMES_144 WGMMA_NAMES_128 ", %64, %65, %66, %67, %68, %69, %70, %71"
+#define WGMMA_NAMES_160 WGMMA_NAMES_144 ", %72, %73, %74, %75, %76, %77, %78, %79"
 #define WGMMA_NAMES_192 WGMMA_NAMES_160 ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
 #define WGMMA_NAMES_224 WGMMA_NAMES_192 ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111"
 #define WGMMA_NAMES_256 WGMMA_NAMES_224 ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 
-#define WGMMA_FOUR(i) "+f"(sums[(i)]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
-#define WGMMA_SIXTEEN(i) WGMMA_FOUR(i), WGMMA_FOUR((i) + 4), WGMMA_FOUR((i) + 8), WGMMA_FOUR((i) + 12)
-#define WGMMA_SUMS_32 WGMMA_SIXTEEN(0)
-#define WGMMA_SUMS_64 WGMMA_SUMS_32, WGMMA_SIXTEEN(16)
-#define WGMMA_SUMS_96 WGMMA_SUMS_64, WGMMA_SIXTEEN(32)
-#define WGMMA_SUMS_128 WGMMA_SUMS_96, WGMMA_SIXTEEN(48)
-#define WGMMA_SUMS_160 WGMMA_SUMS_128, WGMMA_SIXTEEN(64)
-#define WGMMA_SUMS_192 WGMMA_SUMS_160, WGMMA_SIXTEEN(80)
-#define WGMMA_SUMS_224 WGMMA_SUMS_192, WGMMA_SIXTEEN(96)
-#define WGMMA_SUMS_256 WGMMA_SUMS_224, WGMMA_SIXTEEN(112)
+#define WGMMA_4(i) "+f"(sums[(i)]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
+#define WGMMA_8(i) WGMMA_4(i), WGMMA_4((i) + 4)
+#define WGMMA_16(i) WGMMA_8(i), WGMMA_8((i) + 8)
+#define WGMMA_SUMS_8 WGMMA_4(0)
+#define WGMMA_SUMS_16 WGMMA_SUMS_8, WGMMA_4(4)
+#define WGMMA_SUMS_32 WGMMA_SUMS_16, WGMMA_8(8)
+#define WGMMA_SUMS_48 WGMMA_SUMS_32, WGMMA_8(16)
+#define WGMMA_SUMS_64 WGMMA_SUMS_48, WGMMA_8(24)
+#define WGMMA_SUMS_96 WGMMA_SUMS_64, WGMMA_16(32)
+#define WGMMA_SUMS_128 WGMMA_SUMS_96, WGMMA_16(48)
+#define WGMMA_SUMS_144 WGMMA_SUMS_128, WGMMA_8(64)
+#define WGMMA_SUMS_160 WGMMA_SUMS_144, WGMMA_8(72)
+#define WGMMA_SUMS_192 WGMMA_SUMS_160, WGMMA_16(80)
+#define WGMMA_SUMS_224 WGMMA_SUMS_192, WGMMA_16(96)
+#define WGMMA_SUMS_256 WGMMA_SUMS_224, WGMMA_16(112)
 
-#define WGMMA_STATEMENT(width, type, a_at, b_at, add_at, a_major_at, b_major_at)                \
+#define WGMMA_STATEMENT(width, depth, type, majors, a_at, b_at, add_at)                         \
   asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, %" #add_at ", 0;\n"                        \
-               "wgmma.mma_async.sync.aligned.m64n" #width "k16.f32." #type "." #type            \
-               " {" WGMMA_NAMES_##width "}, %" #a_at ", %" #b_at                                \
-               ", add, 1, 1, %" #a_major_at ", %" #b_major_at ";\n}"                            \
+               "wgmma.mma_async.sync.aligned.m64n" #width "k" #depth ".f32." #type "." #type    \
+               " {" WGMMA_NAMES_##width "}, %" #a_at ", %" #b_at ", add, 1, 1" majors ";\n}"    \
                : WGMMA_SUMS_##width                                                             \
                : "l"(a), "l"(b), "r"(int{add}), "n"(int{a_mn_major}), "n"(int{b_mn_major}))
 
-// Starts sums = A B, or sums += A B if `add`, for a 64x16 A and a 16 x width B. A thread holds width / 2 sums.
-#define WGMMA_WIDTH(width, ...)                                                                 \
+// Starts sums = A B, or sums += A B if `add`, for 64 rows of A, `width` columns of B and 32 bytes of K. A thread holds
+// width / 2 sums. Only 16-bit operands may be MN-major. f32 is read as TF32, by dropping its low bits.
+#define WGMMA_WIDTH(width, a_at, b_at, add_at, a_major_at, b_major_at)                          \
   template <class T, bool a_mn_major, bool b_mn_major>                                          \
   DEVICE void wgmma(float (&sums)[(width) / 2], u64 a, u64 b, bool add) {                       \
+    static_assert(sizeof(T) == 2 || !(a_mn_major || b_mn_major));                               \
     if constexpr (is_same<T, bf16>) {                                                           \
-      WGMMA_STATEMENT(width, bf16, __VA_ARGS__);                                                \
+      WGMMA_STATEMENT(width, 16, bf16, ", %" #a_major_at ", %" #b_major_at, a_at, b_at, add_at);\
+    } else if constexpr (is_same<T, f16>) {                                                     \
+      WGMMA_STATEMENT(width, 16, f16, ", %" #a_major_at ", %" #b_major_at, a_at, b_at, add_at); \
+    } else if constexpr (is_same<T, f32>) {                                                     \
+      WGMMA_STATEMENT(width, 8, tf32, "", a_at, b_at, add_at);                                  \
     } else {                                                                                    \
-      WGMMA_STATEMENT(width, f16, __VA_ARGS__);                                                 \
+      WGMMA_STATEMENT(width, 32, e4m3, "", a_at, b_at, add_at);                                 \
     }                                                                                           \
   }
 
+WGMMA_WIDTH(8, 4, 5, 6, 7, 8)
+WGMMA_WIDTH(16, 8, 9, 10, 11, 12)
 WGMMA_WIDTH(32, 16, 17, 18, 19, 20)
+WGMMA_WIDTH(48, 24, 25, 26, 27, 28)
 WGMMA_WIDTH(64, 32, 33, 34, 35, 36)
 WGMMA_WIDTH(96, 48, 49, 50, 51, 52)
 WGMMA_WIDTH(128, 64, 65, 66, 67, 68)
+WGMMA_WIDTH(144, 72, 73, 74, 75, 76)
 WGMMA_WIDTH(160, 80, 81, 82, 83, 84)
 WGMMA_WIDTH(192, 96, 97, 98, 99, 100)
 WGMMA_WIDTH(224, 112, 113, 114, 115, 116)

@@ -17,31 +17,56 @@ struct Kind {
   std::string family;
   std::string fixed;
   std::vector<int32_t> dtypes;
+  int64_t least_k = 1;
+  int32_t math = AUTOTUNE_MATH_FMA;
 };
 
 const std::vector<int32_t> any_dtype{AUTOTUNE_F32, AUTOTUNE_F32, AUTOTUNE_F16, AUTOTUNE_BF16, AUTOTUNE_E4M3};
-const std::vector<Kind> kinds{{"direct", "direct", "", any_dtype},
-                              {"simt_l1", "simt", "staging=l1", any_dtype},
-                              {"simt_shared", "simt", "staging=shared", any_dtype},
-                              {"simt_double_buffer", "simt", "staging=double_buffer", any_dtype},
-                              {"simt_async", "simt", "staging=async", {AUTOTUNE_F32}},
-                              {"hopper_tma_store", "hopper", "store=tma", {AUTOTUNE_F16, AUTOTUNE_BF16}},
-                              {"hopper_direct_store", "hopper", "store=direct", {AUTOTUNE_F16, AUTOTUNE_BF16}},
-                              {"hopper_staggered", "hopper", "finish=staggered", {AUTOTUNE_F16, AUTOTUNE_BF16}},
-                              {"hopper_split", "hopper", "", {AUTOTUNE_F32}}};
+const std::vector<int32_t> halves{AUTOTUNE_F16, AUTOTUNE_BF16};
+const std::vector<int32_t> floats{AUTOTUNE_F32};
+const std::vector<Kind> kinds{
+    {"direct", "direct", "", any_dtype},
+    {"gemv", "gemv", "", any_dtype},
+    {"simt_l1", "simt", "staging=l1 tile_k=8", any_dtype},
+    {"simt_shared", "simt", "staging=shared", any_dtype},
+    {"simt_double_buffer", "simt", "staging=double_buffer", any_dtype},
+    {"simt_async", "simt", "staging=async", floats},
+    {"mma", "mma", "", halves},
+    {"mma_tf32", "mma", "", floats, 1, AUTOTUNE_MATH_TF32},
+    {"mma_split", "mma", "", floats, 128, AUTOTUNE_MATH_SPLIT},
+    {"hopper_tma_store", "hopper", "store=tma swap=0", halves},
+    {"hopper_shared_store", "hopper", "store=shared swap=0", halves},
+    {"hopper_direct_store", "hopper", "store=direct", halves},
+    {"hopper_staggered", "hopper", "finish=staggered cluster_k=1", halves, 128},
+    {"hopper_cluster_k", "hopper", "finish=together cluster_m=1 cluster_n=1", halves, 256},
+    {"hopper_e4m3", "hopper", "finish=together", {AUTOTUNE_E4M3}},
+    {"hopper_tf32", "hopper", "", floats, 1, AUTOTUNE_MATH_TF32},
+    {"hopper_split", "hopper", "finish=together prefetch=0", floats, 128, AUTOTUNE_MATH_SPLIT}};
 
-/// `tall` gives a persistent block several tiles.
-Product random_product(const Kind& kind, int layout, bool tall, std::mt19937& random) {
+/// What a case is there to reach.
+struct Aim {
+  bool tall = false;  // A persistent block gets several tiles.
+  bool deep = false;
+  const char* fixed = "";
+};
+
+const std::vector<Aim> aims{{true, false, "split_k=1"},  {true, true, "split_k=stream"},
+                            {false, true, ""},           {false, false, "split_k=2"},
+                            {false, false, ""},          {false, false, "split_k=1"},
+                            {false, false, "split_k=1"}, {false, false, "split_k=1"},
+                            {false, false, "split_k=1"}, {false, false, "split_k=1"}};
+
+Product random_product(const Kind& kind, int layout, const Aim& aim, std::mt19937& random) {
   const auto upto = [&](int64_t most) { return std::uniform_int_distribution<int64_t>(1, most)(random); };
   const auto one_in = [&](int64_t count) { return upto(count) == 1; };
   const auto size = [&] {
     return round_up(upto(pick<int64_t>(random, {9, 150, 400})), pick<int64_t>(random, {1, 1, 2, 8, 64}));
   };
   autotune_gemm_args args = sized_call(size(), size(), size(), pick(random, kind.dtypes));
-  const bool is_split = kind.label == "hopper_split";
-  if (tall) args = sized_call(36000 + upto(100), round_up(upto(24), 8), upto(40), args.dtype);
-  args.k += is_split || kind.label == "hopper_staggered" ? 127 : 0;
-  args.math = is_split ? AUTOTUNE_MATH_SPLIT : AUTOTUNE_MATH_FMA;
+  if (aim.tall) args = sized_call(18000 + upto(6000), round_up(upto(16), 8), upto(40), args.dtype);
+  if (aim.deep && !aim.tall) args = sized_call(upto(130), upto(130), args.k, args.dtype);
+  args.k += kind.least_k - 1 + (aim.deep ? (aim.tall ? 200 : 1000) : 0);
+  args.math = kind.math;
   args.order = one_in(2) ? AUTOTUNE_COL_MAJOR : AUTOTUNE_ROW_MAJOR;
   (args.order == AUTOTUNE_ROW_MAJOR ? args.trans_a : args.trans_b) = layout / 2;
   (args.order == AUTOTUNE_ROW_MAJOR ? args.trans_b : args.trans_a) = layout % 2;
@@ -49,7 +74,7 @@ Product random_product(const Kind& kind, int layout, bool tall, std::mt19937& ra
   args.activation = one_in(3) ? static_cast<int32_t>(upto(AUTOTUNE_ACT_SILU)) : AUTOTUNE_ACT_NONE;
   args.alpha = one_in(2) ? 1.0F : -0.75F;
   args.beta = one_in(2) ? 0.0F : 1.5F;
-  args.batch = !tall && one_in(4) ? 3 : 1;
+  args.batch = !aim.tall && one_in(4) ? 3 : 1;
   if (one_in(2)) (one_in(2) ? args.stride_a : args.stride_b) = 0;
 
   const auto leading = [&](int32_t transposed, int64_t rows, int64_t columns) {
@@ -70,13 +95,13 @@ struct Case {
   std::string description;
 };
 
-std::optional<Case> random_case(const Kind& kind, int layout, bool tall, const DeviceFacts& device,
+std::optional<Case> random_case(const Kind& kind, int layout, const Aim& aim, const DeviceFacts& device,
                                 std::mt19937& random) {
-  Product product = random_product(kind, layout, tall, random);
+  Product product = random_product(kind, layout, aim, random);
   const GemmCall call = read_call(product.to_device(), Pointers::Required);
   const Templates templates = templates_of(call.problem, device);
   const Template& source = *find_template(templates, kind.family);
-  const auto config = random_config(source, parse_settings(kind.fixed), random);
+  const auto config = random_config(source, parse_settings(kind.fixed + " " + aim.fixed), random);
   if (!config) return std::nullopt;
   const Problem problem = gemm::to_problem(call.problem);
   return Case{std::move(product), call, source.plan(*config),
@@ -89,15 +114,22 @@ TEST_P(Family, AgreesWithFp64OnRandomProblems) {
   const auto [kind_index, layout] = GetParam();
   const Kind& kind = kinds[kind_index];
   if (kind.family == "hopper" && facts().architecture != 90) GTEST_SKIP() << "needs sm_90";
-  if (kind.label == "simt_async" && facts().architecture < 80) GTEST_SKIP() << "needs sm_80";
+  if ((kind.label == "simt_async" || kind.family == "mma") && facts().architecture < 80) GTEST_SKIP() << "needs sm_80";
 
   // --gtest_random_seed=N draws other problems.
   std::seed_seq seed{GTEST_FLAG_GET(random_seed), static_cast<int>(kind_index), layout};
   std::mt19937 random(seed);
   std::vector<Case> cases;
-  for (int attempt = 0; cases.size() < 16; ++attempt) {
-    ASSERT_LT(attempt, 2000) << "the family serves next to nothing";
-    if (auto made = random_case(kind, layout, cases.size() < 2, facts(), random)) cases.push_back(std::move(*made));
+  for (Aim aim : aims) {
+    // Where K is split, only partial sums are stored, and always directly.
+    const bool stores_by_box = kind.fixed.starts_with("store=tma") || kind.fixed.starts_with("store=shared");
+    if (stores_by_box && aim.fixed == std::string_view("split_k=2")) aim.fixed = "split_k=1";
+    std::optional<Case> made;
+    for (int attempt = 0; !made; ++attempt) {
+      ASSERT_LT(attempt, 100) << "the family serves next to nothing with " << aim.fixed;
+      made = random_case(kind, layout, aim, facts(), random);
+    }
+    cases.push_back(std::move(*made));
   }
 
   const Compiler compiler(read_environment().compiler);

@@ -47,8 +47,9 @@ TEST_F(Tuning, StaggeredBlocksAreRightOverManyTilesJustLongerThanTheRing) {
   if (facts().architecture != 90) GTEST_SKIP() << "needs sm_90";
   const auto tuned = results(
       "--shape 4104x4360x264 --dtype bf16 --set tile_m=128 --set tile_n=256 --set tile_k=64 --set stages=4 "
-      "--set finish=staggered --set raster=n --set band=8 --strategy exhaustive");
-  EXPECT_EQ(tuned[0]["trials"], 8);
+      "--set finish=staggered --set raster=n --set band=8 --set cluster_k=1 --set prefetch=256 --set swap=0 --set "
+      "repack=none --set split_k=1 --strategy exhaustive");
+  EXPECT_EQ(tuned[0]["trials"], 12);
 }
 
 TEST_F(Tuning, CublasComputesTheSameProblem) {

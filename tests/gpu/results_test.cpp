@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* simt_vector_4 =
     "tile_m=128 tile_n=128 tile_k=8 thread_m=8 thread_n=8 lanes_m=4 vector=4 pad=4 grid=tiles staging=double_buffer "
-    "stages=2 unroll=8";
+    "stages=2 unroll=8 split_k=1";
 
 class Results : public OnGpu, public testing::WithParamInterface<int32_t> {
  protected:
@@ -90,11 +90,13 @@ TEST_P(Results, ManyBatchesOverflowNoGrid) {
 }
 
 TEST_P(Results, ASecondRunGivesTheSameBits) {
-  Product product(call(520, 392, 264));
-  library_.gemm(product.to_device());
-  const HostMatrix first = product.c.from_device();
-  library_.gemm(product.to_device());
-  EXPECT_EQ(product.c.from_device().bytes(), first.bytes());
+  for (const autotune_gemm_args& args : {call(520, 392, 264), call(64, 64, 16384), call(8, 512, 4096)}) {
+    Product product(args);
+    library_.gemm(product.to_device());
+    const HostMatrix first = product.c.from_device();
+    library_.gemm(product.to_device());
+    EXPECT_EQ(product.c.from_device().bytes(), first.bytes());
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Every, Results, testing::Values(AUTOTUNE_F32, AUTOTUNE_F16, AUTOTUNE_BF16, AUTOTUNE_E4M3),
@@ -123,13 +125,58 @@ TEST_F(Gemm, AWinnerServesOnlyTheCallsThatItAllows) {
   expect(args, {}, AUTOTUNE_MATCH_DEFAULT);
 }
 
+TEST_F(Gemm, PartialSumsStayInFp32) {
+  gemm::Gemm problem = cube(64, ElementType::BF16);
+  problem.shape.k = 1024;
+  std::mt19937 random(1);
+  const Templates templates = templates_of(problem, facts());
+  for (const auto& [family, fixed] : {std::pair{"hopper", "split_k=2 cluster_k=1"},
+                                      {"hopper", "split_k=1 cluster_k=2"},
+                                      {"mma", "split_k=2"},
+                                      {"simt", "split_k=2 staging=shared"},
+                                      {"gemv", "split_k=2"}}) {
+    const Template& source = *find_template(templates, family);
+    if (source.why_unfit()) continue;
+    const TemporaryFolder folder;
+    store_winner(folder / "db", problem, facts(), family,
+                 to_text(random_config(source, parse_settings(fixed), random).value()));
+
+    // The halves of K give 257, which bf16 cannot hold, and -256.
+    Product product(sized_call(64, 64, 1024, AUTOTUNE_BF16));
+    product.a.fill(1);
+    product.b.fill([](int64_t k, int64_t /*column*/) { return k < 257 ? 1 : k >= 768 ? -1 : 0; });
+    const Library library = open_library(folder / "db");
+    library.gemm(product.to_device());
+    product.c.fill(1);
+    EXPECT_EQ(product.c.from_device().bytes(), product.c.bytes()) << family << " " << fixed;
+  }
+}
+
+TEST_F(Gemm, WithoutRoomForScratchAPlanThatNeedsNoneRuns) {
+  const Library library = open_library();
+  const DeviceMemory workspace = allocate(256);
+  for (const autotune_gemm_args& args :
+       {sized_call(64, 64, 32768, AUTOTUNE_F16), sized_call(333, 777, 555, AUTOTUNE_BF16)}) {
+    Product product(args);
+    product.args.workspace = as_pointer(workspace.get());
+    product.args.workspace_bytes = 256;
+    EXPECT_TRUE(product.is_right_after(library));
+    EXPECT_EQ(library.select(product.args).workspace_bytes, 0U);
+  }
+}
+
 TEST_F(Gemm, ScalesMultiplyE4m3Inputs) {
   const DeviceMemory scales = upload(std::vector{0.5F, 3.0F});
-  Product product(sized_call(70, 50, 90, AUTOTUNE_E4M3));
-  product.args.scale_a = static_cast<const float*>(as_pointer(scales.get()));
-  product.args.scale_b = product.args.scale_a + 1;
-  product.scale = 1.5;
-  EXPECT_TRUE(product.is_right_after(open_library()));
+  const Library library = open_library();
+  for (const auto& [m, n, k] : {std::tuple{70, 50, 90}, {256, 512, 512}, {16, 16, 32768}}) {
+    autotune_gemm_args args = sized_call(m, n, k, AUTOTUNE_E4M3);
+    args.trans_b = 1;
+    args.scale_a = static_cast<const float*>(as_pointer(scales.get()));
+    args.scale_b = args.scale_a + 1;
+    Product product(args);
+    product.scale = 1.5;
+    EXPECT_TRUE(product.is_right_after(library)) << m;
+  }
 }
 
 TEST_F(Gemm, EveryFamilyWritesMoreThanTwoToThe31Elements) {
@@ -151,9 +198,11 @@ TEST_F(Gemm, EveryFamilyWritesMoreThanTwoToThe31Elements) {
   problem.shape = {m, n, 16};
 
   for (const auto& source : templates_of(problem, facts())) {
-    if (source->why_unfit()) continue;
+    std::vector<Config> configs = source->defaults();
+    std::erase_if(configs, [&](const Config& config) { return source->why_refused(config).has_value(); });
+    if (configs.empty()) continue;
     const TemporaryFolder folder;
-    store_winner(folder / "db", problem, facts(), std::string(source->name()), to_text(source->defaults()[0]));
+    store_winner(folder / "db", problem, facts(), std::string(source->name()), to_text(configs[0]));
     const Library library = open_library(folder / "db");
     ASSERT_EQ(library.select(args).template_name, source->name());
     check(driver().cuMemsetD8Async(c.get(), 0xff, m * n * 2, nullptr), "poison C");

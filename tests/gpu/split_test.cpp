@@ -24,8 +24,10 @@ class Split : public OnGpu {
         problem.shape.k = depth;
         problem.reads_c = reads_c;
         store_winner(folder_ / "db", problem, facts(), "hopper",
-                     "tile_m=128 tile_n=128 tile_k=64 stages=2 cluster_m=1 cluster_n=2 raster=n band=8 store=tma "
-                     "finish=together");
+                     to_text(changed(plain_hopper, reads_c ? "split_k=2" : "")));
+        // Undivided, every FMA kernel adds in the same order.
+        problem.math = gemm::Math::Fma;
+        store_winner(folder_ / "db", problem, facts(), "direct", "block_x=32 block_y=8");
       }
     }
     library_ = open_library(folder_ / "db");

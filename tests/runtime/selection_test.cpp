@@ -27,6 +27,7 @@ TEST_F(Selection, DefaultsUseTheFastestUnitsThatTheProblemAllows) {
   EXPECT_EQ(choices(cube(2048, ElementType::BF16), hopper_)[0].template_name, "hopper");
   EXPECT_EQ(choices(cube(2048, ElementType::F32, gemm::Math::Split), hopper_)[0].template_name, "hopper");
   EXPECT_EQ(choices(cube(2048), hopper_)[0].template_name, "simt");
+  EXPECT_EQ(choices(cube(2048, ElementType::BF16), typical_device("sm_86"))[0].template_name, "mma");
   EXPECT_EQ(choices(cube(2048, ElementType::BF16), typical_device("sm_75"))[0].template_name, "simt");
   EXPECT_EQ(choices(cube(2048), hopper_)[0].match, Match::Default);
   EXPECT_THAT(warnings_, IsEmpty());

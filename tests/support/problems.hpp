@@ -1,6 +1,7 @@
 // Problems, configs and stored winners for tests.
 #pragma once
 
+#include <algorithm>
 #include <random>
 
 #include "database.hpp"
@@ -17,6 +18,18 @@ inline Templates templates_of(const gemm::Gemm& problem, const DeviceFacts& devi
   return gemm::operation().templates(gemm::to_problem(problem), device);
 }
 
+/// Valid for most aligned problems of 16-bit or split inputs.
+inline constexpr const char* plain_hopper =
+    "tile_m=128 tile_n=128 tile_k=64 stages=2 cluster_m=1 cluster_n=1 cluster_k=1 raster=n band=8 store=direct "
+    "finish=together prefetch=0 swap=0 repack=none split_k=1";
+
+inline Config changed(const std::string& config, const std::string& changes) {
+  Config result = parse_settings(config);
+  for (const Setting& change : parse_settings(changes))
+    *std::ranges::find(result, change.name, &Setting::name) = change;
+  return result;
+}
+
 template <class T>
 T pick(std::mt19937& random, const std::vector<T>& values) {
   return values[random() % values.size()];
@@ -24,13 +37,14 @@ T pick(std::mt19937& random, const std::vector<T>& values) {
 
 /// A valid config that has the `fixed` settings, unless the template has next to none.
 inline std::optional<Config> random_config(const Template& source, const Settings& fixed, std::mt19937& random) {
-  for (int attempt = 0; attempt < 5000 && !source.why_unfit(); ++attempt) {
-    Config config;
-    for (const Parameter& parameter : source.parameters()) {
-      const Value* value = find_value(fixed, parameter.name);
-      config.push_back({parameter.name, value != nullptr ? *value : pick(random, parameter.values)});
+  Config config;
+  for (const Parameter& parameter : source.parameters()) config.push_back({parameter.name, parameter.values[0]});
+  for (int attempt = 0; attempt < 20000 && !source.why_unfit(); ++attempt) {
+    for (size_t i = 0; i < config.size(); ++i) {
+      const Value* value = find_value(fixed, config[i].name);
+      config[i].value = value != nullptr ? *value : pick(random, source.parameters()[i].values);
     }
-    if (!source.why_refused(config)) return config;
+    if (!source.why_invalid(config)) return config;
   }
   return std::nullopt;
 }

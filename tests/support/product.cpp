@@ -166,11 +166,14 @@ testing::AssertionResult Product::is_right() const {
   HostMatrix before = c;
   const FloatFormat format = format_of(c.type());
   const double roundings = static_cast<double>(args.k) + (args.activation == AUTOTUNE_ACT_NONE ? 4 : 32);
+  // TF32 rounds each factor to 11 bits. Tensor cores keep about 14 bits of a short sum of e4m3 products.
+  const bool is_coarse = args.dtype == AUTOTUNE_E4M3 || (args.dtype == AUTOTUNE_F32 && args.math == AUTOTUNE_MATH_TF32);
+  const double coarseness = is_coarse ? 0x1.2p-10 : 0;
   int64_t wrong = 0;
   std::string first;
   each_exact(*this, [&](const Exact& exact) {
     const double value = found.at(exact.batch, exact.row, exact.column);
-    const double allowed = roundings * (0x1p-24 * exact.magnitude + 0x1p-149) +
+    const double allowed = roundings * (0x1p-24 * exact.magnitude + 0x1p-149) + coarseness * exact.magnitude +
                            std::ldexp(std::abs(exact.value), -format.fraction_bits - 1) +
                            std::ldexp(1, format.least_exponent() - format.fraction_bits);
     const bool is_close = std::isfinite(exact.value) ? std::abs(value - exact.value) <= allowed

@@ -44,9 +44,7 @@ TEST(Identity, AKernelsIdCoversSourceIncludesEntryMacrosAndArchitecture) {
 TEST(Identity, SizesAndRasterChangeThePlanButNotTheBinary) {
   const auto plan = [](int64_t size, const std::string& raster) {
     return find_template(templates_of(cube(size, ElementType::BF16), typical_device("sm_90")), "hopper")
-        ->plan(parse_settings("tile_m=128 tile_n=256 tile_k=64 stages=4 cluster_m=2 cluster_n=1 band=8 store=tma "
-                              "finish=together raster=" +
-                              raster));
+        ->plan(changed(plain_hopper, "raster=" + raster));
   };
   EXPECT_EQ(plan(1024, "m").hash(), plan(1024, "m").hash());
   for (const Plan& other : {plan(1024, "n"), plan(4096, "m")}) {

@@ -15,16 +15,25 @@ struct Claim {
   ElementType type;
   int64_t first_architecture;
   int64_t last_architecture;
+  gemm::Math math = gemm::Math::Fma;
 };
 
-constexpr std::array<Claim, 8> claims{{{"direct", "", ElementType::E4M3, 75, 120},
-                                       {"simt", "staging=l1 thread_m=4 thread_n=4", ElementType::F16, 75, 120},
-                                       {"simt", "staging=shared thread_m=4 thread_n=4", ElementType::BF16, 75, 120},
-                                       {"simt", "staging=double_buffer thread_m=4 unroll=8", ElementType::F32, 75, 120},
-                                       {"simt", "staging=async thread_n=4 unroll=8", ElementType::F32, 80, 120},
-                                       {"hopper", "store=tma", ElementType::F16, 90, 90},
-                                       {"hopper", "store=direct", ElementType::BF16, 90, 90},
-                                       {"hopper", "", ElementType::F32, 90, 90}}};
+const std::vector<Claim> claims{
+    {"direct", "", ElementType::E4M3, 75, 120},
+    {"gemv", "thread_m=2 tile_n=4 split_k=2", ElementType::BF16, 75, 120},
+    {"simt", "staging=l1 thread_m=4 thread_n=4 split_k=1", ElementType::F16, 75, 120},
+    {"simt", "staging=shared thread_m=4 thread_n=4 split_k=1", ElementType::BF16, 75, 120},
+    {"simt", "staging=double_buffer thread_m=4 unroll=8 split_k=1", ElementType::F32, 75, 120},
+    {"simt", "staging=async thread_n=4 unroll=8 split_k=2", ElementType::F32, 80, 120},
+    {"mma", "split_k=1", ElementType::F16, 80, 120},
+    {"mma", "split_k=1", ElementType::F32, 80, 120, gemm::Math::Split},
+    {"mma", "split_k=1", ElementType::F32, 80, 120, gemm::Math::Tf32},
+    {"hopper", "store=tma split_k=1 swap=0", ElementType::F16, 90, 90},
+    {"hopper", "store=shared split_k=stream swap=0 cluster_k=1", ElementType::BF16, 90, 90},
+    {"hopper", "store=direct swap=1 cluster_k=2 finish=together", ElementType::BF16, 90, 90},
+    {"hopper", "tile_m=256 tile_n=128 split_k=1 cluster_k=1 finish=together", ElementType::E4M3, 90, 90},
+    {"hopper", "prefetch=0 finish=together", ElementType::F32, 90, 90, gemm::Math::Split},
+    {"hopper", "split_k=1 finish=together", ElementType::F32, 90, 90, gemm::Math::Tf32}};
 
 class EveryFamily : public testing::TestWithParam<std::tuple<int, int>> {};
 
@@ -39,6 +48,8 @@ TEST_P(EveryFamily, Compiles) {
     for (const Launch& launch : plan.launches) {
       const Build build = nvrtc.compile(launch.kernel);
       EXPECT_TRUE(build.succeeded()) << to_text(launch.kernel.macros) << "\n" << build.log;
+      // What ptxas says when it has to serialise wgmma or ignore setmaxnreg.
+      EXPECT_THAT(build.log, testing::Not(HasSubstr("Performance Loss"))) << to_text(launch.kernel.macros);
       EXPECT_GT(build.resources.registers, 0);
     }
   };
@@ -46,7 +57,8 @@ TEST_P(EveryFamily, Compiles) {
   const DeviceFacts device = typical_device(std::to_string(architecture));
   std::mt19937 random(static_cast<unsigned>(major * architecture));
   for (const Claim& claim : claims) {
-    gemm::Gemm problem = cube(512, claim.type, claim.type == ElementType::F32 ? gemm::Math::Split : gemm::Math::Fma);
+    gemm::Gemm problem = cube(1024, claim.type, claim.math);
+    if (claim.family == std::string_view("gemv")) problem.shape.m = 8;
     problem.set_layout(pick<std::string>(random, {"nn", "nt", "tn", "tt"}));
     problem.set_epilogue(pick<std::string>(random, {"none", "bias+gelu", "row_bias+silu", "relu"}));
     problem.reads_c = random() % 2 == 0;

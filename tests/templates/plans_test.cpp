@@ -68,25 +68,62 @@ std::string_view hoppers_objection(const gemm::Gemm& problem, const char* archit
 }
 
 TEST(Plans, HopperDeclinesWhatItCannotComputeRightly) {
-  gemm::Gemm unaligned = cube(256, ElementType::F16);
-  EXPECT_EQ(hoppers_objection(unaligned), "");
-  unaligned.align_b = 8;
-  EXPECT_THAT(hoppers_objection(unaligned), HasSubstr("16-byte aligned"));
+  EXPECT_EQ(hoppers_objection(cube(256, ElementType::F16)), "");
   EXPECT_THAT(hoppers_objection(cube(256, ElementType::F16), "sm_100"), HasSubstr("sm_90"));
   EXPECT_THAT(hoppers_objection(cube(256)), HasSubstr("only with split"));
   EXPECT_THAT(hoppers_objection(cube(127, ElementType::F32, gemm::Math::Split)), HasSubstr("K = 128"));
   EXPECT_EQ(hoppers_objection(cube(128, ElementType::F32, gemm::Math::Split)), "");
 }
 
-TEST(Plans, SplitHasItsStagesAndScratchForThreeTerms) {
-  const Templates templates = templates_of(cube(2048, ElementType::F32, gemm::Math::Split), typical_device("sm_90"));
-  const Template& hopper = *find_template(templates, "hopper");
-  const Plan plan = hopper.plan(hopper.defaults()[0]);
-  std::vector<std::string> entries;
-  for (const Launch& launch : plan.launches) entries.push_back(launch.kernel.entry);
-  EXPECT_THAT(entries, ElementsAre("split_f32", "gemm_hopper", "gemm_simt"));
-  EXPECT_EQ(plan.main_launch, 1U);
-  EXPECT_EQ(plan.scratch_bytes >> 20, 48);
+class HopperStages : public testing::Test {
+ protected:
+  /// The objection to the config, or else the kernels of its plan.
+  std::string outcome(const gemm::Gemm& problem, const std::string& changes) {
+    const Templates templates = templates_of(problem, typical_device("sm_90"));
+    const Config config = changed(plain_hopper, changes);
+    const Template& hopper = *find_template(templates, "hopper");
+    if (const Objection objection = hopper.why_refused(config)) return std::string(*objection);
+    plan_ = hopper.plan(config);
+    std::string entries;
+    for (const Launch& launch : plan_.launches) entries += launch.kernel.entry + " ";
+    return entries;
+  }
+
+  Plan plan_;
+};
+
+TEST_F(HopperStages, SplitHasScratchForThreeTerms) {
+  const gemm::Gemm problem = cube(2048, ElementType::F32, gemm::Math::Split);
+  EXPECT_EQ(outcome(problem, ""), "split_f32 gemm_hopper gemm_simt ");
+  EXPECT_EQ(plan_.main_launch, 1U);
+  EXPECT_EQ(plan_.scratch_bytes >> 20, 48);
+  EXPECT_EQ(outcome(problem, "split_k=2"), "split_f32 gemm_hopper gemm_reduce gemm_simt ");
+}
+
+TEST_F(HopperStages, OnlyAnOperandThatNeedsItIsRepacked) {
+  gemm::Gemm problem = cube(1024, ElementType::F16);
+  problem.align_b = 2;
+  EXPECT_THAT(outcome(problem, ""), HasSubstr("needs it repacked"));
+  EXPECT_THAT(outcome(problem, "repack=both"), HasSubstr("gains nothing"));
+  EXPECT_EQ(outcome(problem, "repack=b"), "repack_operands gemm_hopper ");
+  EXPECT_EQ(plan_.scratch_bytes, 2 << 20);
+
+  problem = cube(1024, ElementType::F32, gemm::Math::Tf32);
+  EXPECT_THAT(outcome(problem, "tile_k=32"), HasSubstr("needs it repacked"));
+  problem.set_layout("nt");
+  EXPECT_EQ(outcome(problem, "tile_k=32"), "gemm_hopper ");
+}
+
+TEST_F(HopperStages, StreamKDividesOnlyThePartialWave) {
+  gemm::Gemm problem = cube(4096, ElementType::BF16);
+  problem.shape.n = 128;
+  problem.shape.m = int64_t{128} * 132;
+  EXPECT_THAT(outcome(problem, "split_k=stream"), HasSubstr("partial wave"));
+  problem.shape.m = int64_t{128} * 135;
+  EXPECT_EQ(outcome(problem, "split_k=stream"), "gemm_hopper gemm_reduce ");
+  EXPECT_EQ(plan_.launches[0].grid.x, 2 * 132);
+  EXPECT_EQ(plan_.scratch_bytes, (132 + 3 - 1) * 128 * 128 * 4);
+  EXPECT_THAT(outcome(problem, "split_k=8"), HasSubstr("63 MiB"));
 }
 
 TEST(Plans, AConfigFromAnotherReleaseIsRefused) {

@@ -3,11 +3,14 @@
 
 #include "gemm/device/problem.cuh"
 #include "ptx/convert.cuh"
+#include "ptx/prefetch.cuh"
 
 enum class Bias { none, column, row };
 enum class Activation { none, relu, gelu, silu };
 
 constexpr bool reads_c = READS_C;
+constexpr bool c_transposed = C_TRANSPOSED;  // The operands were swapped, so this kernel's rows are C's columns.
+constexpr int c_vector = C_VECTOR;           // Neighbours in a row that may move as one. N is a multiple of it.
 constexpr Bias bias_kind = Bias::BIAS;
 constexpr Activation activation = Activation::ACTIVATION;
 
@@ -38,7 +41,8 @@ struct Epilogue {
 
   template <class Index>
   DEVICE Out* at(Place<Index> place) const {
-    return c + place.batch * batch_stride + place.row * leading + place.column;
+    return c + place.batch * batch_stride +
+           (c_transposed ? place.column * leading + place.row : place.row * leading + place.column);
   }
 
   DEVICE float scale() const {
@@ -46,6 +50,17 @@ struct Epilogue {
       return alpha * (scale_a != nullptr ? *scale_a : 1.0F) * (scale_b != nullptr ? *scale_b : 1.0F);
     } else {
       return alpha;
+    }
+  }
+
+  /// Called by the block's first threads ahead of a tile's products, so that the epilogue does not wait for memory.
+  template <int height, int width>
+  DEVICE void prefetch_bias(Place<int> tile, const Shape& shape) const {
+    const bool by_row = bias_kind == Bias::row;
+    const int offset = static_cast<int>(threadIdx.x * (32 / sizeof(Out)));
+    const int index = (by_row ? tile.row : tile.column) + offset;
+    if (bias_kind != Bias::none && offset < (by_row ? height : width) && index < (by_row ? shape.m : shape.n)) {
+      prefetch_to_l1(bias + index);
     }
   }
 
@@ -83,14 +98,27 @@ struct Epilogue {
     }
   }
 
-  /// Writes those of `count` neighbours that lie inside C, `vector` at a time. N is a multiple of `vector`.
-  template <int count, int vector>
-  DEVICE void store_clipped(Place<int> place, const float* sums, const Shape& shape) const {
+  /// The results of `count` neighbours, of which any may lie outside C.
+  template <int count>
+  DEVICE Vector<float, count> finish_clipped(Place<int> place, const float* sums, const Shape& shape) const {
+    constexpr int vector = smaller(count, c_vector);
+    Vector<float, count> results;
 #pragma unroll
-    for (int i = 0; i < count; i += vector) {
-      if (place.row < static_cast<int>(shape.m) && place.column + i < static_cast<int>(shape.n)) {
-        store<vector>(Place<int>{place.batch, place.row, place.column + i}, sums + i);
-      }
+    for (int i = 0; i < count; i += vector, place.column += vector) {
+      const Vector<float, vector> some = finish<vector>(place, sums + i, shape.holds(place));
+#pragma unroll
+      for (int j = 0; j < vector; ++j) results.at[i + j] = some.at[j];
+    }
+    return results;
+  }
+
+  /// Writes those of `count` neighbours that lie inside C.
+  template <int count>
+  DEVICE void store_clipped(Place<int> place, const float* sums, const Shape& shape) const {
+    constexpr int vector = smaller(count, c_vector);
+#pragma unroll
+    for (int i = 0; i < count; i += vector, place.column += vector) {
+      if (shape.holds(place)) store<vector>(place, sums + i);
     }
   }
 };

@@ -11,29 +11,6 @@ using Out = OUT_TYPE;
 constexpr bool a_k_major = A_K_MAJOR;
 constexpr bool b_k_major = B_K_MAJOR;
 
-struct Shape {
-  i64 m;
-  i64 n;
-  i64 k;
-  i64 batch;
-};
-
-/// A or B. `mn` is the row of op(A) or the column of op(B).
-template <bool k_major>
-struct Input {
-  const In* data;
-  i64 leading;
-  i64 batch_stride;
-
-  DEVICE i64 k_stride() const { return k_major ? 1 : leading; }
-  DEVICE const In* at(i64 batch, i64 mn, i64 k) const {
-    return data + batch * batch_stride + (k_major ? mn * leading + k : k * leading + mn);
-  }
-};
-
-using InputA = Input<a_k_major>;
-using InputB = Input<b_k_major>;
-
 /// An element of C, or the first element of a tile.
 template <class Index>
 struct Place {
@@ -41,3 +18,31 @@ struct Place {
   Index row;
   Index column;
 };
+
+struct Shape {
+  i64 m;
+  i64 n;
+  i64 k;
+  i64 batch;
+
+  DEVICE bool holds(Place<int> place) const {
+    return place.row < static_cast<int>(m) && place.column < static_cast<int>(n);
+  }
+};
+
+/// A or B. `mn` is the row of op(A) or the column of op(B).
+template <bool k_major, class T = In>
+struct Input {
+  const T* data;
+  i64 leading;
+  i64 batch_stride;
+
+  DEVICE i64 k_stride() const { return k_major ? 1 : leading; }
+  DEVICE const T* at(i64 batch, i64 mn, i64 k) const {
+    return data + batch * batch_stride + (k_major ? mn * leading + k : k * leading + mn);
+  }
+  DEVICE Input from_k(int k) const { return {at(0, 0, k), leading, batch_stride}; }
+};
+
+using InputA = Input<a_k_major>;
+using InputB = Input<b_k_major>;

@@ -1,17 +1,39 @@
-// The order in which tiles of C are handed out.
+// The order in which tiles of C are handed out, and how K is divided among blocks.
 #pragma once
 
 #include "gemm/device/problem.cuh"
 
-/// Tiles are taken in bands `band` tiles wide, so that those in flight together share rows of A and columns of B in L2.
+constexpr bool divides_k = DIVIDES_K;
+
+/// A tile, or a stretch of its K.
+struct Work {
+  Place<int> tile;
+  int first_k;
+  int depth;
+  int slot;  // Where the partial sums go; negative if the sums are whole.
+
+  DEVICE bool is_partial() const { return divides_k && slot >= 0; }
+};
+
+/// The first `whole` items are tiles. The steps of K of all other tiles are laid end to end and cut into `shares` equal
+/// items. What share s does of the t-th such tile goes to slot s + t of `partials`, and a later kernel adds those up.
 struct Schedule {
   alignas(8) u32 tiles_m;
   alignas(8) u32 tiles_n;
-  alignas(8) u32 count;  // Over all batches.
   alignas(8) u32 band;
   alignas(8) u32 along_m;  // Whether a band runs along M rather than N.
+  alignas(8) u32 whole;
+  alignas(8) u32 shares;
+  alignas(8) u32 tile_steps;
+  alignas(8) u32 shared_steps;  // Times `shares`, it still fits in 32 bits.
+  float* partials;
 
-  /// The first element of a tile that is `height` by `width`.
+  DEVICE u32 items() const { return divides_k ? whole + shares : whole; }
+  DEVICE u32 first_step(u32 share) const { return share * shared_steps / shares; }
+  DEVICE u32 share_of(u32 step) const { return ((step + 1) * shares - 1) / shared_steps; }
+
+  /// The first element of a tile that is `height` by `width`. Tiles are taken in bands `band` tiles wide, so that those
+  /// in flight together share rows of A and columns of B in L2.
   DEVICE Place<int> place(u32 index, int height, int width) const {
     const u32 batch = index / (tiles_m * tiles_n);
     const u32 in_matrix = index % (tiles_m * tiles_n);
@@ -27,5 +49,31 @@ struct Schedule {
 
     return {static_cast<int>(batch), static_cast<int>(along_m != 0 ? along : across) * height,
             static_cast<int>(along_m != 0 ? across : along) * width};
+  }
+
+  /// Calls `visit` with each piece of an item, until it returns false.
+  template <int height, int width, int step_k, class Visit>
+  DEVICE void each_work(u32 item, const Shape& shape, Visit visit) const {
+    const int k = static_cast<int>(shape.k);
+    const bool is_share = divides_k && item >= whole;
+    const u32 share = item - whole;
+    u32 step = is_share ? first_step(share) : 0;
+    const u32 end = is_share ? first_step(share + 1) : tile_steps;
+    do {
+      const u32 nth = is_share ? step / tile_steps : 0;
+      const u32 first = step - nth * tile_steps;
+      const u32 steps = min(end - step, tile_steps - first);
+      const int first_k = static_cast<int>(first) * step_k;
+      const Work work{place(is_share ? whole + nth : item, height, width), first_k,
+                      divides_k ? min(static_cast<int>(steps) * step_k, k - first_k) : k,
+                      is_share ? static_cast<int>(share + nth) : -1};
+      if (!visit(work)) return;
+      step += steps;
+    } while (divides_k && step < end);
+  }
+
+  template <int height, int width>
+  DEVICE float* partial(int slot, int row, int column) const {
+    return partials + ((i64{slot} * height + row) * width + column);
   }
 };

@@ -1,20 +1,23 @@
-// Persistent GEMM on Hopper's tensor cores, for f16, bf16, and f32 that has been split into bf16 terms.
-#include "gemm/device/schedule.cuh"
+// Persistent GEMM on Hopper's tensor cores.
+#include "gemm/hopper/merge.cuh"
 #include "gemm/hopper/store.cuh"
 #include "gemm/stages/split_guard.cuh"
 
-DEVICE Place<int> tile_at(const Schedule& schedule, u32 index) {
-  const ClusterSeat seat = cluster_seat();
-  const Place<int> corner = schedule.place(index, tile_m * cluster_m, tile_n * cluster_n);
-  return {corner.batch, corner.row + seat.m * tile_m, corner.column + seat.n * tile_n};
-}
+struct Pacing {
+  alignas(8) int prefetch_k;
+  alignas(8) bool staggers;
+};
 
-/// Calls `visit` with each of this block's tiles. All blocks of a cluster get equally many, some perhaps outside C.
+/// Calls `visit` with this block's work until it returns false. All blocks of a cluster get equally much, though some
+/// of it may lie outside C.
 template <class Visit>
-DEVICE void each_tile(const Schedule& schedule, Visit visit) {
-  for (u32 index = blockIdx.x / cluster_size; index < schedule.count; index += gridDim.x / cluster_size) {
-    visit(tile_at(schedule, index));
-  }
+DEVICE void each_work(const Schedule& schedule, const Shape& shape, u32 items, Visit visit) {
+  u32 item = blockIdx.x / cluster_size;
+  do {
+    schedule.each_work<cluster_tile_m, cluster_tile_n, tile_k>(
+        item, shape, [&](const Work& work) { return visit(block_stretch(work)); });
+    item += gridDim.x / cluster_size;
+  } while (cluster_k == 1 && item < items);
 }
 
 DEVICE void sync_cluster() {
@@ -24,28 +27,38 @@ DEVICE void sync_cluster() {
   }
 }
 
+DEVICE void init_barriers(Shared& shared) {
+  for (int stage = 0; stage < stages; ++stage) {
+    shared.full[stage].init(1);
+    shared.empty[stage].init(consumer_warps * cluster_m * cluster_n);
+  }
+  if constexpr (cluster_k > 1) {
+    shared.delivered.init(1);
+    shared.delivered.arrive_expecting(inbox_bytes());
+  }
+  fence_barrier_init();
+}
+
 extern "C" __global__ void __launch_bounds__(threads, 1)
     gemm_hopper(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
                 const __grid_constant__ TensorMap c, const Shape shape, const Epilogue epilogue,
-                const Schedule schedule, const u64 lag, const SplitGuard guard) {
+                const Schedule schedule, const Pacing pacing, const SplitGuard guard) {
   extern __shared__ Shared memory[];
   Shared& shared = memory[0];
   // The shuffle tells the compiler that the value is the same across the warp.
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
-  const int depth = static_cast<int>(shape.k);
 
   if (warp == consumer_warps && elect_one()) {
     prefetch_tensor_map(a);
     prefetch_tensor_map(b);
-    if (stores_by_tma) prefetch_tensor_map(c);
-    for (int stage = 0; stage < stages; ++stage) {
-      shared.full[stage].init(1);
-      shared.empty[stage].init(consumer_warps * cluster_size);
-    }
-    fence_barrier_init();
+    if (store_kind == Store::tma) prefetch_tensor_map(c);
+    init_barriers(shared);
   }
-  if (!is_split && warp == 0 && elect_one()) {
-    Producer(shared, a, b).prefetch(tile_at(schedule, blockIdx.x / cluster_size), depth, schedule);
+  if (!is_split && warp == 0 && pacing.prefetch_k > 0 && elect_one()) {
+    each_work(schedule, shape, 0, [&](const Work& work) {
+      Producer(shared, a, b).prefetch(work, pacing.prefetch_k, schedule);
+      return false;
+    });
   }
   __syncthreads();
   sync_cluster();
@@ -57,18 +70,27 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   if (is_split && !guard.inputs_are_safe(shape.k)) return;
 
   if (warp < consumer_warps) {
-    Consumer consumer(shared, warp / 4, static_cast<int>(lag));
+    if constexpr (moves_registers) claim_registers<232>();
+    Consumer consumer(shared, warp / 4, pacing.staggers);
     Storer storer(shared, c, epilogue, shape, warp);
-    each_tile(schedule, [&](Place<int> tile) {
+    each_work(schedule, shape, schedule.items(), [&](const Work& work) {
+      epilogue.prefetch_bias<tile_m, tile_n>(block_tile(work), shape);
       Sums sums;
-      consumer.multiply(sums, depth);
-      storer.store(tile, sums);
+      consumer.multiply(sums, work.depth);
+      if (merge_across_cluster(shared, sums, warp)) storer.store(work, schedule, sums);
+      return true;
     });
     Storer::drain();
-  } else if (elect_one()) {
-    Producer producer(shared, a, b);
-    each_tile(schedule, [&](Place<int> tile) { producer.fetch(tile, depth); });
+  } else {
+    if constexpr (moves_registers) release_registers<40>();
+    if (warp == consumer_warps && elect_one()) {
+      Producer producer(shared, a, b);
+      each_work(schedule, shape, schedule.items(), [&](const Work& work) {
+        producer.fetch(work);
+        return true;
+      });
+    }
   }
   __syncwarp();
-  sync_cluster();  // No block may exit while another can still arrive at its barriers.
+  sync_cluster();  // No block may exit while another can still write to it.
 }

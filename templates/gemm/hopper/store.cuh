@@ -9,17 +9,29 @@ class Storer {
   DEVICE Storer(Shared& shared, const TensorMap& c, const Epilogue& epilogue, const Shape& shape, int warp)
       : shared_(shared), c_(c), epilogue_(epilogue), shape_(shape), warp_(warp) {}
 
-  DEVICE void store(Place<int> tile, const Sums& sums) {
+  DEVICE void store(const Work& work, const Schedule& schedule, const Sums& sums) {
+    if (store_kind == Store::direct || work.is_partial()) {
+      deliver<cluster_tile_m, cluster_tile_n, 2>(work, schedule, epilogue_, shape_, [&](auto put) {
 #pragma unroll
-    for (int slab = 0; slab < slabs; ++slab) {
-      const int row = tile.row + (warp_ / 4 * slabs + slab) * 64 + warp_ % 4 * 16;
-      store_strip({tile.batch, row, tile.column}, sums.slab[slab]);
+        for (int slab = 0; slab < slabs; ++slab) {
+#pragma unroll
+          for (int i = 0; i < tile_n / 4; ++i) {
+            const Place<int> place = pair_place(strip_place({}, slab), i);
+            put(place.row, place.column, sums.slab[slab] + i64{2} * i);
+          }
+        }
+      });
+    } else {
+#if BOX_COLUMNS > 0
+#pragma unroll
+      for (int slab = 0; slab < slabs; ++slab) store_boxes(strip_place(work.tile, slab), sums.slab[slab]);
+#endif
     }
   }
 
   /// Shared memory must outlive the stores that read it.
   static DEVICE void drain() {
-    if (stores_by_tma && elect_one()) tma_store_wait<0>();
+    if (store_kind == Store::tma && elect_one()) tma_store_wait<0>();
   }
 
  private:
@@ -30,32 +42,56 @@ class Storer {
     return {corner.batch, corner.row + i % 2 * 8 + lane() / 4, corner.column + i / 2 * 8 + lane() % 4 * 2};
   }
 
-#if STORES_BY_TMA
+  DEVICE Place<int> strip_place(Place<int> cluster_tile, int slab) const {
+    const ClusterSeat seat = cluster_seat();
+    return {cluster_tile.batch, cluster_tile.row + seat.m * tile_m + (warp_ / 4 * slabs + slab) * 64 + warp_ % 4 * 16,
+            cluster_tile.column + seat.n * tile_n};
+  }
+
+#if BOX_COLUMNS > 0
   static constexpr int box_columns = BOX_COLUMNS;
   static constexpr int row_bytes = box_columns * sizeof(Out);
 
-  DEVICE void store_strip(Place<int> strip, const float* sums) {
+  DEVICE void store_boxes(Place<int> strip, const float* sums) {
 #pragma unroll
     for (int column = 0; column < tile_n; column += box_columns) {
       const Place<int> corner{strip.batch, strip.row, strip.column + column};
       OutBox& box = shared_.out[warp_][next_box_];
       next_box_ ^= 1;
-      if (elect_one()) tma_store_wait<1>();
+      if (store_kind == Store::tma && elect_one()) tma_store_wait<1>();
       __syncwarp();
       fill(box, corner, sums + column / 2);
-      fence_for_tma();
+      if (store_kind == Store::tma) fence_for_tma();
       __syncwarp();
-      if (elect_one()) {
+      if constexpr (store_kind == Store::shared) {
+        copy_out(box, corner);
+      } else if (elect_one()) {
         tma_store(c_, {corner.column, corner.row, corner.batch}, box.bytes);
         tma_store_commit();
       }
     }
   }
 
+  /// Element by element, so that C may have any alignment, but with neighbouring lanes on neighbouring elements.
+  DEVICE void copy_out(const OutBox& box, Place<int> corner) const {
+    constexpr int lanes_across = smaller(box_columns, 32);
+    const Place<int> place{corner.batch, corner.row + lane() / lanes_across, corner.column + lane() % lanes_across};
+    Out* line = epilogue_.at(place);
+#pragma unroll 8
+    for (int first_row = 0; first_row < 16; first_row += 32 / lanes_across) {
+      const int row = first_row + lane() / lanes_across;
+#pragma unroll
+      for (int column = 0; column < box_columns; column += lanes_across) {
+        const u32 offset = row * row_bytes + (column + lane() % lanes_across) * sizeof(Out);
+        const Out value = *reinterpret_cast<const Out*>(box.bytes + swizzled<row_bytes>(offset));
+        if (shape_.holds({corner.batch, corner.row + row, place.column + column})) line[column] = value;
+      }
+      line += epilogue_.leading * (32 / lanes_across);
+    }
+  }
+
   DEVICE Vector<float, 2> finish_pair(Place<int> corner, const float* sums, int i) const {
-    const Place<int> place = pair_place(corner, i);
-    const bool inside = place.row < static_cast<int>(shape_.m) && place.column < static_cast<int>(shape_.n);
-    return epilogue_.finish<2>(place, sums + i64{2} * i, inside);
+    return epilogue_.finish_clipped<2>(pair_place(corner, i), sums + i64{2} * i, shape_);
   }
 
   template <class T = Out>
@@ -83,12 +119,6 @@ class Storer {
   }
 
   int next_box_ = 0;
-#else
-  DEVICE void store_strip(Place<int> strip, const float* sums) const {
-#pragma unroll
-    for (int i = 0; i < tile_n / 4; ++i)
-      epilogue_.store_clipped<2, C_VECTOR>(pair_place(strip, i), sums + i64{2} * i, shape_);
-  }
 #endif
 
   Shared& shared_;

@@ -1,7 +1,7 @@
 // The block's roles, its place in the cluster, and its shared memory.
 #pragma once
 
-#include "gemm/device/epilogue.cuh"
+#include "gemm/device/deliver.cuh"
 #include "ptx/tma.cuh"
 #include "ptx/wgmma.cuh"
 
@@ -11,35 +11,50 @@ constexpr int tile_k = TILE_K;
 constexpr int stages = STAGES;
 constexpr int cluster_m = CLUSTER_M;
 constexpr int cluster_n = CLUSTER_N;
-constexpr int cluster_size = cluster_m * cluster_n;
+constexpr int cluster_k = CLUSTER_K;
+constexpr int cluster_size = cluster_m * cluster_n * cluster_k;
+static_assert(cluster_k == 1 || cluster_k == cluster_size, "a cluster shares either loads or K");
 
-/// An f32 input arrives as three bf16 terms.
-constexpr bool is_split = is_same<In, f32>;
-constexpr int terms = is_split ? 3 : 1;
+/// What the tensor cores read. Split f32 arrives as three bf16 terms; other f32 is TF32.
 using Term = TERM_TYPE;
+constexpr bool is_split = !is_same<In, Term>;
+constexpr int terms = is_split ? 3 : 1;
+constexpr int term_bytes = sizeof(Term);
 
-/// Consumer warpgroups come first in the block and share the tile's rows; one producer warp follows them.
+/// Consumer warpgroups come first in the block and share the tile's rows. The producer is a warp after them, or a whole
+/// warpgroup if the consumers need its registers.
 constexpr int consumers = tile_m > 64 ? 2 : 1;
 constexpr int consumer_warps = consumers * 4;
-constexpr int threads = (consumer_warps + 1) * 32;
+constexpr bool moves_registers = MOVES_REGISTERS;
+constexpr int threads = consumer_warps * 32 + (moves_registers ? 128 : 32);
 constexpr int slabs = tile_m / consumers / 64;  // Products of 64 rows that one consumer does.
 
-/// The blocks of a cluster cover neighbouring tiles, M first.
+/// The blocks of a cluster cover neighbouring tiles, M first, or else consecutive stretches of one tile's K.
 struct ClusterSeat {
   int m;
   int n;
+  int k;
 };
 
 DEVICE ClusterSeat cluster_seat() {
   const int rank = static_cast<int>(blockIdx.x % cluster_size);
-  return {rank % cluster_m, rank / cluster_m};
+  return {rank % cluster_m, rank / cluster_m % cluster_n, rank % cluster_k};
+}
+
+/// The schedule's tiles are those of a whole cluster.
+constexpr int cluster_tile_m = tile_m * cluster_m;
+constexpr int cluster_tile_n = tile_n * cluster_n;
+
+DEVICE Place<int> block_tile(const Work& work) {
+  const ClusterSeat seat = cluster_seat();
+  return {work.tile.batch, work.tile.row + seat.m * tile_m, work.tile.column + seat.n * tile_n};
 }
 
 /// One term of one operand's tile, swizzled. K-major, it is `extent` rows of tile_k. MN-major, it is a panel for
 /// every 64 of `extent`, each of tile_k rows.
 template <bool k_major, int extent>
 struct alignas(1024) OperandTile {
-  static constexpr int row_bytes = k_major ? tile_k * 2 : 128;
+  static constexpr int row_bytes = k_major ? tile_k * term_bytes : 128;
   static constexpr int panels = k_major ? 1 : extent / 64;
   static constexpr int rows = k_major ? extent : tile_k;
 
@@ -75,8 +90,10 @@ struct alignas(1024) OperandTile {
 
   DEVICE u64 descriptor() const { return matrix_descriptor<row_bytes>(bytes, k_major ? 16 : rows * row_bytes); }
 
-  /// Bytes from the tile's start to element (mn, k), for multiples of 64 and 16.
-  static DEVICE constexpr u32 offset(int mn, int k) { return mn * tile_k * 2 + k * (k_major ? 2 : row_bytes); }
+  /// Bytes from the tile's start to element (mn, k), for the corner of a product.
+  static DEVICE constexpr u32 offset(int mn, int k) {
+    return mn * tile_k * term_bytes + k * (k_major ? term_bytes : row_bytes);
+  }
 };
 
 using TileA = OperandTile<a_k_major, tile_m>;
@@ -87,17 +104,30 @@ struct Stage {
   TileB b[terms];
 };
 
-/// Each consumer warp sends its 16 rows of C through two boxes of its own.
-constexpr bool stores_by_tma = STORES_BY_TMA;
+constexpr int stage_bytes = terms * (tile_m + tile_n) * tile_k * term_bytes;  // Without the tiles' padding.
+
+enum class Store { tma, shared, direct };
+constexpr Store store_kind = Store::STORE;
+
+/// Unless it stores directly, each consumer warp sends its 16 rows of C through two boxes of its own.
 struct alignas(1024) OutBox {
   u8 bytes[16 * 128];
 };
 
+/// One warp's sums on their way to another block, laid out so that neighbouring lanes are neighbours.
+struct Parcel {
+  Vector<float, 4> at[slabs][tile_n / 8][32];
+};
+
 struct Shared {
   Stage ring[stages];
-#if STORES_BY_TMA
+#if BOX_COLUMNS > 0
   OutBox out[consumer_warps][2];
 #endif
+#if CLUSTER_K > 1
+  Parcel inbox[ceil_div(consumer_warps, cluster_k)][cluster_k - 1];
+#endif
+  Barrier delivered;      // The inbox is full.
   Barrier full[stages];   // The stage's bytes have arrived.
   Barrier empty[stages];  // Every consumer in the cluster has finished with the stage.
 };

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+
+#include "gemm/stages/stages.hpp"
 
 namespace autotune::gemm {
 namespace {
@@ -11,7 +14,7 @@ constexpr int64_t registers_per_sm = 65536;
 
 struct Tiling {
   explicit Tiling(const Config& config)
-      : tile{integer(config, "tile_m"), integer(config, "tile_n")},
+      : tile(tile_of(config)),
         tile_k(integer(config, "tile_k")),
         thread{integer(config, "thread_m"), integer(config, "thread_n")},
         lanes{integer(config, "lanes_m"), 32 / integer(config, "lanes_m")},
@@ -44,12 +47,19 @@ class Simt final : public Family {
 
   [[nodiscard]] const std::vector<Parameter>& parameters() const override {
     static const std::vector<Parameter> parameters{
-        {"tile_m", {32, 64, 128, 256}}, {"tile_n", {32, 64, 128, 256}},
-        {"tile_k", {8, 16, 32}},        {"thread_m", {4, 8, 16}},
-        {"thread_n", {4, 8, 16}},       {"lanes_m", {2, 4, 8}},
-        {"vector", {1, 2, 4}},          {"pad", {0, 4}},
-        {"grid", {"tiles", "stride"}},  {"staging", {"l1", "shared", "double_buffer", "async"}},
-        {"stages", {1, 2, 3, 4}},       {"unroll", {8, 16, 32}},
+        {"tile_m", {16, 32, 64, 128, 256}},
+        {"tile_n", {16, 32, 64, 128, 256}},
+        {"tile_k", {8, 16, 32}},
+        {"thread_m", {4, 8, 16}},
+        {"thread_n", {4, 8, 16}},
+        {"lanes_m", {2, 4, 8}},
+        {"vector", {1, 2, 4}},
+        {"pad", {0, 4}},
+        {"grid", {"tiles", "stride"}},
+        {"staging", {"l1", "shared", "double_buffer", "async"}},
+        {"stages", {1, 2, 3, 4}},
+        {"unroll", {8, 16, 32}},
+        split_k_parameter(),
     };
     return parameters;
   }
@@ -69,16 +79,27 @@ class Simt final : public Family {
       return "padding applies only to tiles that are transposed into shared memory";
     }
     if (shared_bytes(t) > device().shared_bytes_per_block) return "the stages do not fit in shared memory";
-    return why_not_staged(t);
+    if (const Objection objection = why_not_staged(t)) return objection;
+    return stages(config).why_invalid(cover(t));
   }
 
-  [[nodiscard]] Plan plan(const Config& config) const override { return {.launches = {launch(Tiling(config), {})}}; }
+  [[nodiscard]] Plan plan(const Config& config) const override {
+    const Tiling t(config);
+    return stages(config).plan(cover(t), [&](const Call& call) { return launch(t, call, {}); });
+  }
+
+  [[nodiscard]] Launch fallback(const Config& config, const Words& guard) const {
+    Tiling t(config);
+    t.grid_stride = true;  // Usually all that the blocks do is to exit, so there should be few.
+    return stages(config).plan(cover(t), [&](const Call& call) { return launch(t, call, guard); }).launches[0];
+  }
 
   // An SM issues four instructions a clock. What it cannot overlap shows as a share of lost clocks.
   [[nodiscard]] std::optional<Seconds> estimate(const Config& config) const override {
     const Tiling t(config);
-    const auto real = [](int64_t value) { return static_cast<double>(value); };
-    const int64_t tiles_per_sm = ceil_div(tile_count(gemm().shape, t.tile), device().sm_count);
+    const Stages around = stages(config);
+    const Division division = around.division(cover(t));
+    const int64_t tiles_per_sm = ceil_div(division.items(), device().sm_count);
     const double warps = real(std::min(tiles_per_sm, blocks_per_sm(t)) * t.threads() / 32);
 
     const double reads = real(t.thread.m + t.thread.n) / 4;
@@ -93,31 +114,48 @@ class Simt final : public Family {
     if (t.pad == 0 && (gemm().a_k_major() || gemm().b_k_major())) stalls += 0.1;
     if (t.unroll * t.thread.m * t.thread.n > 1024) stalls += 0.04;  // The loop outgrows the nearest instruction cache.
 
-    const double steps = real(round_up(gemm().shape.k, t.tile_k) + 16);
-    return time_of(real(tiles_per_sm * t.threads() / 32) / std::min(4.0, warps) * steps * step * stalls);
+    const int64_t resident = std::min(tiles_per_sm, blocks_per_sm(t));
+    const Division::Load load = division.load(device().sm_count);
+    const double issuing =
+        real(t.threads() / 32) / std::min(4.0, warps) * (load.depth + 16 * load.tiles) * step * stalls;
+    const double waiting = load.depth / real(resident * std::max<int64_t>(t.stages - 1, 1) * t.tile_k) * 900;
+    return time_of(std::max(issuing, waiting)) + around.time(cover(t));
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {
     const bool async = device().architecture >= 80 && gemm().in == ElementType::F32;
     const bool transposes = gemm().a_k_major() || gemm().b_k_major();
     std::vector<Config> configs;
-    for (const char* tiling :
-         {"tile_m=128 tile_n=256 tile_k=8 thread_m=16 thread_n=8",
-          "tile_m=128 tile_n=128 tile_k=8 thread_m=8 thread_n=8",
-          "tile_m=64 tile_n=128 tile_k=16 thread_m=8 thread_n=8", "tile_m=64 tile_n=64 tile_k=16 thread_m=4 thread_n=4",
-          "tile_m=32 tile_n=32 tile_k=32 thread_m=4 thread_n=4"}) {
+    for (const char* tiling : {"tile_m=128 tile_n=256 tile_k=8 thread_m=16 thread_n=8 lanes_m=4",
+                               "tile_m=128 tile_n=128 tile_k=8 thread_m=8 thread_n=8 lanes_m=4",
+                               "tile_m=64 tile_n=128 tile_k=16 thread_m=8 thread_n=8 lanes_m=4",
+                               "tile_m=64 tile_n=64 tile_k=16 thread_m=4 thread_n=4 lanes_m=4",
+                               "tile_m=32 tile_n=32 tile_k=32 thread_m=4 thread_n=4 lanes_m=4",
+                               "tile_m=16 tile_n=128 tile_k=32 thread_m=4 thread_n=4 lanes_m=4",
+                               "tile_m=128 tile_n=16 tile_k=32 thread_m=4 thread_n=4 lanes_m=8"}) {
+      const int64_t filling =
+          filling_split_k(gemm().shape, tile_of(parse_settings(tiling)), 2 * device().sm_count, 128);
       for (const int vector : {4, 1}) {
-        configs.push_back(
-            parse_settings(fmt::format("{} lanes_m=4 vector={} pad={} grid=tiles staging={} stages={} unroll=8", tiling,
-                                       vector, transposes ? 4 : 0, async ? "async" : "double_buffer", async ? 3 : 2)));
+        for (const int64_t splits : std::set<int64_t>{1, filling}) {
+          configs.push_back(parse_settings(
+              fmt::format("{} vector={} pad={} grid=tiles staging={} stages={} unroll=8 split_k={}", tiling, vector,
+                          transposes ? 4 : 0, async ? "async" : "double_buffer", async ? 3 : 2, splits)));
+        }
       }
     }
     return configs;
   }
 
-  [[nodiscard]] Launch launch(const Tiling& t, const Words& guard) const {
+ private:
+  [[nodiscard]] Stages stages(const Config& config) const { return {gemm(), device(), {}, config}; }
+
+  [[nodiscard]] Cover cover(const Tiling& t) const {
+    return {.tile = t.tile, .tile_k = t.tile_k, .resident = device().sm_count * blocks_per_sm(t)};
+  }
+
+  [[nodiscard]] Launch launch(const Tiling& t, const Call& call, const Words& guard) const {
     Launch launch;
-    launch.kernel = make_kernel(gemm(), architecture_name(device()), "gemm/simt/simt.cu", "gemm_simt",
+    launch.kernel = call.kernel(architecture_name(device()), "gemm/simt/simt.cu", "gemm_simt",
                                 {{"TILE_M", t.tile.m},
                                  {"TILE_N", t.tile.n},
                                  {"TILE_K", t.tile_k},
@@ -126,7 +164,7 @@ class Simt final : public Family {
                                  {"LANES_M", t.lanes.m},
                                  {"A_VECTOR", a_vector(t)},
                                  {"B_VECTOR", b_vector(t)},
-                                 {"C_VECTOR", vector_width(4, gemm().out, gemm().align_c, gemm().c())},
+
                                  {"PAD", t.pad},
                                  {"GRID_STRIDE", int64_t{t.grid_stride}},
                                  {"STAGING", std::string(t.staging)},
@@ -135,21 +173,16 @@ class Simt final : public Family {
                                  {"SHARED_BYTES", shared_bytes(t)},
                                  {"BLOCKS_PER_SM", blocks_per_sm(t)},
                                  {"GUARDED", int64_t{!guard.empty()}}});
-    launch.grid.x = tile_count(gemm().shape, t.tile);
+    launch.grid.x = call.items;
     launch.block.x = t.threads();
     launch.shared_bytes = shared_bytes(t);
     launch.persistent = t.grid_stride;
     launch.dependent = device().architecture >= 90;
-    launch.arguments = {shape_words(gemm().shape),
-                        given_a.words(),
-                        given_b.words(),
-                        epilogue_words(),
-                        schedule_words(gemm().shape, t.tile, {}),
-                        guard.empty() ? Words(2) : guard};
+    launch.arguments = {shape_words(gemm().shape), given_a.words(), given_b.words(),
+                        epilogue_words(),          call.schedule,   guard_words(guard)};
     return launch;
   }
 
- private:
   [[nodiscard]] Objection why_not_staged(const Tiling& t) const {
     if (t.staging == "async") {
       if (device().architecture < 80) return "async staging needs sm_80 or later";
@@ -188,12 +221,9 @@ class Simt final : public Family {
     return t.stages * t.tile_k * (t.tile.m + t.tile.n + padding) * 4;
   }
 
-  /// How many blocks the compiler is asked to leave registers for. Each of an SM's four parts holds whole warps.
+  /// How many blocks the compiler is asked to leave registers for.
   [[nodiscard]] int64_t blocks_per_sm(const Tiling& t) const {
-    const int64_t warps = registers_per_sm / 4 / (32 * round_up(registers(t), 8)) * 4;
-    const int64_t by_threads = std::min(warps * 32, device().threads_per_sm) / t.threads();
-    const int64_t by_shared = device().shared_bytes_per_sm / (shared_bytes(t) + 1024);
-    return std::clamp<int64_t>(std::min(by_threads, by_shared), 1, 16);
+    return std::max<int64_t>(resident_blocks(device(), t.threads(), registers(t), shared_bytes(t)), 1);
   }
 };
 
@@ -206,10 +236,10 @@ std::unique_ptr<const Template> make_simt(const Gemm& gemm, const DeviceFacts& d
 Launch fma_fallback(const Gemm& gemm, const DeviceFacts& device, const Words& guard) {
   const Simt simt(gemm, device);
   std::vector<Config> configs = simt.defaults();
-  std::erase_if(configs, [&](const Config& config) { return simt.why_invalid(config).has_value(); });
-  Tiling tiling(*std::ranges::min_element(configs, {}, [&](const Config& config) { return simt.estimate(config); }));
-  tiling.grid_stride = true;  // Usually all that the blocks do is to exit, so there should be few.
-  return simt.launch(tiling, guard);
+  std::erase_if(configs,
+                [&](const Config& config) { return integer(config, "split_k") > 1 || simt.why_invalid(config); });
+  return simt.fallback(
+      *std::ranges::min_element(configs, {}, [&](const Config& config) { return simt.estimate(config); }), guard);
 }
 
 }  // namespace autotune::gemm

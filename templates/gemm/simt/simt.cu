@@ -1,5 +1,4 @@
 // Tiled GEMM by FP32 fused multiply-adds.
-#include "gemm/device/schedule.cuh"
 #include "gemm/simt/through_l1.cuh"
 #include "gemm/simt/through_shared.cuh"
 #include "gemm/stages/split_guard.cuh"
@@ -29,10 +28,17 @@ extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
   wait_for_earlier_kernels();
   if (only_if_split_is_unsafe && guard.inputs_are_safe(shape.k)) return;
 
-  for (u32 index = blockIdx.x; index < schedule.count; index += gridDim.x) {
-    const Place<int> tile = schedule.place(index, tile_m, tile_n);
-    multiply(a, b, tile, shape).store(epilogue, tile, shape);
+  for (u32 item = blockIdx.x; item < schedule.items(); item += gridDim.x) {
+    schedule.each_work<tile_m, tile_n, tile_k>(item, shape, [&](const Work& work) {
+      const Sums sums = multiply(a.from_k(work.first_k), b.from_k(work.first_k), work.tile,
+                                 {shape.m, shape.n, work.depth, shape.batch});
+      // Only now, because waiting blocks of the next kernel would take the room of this one's.
+      if (!grid_stride) let_next_kernel_start();
+      deliver<tile_m, tile_n, run>(work, schedule, epilogue, shape, [&](auto put) { sums.each_run(put); });
+      // The next tile overwrites the ring.
+      if (staging != StagingKind::l1 && (grid_stride || divides_k)) __syncthreads();
+      return true;
+    });
     if (!grid_stride) break;
-    if (staging != StagingKind::l1) __syncthreads();  // The next tile overwrites the ring.
   }
 }

@@ -1,7 +1,7 @@
 // How a tile of C is divided among warps and threads, and the products that one thread does.
 #pragma once
 
-#include "gemm/device/epilogue.cuh"
+#include "gemm/device/deliver.cuh"
 
 constexpr int tile_m = TILE_M;
 constexpr int tile_n = TILE_N;
@@ -63,16 +63,14 @@ struct Sums {
     }
   }
 
-  DEVICE void store(const Epilogue& epilogue, Place<int> tile, const Shape& shape) const {
+  template <class Put>
+  DEVICE void each_run(Put put) const {
     const Seat seat = this_seat();
 #pragma unroll
     for (int i = 0; i < thread_m; ++i) {
 #pragma unroll
-      for (int j = 0; j < thread_n; j += run) {
-        const Place<int> place{tile.batch, tile.row + seat.row + SideA::offset(i),
-                               tile.column + seat.column + SideB::offset(j)};
-        epilogue.store_clipped<run, C_VECTOR>(place, &at[i][j], shape);
-      }
+      for (int j = 0; j < thread_n; j += run)
+        put(seat.row + SideA::offset(i), seat.column + SideB::offset(j), &at[i][j]);
     }
   }
 };

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "gemm/simt/simt.hpp"
-
 namespace autotune::gemm {
 namespace {
 
@@ -35,25 +33,25 @@ Objection why_not_split(const Gemm& gemm) {
   // The dropped products and the tensor cores' truncation cost a few dozen roundings, however short K is.
   // SGEMM's bound allows K of them.
   if (gemm.shape.k < 128) return "split keeps SGEMM's error bound only from K = 128";
+  if (tile_count(gemm.shape, {32, 32}) > int64_t{1} << 27)
+    return "C has too many tiles for the FMA kernel that stands by";
   if (std::max(piece_count(gemm.a(), gemm.shape.batch), piece_count(gemm.b(), gemm.shape.batch)) > int64_t{1} << 31) {
     return "split takes operands of at most 2^34 elements";
   }
   return std::nullopt;
 }
 
-Plan with_split(const Gemm& gemm, const DeviceFacts& device,
-                const std::function<Launch(const SplitInputs&)>& multiply) {
+Inputs add_split(Plan& plan, const Gemm& gemm, const DeviceFacts& device) {
   const int64_t batch = gemm.shape.batch;
   const int64_t pieces = std::max(piece_count(gemm.a(), batch), piece_count(gemm.b(), batch));
   const int64_t blocks =
       std::min(ceil_div(pieces, split_threads), device.sm_count * (device.threads_per_sm / split_threads));
 
-  Plan plan;
   const Word ranges = plan.reserve_scratch(blocks * 4);
-  const SplitInputs inputs{
+  Inputs inputs{
       reserve_terms(plan, gemm.a(), batch), reserve_terms(plan, gemm.b(), batch), {ranges, Word::constant(blocks)}};
 
-  Launch split;
+  Launch& split = plan.launches.emplace_back();
   split.kernel = {built_in_program("gemm/stages/split.cu"),
                   "split_f32",
                   {{"THREADS", split_threads},
@@ -65,10 +63,7 @@ Plan with_split(const Gemm& gemm, const DeviceFacts& device,
   split.dependent = device.architecture >= 90;
   split.arguments = {splitting_words(given_a, inputs.a, gemm.a(), batch),
                      splitting_words(given_b, inputs.b, gemm.b(), batch), Words{ranges}};
-
-  plan.launches = {split, multiply(inputs), fma_fallback(gemm, device, inputs.guard)};
-  plan.main_launch = 1;
-  return plan;
+  return inputs;
 }
 
 Seconds split_time(const Gemm& gemm, const DeviceFacts& device) {

@@ -1,7 +1,5 @@
-// f32 on bf16 tensor cores: the stages before and after a family's launch.
+// f32 for bf16 tensor cores: the stage that splits A and B into terms.
 #pragma once
-
-#include <functional>
 
 #include "gemm/arguments.hpp"
 
@@ -9,20 +7,13 @@ namespace autotune::gemm {
 
 inline constexpr int64_t split_terms = 3;
 
-/// Term t of batch b is matrix 3 b + t. The terms keep their operand's layout, and their lines are 128-byte aligned.
-struct SplitInputs {
-  Location a;
-  Location b;
-  /// A SplitGuard. The family's kernel must leave C alone unless it says that the inputs are safe.
-  Words guard;
-};
-
 Objection why_not_split(const Gemm& gemm);
 
-/// Splits A and B into scratch, runs the family's launch, and lets FMA do the product if the guard refused it.
-Plan with_split(const Gemm& gemm, const DeviceFacts& device, const std::function<Launch(const SplitInputs&)>& multiply);
+/// Adds the launch that splits, and returns where the terms are. Term t of batch b is matrix 3 b + t. The terms keep
+/// their operand's layout, and their lines are 128-byte aligned.
+Inputs add_split(Plan& plan, const Gemm& gemm, const DeviceFacts& device);
 
-/// The time of the stages alone.
+/// The time of that launch and of the FMA kernel that stands by.
 Seconds split_time(const Gemm& gemm, const DeviceFacts& device);
 
 }  // namespace autotune::gemm

@@ -1,0 +1,132 @@
+// GEMM on the tensor cores of sm_80 and later: a ring that cp.async fills, ldmatrix, and mma.sync.
+#include "gemm/device/deliver.cuh"
+#include "gemm/mma/tiles.cuh"
+#include "gemm/stages/split_guard.cuh"
+#include "gemm/stages/split_terms.cuh"
+#include "ptx/dependent_launch.cuh"
+
+constexpr int stages = STAGES;
+constexpr int products_per_stage = tile_k / product_k;
+static_assert(products_per_stage % 2 == 0, "two sets of factors take turns");
+
+using CopyA = TileCopy<a_k_major, tile_m, A_ALIGNMENT>;
+using CopyB = TileCopy<b_k_major, tile_n, B_ALIGNMENT>;
+using TermsA = Input<a_k_major, Term>;
+using TermsB = Input<b_k_major, Term>;
+
+struct Stage {
+  CopyA::Tile a[terms];
+  CopyB::Tile b[terms];
+};
+static_assert(stages * sizeof(Stage) == SHARED_BYTES);
+
+DEVICE int warp_row() { return static_cast<int>(threadIdx.x / 32) / (tile_n / warp_n) * warp_m; }
+DEVICE int warp_column() { return static_cast<int>(threadIdx.x / 32) % (tile_n / warp_n) * warp_n; }
+
+struct Factors {
+  Quad a[warp_m / 16][terms];
+  Quad b[warp_n / 16][terms];
+
+  DEVICE void read(const Stage& stage, int k) {
+#pragma unroll
+    for (int term = 0; term < terms; ++term) {
+#pragma unroll
+      for (int i = 0; i < warp_m / 16; ++i) a[i][term] = stage.a[term].read(warp_row() + i * 16, k);
+#pragma unroll
+      for (int j = 0; j < warp_n / 16; ++j) b[j][term] = stage.b[term].read(warp_column() + j * 16, k);
+    }
+  }
+};
+
+/// Of each 16x8 block, a lane holds two neighbours in row lane / 4, then the same two in the row 8 below.
+struct Sums {
+  static constexpr int columns = warp_n / 8;
+  float at[warp_m / 16][columns][4] = {};
+
+  // Tensor cores truncate as they add, so the products of split terms reach the sums through an ordinary addition.
+  DEVICE void add(const Factors& factors) {
+#pragma unroll
+    for (int i = 0; i < warp_m / 16; ++i) {
+      float partial[columns][4] = {};
+#pragma unroll
+      for (int product = 0; product < product_count(terms); ++product) {
+        const TermPair pair = term_pair(terms, product);
+#pragma unroll
+        for (int j = 0; j < columns; ++j) {
+          const Quad& b = factors.b[j / 2][pair.b];
+          mma<Term>(is_split ? partial[j] : at[i][j], factors.a[i][pair.a], b.at[j % 2], b.at[j % 2 + 2]);
+        }
+      }
+#pragma unroll
+      for (int e = 0; is_split && e < columns * 4; ++e) at[i][e / 4][e % 4] += partial[e / 4][e % 4];
+    }
+  }
+
+  template <class Put>
+  DEVICE void each_pair(Put put) const {
+    const int lane = static_cast<int>(threadIdx.x % 32);
+#pragma unroll
+    for (int row = 0; row < warp_m; row += 8) {
+#pragma unroll
+      for (int j = 0; j < columns; ++j) {
+        put(warp_row() + row + lane / 4, warp_column() + j * 8 + lane % 4 * 2, &at[row / 16][j][row % 16 / 4]);
+      }
+    }
+  }
+};
+
+/// Each product reads the next one's factors first. The stage that is being refilled is the one read before this.
+DEVICE Sums multiply(const TermsA& a, const TermsB& b, const Work& work, const Shape& shape) {
+  extern __shared__ Stage ring[];
+  CopyA copy_a(a, work.tile.batch, work.tile.row, shape.m, work.first_k, work.depth);
+  CopyB copy_b(b, work.tile.batch, work.tile.column, shape.n, work.first_k, work.depth);
+  const int steps = ceil_div(work.depth, tile_k);
+  const auto fetch = [&](int step, Stage& stage) {
+    if (step < steps) {
+      copy_a.copy(stage.a);
+      copy_b.copy(stage.b);
+    }
+    cp_async_commit();
+  };
+
+#pragma unroll 1
+  for (int step = 0; step < stages - 1; ++step) fetch(step, ring[step]);
+  cp_async_wait<stages - 2>();
+  __syncthreads();
+  Factors factors[2];
+  factors[0].read(ring[0], 0);
+
+  Sums sums;
+  int stage = 0;
+  int given_up = stages - 1;
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) {
+#pragma unroll
+    for (int product = 0; product < products_per_stage; ++product) {
+      if (product == products_per_stage - 1) {
+        cp_async_wait<stages - 2>();
+        __syncthreads();
+        given_up = stage;
+        stage = stage + 1 == stages ? 0 : stage + 1;
+      }
+      factors[(product + 1) % 2].read(ring[stage], (product + 1) % products_per_stage * product_k);
+      if (product == 0) fetch(step + stages - 1, ring[given_up]);
+      sums.add(factors[product % 2]);
+    }
+  }
+  return sums;
+}
+
+extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
+    gemm_mma(Shape shape, TermsA a, TermsB b, Epilogue epilogue, Schedule schedule, SplitGuard guard) {
+  wait_for_earlier_kernels();
+  if (is_split && !guard.inputs_are_safe(shape.k)) return;
+
+  schedule.each_work<tile_m, tile_n, tile_k>(blockIdx.x, shape, [&](const Work& work) {
+    const Sums sums = multiply(a, b, work, shape);
+    let_next_kernel_start();
+    deliver<tile_m, tile_n, 2>(work, schedule, epilogue, shape, [&](auto put) { sums.each_pair(put); });
+    if (divides_k) __syncthreads();  // The next stretch overwrites the ring.
+    return true;
+  });
+}

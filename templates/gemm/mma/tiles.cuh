@@ -1,0 +1,110 @@
+// An operand's tiles in shared memory: how they get there, and how a warp reads them.
+#pragma once
+
+#include "gemm/device/problem.cuh"
+#include "ptx/cp_async.cuh"
+#include "ptx/mma.cuh"
+
+constexpr int tile_m = TILE_M;
+constexpr int tile_n = TILE_N;
+constexpr int tile_k = TILE_K;
+constexpr int warp_m = WARP_M;
+constexpr int warp_n = WARP_N;
+constexpr int threads = tile_m / warp_m * (tile_n / warp_n) * 32;
+
+/// What the tensor cores read. Split f32 arrives as three bf16 terms; other f32 is TF32.
+using Term = TERM_TYPE;
+constexpr bool is_split = !is_same<In, Term>;
+constexpr int terms = is_split ? 3 : 1;
+constexpr int term_bytes = sizeof(Term);
+constexpr int product_k = 32 / term_bytes;
+
+/// Rows are the operand's own lines, in pieces of 16 bytes.
+template <bool k_major, int extent>
+struct alignas(128) SharedTile {
+  static constexpr int rows = k_major ? extent : tile_k;
+  static constexpr int pieces = (k_major ? tile_k : extent) * term_bytes / 16;
+
+  u8 bytes[rows * pieces * 16];
+
+  /// Pieces are permuted within a row, so that those of one column and eight rows lie in different banks.
+  static DEVICE int offset(int row, int piece) {
+    return (row * pieces + (piece ^ (pieces >= 8 ? row % 8 : row / 2 % 4))) * 16;
+  }
+
+  /// 16 rows or columns from `mn`, by one product's depth from `k`. The quad has MN's halves, then K's halves.
+  DEVICE Quad read(int mn, int k) const {
+    const int lane = static_cast<int>(threadIdx.x % 32);
+    const int at = k_major ? offset(mn + lane % 16, k * term_bytes / 16 + lane / 16)
+                           : offset(k + lane / 16 * 8 + lane % 8, mn / 8 + lane / 8 % 2);
+    Quad quad = load_matrices<!k_major>(shared_address(bytes) + at);
+    if constexpr (is_same<Term, f32>) {
+#pragma unroll
+      for (u32& bits : quad.at) bits = round_to_tf32(bits);
+    }
+    return quad;
+  }
+};
+
+/// One thread's share of copying an operand's tiles, whose lines start on `alignment` bytes. What lies outside the
+/// operand or the stretch of K becomes zeros.
+template <bool k_major, int extent, int alignment>
+class TileCopy {
+ public:
+  using Tile = SharedTile<k_major, extent>;
+
+  DEVICE TileCopy(const Input<k_major, Term>& input, int batch, int first_mn, i64 mn_count, int first_k, int depth)
+      : leading_(input.leading), term_stride_(input.batch_stride) {
+    const int along = piece() * 16 / term_bytes;
+    const int mn = first_mn + (k_major ? row() : along);
+    const int k = k_major ? along : row();
+    next_ = input.at(i64{batch} * terms, mn, first_k + k);
+    mn_left_ = static_cast<int>(mn_count) - mn;
+    k_left_ = depth - k;
+  }
+
+  DEVICE void copy(Tile (&tiles)[terms]) {
+    const int bytes = max(0, min(k_major ? k_left_ : mn_left_, 16 / term_bytes)) * term_bytes;
+    const int rows_left = k_major ? mn_left_ : k_left_;
+    if (row_step <= Tile::rows || row() < Tile::rows) {
+#pragma unroll
+      for (int term = 0; term < terms; ++term) {
+#pragma unroll
+        for (int i = 0; i < Tile::rows; i += row_step) {
+          copy_piece(tiles[term].bytes + Tile::offset(row() + i, piece()), next_ + term * term_stride_ + i * leading_,
+                     i < rows_left ? bytes : 0);
+        }
+      }
+    }
+    next_ += tile_k * (k_major ? 1 : leading_);
+    k_left_ -= tile_k;
+  }
+
+ private:
+  static constexpr int row_step = threads / Tile::pieces;
+
+  static DEVICE int row() { return static_cast<int>(threadIdx.x / Tile::pieces); }
+  static DEVICE int piece() { return static_cast<int>(threadIdx.x % Tile::pieces); }
+
+  static DEVICE void copy_piece(u8* target, const Term* source, int present) {
+    if constexpr (alignment >= 4) {
+#pragma unroll
+      for (int i = 0; i < 16; i += alignment) {
+        const int bytes = alignment == 16 ? present : max(0, min(present - i, alignment));
+        cp_async<alignment>(target + i, source + i / term_bytes, bytes);
+      }
+    } else {
+      // cp.async cannot read from such an address.
+      Vector<Term, 16 / term_bytes> held;
+#pragma unroll
+      for (int i = 0; i < 16 / term_bytes; ++i) held.at[i] = i * term_bytes < present ? source[i] : Term{};
+      *reinterpret_cast<decltype(held)*>(target) = held;
+    }
+  }
+
+  const Term* next_;
+  i64 leading_;
+  i64 term_stride_;
+  int mn_left_;
+  int k_left_;
+};

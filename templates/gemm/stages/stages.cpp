@@ -1,0 +1,142 @@
+#include "gemm/stages/stages.hpp"
+
+#include <algorithm>
+
+#include "gemm/simt/simt.hpp"
+#include "gemm/stages/split.hpp"
+
+namespace autotune::gemm {
+namespace {
+
+constexpr std::array<int64_t, 13> split_counts{1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128};
+constexpr std::array<std::string_view, 4> repack_names{"none", "a", "b", "both"};
+
+bool must_repack(Needs needs, bool k_major, int64_t alignment) {
+  return !needs.terms && ((needs.k_major && !k_major) || (needs.aligned && alignment < best_alignment));
+}
+
+/// C^T = op(B)^T op(A)^T.
+Gemm swapped(Gemm gemm) {
+  std::swap(gemm.shape.m, gemm.shape.n);
+  std::swap(gemm.align_a, gemm.align_b);
+  std::tie(gemm.trans_a, gemm.trans_b) = std::pair(!gemm.trans_b, !gemm.trans_a);
+  if (gemm.bias != Bias::None) gemm.bias = gemm.bias == Bias::Row ? Bias::Column : Bias::Row;
+  return gemm;
+}
+
+}  // namespace
+
+Parameter split_k_parameter() {
+  Parameter parameter{"split_k", {split_counts.begin(), split_counts.end()}};
+  parameter.values.emplace_back("stream");
+  return parameter;
+}
+
+Parameter repack_parameter() {
+  Parameter parameter{"repack", {}};
+  for (const std::string_view name : repack_names) parameter.values.emplace_back(std::string(name));
+  return parameter;
+}
+
+Parameter swap_parameter() { return {"swap", {0, 1}}; }
+
+Objection why_not_on_tensor_cores(const Gemm& gemm) {
+  if (const Objection objection = why_not_tiled(gemm.shape)) return objection;
+  if (gemm.in == ElementType::F32 && gemm.math == Math::Fma) return "it serves f32 only with split or tf32 math";
+  return gemm.math == Math::Split ? why_not_split(gemm) : std::nullopt;
+}
+
+// Only 16-bit elements can be transposed on their way from shared memory.
+Needs tensor_needs(const Gemm& gemm) {
+  return {.k_major = size_of(term_type(gemm)) != 2, .terms = gemm.math == Math::Split};
+}
+
+ElementType term_type(const Gemm& gemm) { return gemm.math == Math::Split ? ElementType::BF16 : gemm.in; }
+
+Kernel Call::kernel(std::string architecture, std::string_view path, std::string entry, Settings macros) const {
+  macros.push_back({"DIVIDES_K", int64_t{divides_k}});
+  return make_kernel(gemm, std::move(architecture), path, std::move(entry), std::move(macros), output);
+}
+
+Stages::Stages(const Gemm& gemm, const DeviceFacts& device, Needs needs, const Config& config)
+    : gemm_(gemm), device_(device), needs_(needs), view_(gemm) {
+  if (const Value* splits = find_value(config, "split_k")) {
+    splits_ = std::holds_alternative<int64_t>(*splits) ? std::get<int64_t>(*splits) : stream_k;
+  }
+  if (const auto* which = std::get_if<std::string>(find_value(config, "repack"))) {
+    const auto mode = [&](bool k_major) { return needs.k_major && !k_major ? Repack::Transpose : Repack::Copy; };
+    if (*which == "a" || *which == "both") repacks_.a = mode(gemm.a_k_major());
+    if (*which == "b" || *which == "both") repacks_.b = mode(gemm.b_k_major());
+  }
+  if (needs.terms || repacks_.a != Repack::None) view_.align_a = best_alignment;
+  if (needs.terms || repacks_.b != Repack::None) view_.align_b = best_alignment;
+  if (repacks_.a == Repack::Transpose) view_.trans_a = false;
+  if (repacks_.b == Repack::Transpose) view_.trans_b = true;
+  if (const auto* swaps = std::get_if<int64_t>(find_value(config, "swap")); swaps != nullptr && *swaps != 0) {
+    view_ = swapped(view_);
+    output_ = Output::Transposed;
+  }
+}
+
+// The key does not hold leading dimensions, so this takes the lines to be packed.
+bool Stages::straddles(Storage storage, int64_t alignment) const {
+  const int64_t bytes = storage.length * size_of(gemm_.in);
+  return alignment < best_alignment || (bytes % repacked_alignment != 0 && bytes >= 4 * repacked_alignment);
+}
+
+double Stages::straddling() const {
+  if (needs_.terms) return 1;
+  return 1 + 0.25 * (int{repacks_.a == Repack::None && straddles(gemm_.a(), gemm_.align_a)} +
+                     int{repacks_.b == Repack::None && straddles(gemm_.b(), gemm_.align_b)});
+}
+
+Objection Stages::why_not_read(Repack repack, bool k_major, Storage storage, int64_t alignment) const {
+  if (must_repack(needs_, k_major, alignment)) {
+    return repack == Repack::None ? Objection("an input's alignment or layout needs it repacked") : std::nullopt;
+  }
+  const bool gains = !needs_.terms && straddles(storage, alignment);
+  return repack != Repack::None && !gains ? Objection("an input gains nothing by being repacked") : std::nullopt;
+}
+
+Objection Stages::why_invalid(const Cover& cover) const {
+  if (const Objection objection = why_not_read(repacks_.a, gemm_.a_k_major(), gemm_.a(), gemm_.align_a))
+    return objection;
+  if (const Objection objection = why_not_read(repacks_.b, gemm_.b_k_major(), gemm_.b(), gemm_.align_b))
+    return objection;
+  if (const Objection objection = why_not_repacked(gemm_, repacks_)) return objection;
+  return division(cover).why_invalid();
+}
+
+Seconds Stages::time(const Cover& cover) const {
+  return (needs_.terms ? split_time(gemm_, device_) : repack_time(gemm_, device_, repacks_)) +
+         division(cover).reduction_time(device_);
+}
+
+Plan Stages::plan(const Cover& cover, const std::function<Launch(const Call&)>& multiply) const {
+  Plan plan;
+  Inputs inputs{given_a, given_b};
+  if (needs_.terms) inputs = add_split(plan, gemm_, device_);
+  if (repacks_.any()) inputs = add_repack(plan, gemm_, device_, repacks_);
+  if (output_ == Output::Transposed) std::swap(inputs.a, inputs.b);
+
+  const Division tiles = division(cover);
+  const Words schedule = tiles.schedule(tiles.divides_k() ? plan.reserve_scratch(tiles.partial_bytes()) : Word());
+  plan.main_launch = plan.launches.size();
+  plan.launches.push_back(multiply({view_, output_, inputs, schedule, tiles.items(), tiles.divides_k()}));
+
+  if (tiles.divides_k()) plan.launches.push_back(tiles.reduction(view_, output_, device_, schedule, inputs.guard));
+  if (needs_.terms) plan.launches.push_back(fma_fallback(gemm_, device_, inputs.guard));
+  return plan;
+}
+
+std::string_view least_repack(const Gemm& gemm, Needs needs) {
+  return repack_names[size_t{must_repack(needs, gemm.a_k_major(), gemm.align_a)} +
+                      2 * size_t{must_repack(needs, gemm.b_k_major(), gemm.align_b)}];
+}
+
+int64_t filling_split_k(const Shape& shape, Tile tile, int64_t workers, int64_t least_depth) {
+  const int64_t most = std::min(workers / tile_count(shape, tile), shape.k / least_depth);
+  return *std::prev(std::ranges::upper_bound(split_counts, std::max<int64_t>(most, 1)));
+}
+
+}  // namespace autotune::gemm
