@@ -58,6 +58,13 @@ int64_t resident_blocks(const DeviceFacts& device, int64_t threads, int64_t regi
   return std::min({by_threads, by_shared, int64_t{16}});
 }
 
+void spread_evenly(Launch& launch, const DeviceFacts& device, int64_t static_shared_bytes) {
+  const int64_t share = ceil_div(launch.grid.x, device.sm_count);
+  if (!launch.dependent || share > 8) return;
+  const int64_t crowding_out = device.shared_bytes_per_sm / (share + 1) - static_shared_bytes;
+  launch.shared_bytes = std::max(launch.shared_bytes, crowding_out);
+}
+
 Seconds memory_time(const Gemm& gemm, const DeviceFacts& device) {
   const auto& [m, n, k, batch] = gemm.shape;
   const int64_t bytes = batch * ((m + n) * k * size_of(gemm.in) + m * n * size_of(gemm.out) * (gemm.reads_c ? 2 : 1));

@@ -52,6 +52,10 @@ int64_t vector_width(int64_t limit, ElementType type, int64_t alignment, Storage
 /// How many such blocks an SM holds; perhaps none.
 int64_t resident_blocks(const DeviceFacts& device, int64_t threads, int64_t registers, int64_t shared_bytes);
 
+/// Raises the launch's shared memory until no SM can take more than its share of a small grid. A kernel that starts
+/// before the one ahead has ended would otherwise crowd onto the SMs that come free first.
+void spread_evenly(Launch& launch, const DeviceFacts& device, int64_t static_shared_bytes = 0);
+
 /// The time that the operands take to cross the memory bus once.
 Seconds memory_time(const Gemm& gemm, const DeviceFacts& device);
 

@@ -5,15 +5,17 @@
 #include "gemm/device/schedule.cuh"
 
 /// Calls `each_run` with a function `put(row, column, sums)` that takes `count` neighbours in a row of the tile.
-template <int height, int width, int count, class EachRun>
+template <int height, int width, int count, bool from_tensor_cores = false, class EachRun>
 DEVICE void deliver(const Work& work, const Schedule& schedule, const Epilogue& epilogue, const Shape& shape,
                     EachRun each_run) {
   if (work.is_partial()) {
+    float* slot = schedule.partials + i64{work.slot} * height * width;
     each_run([&](int row, int column, const float* sums) {
       Vector<float, count> run;
 #pragma unroll
       for (int i = 0; i < count; ++i) run.at[i] = sums[i];
-      *reinterpret_cast<Vector<float, count>*>(schedule.partial<height, width>(work.slot, row, column)) = run;
+      *reinterpret_cast<Vector<float, count>*>(slot + SlotLayout::of(width, from_tensor_cores).index(row, column)) =
+          run;
     });
   } else {
     each_run([&](int row, int column, const float* sums) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gemm/device/problem.cuh"
+#include "ptx/arithmetic.cuh"
 #include "ptx/convert.cuh"
 #include "ptx/prefetch.cuh"
 
@@ -14,16 +15,18 @@ constexpr int c_vector = C_VECTOR;           // Neighbours in a row that may mov
 constexpr Bias bias_kind = Bias::BIAS;
 constexpr Activation activation = Activation::ACTIVATION;
 
-DEVICE float times_sigmoid(float value, float argument) { return __fdividef(value, 1.0F + __expf(-argument)); }
+/// value / (1 + 2^exponent)
+DEVICE float damped(float value, float exponent) { return value * quick_reciprocal(1.0F + quick_exp2(exponent)); }
 
 DEVICE float activate(float x) {
+  constexpr float log2_e = 1.4426950409F;
   if constexpr (activation == Activation::relu) {
-    return x < 0.0F ? 0.0F : x;  // Unlike fmaxf, this keeps a NaN.
+    return max_keeping_nan(x, 0.0F);
   } else if constexpr (activation == Activation::gelu) {
     // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel for negative x.
-    return times_sigmoid(x, x * (1.5957691216F + 0.0713548163F * x * x));
+    return damped(x, x * fmaf(x * x, -0.0713548163F * log2_e, -1.5957691216F * log2_e));
   } else if constexpr (activation == Activation::silu) {
-    return times_sigmoid(x, x);
+    return damped(x, x * -log2_e);
   } else {
     return x;
   }
@@ -66,16 +69,14 @@ struct Epilogue {
 
   /// Turns the sums of `count` neighbours in a row into results. Reads no memory for them unless they are `inside` C.
   template <int count, class Index>
-  DEVICE Vector<float, count> finish(Place<Index> place, const float* sums, bool inside) const {
+  DEVICE Vector<float, count> finish(Place<Index> place, const float* sums, const float* biases, bool inside) const {
     Vector<Out, count> old = {};
     if (reads_c && inside) old = *reinterpret_cast<const Vector<Out, count>*>(at(place));
     Vector<float, count> results;
 #pragma unroll
     for (int i = 0; i < count; ++i) {
-      float value = scale() * sums[i];
+      float value = bias_kind == Bias::none ? scale() * sums[i] : fmaf(scale(), sums[i], biases[i]);
       if constexpr (reads_c) value = fmaf(beta, widen(old.at[i]), value);
-      if (bias_kind != Bias::none && inside)
-        value += widen(bias[bias_kind == Bias::row ? place.row : place.column + i]);
       results.at[i] = activate(value);
     }
     return results;
@@ -84,7 +85,12 @@ struct Epilogue {
   /// Finishes and writes `count` neighbours in a row, which lie inside C and are aligned as one vector.
   template <int count, class Index>
   DEVICE void store(Place<Index> place, const float* sums) const {
-    const Vector<float, count> results = finish<count>(place, sums, true);
+    float biases[count] = {};
+#pragma unroll
+    for (int i = 0; bias_kind != Bias::none && i < count; ++i) {
+      biases[i] = widen(bias[bias_kind == Bias::row ? place.row : place.column + i]);
+    }
+    const Vector<float, count> results = finish<count>(place, sums, biases, true);
     if constexpr (sizeof(Out) == 2 && count > 1) {
       Vector<u32, count / 2> pairs;
 #pragma unroll
@@ -100,12 +106,13 @@ struct Epilogue {
 
   /// The results of `count` neighbours, of which any may lie outside C.
   template <int count>
-  DEVICE Vector<float, count> finish_clipped(Place<int> place, const float* sums, const Shape& shape) const {
+  DEVICE Vector<float, count> finish_clipped(Place<int> place, const float* sums, const float* biases,
+                                             const Shape& shape) const {
     constexpr int vector = smaller(count, c_vector);
     Vector<float, count> results;
 #pragma unroll
     for (int i = 0; i < count; i += vector, place.column += vector) {
-      const Vector<float, vector> some = finish<vector>(place, sums + i, shape.holds(place));
+      const Vector<float, vector> some = finish<vector>(place, sums + i, biases + i, shape.holds(place));
 #pragma unroll
       for (int j = 0; j < vector; ++j) results.at[i + j] = some.at[j];
     }

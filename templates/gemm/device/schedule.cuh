@@ -71,9 +71,22 @@ struct Schedule {
       step += steps;
     } while (divides_k && step < end);
   }
+};
 
-  template <int height, int width>
-  DEVICE float* partial(int slot, int row, int column) const {
-    return partials + ((i64{slot} * height + row) * width + column);
+/// How a slot holds a tile: as blocks of `rows` by `columns`, one after another, each row by row. Tensor cores leave
+/// a warp with 8x8 blocks, which it writes much faster if they are contiguous.
+struct SlotLayout {
+  u32 width;
+  u32 rows;
+  u32 columns;
+
+  static DEVICE SlotLayout of(u32 width, bool from_tensor_cores) {
+    return from_tensor_cores ? SlotLayout{width, 8, 8} : SlotLayout{width, 1, width};
   }
+
+  DEVICE u32 index(u32 row, u32 column) const {
+    return row / rows * rows * width + column / columns * columns * rows + row % rows * columns + column % columns;
+  }
+  DEVICE u32 row(u32 index) const { return index / (rows * width) * rows + index / columns % rows; }
+  DEVICE u32 column(u32 index) const { return index % (rows * width) / (rows * columns) * columns + index % columns; }
 };

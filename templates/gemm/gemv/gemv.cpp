@@ -42,7 +42,7 @@ class Gemv final : public Family {
                                                    {"thread_k", {1, 2, 4, 8, 16}},
                                                    {"lanes_k", {1, 2, 4, 8, 16, 32}},
                                                    {"warps", {2, 4, 8, 16}},
-                                                   {"prefetch", {0, 256, 512, 1024, 2048}},
+                                                   {"prefetch", {0, 128, 256, 512, 1024}},
                                                    swap_parameter(),
                                                    split_k_parameter()};
     return parameters;
@@ -173,6 +173,7 @@ class Gemv final : public Family {
     launch.grid.x = call.items;
     launch.block.x = p.warps * 32;
     launch.dependent = device().architecture >= 90;
+    spread_evenly(launch, device(), p.shared_bytes());
     launch.arguments = {shape_words(call.gemm.shape),
                         call.inputs.a.words(),
                         call.inputs.b.words(),

@@ -28,7 +28,7 @@ class Hopper final : public Family {
                                                    {"band", {1, 4, 8, 16}},
                                                    {"store", {"tma", "shared", "direct"}},
                                                    {"finish", {"staggered", "together"}},
-                                                   {"prefetch", {0, 256, 512, 1024, 2048}},
+                                                   {"prefetch", {0, 128, 256, 512, 1024}},
                                                    swap_parameter(),
                                                    repack_parameter(),
                                                    split_k_parameter()};

@@ -74,7 +74,7 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
     Consumer consumer(shared, warp / 4, pacing.staggers);
     Storer storer(shared, c, epilogue, shape, warp);
     each_work(schedule, shape, schedule.items(), [&](const Work& work) {
-      epilogue.prefetch_bias<tile_m, tile_n>(block_tile(work), shape);
+      storer.fetch_bias(work);
       Sums sums;
       consumer.multiply(sums, work.depth);
       if (merge_across_cluster(shared, sums, warp)) storer.store(work, schedule, sums);

@@ -33,7 +33,8 @@ Cover Pipeline::cover() const {
   return {.tile = {tile.m * cluster.m, tile.n * cluster.n},
           .tile_k = tile_k,
           .resident = std::max<int64_t>(usable / cluster_size(), 1),
-          .raster = raster};
+          .raster = raster,
+          .on_tensor_cores = true};
 }
 
 int64_t Pipeline::sum_registers() const {

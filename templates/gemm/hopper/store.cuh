@@ -2,6 +2,7 @@
 // in row lane / 4, then the same two in the row 8 below.
 #pragma once
 
+#include "gemm/hopper/bias.cuh"
 #include "gemm/hopper/mainloop.cuh"
 
 class Storer {
@@ -9,9 +10,18 @@ class Storer {
   DEVICE Storer(Shared& shared, const TensorMap& c, const Epilogue& epilogue, const Shape& shape, int warp)
       : shared_(shared), c_(c), epilogue_(epilogue), shape_(shape), warp_(warp) {}
 
+  /// Called before a tile's products, so that its store does not wait for memory.
+  DEVICE void fetch_bias(const Work& work) {
+    if constexpr (store_kind == Store::direct) {
+      epilogue_.prefetch_bias<tile_m, tile_n>(block_tile(work), shape_);
+    } else {
+      bias_.fetch(epilogue_.bias, strip_place(work.tile, 0), shape_);
+    }
+  }
+
   DEVICE void store(const Work& work, const Schedule& schedule, const Sums& sums) {
     if (store_kind == Store::direct || work.is_partial()) {
-      deliver<cluster_tile_m, cluster_tile_n, 2>(work, schedule, epilogue_, shape_, [&](auto put) {
+      deliver<cluster_tile_m, cluster_tile_n, 2, true>(work, schedule, epilogue_, shape_, [&](auto put) {
 #pragma unroll
         for (int slab = 0; slab < slabs; ++slab) {
 #pragma unroll
@@ -24,7 +34,7 @@ class Storer {
     } else {
 #if BOX_COLUMNS > 0
 #pragma unroll
-      for (int slab = 0; slab < slabs; ++slab) store_boxes(strip_place(work.tile, slab), sums.slab[slab]);
+      for (int slab = 0; slab < slabs; ++slab) store_boxes(strip_place(work.tile, slab), sums, slab);
 #endif
     }
   }
@@ -52,7 +62,7 @@ class Storer {
   static constexpr int box_columns = BOX_COLUMNS;
   static constexpr int row_bytes = box_columns * sizeof(Out);
 
-  DEVICE void store_boxes(Place<int> strip, const float* sums) {
+  DEVICE void store_boxes(Place<int> strip, const Sums& sums, int slab) {
 #pragma unroll
     for (int column = 0; column < tile_n; column += box_columns) {
       const Place<int> corner{strip.batch, strip.row, strip.column + column};
@@ -60,7 +70,7 @@ class Storer {
       next_box_ ^= 1;
       if (store_kind == Store::tma && elect_one()) tma_store_wait<1>();
       __syncwarp();
-      fill(box, corner, sums + column / 2);
+      fill(box, [&](int i) { return finish_pair(strip, sums, slab, column / 4 + i); });
       if (store_kind == Store::tma) fence_for_tma();
       __syncwarp();
       if constexpr (store_kind == Store::shared) {
@@ -90,18 +100,19 @@ class Storer {
     }
   }
 
-  DEVICE Vector<float, 2> finish_pair(Place<int> corner, const float* sums, int i) const {
-    return epilogue_.finish_clipped<2>(pair_place(corner, i), sums + i64{2} * i, shape_);
+  DEVICE Vector<float, 2> finish_pair(Place<int> strip, const Sums& sums, int slab, int i) const {
+    const Vector<float, 2> biases = bias_.of_pair(slab, i);
+    return epilogue_.finish_clipped<2>(pair_place(strip, i), sums.slab[slab] + i64{2} * i, biases.at, shape_);
   }
 
-  template <class T = Out>
-  DEVICE void fill(OutBox& box, Place<int> corner, const float* sums) const {
+  template <class Results, class T = Out>
+  static DEVICE void fill(OutBox& box, Results results_of_pair) {
     if constexpr (sizeof(T) == 4) {
 #pragma unroll
       for (int i = 0; i < box_columns / 4; ++i) {
         const Place<int> in_box = pair_place({}, i);
         u8* slot = box.bytes + swizzled<row_bytes>(in_box.row * row_bytes + in_box.column * 4);
-        *reinterpret_cast<Vector<float, 2>*>(slot) = finish_pair(corner, sums, i);
+        *reinterpret_cast<Vector<float, 2>*>(slot) = results_of_pair(i);
       }
     } else {
 #pragma unroll
@@ -109,7 +120,7 @@ class Storer {
         u32 pairs[4];
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
-          const Vector<float, 2> results = finish_pair(corner, sums, column / 4 + i);
+          const Vector<float, 2> results = results_of_pair(column / 4 + i);
           pairs[i] = narrow_pair<T>(results.at[0], results.at[1]);
         }
         store_matrices(box.bytes + swizzled<row_bytes>(lane() % 16 * row_bytes + (column + lane() / 16 * 8) * 2),
@@ -126,4 +137,5 @@ class Storer {
   const Epilogue& epilogue_;
   const Shape& shape_;
   int warp_;
+  WarpBias bias_;
 };

@@ -135,7 +135,8 @@ class Mma final : public Family {
     return {.tile = t.tile,
             .tile_k = t.tile_k,
             .resident = device().sm_count * blocks_per_sm(t),
-            .raster = {.band = t.band}};
+            .raster = {.band = t.band},
+            .on_tensor_cores = true};
   }
 
   /// Multiply-adds that mma.sync does on an SM in a clock, times the bytes of a factor.
@@ -175,6 +176,7 @@ class Mma final : public Family {
     launch.block.x = t.warps() * 32;
     launch.shared_bytes = shared_bytes(t);
     launch.dependent = device().architecture >= 90;
+    spread_evenly(launch, device());
     launch.arguments = {
         shape_words(call.gemm.shape),  call.inputs.a.words(), call.inputs.b.words(), epilogue_words(), call.schedule,
         guard_words(call.inputs.guard)};

@@ -31,9 +31,9 @@ struct Factors {
 #pragma unroll
     for (int term = 0; term < terms; ++term) {
 #pragma unroll
-      for (int i = 0; i < warp_m / 16; ++i) a[i][term] = stage.a[term].read(warp_row() + i * 16, k);
+      for (int i = 0; i < warp_m / 16; ++i) a[i][term] = stage.a[term].read<false>(warp_row() + i * 16, k);
 #pragma unroll
-      for (int j = 0; j < warp_n / 16; ++j) b[j][term] = stage.b[term].read(warp_column() + j * 16, k);
+      for (int j = 0; j < warp_n / 16; ++j) b[j][term] = stage.b[term].read<true>(warp_column() + j * 16, k);
     }
   }
 };
@@ -54,7 +54,7 @@ struct Sums {
 #pragma unroll
         for (int j = 0; j < columns; ++j) {
           const Quad& b = factors.b[j / 2][pair.b];
-          mma<Term>(is_split ? partial[j] : at[i][j], factors.a[i][pair.a], b.at[j % 2], b.at[j % 2 + 2]);
+          mma<Term>(is_split ? partial[j] : at[i][j], factors.a[i][pair.a], b.at[j % 2 * 2], b.at[j % 2 * 2 + 1]);
         }
       }
 #pragma unroll
@@ -125,7 +125,7 @@ extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
   schedule.each_work<tile_m, tile_n, tile_k>(blockIdx.x, shape, [&](const Work& work) {
     const Sums sums = multiply(a, b, work, shape);
     let_next_kernel_start();
-    deliver<tile_m, tile_n, 2>(work, schedule, epilogue, shape, [&](auto put) { sums.each_pair(put); });
+    deliver<tile_m, tile_n, 2, true>(work, schedule, epilogue, shape, [&](auto put) { sums.each_pair(put); });
     if (divides_k) __syncthreads();  // The next stretch overwrites the ring.
     return true;
   });

@@ -24,19 +24,24 @@ template <bool k_major, int extent>
 struct alignas(128) SharedTile {
   static constexpr int rows = k_major ? extent : tile_k;
   static constexpr int pieces = (k_major ? tile_k : extent) * term_bytes / 16;
+  static constexpr int row_bytes = pieces * 16;
 
-  u8 bytes[rows * pieces * 16];
+  u8 bytes[rows * row_bytes];
 
   /// Pieces are permuted within a row, so that those of one column and eight rows lie in different banks.
   static DEVICE int offset(int row, int piece) {
     return (row * pieces + (piece ^ (pieces >= 8 ? row % 8 : row / 2 % 4))) * 16;
   }
 
-  /// 16 rows or columns from `mn`, by one product's depth from `k`. The quad has MN's halves, then K's halves.
+  /// 16 rows or columns from `mn`, by one product's depth from `k`. mma wants the two halves of MN in neighbouring
+  /// registers for A, and those of K for B.
+  template <bool k_first>
   DEVICE Quad read(int mn, int k) const {
     const int lane = static_cast<int>(threadIdx.x % 32);
-    const int at = k_major ? offset(mn + lane % 16, k * term_bytes / 16 + lane / 16)
-                           : offset(k + lane / 16 * 8 + lane % 8, mn / 8 + lane / 8 % 2);
+    const int mn_half = k_first ? lane / 16 : lane / 8 % 2;
+    const int k_half = k_first ? lane / 8 % 2 : lane / 16;
+    const int at = k_major ? mn * row_bytes + offset(mn_half * 8 + lane % 8, k * term_bytes / 16 + k_half)
+                           : k * row_bytes + offset(k_half * 8 + lane % 8, mn / 8 + mn_half);
     Quad quad = load_matrices<!k_major>(shared_address(bytes) + at);
     if constexpr (is_same<Term, f32>) {
 #pragma unroll
@@ -67,13 +72,11 @@ class TileCopy {
     const int bytes = max(0, min(k_major ? k_left_ : mn_left_, 16 / term_bytes)) * term_bytes;
     const int rows_left = k_major ? mn_left_ : k_left_;
     if (row_step <= Tile::rows || row() < Tile::rows) {
-#pragma unroll
-      for (int term = 0; term < terms; ++term) {
-#pragma unroll
-        for (int i = 0; i < Tile::rows; i += row_step) {
-          copy_piece(tiles[term].bytes + Tile::offset(row() + i, piece()), next_ + term * term_stride_ + i * leading_,
-                     i < rows_left ? bytes : 0);
-        }
+      // A copy of a size that is not constant takes several more instructions.
+      if (bytes == 16 && rows_left > larger(Tile::rows - row_step, 0)) {
+        copy_rows(tiles, Tile::rows, 16);
+      } else {
+        copy_rows(tiles, rows_left, bytes);
       }
     }
     next_ += tile_k * (k_major ? 1 : leading_);
@@ -85,6 +88,17 @@ class TileCopy {
 
   static DEVICE int row() { return static_cast<int>(threadIdx.x / Tile::pieces); }
   static DEVICE int piece() { return static_cast<int>(threadIdx.x % Tile::pieces); }
+
+  DEVICE void copy_rows(Tile (&tiles)[terms], int rows_left, int bytes) const {
+#pragma unroll
+    for (int term = 0; term < terms; ++term) {
+#pragma unroll
+      for (int i = 0; i < Tile::rows; i += row_step) {
+        const int offset = i / 8 * 8 * Tile::row_bytes + Tile::offset(row() + i % 8, piece());
+        copy_piece(tiles[term].bytes + offset, next_ + term * term_stride_ + i * leading_, i < rows_left ? bytes : 0);
+      }
+    }
+  }
 
   static DEVICE void copy_piece(u8* target, const Term* source, int present) {
     if constexpr (alignment >= 4) {

@@ -178,6 +178,7 @@ class Simt final : public Family {
     launch.shared_bytes = shared_bytes(t);
     launch.persistent = t.grid_stride;
     launch.dependent = device().architecture >= 90;
+    spread_evenly(launch, device());
     launch.arguments = {shape_words(gemm().shape), given_a.words(), given_b.words(),
                         epilogue_words(),          call.schedule,   guard_words(guard)};
     return launch;

@@ -32,7 +32,6 @@ extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
     schedule.each_work<tile_m, tile_n, tile_k>(item, shape, [&](const Work& work) {
       const Sums sums = multiply(a.from_k(work.first_k), b.from_k(work.first_k), work.tile,
                                  {shape.m, shape.n, work.depth, shape.batch});
-      // Only now, because waiting blocks of the next kernel would take the room of this one's.
       if (!grid_stride) let_next_kernel_start();
       deliver<tile_m, tile_n, run>(work, schedule, epilogue, shape, [&](auto put) { sums.each_run(put); });
       // The next tile overwrites the ring.

@@ -79,6 +79,7 @@ Launch Division::reduction(const Gemm& gemm, Output output, const DeviceFacts& d
                               {{"THREADS", reduce_threads},
                                {"WAYS", ways},
                                {"RUN", run},
+                               {"FROM_TENSOR_CORES", int64_t{cover_.on_tensor_cores}},
                                {"DIVIDES_K", 1},
                                {"GUARDED", int64_t{!guard.empty()}}},
                               output);

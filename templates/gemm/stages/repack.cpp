@@ -76,7 +76,6 @@ Inputs add_repack(Plan& plan, const Gemm& gemm, const DeviceFacts& device, Repac
                    architecture_name(device)};
   launch.grid.x = std::max(a.blocks(), b.blocks());
   launch.block.x = repack_threads;
-  launch.persistent = true;
   launch.dependent = device.architecture >= 90;
   launch.arguments = {a.words(given_a, copies.a), b.words(given_b, copies.b)};
   return copies;

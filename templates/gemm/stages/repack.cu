@@ -103,7 +103,7 @@ DEVICE void repack(const Repacking& job) {
   if constexpr (mode == Mode::transpose) transpose(job);
 }
 
-extern "C" __global__ void __launch_bounds__(threads, 4) repack_operands(Repacking a, Repacking b) {
+extern "C" __global__ void __launch_bounds__(threads, 6) repack_operands(Repacking a, Repacking b) {
   wait_for_earlier_kernels();
   let_next_kernel_start();
   repack<Mode::A_MODE>(a);

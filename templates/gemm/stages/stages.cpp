@@ -8,7 +8,7 @@
 namespace autotune::gemm {
 namespace {
 
-constexpr std::array<int64_t, 13> split_counts{1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128};
+constexpr std::array<int64_t, 19> split_counts{1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 14, 16, 20, 24, 28, 32, 48, 64, 128};
 constexpr std::array<std::string_view, 4> repack_names{"none", "a", "b", "both"};
 
 bool must_repack(Needs needs, bool k_major, int64_t alignment) {
