@@ -22,8 +22,8 @@ class Family : public Template {
     constexpr Seconds launch_time{2e-6};
     const Seconds compute_time(clocks / static_cast<double>(device_.clock_hz));
     const Seconds transfer_time = memory_time(gemm_, device_);
-    // The shorter time counts a little, so that it breaks ties.
-    return launch_time + std::max(compute_time, transfer_time) + 0.1 * std::min(compute_time, transfer_time);
+    // The two never overlap completely.
+    return launch_time + std::max(compute_time, transfer_time) + 0.25 * std::min(compute_time, transfer_time);
   }
 
  private:

@@ -16,6 +16,14 @@ DEVICE void cp_async(void* destination, const void* source, int present) {
   }
 }
 
+/// The same for 16 bytes or none, which takes fewer instructions.
+DEVICE void cp_async_or_zeros(void* destination, const void* source, bool present) {
+  asm volatile(
+      "{\n.reg .pred absent;\nsetp.eq.u32 absent, %2, 0;\ncp.async.cg.shared.global.L2::128B [%0], [%1], 16, "
+      "absent;\n}" ::"r"(shared_address(destination)),
+      "l"(source), "r"(u32{present}));
+}
+
 /// Closes a group of this thread's copies. The group may be empty.
 DEVICE void cp_async_commit() { asm volatile("cp.async.commit_group;"); }
 

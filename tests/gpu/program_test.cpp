@@ -81,7 +81,7 @@ TEST_F(Tuning, AShapeTooLargeForTheCardSaysWhatItNeeds) {
 
 TEST_F(Tuning, AnInterruptedRunExitsWith130AndKeepsItsTrials) {
   const Ending ending = run(folder_, R"(
-      autotune --shape 256 --math fma --strategy exhaustive --db tuning.db 2>log & tuner=$!
+      autotune --shape 256 --math fma --strategy random --trials 100000 --db tuning.db 2>log & tuner=$!
       for wait in $(seq 600); do grep -q TFLOP log && break; sleep 0.1; done
       kill -INT $tuner; wait $tuner)");
   EXPECT_EQ(ending.status, 130) << read_file(folder_ / "log");

@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* simt_vector_4 =
     "tile_m=128 tile_n=128 tile_k=8 thread_m=8 thread_n=8 lanes_m=4 vector=4 pad=4 grid=tiles staging=double_buffer "
-    "stages=2 unroll=8 split_k=1";
+    "stages=2 unroll=8 prefetch=0 split_k=1";
 
 class Results : public OnGpu, public testing::WithParamInterface<int32_t> {
  protected:

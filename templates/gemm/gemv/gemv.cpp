@@ -10,6 +10,8 @@
 namespace autotune::gemm {
 namespace {
 
+constexpr int64_t usual_prefetch_k = 256;
+
 struct Patches {
   explicit Patches(const Config& config)
       : thread_m(integer(config, "thread_m")),
@@ -61,7 +63,6 @@ class Gemv final : public Family {
     if (registers(p, around.view()) > 255 || blocks_per_sm(p, around.view()) == 0 || p.shared_bytes() > 48 << 10) {
       return "the block needs more registers or shared memory than it can have";
     }
-    if (p.prefetch_k > 0 && device().architecture < 90) return "kernels overlap only on sm_90 and later";
     return around.why_invalid(cover(p, around.view()));
   }
 
@@ -99,7 +100,7 @@ class Gemv final : public Family {
         1200 / real(resident);
 
     const Division::Load load = division.load(device().sm_count);
-    const double prefetching = p.prefetch_k == usual_prefetch() ? 1 : 1.01;
+    const double prefetching = p.prefetch_k == usual_prefetch_k ? 1 : 1.01;
     return time_of(step * load.depth / real(p.tile_k()) + ending * load.tiles) * prefetching +
            around.time(cover(p, view));
   }
@@ -120,14 +121,13 @@ class Gemv final : public Family {
     for (const int64_t splits : std::set<int64_t>{1, filling}) {
       configs.push_back(parse_settings(fmt::format(
           "thread_m={} tile_n={} thread_k={} lanes_k={} warps={} prefetch={} swap={:d} split_k={}", thread_m, tile_n,
-          k_major ? vector : 4, lanes_k, lanes_k == 32 ? 4 : 8, usual_prefetch(), swaps, splits)));
+          k_major ? vector : 4, lanes_k, lanes_k == 32 ? 4 : 8, usual_prefetch_k, swaps, splits)));
     }
     return configs;
   }
 
  private:
   [[nodiscard]] Stages stages(const Config& config) const { return {gemm(), device(), {}, config}; }
-  [[nodiscard]] int64_t usual_prefetch() const { return device().architecture >= 90 ? 512 : 0; }
 
   static int64_t a_vector(const Patches& p, const Gemm& view) {
     return vector_width(view.a_k_major() ? p.thread_k : p.thread_m, view.in, view.align_a, view.a());

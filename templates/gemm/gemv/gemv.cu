@@ -85,9 +85,9 @@ DEVICE Sums multiply(const InputA& a, const InputB& b, const Work& work, const S
   ReaderA a_reader(a, work.tile.batch, work.tile.row + lane_m() * thread_m, shape.m, work.first_k + first_k);
   ReaderB b_reader(b, work.tile.batch, work.tile.column, shape.n, work.first_k + first_k);
   int left = work.depth - first_k;
+  const int lead = ceil_div(prefetch_k, tile_k) * tile_k;
 #pragma unroll 1
-  for (int ahead = 0; ahead + first_k < prefetch_k && ahead + thread_k <= left; ahead += tile_k)
-    a_reader.prefetch(ahead);
+  for (int ahead = 0; ahead <= lead && lead > 0 && ahead + thread_k <= left; ahead += tile_k) a_reader.prefetch(ahead);
   wait_for_earlier_kernels();
   let_next_kernel_start();
 
@@ -97,6 +97,8 @@ DEVICE Sums multiply(const InputA& a, const InputB& b, const Work& work, const S
   for (; left > 0; left -= tile_k) {
     const ReaderA::Held rows = next;
     const ReaderB::Held columns = b_reader.read(left);
+    // Registers hold only one step's loads; L2 can take more.
+    if (lead > 0 && tile_k + lead + thread_k <= left) a_reader.prefetch(lead);
     next = a_reader.read(left - tile_k);
 #pragma unroll
     for (int k = 0; k < thread_k; ++k) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "gemm/hopper/pipeline.hpp"
 
@@ -44,65 +43,66 @@ class Hopper final : public Family {
 
   [[nodiscard]] Plan plan(const Config& config) const override { return pipeline(config).plan(); }
 
-  // A step of k is bound by the tensor cores, by their reads of shared memory, by L2, or by too few bytes in flight.
+  // A step of k is bound by the tensor cores, by their reads of shared memory, by what an SM can take in, by L2, by too
+  // few bytes in flight, or by the loop itself. The rates are fitted to timings on an H100.
   [[nodiscard]] std::optional<Seconds> estimate(const Config& config) const override {
     const Pipeline p = pipeline(config);
-    const Shape& shape = p.around.view().shape;
     const Division division = p.around.division(p.cover());
     const double bytes = real(size_of(p.term));
     const double products = p.terms() == 1 ? 1 : 6;
-    const double alone = p.promotes() && p.consumers() == 1 ? 1.3 : 1;
-    const double tensor = products * real(p.tile.m * p.tile.n) * bytes / 4096 * alone;
-    const double shared = products * real(p.tile.m / 64 * (64 + p.tile.n)) * bytes / 112;
-    const int64_t loaded = std::min(p.tile.m, shape.m) / p.cluster.n + std::min(p.tile.n, shape.n) / p.cluster.m;
-    const double l2 = real(p.terms() * loaded) * bytes / 38 * p.around.straddling();
+    const double tensor = products * real(p.tile.m * p.tile.n) * bytes / 4096 * (p.promotes() ? 1.2 : 1);
+    const double shared = products * real(p.tile.m / 64 * (64 + p.tile.n)) * bytes / 128;
+    const double pairing = p.cluster.m * p.cluster.n == 2 ? 50 / real(p.tile_k) : 0;
+    const double intake = real(p.terms() * (p.tile.m + p.tile.n)) * bytes / 70 + pairing;
+    const double l2 =
+        real(p.terms() * (p.tile.m / p.cluster.n + p.tile.n / p.cluster.m)) * bytes / 70 * p.around.straddling();
     const double latency = 1500 / real((p.stages - 1) * p.tile_k);
-    const double issue = (p.promotes() ? 250 : 130) / real(p.tile_k);
-    const double step = std::max({tensor, shared, l2, latency, issue}) + 0.05 * (shared + l2 + latency + 3 * issue);
+    const double loop = 240 / real(p.tile_k);
+    const double step = std::max({tensor, shared, intake, l2, latency, loop}) + 0.05 * (l2 + latency + loop);
 
     const Division::Load load = division.load(p.cover().resident);
-    const double tiles = step * load.depth / real(p.cluster_k) + load.tiles * store_clocks(p, division);
-    const double start = p.cluster_size() > 1 ? 300 : 0;
+    const double clocks = step * load.depth / real(p.cluster_k) + load.tiles * store_clocks(p, division);
     const double order = (p.raster.band == 8 ? 1 : 1.02) * (p.raster.along_m ? 1.01 : 1);
-    const double prefetching = 1 + 0.01 * std::abs(std::log2(real(p.prefetch_k + 64) / real(usual_prefetch() + 64)));
-    return time_of((start + tiles) * order) * prefetching + p.around.time(p.cover());
+    // Where two blocks fit, those of a kernel that starts early crowd onto the SMs that come free first.
+    const double crowding = 2 * p.shared_bytes() < device().shared_bytes_per_sm ? 1.08 : 1;
+    return time_of(clocks * order) * crowding * (p.prefetch_k == usual_prefetch() ? 1 : 1.01) +
+           p.around.time(p.cover());
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {
-    const bool is_split = tensor_needs(gemm()).terms;
-    const int64_t line_k = 128 / size_of(term_type(gemm()));
     std::vector<Config> configs;
-    const auto add = [&](Tile tile, int64_t tile_k, int64_t stages, const std::string& rest) {
-      configs.push_back(parse_settings(
-          fmt::format("tile_m={} tile_n={} tile_k={} stages={} raster=n band=8 prefetch={} repack={} cluster_n=1 {}",
-                      tile.m, tile.n, tile_k, stages, usual_prefetch(), least_repack(gemm(), needs(gemm())), rest)));
+    const auto add = [&](const Tiling& tiling, const std::string& rest) {
+      configs.push_back(parse_settings(fmt::format(
+          "tile_m={} tile_n={} tile_k={} stages={} cluster_m={} cluster_n={} raster=n band=8 prefetch={} repack={} {}",
+          tiling.tile.m, tiling.tile.n, 128 / size_of(term_type(gemm())), tiling.stages, tiling.cluster.m,
+          tiling.cluster.n, usual_prefetch(), least_repack(gemm(), needs(gemm())), rest)));
     };
 
-    const std::vector<Tiling> plain{{{128, 256}, 4, 2}, {{256, 128}, 4, 1}, {{128, 192}, 4, 1}, {{128, 128}, 6, 1},
-                                    {{64, 128}, 8, 1},  {{64, 64}, 12, 1},  {{64, 32}, 8, 1}};
-    const std::vector<Tiling> split{{{128, 128}, 4, 2}, {{128, 64}, 5, 1}, {{64, 64}, 8, 1}};
-    const int64_t tile_k = is_split ? line_k / 2 : line_k;
-    const bool can_tma = Pipeline::can_store_by_tma(gemm());
-    for (const auto& [tile, stages, cluster_m] : is_split ? split : plain) {
-      const std::string common = fmt::format("cluster_m={} cluster_k=1 swap=0", cluster_m);
+    const std::vector<Tiling> plain{{{128, 256}, 4, {2, 1}}, {{256, 128}, 4},         {{128, 192}, 4, {2, 1}},
+                                    {{128, 144}, 5},         {{128, 128}, 6, {2, 1}}, {{128, 48}, 8},
+                                    {{64, 128}, 8},          {{64, 96}, 10, {2, 1}},  {{64, 64}, 12},
+                                    {{64, 64}, 12, {2, 2}},  {{64, 32}, 16}};
+    const std::vector<Tiling> split{{{128, 128}, 2, {1, 2}}, {{128, 64}, 2, {1, 2}}, {{64, 64}, 4}};
+    const bool is_split = tensor_needs(gemm()).terms;
+    const char* store = Pipeline::can_store_by_tma(gemm()) ? "tma" : "shared";
+    for (const Tiling& tiling : is_split ? split : plain) {
       for (const char* finish : {"together", "staggered"}) {
-        add(tile, tile_k, stages,
-            fmt::format("{} store={} finish={} split_k=1", common, can_tma ? "tma" : "shared", finish));
+        add(tiling, fmt::format("cluster_k=1 swap=0 store={} finish={} split_k=1", store, finish));
       }
-      if (const int64_t splits = filling_split_k(gemm().shape, tile, device().sm_count, 256); splits > 1) {
-        add(tile, tile_k, stages, fmt::format("{} store=direct finish=together split_k={}", common, splits));
+      const Tile cluster_tile{tiling.tile.m * tiling.cluster.m, tiling.tile.n * tiling.cluster.n};
+      const int64_t clusters = Pipeline::resident_clusters(device(), tiling.cluster.m * tiling.cluster.n);
+      if (const int64_t splits = filling_split_k(gemm().shape, cluster_tile, clusters, 1024); splits > 1) {
+        add(tiling, fmt::format("cluster_k=1 swap=0 store=direct finish=together split_k={}", splits));
       }
     }
 
     // The long side of a thin product takes the tensor cores' 64 rows.
     const int64_t thin = std::min(gemm().shape.m, gemm().shape.n);
-    if (thin <= 64 && !is_split) {
-      const Tile tile{64, std::max<int64_t>(8, std::bit_ceil(static_cast<uint32_t>(thin)))};
-      for (const int64_t cluster_k : {1, 2, 4, 8}) {
-        add(tile, tile_k, thin <= 32 ? 8 : 6,
-            fmt::format("cluster_m=1 cluster_k={} swap={:d} store=direct finish=together split_k=1", cluster_k,
-                        gemm().shape.m < gemm().shape.n));
-      }
+    if (thin > 64 || is_split) return configs;
+    const Tile tile{64, std::max<int64_t>(8, std::bit_ceil(static_cast<uint32_t>(thin)))};
+    for (const int64_t cluster_k : {1, 2, 4, 8}) {
+      add({tile, thin <= 32 ? 16 : 12}, fmt::format("cluster_k={} swap={:d} store=direct finish=together split_k=1",
+                                                    cluster_k, gemm().shape.m < gemm().shape.n));
     }
     return configs;
   }
@@ -110,8 +110,8 @@ class Hopper final : public Family {
  private:
   struct Tiling {
     Tile tile;
-    int64_t stages;
-    int64_t cluster_m;
+    int64_t stages = 0;
+    Tile cluster{1, 1};
   };
 
   static Needs needs(const Gemm& gemm) {
@@ -122,16 +122,12 @@ class Hopper final : public Family {
 
   [[nodiscard]] Pipeline pipeline(const Config& config) const { return {gemm(), device(), needs(gemm()), config}; }
 
-  /// A thin product is bound by memory, which should not rest between two kernels.
-  [[nodiscard]] int64_t usual_prefetch() const {
-    if (tensor_needs(gemm()).terms) return 0;
-    return std::min(gemm().shape.m, gemm().shape.n) <= 128 ? 512 : 256;
-  }
+  [[nodiscard]] int64_t usual_prefetch() const { return tensor_needs(gemm()).terms ? 0 : 256; }
 
   [[nodiscard]] double store_clocks(const Pipeline& p, const Division& division) const {
     const double sums = real(p.tile.m * p.tile.n);
-    const double merging = p.cluster_k > 1 ? 500 + sums / 6 : 0;
-    const double per_clock = p.store == "tma" ? 32 : p.store == "shared" ? 14 : 10;
+    const double merging = p.cluster_k > 1 ? 600 + sums / 3 : 0;
+    const double per_clock = p.store == "tma" ? 25 : p.store == "shared" ? 20 : 9;
     const double bytes = sums * real(size_of(gemm().out));
     const bool is_scattered = p.store == "direct" && (p.around.output() == Output::Transposed || gemm().align_c < 4);
     const double writing =

@@ -27,12 +27,15 @@ bool Pipeline::can_store_by_tma(const Gemm& gemm) {
 
 int64_t Pipeline::terms() const { return term == around.view().in ? 1 : split_terms; }
 
+// Clusters of four or more cannot use all the SMs of a GPC.
+int64_t Pipeline::resident_clusters(const DeviceFacts& facts, int64_t blocks) {
+  return std::max<int64_t>((blocks >= 4 ? facts.sm_count * 15 / 16 : facts.sm_count) / blocks, 1);
+}
+
 Cover Pipeline::cover() const {
-  // Clusters of four or more cannot use all the SMs of a GPC.
-  const int64_t usable = cluster_size() >= 4 ? device.sm_count * 15 / 16 : device.sm_count;
   return {.tile = {tile.m * cluster.m, tile.n * cluster.n},
           .tile_k = tile_k,
-          .resident = std::max<int64_t>(usable / cluster_size(), 1),
+          .resident = resident_clusters(device, cluster_size()),
           .raster = raster,
           .on_tensor_cores = true};
 }

@@ -9,6 +9,7 @@ struct Pipeline {
   Pipeline(const Gemm& gemm, const DeviceFacts& facts, Needs needs, const Config& config);
 
   static bool can_store_by_tma(const Gemm& gemm);
+  static int64_t resident_clusters(const DeviceFacts& facts, int64_t blocks);
 
   [[nodiscard]] int64_t consumers() const { return tile.m > 64 ? 2 : 1; }
   [[nodiscard]] int64_t cluster_size() const { return cluster.m * cluster.n * cluster_k; }
@@ -16,6 +17,7 @@ struct Pipeline {
   /// Whether sums move from the tensor cores into registers of their own after each stage.
   [[nodiscard]] bool promotes() const { return terms() > 1 || term == ElementType::E4M3; }
   [[nodiscard]] Cover cover() const;
+  [[nodiscard]] int64_t shared_bytes() const;
 
   [[nodiscard]] Objection why_invalid() const;
   [[nodiscard]] Plan plan() const;
@@ -37,7 +39,6 @@ struct Pipeline {
   [[nodiscard]] int64_t sum_registers() const;
   [[nodiscard]] bool moves_registers() const;
   [[nodiscard]] int64_t box_columns() const;
-  [[nodiscard]] int64_t shared_bytes() const;
   [[nodiscard]] Objection why_not_loaded() const;
   [[nodiscard]] Objection why_not_divided() const;
   [[nodiscard]] Objection why_not_stored() const;

@@ -103,7 +103,7 @@ class Mma final : public Family {
 
   [[nodiscard]] std::vector<Config> defaults() const override {
     const std::vector<const char*> plain{
-        "tile_m=128 tile_n=256 warp_m=64 warp_n=64 stages=4", "tile_m=128 tile_n=128 warp_m=64 warp_n=64 stages=4",
+        "tile_m=128 tile_n=256 warp_m=64 warp_n=64 stages=4", "tile_m=128 tile_n=128 warp_m=64 warp_n=64 stages=5",
         "tile_m=64 tile_n=128 warp_m=32 warp_n=64 stages=4", "tile_m=64 tile_n=64 warp_m=32 warp_n=32 stages=6",
         "tile_m=16 tile_n=128 warp_m=16 warp_n=32 stages=8"};
     const std::vector<const char*> split{"tile_m=64 tile_n=128 warp_m=32 warp_n=32 stages=4",
@@ -142,7 +142,7 @@ class Mma final : public Family {
   /// Multiply-adds that mma.sync does on an SM in a clock, times the bytes of a factor.
   [[nodiscard]] double product_bytes_per_clock() const {
     const int64_t architecture = device().architecture;
-    return architecture == 90 || architecture == 100 ? 2600 : architecture == 80 ? 2048 : 768;
+    return architecture == 90 || architecture == 100 || architecture == 80 ? 2048 : 768;
   }
 
   /// Sums, two sets of factors, the partial sums of split terms, and addresses.
@@ -170,6 +170,8 @@ class Mma final : public Family {
                                  {"TERM_TYPE", std::string(name_of(term_type(gemm())))},
                                  {"A_ALIGNMENT", call.gemm.align_a},
                                  {"B_ALIGNMENT", call.gemm.align_b},
+                                 {"A_WHOLE_PIECES", int64_t{call.gemm.a().length * term_bytes() % 16 == 0}},
+                                 {"B_WHOLE_PIECES", int64_t{call.gemm.b().length * term_bytes() % 16 == 0}},
                                  {"SHARED_BYTES", shared_bytes(t)},
                                  {"BLOCKS_PER_SM", blocks_per_sm(t)}});
     launch.grid.x = call.items;

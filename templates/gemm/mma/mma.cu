@@ -9,8 +9,8 @@ constexpr int stages = STAGES;
 constexpr int products_per_stage = tile_k / product_k;
 static_assert(products_per_stage % 2 == 0, "two sets of factors take turns");
 
-using CopyA = TileCopy<a_k_major, tile_m, A_ALIGNMENT>;
-using CopyB = TileCopy<b_k_major, tile_n, B_ALIGNMENT>;
+using CopyA = TileCopy<a_k_major, tile_m, A_ALIGNMENT, A_WHOLE_PIECES>;
+using CopyB = TileCopy<b_k_major, tile_n, B_ALIGNMENT, B_WHOLE_PIECES>;
 using TermsA = Input<a_k_major, Term>;
 using TermsB = Input<b_k_major, Term>;
 
@@ -81,16 +81,18 @@ DEVICE Sums multiply(const TermsA& a, const TermsB& b, const Work& work, const S
   CopyA copy_a(a, work.tile.batch, work.tile.row, shape.m, work.first_k, work.depth);
   CopyB copy_b(b, work.tile.batch, work.tile.column, shape.n, work.first_k, work.depth);
   const int steps = ceil_div(work.depth, tile_k);
-  const auto fetch = [&](int step, Stage& stage) {
-    if (step < steps) {
-      copy_a.copy(stage.a);
-      copy_b.copy(stage.b);
-    }
+  // Past the end of K this writes zeros, which is cheaper than a branch among the products.
+  const auto fetch = [&](Stage& stage, int part, int parts) {
+    copy_a.copy(stage.a, part, parts);
+    copy_b.copy(stage.b, part, parts);
+    if (part < parts - 1) return;
+    copy_a.advance();
+    copy_b.advance();
     cp_async_commit();
   };
 
 #pragma unroll 1
-  for (int step = 0; step < stages - 1; ++step) fetch(step, ring[step]);
+  for (int step = 0; step < stages - 1; ++step) fetch(ring[step], 0, 1);
   cp_async_wait<stages - 2>();
   __syncthreads();
   Factors factors[2];
@@ -110,10 +112,11 @@ DEVICE Sums multiply(const TermsA& a, const TermsB& b, const Work& work, const S
         stage = stage + 1 == stages ? 0 : stage + 1;
       }
       factors[(product + 1) % 2].read(ring[stage], (product + 1) % products_per_stage * product_k);
-      if (product == 0) fetch(step + stages - 1, ring[given_up]);
+      if (product < products_per_stage - 1) fetch(ring[given_up], product, products_per_stage - 1);
       sums.add(factors[product % 2]);
     }
   }
+  cp_async_wait<0>();
   return sums;
 }
 

@@ -52,8 +52,8 @@ struct alignas(128) SharedTile {
 };
 
 /// One thread's share of copying an operand's tiles, whose lines start on `alignment` bytes. What lies outside the
-/// operand or the stretch of K becomes zeros.
-template <bool k_major, int extent, int alignment>
+/// operand or the stretch of K becomes zeros. With `whole_pieces`, no line ends inside a piece.
+template <bool k_major, int extent, int alignment, bool whole_pieces>
 class TileCopy {
  public:
   using Tile = SharedTile<k_major, extent>;
@@ -68,40 +68,38 @@ class TileCopy {
     k_left_ = depth - k;
   }
 
-  DEVICE void copy(Tile (&tiles)[terms]) {
-    const int bytes = max(0, min(k_major ? k_left_ : mn_left_, 16 / term_bytes)) * term_bytes;
-    const int rows_left = k_major ? mn_left_ : k_left_;
-    if (row_step <= Tile::rows || row() < Tile::rows) {
-      // A copy of a size that is not constant takes several more instructions.
-      if (bytes == 16 && rows_left > larger(Tile::rows - row_step, 0)) {
-        copy_rows(tiles, Tile::rows, 16);
-      } else {
-        copy_rows(tiles, rows_left, bytes);
-      }
+  /// Starts one of `parts` shares of the next tile's copies.
+  DEVICE void copy(Tile (&tiles)[terms], int part, int parts) const {
+    const int elements_left = k_major ? k_left_ : mn_left_;
+    const int bytes = whole_pieces ? 16 : min(elements_left, 16 / term_bytes) * term_bytes;
+    const int rows_left = elements_left <= 0 ? 0 : k_major ? mn_left_ : k_left_;
+    if (row_step > Tile::rows && row() >= Tile::rows) return;
+#pragma unroll
+    for (int nth = 0; nth < terms * passes; ++nth) {
+      if (nth * parts / (terms * passes) != part) continue;
+      const int term = nth / passes;
+      const int i = nth % passes * row_step;
+      const int offset = i / 8 * 8 * Tile::row_bytes + Tile::offset(row() + i % 8, piece());
+      copy_piece(tiles[term].bytes + offset, next_ + term * term_stride_ + i * leading_, i < rows_left ? bytes : 0);
     }
+  }
+
+  DEVICE void advance() {
     next_ += tile_k * (k_major ? 1 : leading_);
     k_left_ -= tile_k;
   }
 
  private:
   static constexpr int row_step = threads / Tile::pieces;
+  static constexpr int passes = ceil_div(Tile::rows, row_step);
 
   static DEVICE int row() { return static_cast<int>(threadIdx.x / Tile::pieces); }
   static DEVICE int piece() { return static_cast<int>(threadIdx.x % Tile::pieces); }
 
-  DEVICE void copy_rows(Tile (&tiles)[terms], int rows_left, int bytes) const {
-#pragma unroll
-    for (int term = 0; term < terms; ++term) {
-#pragma unroll
-      for (int i = 0; i < Tile::rows; i += row_step) {
-        const int offset = i / 8 * 8 * Tile::row_bytes + Tile::offset(row() + i % 8, piece());
-        copy_piece(tiles[term].bytes + offset, next_ + term * term_stride_ + i * leading_, i < rows_left ? bytes : 0);
-      }
-    }
-  }
-
   static DEVICE void copy_piece(u8* target, const Term* source, int present) {
-    if constexpr (alignment >= 4) {
+    if constexpr (alignment == 16 && whole_pieces) {
+      cp_async_or_zeros(target, source, present != 0);
+    } else if constexpr (alignment >= 4) {
 #pragma unroll
       for (int i = 0; i < 16; i += alignment) {
         const int bytes = alignment == 16 ? present : max(0, min(present - i, alignment));

@@ -23,7 +23,8 @@ struct Tiling {
         grid_stride(word(config, "grid") == "stride"),
         staging(word(config, "staging")),
         stages(integer(config, "stages")),
-        unroll(integer(config, "unroll")) {}
+        unroll(integer(config, "unroll")),
+        prefetch_k(integer(config, "prefetch")) {}
 
   [[nodiscard]] int64_t threads() const { return tile.m / thread.m * (tile.n / thread.n); }
 
@@ -37,6 +38,7 @@ struct Tiling {
   std::string_view staging;
   int64_t stages;
   int64_t unroll;
+  int64_t prefetch_k;
 };
 
 class Simt final : public Family {
@@ -59,6 +61,7 @@ class Simt final : public Family {
         {"staging", {"l1", "shared", "double_buffer", "async"}},
         {"stages", {1, 2, 3, 4}},
         {"unroll", {8, 16, 32}},
+        {"prefetch", {0, 64, 128, 256}},
         split_k_parameter(),
     };
     return parameters;
@@ -73,6 +76,7 @@ class Simt final : public Family {
     }
     if (t.thread.m * t.thread.n > 128) return "a thread has registers for at most 128 sums";
     if (t.threads() * registers(t) > registers_per_sm) return "the block needs more registers than an SM has";
+    if (t.prefetch_k > 0 && device().architecture < 90) return "kernels overlap only on sm_90 and later";
     if (t.unroll > t.tile_k) return "unroll is larger than tile_k";
     if (t.vector > 1 && t.vector > std::max(a_vector(t), b_vector(t))) return "neither input allows so wide a vector";
     if (t.pad != 0 && (t.staging == "l1" || !(gemm().a_k_major() || gemm().b_k_major()))) {
@@ -119,7 +123,8 @@ class Simt final : public Family {
     const double issuing =
         real(t.threads() / 32) / std::min(4.0, warps) * (load.depth + 16 * load.tiles) * step * stalls;
     const double waiting = load.depth / real(resident * std::max<int64_t>(t.stages - 1, 1) * t.tile_k) * 900;
-    return time_of(std::max(issuing, waiting)) + around.time(cover(t));
+    return time_of(std::max(issuing, waiting)) * (t.prefetch_k == usual_prefetch(division.divides_k()) ? 1 : 1.01) +
+           around.time(cover(t));
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {
@@ -131,6 +136,7 @@ class Simt final : public Family {
                                "tile_m=64 tile_n=128 tile_k=16 thread_m=8 thread_n=8 lanes_m=4",
                                "tile_m=64 tile_n=64 tile_k=16 thread_m=4 thread_n=4 lanes_m=4",
                                "tile_m=32 tile_n=32 tile_k=32 thread_m=4 thread_n=4 lanes_m=4",
+                               "tile_m=32 tile_n=128 tile_k=16 thread_m=8 thread_n=4 lanes_m=4",
                                "tile_m=16 tile_n=128 tile_k=32 thread_m=4 thread_n=4 lanes_m=4",
                                "tile_m=128 tile_n=16 tile_k=32 thread_m=4 thread_n=4 lanes_m=8"}) {
       const int64_t filling =
@@ -138,8 +144,9 @@ class Simt final : public Family {
       for (const int vector : {4, 1}) {
         for (const int64_t splits : std::set<int64_t>{1, filling}) {
           configs.push_back(parse_settings(
-              fmt::format("{} vector={} pad={} grid=tiles staging={} stages={} unroll=8 split_k={}", tiling, vector,
-                          transposes ? 4 : 0, async ? "async" : "double_buffer", async ? 3 : 2, splits)));
+              fmt::format("{} vector={} pad={} grid=tiles staging={} stages={} unroll=8 prefetch={} split_k={}", tiling,
+                          vector, transposes ? 4 : 0, async ? "async" : "double_buffer", async ? 3 : 2,
+                          usual_prefetch(splits > 1), splits)));
         }
       }
     }
@@ -147,6 +154,11 @@ class Simt final : public Family {
   }
 
  private:
+  /// Memory is idle while the partial sums of the call before are added up.
+  [[nodiscard]] int64_t usual_prefetch(bool divides_k) const {
+    return divides_k && device().architecture >= 90 ? 128 : 0;
+  }
+
   [[nodiscard]] Stages stages(const Config& config) const { return {gemm(), device(), {}, config}; }
 
   [[nodiscard]] Cover cover(const Tiling& t) const {
@@ -170,6 +182,7 @@ class Simt final : public Family {
                                  {"STAGING", std::string(t.staging)},
                                  {"STAGES", t.stages},
                                  {"UNROLL", t.unroll},
+                                 {"PREFETCHES", int64_t{t.prefetch_k > 0}},
                                  {"SHARED_BYTES", shared_bytes(t)},
                                  {"BLOCKS_PER_SM", blocks_per_sm(t)},
                                  {"GUARDED", int64_t{!guard.empty()}}});
@@ -179,8 +192,13 @@ class Simt final : public Family {
     launch.persistent = t.grid_stride;
     launch.dependent = device().architecture >= 90;
     spread_evenly(launch, device());
-    launch.arguments = {shape_words(gemm().shape), given_a.words(), given_b.words(),
-                        epilogue_words(),          call.schedule,   guard_words(guard)};
+    launch.arguments = {shape_words(gemm().shape),
+                        given_a.words(),
+                        given_b.words(),
+                        epilogue_words(),
+                        call.schedule,
+                        guard_words(guard),
+                        Words{Word::constant(t.prefetch_k)}};
     return launch;
   }
 

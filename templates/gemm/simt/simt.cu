@@ -1,4 +1,5 @@
 // Tiled GEMM by FP32 fused multiply-adds.
+#include "gemm/device/prefetch.cuh"
 #include "gemm/simt/through_l1.cuh"
 #include "gemm/simt/through_shared.cuh"
 #include "gemm/stages/split_guard.cuh"
@@ -7,6 +8,7 @@
 enum class StagingKind { l1, shared, double_buffer, async };
 constexpr StagingKind staging = StagingKind::STAGING;
 constexpr bool grid_stride = GRID_STRIDE;
+constexpr bool prefetches = PREFETCHES;
 constexpr bool only_if_split_is_unsafe = GUARDED;
 
 static_assert(staging == StagingKind::l1 || stages * sizeof(Stage) == SHARED_BYTES);
@@ -24,7 +26,15 @@ DEVICE Sums multiply(const InputA& a, const InputB& b, Place<int> tile, const Sh
 }
 
 extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
-    gemm_simt(Shape shape, InputA a, InputB b, Epilogue epilogue, Schedule schedule, SplitGuard guard) {
+    gemm_simt(Shape shape, InputA a, InputB b, Epilogue epilogue, Schedule schedule, SplitGuard guard, i64 prefetch_k) {
+  if constexpr (prefetches) {
+    schedule.each_work<tile_m, tile_n, tile_k>(blockIdx.x, shape, [&](const Work& work) {
+      const int depth = min(work.depth, static_cast<int>(prefetch_k));
+      prefetch_input<tile_m>(a, work.tile.batch, work.tile.row, shape.m, work.first_k, depth);
+      prefetch_input<tile_n>(b, work.tile.batch, work.tile.column, shape.n, work.first_k, depth);
+      return false;
+    });
+  }
   wait_for_earlier_kernels();
   if (only_if_split_is_unsafe && guard.inputs_are_safe(shape.k)) return;
 

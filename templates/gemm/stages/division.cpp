@@ -95,7 +95,7 @@ Launch Division::reduction(const Gemm& gemm, Output output, const DeviceFacts& d
 
 Seconds Division::reduction_time(const DeviceFacts& device) const {
   if (!divides_k()) return {};
-  constexpr Seconds launch_time{1.8e-6};
+  constexpr Seconds launch_time{3e-6};
   return launch_time +
          Seconds(static_cast<double>(partial_bytes()) / static_cast<double>(device.memory_bytes_per_second));
 }

@@ -86,8 +86,8 @@ bool Stages::straddles(Storage storage, int64_t alignment) const {
 
 double Stages::straddling() const {
   if (needs_.terms) return 1;
-  return 1 + 0.25 * (int{repacks_.a == Repack::None && straddles(gemm_.a(), gemm_.align_a)} +
-                     int{repacks_.b == Repack::None && straddles(gemm_.b(), gemm_.align_b)});
+  return 1 + 0.4 * (int{repacks_.a == Repack::None && straddles(gemm_.a(), gemm_.align_a)} +
+                    int{repacks_.b == Repack::None && straddles(gemm_.b(), gemm_.align_b)});
 }
 
 Objection Stages::why_not_read(Repack repack, bool k_major, Storage storage, int64_t alignment) const {

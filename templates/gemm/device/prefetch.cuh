@@ -1,0 +1,21 @@
+// Lets memory work on a block's first tiles while the kernel before it ends.
+#pragma once
+
+#include "gemm/device/problem.cuh"
+#include "ptx/prefetch.cuh"
+
+/// Called by the whole block, for `span` rows of A or columns of B from `first_mn`, of the `extent` that there are.
+template <int span, bool k_major, class T>
+DEVICE void prefetch_input(const Input<k_major, T>& input, int batch, int first_mn, i64 extent, int first_k,
+                           int depth) {
+  constexpr int per_request = 128 / sizeof(T);
+  const int count = min(span, static_cast<int>(extent) - first_mn);
+  const int per_line = ceil_div(k_major ? depth : count, per_request);
+#pragma unroll 1
+  for (int i = static_cast<int>(threadIdx.x); i < (k_major ? count : depth) * per_line;
+       i += static_cast<int>(blockDim.x)) {
+    const int line = i / per_line;
+    const int along = i % per_line * per_request;
+    prefetch_to_l2(input.at(batch, first_mn + (k_major ? line : along), first_k + (k_major ? along : line)));
+  }
+}
