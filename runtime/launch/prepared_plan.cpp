@@ -110,7 +110,7 @@ void encode(CUtensorMap& encoded, const TensorMap& map, const Bindings& bind) {
                                                        : CU_TENSOR_MAP_SWIZZLE_32B;
   check(driver().cuTensorMapEncodeTiled(&encoded, type, 3, as_pointer(bind(map.address)), extents.data(),
                                         strides.data(), box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                        swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+                                        swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "encode a tensor map");
 }
 

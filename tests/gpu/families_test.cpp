@@ -35,6 +35,7 @@ const std::vector<Kind> kinds{
     {"mma_tf32", "mma", "", floats, 1, AUTOTUNE_MATH_TF32},
     {"mma_split", "mma", "", floats, 128, AUTOTUNE_MATH_SPLIT},
     {"hopper_tma_store", "hopper", "store=tma swap=0", halves},
+    {"hopper_tma_store_swapped", "hopper", "store=tma swap=1", halves},
     {"hopper_shared_store", "hopper", "store=shared swap=0", halves},
     {"hopper_direct_store", "hopper", "store=direct", halves},
     {"hopper_staggered", "hopper", "finish=staggered cluster_k=1", halves, 128},

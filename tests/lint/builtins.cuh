@@ -25,7 +25,7 @@ extern __device__ const Index3 threadIdx, blockIdx, blockDim, gridDim;
 unsigned long long __cvta_generic_to_shared(const void*);
 void __syncwarp();
 int __all_sync(unsigned, int), __clzll(long long);
-unsigned __float_as_uint(float), __vmaxu4(unsigned, unsigned);
+unsigned __float_as_uint(float), __vmaxu4(unsigned, unsigned), __funnelshift_r(unsigned, unsigned, unsigned);
 float __uint_as_float(unsigned), __expf(float), __fdividef(float, float), __fmul_rn(float, float), __fsqrt_rn(float);
 float cospif(float), fabsf(float), fmaf(float, float, float), logf(float);
 double exp(double), fabs(double), tanh(double);

@@ -80,8 +80,8 @@ struct SlotLayout {
   u32 rows;
   u32 columns;
 
-  static DEVICE SlotLayout of(u32 width, bool from_tensor_cores) {
-    return from_tensor_cores ? SlotLayout{width, 8, 8} : SlotLayout{width, 1, width};
+  static DEVICE SlotLayout of(u32 width, bool in_blocks) {
+    return in_blocks ? SlotLayout{width, 8, 8} : SlotLayout{width, 1, width};
   }
 
   DEVICE u32 index(u32 row, u32 column) const {

@@ -62,7 +62,8 @@ class Hopper final : public Family {
 
     const Division::Load load = division.load(p.cover().resident);
     const double clocks = step * load.depth / real(p.cluster_k) + load.tiles * store_clocks(p, division);
-    const double order = (p.raster.band == 8 ? 1 : 1.02) * (p.raster.along_m ? 1.01 : 1);
+    const double order = (p.raster.band == 8 ? 1 : 1.02) * (p.raster.along_m ? 1.01 : 1) *
+                         (p.around.output() == Output::Plain ? 1 : 1.01);
     // Where two blocks fit, those of a kernel that starts early crowd onto the SMs that come free first.
     const double crowding = 2 * p.shared_bytes() < device().shared_bytes_per_sm ? 1.08 : 1;
     return time_of(clocks * order) * crowding * (p.prefetch_k == usual_prefetch() ? 1 : 1.01) +
@@ -86,8 +87,10 @@ class Hopper final : public Family {
     const bool is_split = tensor_needs(gemm()).terms;
     const char* store = Pipeline::can_store_by_tma(gemm()) ? "tma" : "shared";
     for (const Tiling& tiling : is_split ? split : plain) {
+      // Only an operand that is K-major can have tiles of any width.
+      const bool swaps = tiling.tile.n % 64 != 0 && !gemm().b_k_major() && !needs(gemm()).k_major;
       for (const char* finish : {"together", "staggered"}) {
-        add(tiling, fmt::format("cluster_k=1 swap=0 store={} finish={} split_k=1", store, finish));
+        add(tiling, fmt::format("cluster_k=1 swap={:d} store={} finish={} split_k=1", swaps, store, finish));
       }
       const Tile cluster_tile{tiling.tile.m * tiling.cluster.m, tiling.tile.n * tiling.cluster.n};
       const int64_t clusters = Pipeline::resident_clusters(device(), tiling.cluster.m * tiling.cluster.n);

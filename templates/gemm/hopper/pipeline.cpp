@@ -8,7 +8,8 @@
 namespace autotune::gemm {
 
 Pipeline::Pipeline(const Gemm& gemm, const DeviceFacts& facts, Needs needs, const Config& config)
-    : device(facts),
+    : given(gemm),
+      device(facts),
       around(gemm, facts, needs, config),
       term(term_type(gemm)),
       tile(tile_of(config)),
@@ -37,7 +38,7 @@ Cover Pipeline::cover() const {
           .tile_k = tile_k,
           .resident = resident_clusters(device, cluster_size()),
           .raster = raster,
-          .on_tensor_cores = true};
+          .partials_in_blocks = true};
 }
 
 int64_t Pipeline::sum_registers() const {
@@ -94,11 +95,11 @@ Objection Pipeline::why_not_divided() const {
 
 Objection Pipeline::why_not_stored() const {
   if (store == "direct") return std::nullopt;
-  if (around.output() == Output::Transposed) return "swapped operands need direct stores";
+  if (around.output() == Output::Transposed && store == "shared")
+    return "swapped operands are stored directly or by TMA";
   if (!around.streams() && around.division(cover()).divides_k()) return "partial sums are stored directly";
   if (box_columns() < 16) return "so narrow a tile is stored directly";
-  if (store == "tma" && !can_store_by_tma(around.view()))
-    return "TMA stores need lines of C that start and end on 16 bytes";
+  if (store == "tma" && !can_store_by_tma(given)) return "TMA stores need lines of C that start and end on 16 bytes";
   return std::nullopt;
 }
 
@@ -121,9 +122,10 @@ Launch Pipeline::launch(const Call& call) const {
   const Gemm& gemm = call.gemm;
   const TensorMap c{.type = gemm.out,
                     .address = given_c.address,
-                    .extents = {gemm.shape.n, gemm.shape.m, gemm.shape.batch},
+                    .extents = {given.shape.n, given.shape.m, given.shape.batch},
                     .strides = {given_c.leading, given_c.batch_stride},
-                    .box = {box_columns(), 16}};
+                    .box = call.output == Output::Plain ? std::array<int64_t, 2>{box_columns(), 16}
+                                                        : std::array<int64_t, 2>{16, box_columns()}};
   const Words unused_map(16);
 
   Launch launch;

@@ -22,6 +22,7 @@ struct Pipeline {
   [[nodiscard]] Objection why_invalid() const;
   [[nodiscard]] Plan plan() const;
 
+  const Gemm& given;  // Before any stage.
   const DeviceFacts& device;
   Stages around;
   ElementType term;

@@ -60,7 +60,12 @@ class Storer {
 
 #if BOX_COLUMNS > 0
   static constexpr int box_columns = BOX_COLUMNS;
-  static constexpr int row_bytes = box_columns * sizeof(Out);
+
+  /// A box lies in shared memory as it will in C.
+  static DEVICE u32 box_offset(int row, int column) {
+    constexpr int line = c_transposed ? 16 : box_columns;
+    return swizzled<line * sizeof(Out)>((c_transposed ? column * line + row : row * line + column) * sizeof(Out));
+  }
 
   DEVICE void store_boxes(Place<int> strip, const Sums& sums, int slab) {
 #pragma unroll
@@ -76,7 +81,10 @@ class Storer {
       if constexpr (store_kind == Store::shared) {
         copy_out(box, corner);
       } else if (elect_one()) {
-        tma_store(c_, {corner.column, corner.row, corner.batch}, box.bytes);
+        tma_store(c_,
+                  c_transposed ? Corner{corner.row, corner.column, corner.batch}
+                               : Corner{corner.column, corner.row, corner.batch},
+                  box.bytes);
         tma_store_commit();
       }
     }
@@ -92,8 +100,7 @@ class Storer {
       const int row = first_row + lane() / lanes_across;
 #pragma unroll
       for (int column = 0; column < box_columns; column += lanes_across) {
-        const u32 offset = row * row_bytes + (column + lane() % lanes_across) * sizeof(Out);
-        const Out value = *reinterpret_cast<const Out*>(box.bytes + swizzled<row_bytes>(offset));
+        const Out value = *reinterpret_cast<const Out*>(box.bytes + box_offset(row, column + lane() % lanes_across));
         if (shape_.holds({corner.batch, corner.row + row, place.column + column})) line[column] = value;
       }
       line += epilogue_.leading * (32 / lanes_across);
@@ -111,8 +118,13 @@ class Storer {
 #pragma unroll
       for (int i = 0; i < box_columns / 4; ++i) {
         const Place<int> in_box = pair_place({}, i);
-        u8* slot = box.bytes + swizzled<row_bytes>(in_box.row * row_bytes + in_box.column * 4);
-        *reinterpret_cast<Vector<float, 2>*>(slot) = results_of_pair(i);
+        const Vector<float, 2> results = results_of_pair(i);
+        if constexpr (c_transposed) {
+          *reinterpret_cast<float*>(box.bytes + box_offset(in_box.row, in_box.column)) = results.at[0];
+          *reinterpret_cast<float*>(box.bytes + box_offset(in_box.row, in_box.column + 1)) = results.at[1];
+        } else {
+          *reinterpret_cast<Vector<float, 2>*>(box.bytes + box_offset(in_box.row, in_box.column)) = results;
+        }
       }
     } else {
 #pragma unroll
@@ -123,8 +135,9 @@ class Storer {
           const Vector<float, 2> results = results_of_pair(column / 4 + i);
           pairs[i] = narrow_pair<T>(results.at[0], results.at[1]);
         }
-        store_matrices(box.bytes + swizzled<row_bytes>(lane() % 16 * row_bytes + (column + lane() / 16 * 8) * 2),
-                       pairs);
+        const int row = lane() / 8 % 2 * 8 + (c_transposed ? 0 : lane() % 8);
+        const int in_box = column + lane() / 16 * 8 + (c_transposed ? lane() % 8 : 0);
+        store_matrices<c_transposed>(box.bytes + box_offset(row, in_box), pairs);
       }
     }
   }

@@ -94,7 +94,7 @@ class Mma final : public Family {
     const double latency = 1400 / real(resident * (t.stages - 1) * t.tile_k);
     const double step = (std::max({tensor, shared, l2, latency}) + 0.1 * (shared + l2 + latency)) * (1 + 0.6 / warps) +
                         20 / real(t.tile_k);
-    const double store = real(t.tile.m * t.tile.n * size_of(gemm().out)) / 12 + 1500 / real(resident);
+    const double store = real(t.tile.m * t.tile.n * size_of(gemm().out)) / 20 + 1500 / real(resident);
 
     const Division::Load load = division.load(device().sm_count);
     return time_of((step * load.depth + store * load.tiles) * (t.band == 8 ? 1 : 1.02)) + around.time(cover(t)) +
@@ -135,14 +135,13 @@ class Mma final : public Family {
     return {.tile = t.tile,
             .tile_k = t.tile_k,
             .resident = device().sm_count * blocks_per_sm(t),
-            .raster = {.band = t.band},
-            .on_tensor_cores = true};
+            .raster = {.band = t.band}};
   }
 
   /// Multiply-adds that mma.sync does on an SM in a clock, times the bytes of a factor.
   [[nodiscard]] double product_bytes_per_clock() const {
     const int64_t architecture = device().architecture;
-    return architecture == 90 || architecture == 100 || architecture == 80 ? 2048 : 768;
+    return architecture == 90 || architecture == 100 ? 2300 : architecture == 80 ? 2048 : 768;
   }
 
   /// Sums, two sets of factors, the partial sums of split terms, and addresses.
@@ -151,7 +150,8 @@ class Mma final : public Family {
   }
 
   [[nodiscard]] int64_t shared_bytes(const WarpTiling& t) const {
-    return t.stages * terms() * (t.tile.m + t.tile.n) * t.tile_k * term_bytes();
+    return std::max(t.stages * terms() * (t.tile.m + t.tile.n) * t.tile_k * term_bytes(),
+                    t.warps() * 8 * (t.warp.n + 8) * 4);
   }
 
   [[nodiscard]] int64_t blocks_per_sm(const WarpTiling& t) const {

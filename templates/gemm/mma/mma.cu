@@ -18,7 +18,17 @@ struct Stage {
   CopyA::Tile a[terms];
   CopyB::Tile b[terms];
 };
-static_assert(stages * sizeof(Stage) == SHARED_BYTES);
+
+/// A warp's sums on their way out. The extra columns put consecutive rows in different banks.
+struct alignas(16) Strip {
+  float at[8][warp_n + 8];
+};
+
+union Shared {
+  Stage ring[stages];
+  Strip strips[threads / 32];
+};
+static_assert(sizeof(Shared) == SHARED_BYTES);
 
 DEVICE int warp_row() { return static_cast<int>(threadIdx.x / 32) / (tile_n / warp_n) * warp_m; }
 DEVICE int warp_column() { return static_cast<int>(threadIdx.x / 32) % (tile_n / warp_n) * warp_n; }
@@ -62,22 +72,32 @@ struct Sums {
     }
   }
 
+  /// Eight rows at a time pass through shared memory, so that neighbouring lanes then hold neighbouring runs of four.
   template <class Put>
-  DEVICE void each_pair(Put put) const {
+  DEVICE void each_run(Strip& strip, Put put) const {
     const int lane = static_cast<int>(threadIdx.x % 32);
 #pragma unroll
     for (int row = 0; row < warp_m; row += 8) {
 #pragma unroll
       for (int j = 0; j < columns; ++j) {
-        put(warp_row() + row + lane / 4, warp_column() + j * 8 + lane % 4 * 2, &at[row / 16][j][row % 16 / 4]);
+        const float* pair = &at[row / 16][j][row % 16 / 4];
+        *reinterpret_cast<Vector<float, 2>*>(&strip.at[lane / 4][j * 8 + lane % 4 * 2]) = {pair[0], pair[1]};
       }
+      __syncwarp();
+#pragma unroll
+      for (int first = 0; first < 8 * warp_n; first += 32 * 4) {
+        const int strip_row = (first + lane * 4) / warp_n;
+        const int column = lane * 4 % warp_n;
+        const auto run = *reinterpret_cast<const Vector<float, 4>*>(&strip.at[strip_row][column]);
+        put(warp_row() + row + strip_row, warp_column() + column, run.at);
+      }
+      __syncwarp();
     }
   }
 };
 
 /// Each product reads the next one's factors first. The stage that is being refilled is the one read before this.
-DEVICE Sums multiply(const TermsA& a, const TermsB& b, const Work& work, const Shape& shape) {
-  extern __shared__ Stage ring[];
+DEVICE Sums multiply(Stage* ring, const TermsA& a, const TermsB& b, const Work& work, const Shape& shape) {
   CopyA copy_a(a, work.tile.batch, work.tile.row, shape.m, work.first_k, work.depth);
   CopyB copy_b(b, work.tile.batch, work.tile.column, shape.n, work.first_k, work.depth);
   const int steps = ceil_div(work.depth, tile_k);
@@ -122,14 +142,17 @@ DEVICE Sums multiply(const TermsA& a, const TermsB& b, const Work& work, const S
 
 extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
     gemm_mma(Shape shape, TermsA a, TermsB b, Epilogue epilogue, Schedule schedule, SplitGuard guard) {
+  extern __shared__ Shared memory[];
   wait_for_earlier_kernels();
   if (is_split && !guard.inputs_are_safe(shape.k)) return;
 
   schedule.each_work<tile_m, tile_n, tile_k>(blockIdx.x, shape, [&](const Work& work) {
-    const Sums sums = multiply(a, b, work, shape);
+    const Sums sums = multiply(memory[0].ring, a, b, work, shape);
     let_next_kernel_start();
-    deliver<tile_m, tile_n, 2, true>(work, schedule, epilogue, shape, [&](auto put) { sums.each_pair(put); });
-    if (divides_k) __syncthreads();  // The next stretch overwrites the ring.
+    __syncthreads();  // The strips take the ring's place.
+    Strip& strip = memory[0].strips[threadIdx.x / 32];
+    deliver<tile_m, tile_n, 4>(work, schedule, epilogue, shape, [&](auto put) { sums.each_run(strip, put); });
+    if (divides_k) __syncthreads();  // The next stretch overwrites the strips.
     return true;
   });
 }

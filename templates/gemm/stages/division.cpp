@@ -79,7 +79,7 @@ Launch Division::reduction(const Gemm& gemm, Output output, const DeviceFacts& d
                               {{"THREADS", reduce_threads},
                                {"WAYS", ways},
                                {"RUN", run},
-                               {"FROM_TENSOR_CORES", int64_t{cover_.on_tensor_cores}},
+                               {"IN_BLOCKS", int64_t{cover_.partials_in_blocks}},
                                {"DIVIDES_K", 1},
                                {"GUARDED", int64_t{!guard.empty()}}},
                               output);

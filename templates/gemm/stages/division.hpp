@@ -17,7 +17,7 @@ struct Cover {
   int64_t tile_k = 0;
   int64_t resident = 0;  // Tiles that the device works on at once.
   Raster raster;
-  bool on_tensor_cores = false;
+  bool partials_in_blocks = false;  // See SlotLayout.
 };
 
 /// As a number of splits: only the last, partial wave of tiles is divided, evenly among all resident blocks.

@@ -30,7 +30,7 @@ extern "C" __global__ void __launch_bounds__(threads)
   const int element = static_cast<int>(blockIdx.x % tiling.blocks_per_tile * runs + threadIdx.x % runs) * run;
   const int tile_size = tiling.height * tiling.width;
   Place<int> place = schedule.place(schedule.whole + nth, tiling.height, tiling.width);
-  const SlotLayout layout = SlotLayout::of(tiling.width, FROM_TENSOR_CORES);
+  const SlotLayout layout = SlotLayout::of(tiling.width, IN_BLOCKS);
   place.row += static_cast<int>(layout.row(element));
   place.column += static_cast<int>(layout.column(element));
   const bool inside = element < tile_size && shape.holds(place);
