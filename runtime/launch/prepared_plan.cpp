@@ -66,8 +66,8 @@ void allow_shared_memory(CUkernel kernel, CUdevice device) {
         "allow a kernel its shared memory");
 }
 
-/// The fewest blocks that finish in as few rounds as all that fit would.
-int64_t persistent_grid(const Launch& launch, CUfunction function, CUdevice device) {
+/// Throws if there are none, so that another plan can be tried.
+int64_t resident_clusters(const Launch& launch, CUfunction function, CUdevice device) {
   int count = 0;
   if (launch.cluster > 1) {
     check(driver().cuOccupancyMaxActiveClusters(&count, function, LaunchConfig(launch, nullptr).get()),
@@ -79,8 +79,13 @@ int64_t persistent_grid(const Launch& launch, CUfunction function, CUdevice devi
     count *= static_cast<int>(attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
   }
   if (count == 0) throw Failure(Cause::Cuda, launch.kernel.entry + " does not fit on this GPU");
+  return count;
+}
+
+/// The fewest blocks that finish in as few rounds as all that fit would.
+int64_t persistent_grid(const Launch& launch, int64_t resident) {
   const int64_t clusters = launch.grid.x / launch.cluster;
-  return ceil_div(clusters, ceil_div(clusters, count)) * launch.cluster;
+  return ceil_div(clusters, ceil_div(clusters, resident)) * launch.cluster;
 }
 
 struct Bindings {
@@ -124,7 +129,10 @@ PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device) : 
     // This also brings the code to the device, which would otherwise delay the first launch.
     CUfunction function = nullptr;
     check(driver().cuKernelGetFunction(&function, kernel), "load a kernel on the GPU");
-    if (launch.persistent) launch.grid.x = persistent_grid(launch, function, device);
+    if (launch.persistent || launch.cluster > 1) {
+      const int64_t resident = resident_clusters(launch, function, device);
+      if (launch.persistent) launch.grid.x = persistent_grid(launch, resident);
+    }
     steps_.push_back({std::move(launch), kernel});
   }
 }

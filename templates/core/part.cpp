@@ -26,6 +26,10 @@ constexpr Diligence diligence_of(Part::Look look) {
 /// With this many, a count is good to about 7%.
 constexpr size_t enough_finds = 200;
 
+/// With fewer, a count says next to nothing, so the survey goes on for a while.
+constexpr size_t fewest_finds = 5;
+constexpr int64_t draws_when_sparse = 200'000;
+
 }  // namespace
 
 std::string to_text(Count count) {
@@ -60,12 +64,21 @@ void Part::survey(Look look) {
       found_.push_back(*index);
     }
     ++draws;
-    if (!count_.is_exact && (draws == diligence.draws || found_.size() == enough_finds)) break;
+    const int64_t most_draws =
+        found_.size() < fewest_finds ? std::max(diligence.draws, draws_when_sparse) : diligence.draws;
+    if (!count_.is_exact && (draws >= most_draws || found_.size() == enough_finds)) break;
   }
   std::ranges::sort(found_);
   const double share = static_cast<double>(found_.size()) / static_cast<double>(draws);
   count_.value = std::llround(share * static_cast<double>(lattice_.size()));
 
+  // Most draws fail the template's first rule. What it holds against its own defaults is due to the narrowing.
+  std::map<std::string_view, int64_t> to_defaults;
+  for (const Config& config : lattice_.source().defaults()) {
+    if (lattice_.source().why_refused(config)) continue;
+    if (const Objection objection = cursor.why_invalid(lattice_.nearest(config))) ++to_defaults[*objection];
+  }
+  if (!to_defaults.empty()) objections = to_defaults;
   const auto commonest = std::ranges::max_element(objections, {}, [](const auto& entry) { return entry.second; });
   if (commonest == objections.end()) return;
   objection_ = commonest->first;

@@ -34,7 +34,7 @@ class Part {
   /// The template's defaults, moved into the lattice and repaired, or failing those any valid index that was found.
   [[nodiscard]] const std::vector<uint64_t>& seeds() const { return seeds_; }
 
-  /// The commonest one.
+  /// The commonest one to the defaults once they are narrowed, or else to all combinations.
   [[nodiscard]] const std::string& objection() const { return objection_; }
 
   /// In rising order. Unless the count is exact, this checks every combination.

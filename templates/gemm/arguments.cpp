@@ -67,8 +67,10 @@ void spread_evenly(Launch& launch, const DeviceFacts& device, int64_t static_sha
 
 Seconds memory_time(const Gemm& gemm, const DeviceFacts& device) {
   const auto& [m, n, k, batch] = gemm.shape;
-  const int64_t bytes = batch * ((m + n) * k * size_of(gemm.in) + m * n * size_of(gemm.out) * (gemm.reads_c ? 2 : 1));
-  return Seconds(static_cast<double>(bytes) / static_cast<double>(device.memory_bytes_per_second));
+  const int64_t matrix_bytes = (m + n) * k * size_of(gemm.in) + m * n * size_of(gemm.out) * (gemm.reads_c ? 2 : 1);
+  // With shared inputs the product of all these may not fit in an integer.
+  const double bytes = static_cast<double>(batch) * static_cast<double>(matrix_bytes);
+  return Seconds(bytes / static_cast<double>(device.memory_bytes_per_second));
 }
 
 }  // namespace autotune::gemm

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/space.hpp"
 #include "support/matchers.hpp"
 #include "support/problems.hpp"
 
@@ -124,6 +125,20 @@ TEST_F(HopperStages, StreamKDividesOnlyThePartialWave) {
   EXPECT_EQ(plan_.launches[0].grid.x, 2 * 132);
   EXPECT_EQ(plan_.scratch_bytes, (132 + 3 - 1) * 128 * 128 * 4);
   EXPECT_THAT(outcome(problem, "split_k=8"), HasSubstr("63 MiB"));
+}
+
+TEST(Plans, AnEmptySpaceIsBlamedOnWhatWasNarrowed) {
+  const Templates templates = templates_of(cube(2048, ElementType::BF16), typical_device("sm_90"));
+  const Narrowing narrowing{{"hopper"},
+                            {{"tile_m", {256}},
+                             {"tile_n", {256}},
+                             {"band", {8}},
+                             {"swap", {0}},
+                             {"split_k", {1}},
+                             {"prefetch", {0}},
+                             {"repack", {"none"}},
+                             {"cluster_k", {1}}}};
+  EXPECT_THAT([&] { Space(templates, narrowing); }, fails_with(Cause::BadInput, "the sums do not fit in registers"));
 }
 
 TEST(Plans, AConfigFromAnotherReleaseIsRefused) {

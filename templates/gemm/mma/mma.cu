@@ -64,7 +64,8 @@ struct Sums {
 #pragma unroll
         for (int j = 0; j < columns; ++j) {
           const Quad& b = factors.b[j / 2][pair.b];
-          mma<Term>(is_split ? partial[j] : at[i][j], factors.a[i][pair.a], b.at[j % 2 * 2], b.at[j % 2 * 2 + 1]);
+          const int first = j % 2 * 2;
+          mma<Term>(is_split ? partial[j] : at[i][j], factors.a[i][pair.a], b.at[first], b.at[first + 1]);
         }
       }
 #pragma unroll
