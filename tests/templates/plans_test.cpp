@@ -127,6 +127,16 @@ TEST_F(HopperStages, StreamKDividesOnlyThePartialWave) {
   EXPECT_THAT(outcome(problem, "split_k=8"), HasSubstr("63 MiB"));
 }
 
+TEST(Plans, MmaReadsNothingPastTheEndOfALine) {
+  gemm::Gemm problem = cube(256, ElementType::F16);
+  problem.shape.k = 252;
+  const Templates templates = templates_of(problem, typical_device("sm_80"));
+  const Template& mma = *find_template(templates, "mma");
+  const Settings macros = mma.plan(mma.defaults()[0]).launches[0].kernel.macros;
+  EXPECT_EQ(integer(macros, "A_ALIGNMENT"), 8);
+  EXPECT_EQ(integer(macros, "B_ALIGNMENT"), 16);
+}
+
 TEST(Plans, AnEmptySpaceIsBlamedOnWhatWasNarrowed) {
   const Templates templates = templates_of(cube(2048, ElementType::BF16), typical_device("sm_90"));
   const Narrowing narrowing{{"hopper"},

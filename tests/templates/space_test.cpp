@@ -153,7 +153,7 @@ TEST(LargeSpaces, AnEmptyOneSaysWhyAndHowHardItLooked) {
       [&] {
         Space(templates, {.parameters = {{"tile_n", {8}}}});
       },
-      fails_with(Cause::BadInput, "sparse: lanes must match tile_m (tried 500000 of 134217728 combinations)"));
+      fails_with(Cause::BadInput, "sparse: the stages do not fit (tried 500000 of 134217728 combinations)"));
 }
 
 TEST(LargeSpaces, OneTooLargeToNumberIsRefused) {
