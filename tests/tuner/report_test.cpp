@@ -39,7 +39,7 @@ TEST(Roofline, AThinProblemMovesEachOperandOnce) {
   EXPECT_EQ(roofline_of(problem, device).value().time(), Seconds(3 * (20 + 1000 + 2 * 200 * 4) + 100 * 4));
 }
 
-MeasuredCase made_up(const std::string& label, int64_t size, std::optional<double> ratio) {
+MeasuredCase made_up_case(const std::string& label, int64_t size, std::optional<double> ratio) {
   db::Benchmark benchmark{.timing = {.seconds = 1e-3, .spread = 0.012}};
   if (ratio) benchmark.baseline = db::Timing{.seconds = *ratio * 1e-3, .spread = 0.034};
   return {{cube(size, ElementType::BF16), label, 2}, {"hopper", "tile_m=128", benchmark}};
@@ -48,8 +48,8 @@ MeasuredCase made_up(const std::string& label, int64_t size, std::optional<doubl
 Report workload_report() {
   return {.device = typical_device("sm_80"),
           .workload = "w.csv",
-          .results = {made_up("a", 4096, 8), made_up("b", 128, std::nullopt), made_up("a", 64, 0.5),
-                      made_up("a", 32, std::nullopt), made_up("c", 4096, 8)},
+          .results = {made_up_case("a", 4096, 8), made_up_case("b", 128, std::nullopt), made_up_case("a", 64, 0.5),
+                      made_up_case("a", 32, std::nullopt), made_up_case("c", 4096, 8)},
           .failures = {{{cube(16), "b", 7}, "no memory"}}};
 }
 
@@ -79,7 +79,7 @@ TEST(Report, JsonHasTheSame) {
 }
 
 TEST(Report, AShapeShowsItsShareIfTheGpusPeaksAreKnown) {
-  Report report{.device = typical_device("sm_80"), .results = {made_up("", 4096, 1)}};
+  Report report{.device = typical_device("sm_80"), .results = {made_up_case("", 4096, 1)}};
   EXPECT_THAT(report_text(report), ContainsRegex("137.4 +44% "));
   report.device.architecture = 999;
   EXPECT_THAT(report_text(report), ContainsRegex("137.4 +- "));
