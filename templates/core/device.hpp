@@ -4,9 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include "core/numbers.hpp"
+
 namespace autotune {
 
 inline constexpr int64_t oldest_architecture = 75;
+
+inline constexpr int64_t registers_per_sm = 65536;
 
 /// What plans and estimates may know of a GPU. The database keeps it, so that both work without one.
 struct DeviceFacts {
@@ -19,6 +23,14 @@ struct DeviceFacts {
   int64_t l2_bytes = 0;
   int64_t clock_hz = 0;
   int64_t memory_bytes_per_second = 0;
+
+  /// Whether a kernel may start before the stream's previous one has ended.
+  [[nodiscard]] bool overlaps_kernels() const { return architecture >= 90; }
+
+  /// The time that so many bytes take to cross the memory bus.
+  [[nodiscard]] Seconds transfer_time(double bytes) const {
+    return Seconds(bytes / static_cast<double>(memory_bytes_per_second));
+  }
 };
 
 /// "sm_90"

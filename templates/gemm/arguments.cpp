@@ -51,7 +51,7 @@ int64_t vector_width(int64_t limit, ElementType type, int64_t alignment, Storage
 
 int64_t resident_blocks(const DeviceFacts& device, int64_t threads, int64_t registers, int64_t shared_bytes) {
   // Each of an SM's four parts has a quarter of the registers, and holds whole warps.
-  const int64_t warps = 65536 / 4 / (32 * round_up(registers, 8)) * 4;
+  const int64_t warps = registers_per_sm / 4 / (32 * round_up(registers, 8)) * 4;
   const int64_t by_threads = std::min(warps * 32, device.threads_per_sm) / threads;
   const int64_t reserved_bytes = device.architecture >= 80 ? 1024 : 0;
   const int64_t by_shared = device.shared_bytes_per_sm / std::max<int64_t>(shared_bytes + reserved_bytes, 1);
@@ -70,7 +70,7 @@ Seconds memory_time(const Gemm& gemm, const DeviceFacts& device) {
   const int64_t matrix_bytes = (m + n) * k * size_of(gemm.in) + m * n * size_of(gemm.out) * (gemm.reads_c ? 2 : 1);
   // With shared inputs the product of all these may not fit in an integer.
   const double bytes = static_cast<double>(batch) * static_cast<double>(matrix_bytes);
-  return Seconds(bytes / static_cast<double>(device.memory_bytes_per_second));
+  return device.transfer_time(bytes);
 }
 
 }  // namespace autotune::gemm

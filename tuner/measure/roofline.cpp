@@ -52,8 +52,7 @@ std::optional<Roofline> roofline_of(const gemm::Gemm& problem, const DeviceFacts
   const double flops_per_second =
       2 * peak_for(problem, *peaks) * static_cast<double>(device.sm_count * device.clock_hz);
   return Roofline{.arithmetic = Seconds(problem.flops() / flops_per_second),
-                  .memory = Seconds(static_cast<double>(least_bytes(problem)) /
-                                    static_cast<double>(device.memory_bytes_per_second))};
+                  .memory = device.transfer_time(static_cast<double>(least_bytes(problem)))};
 }
 
 }  // namespace autotune

@@ -172,7 +172,7 @@ class Gemv final : public Family {
                                  {"BLOCKS_PER_SM", blocks_per_sm(p, call.gemm)}});
     launch.grid.x = call.items;
     launch.block.x = p.warps * 32;
-    launch.dependent = device().architecture >= 90;
+    launch.dependent = device().overlaps_kernels();
     spread_evenly(launch, device(), p.shared_bytes());
     launch.arguments = {shape_words(call.gemm.shape),
                         call.inputs.a.words(),

@@ -117,11 +117,7 @@ class Hopper final : public Family {
     Tile cluster{1, 1};
   };
 
-  static Needs needs(const Gemm& gemm) {
-    Needs needs = tensor_needs(gemm);
-    needs.aligned = true;
-    return needs;
-  }
+  static Needs needs(const Gemm& gemm) { return tensor_needs(gemm).and_aligned(); }
 
   [[nodiscard]] Pipeline pipeline(const Config& config) const { return {gemm(), device(), needs(gemm()), config}; }
 

@@ -114,9 +114,8 @@ class Mma final : public Family {
       const int64_t filling =
           filling_split_k(gemm().shape, tile_of(parse_settings(tiling)), 2 * device().sm_count, 256);
       // Unaligned operands may be read as they are, which needs no scratch, or from a copy.
-      Needs aligned = tensor_needs(gemm());
-      aligned.aligned = true;
-      for (const auto repack : std::set{least_repack(gemm(), tensor_needs(gemm())), least_repack(gemm(), aligned)}) {
+      for (const auto repack : std::set{least_repack(gemm(), tensor_needs(gemm())),
+                                        least_repack(gemm(), tensor_needs(gemm()).and_aligned())}) {
         for (const int64_t splits : std::set<int64_t>{1, filling}) {
           configs.push_back(parse_settings(
               fmt::format("{} tile_k={} band=8 repack={} split_k={}", tiling, 64 / term_bytes(), repack, splits)));
@@ -184,7 +183,7 @@ class Mma final : public Family {
     launch.grid.x = call.items;
     launch.block.x = t.warps() * 32;
     launch.shared_bytes = shared_bytes(t);
-    launch.dependent = device().architecture >= 90;
+    launch.dependent = device().overlaps_kernels();
     spread_evenly(launch, device());
     launch.arguments = {
         shape_words(call.gemm.shape),  call.inputs.a.words(), call.inputs.b.words(), epilogue_words(), call.schedule,

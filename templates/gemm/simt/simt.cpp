@@ -10,8 +10,6 @@
 namespace autotune::gemm {
 namespace {
 
-constexpr int64_t registers_per_sm = 65536;
-
 struct Tiling {
   explicit Tiling(const Config& config)
       : tile(tile_of(config)),
@@ -76,7 +74,7 @@ class Simt final : public Family {
     }
     if (t.thread.m * t.thread.n > 128) return "a thread has registers for at most 128 sums";
     if (t.threads() * registers(t) > registers_per_sm) return "the block needs more registers than an SM has";
-    if (t.prefetch_k > 0 && device().architecture < 90) return "kernels overlap only on sm_90 and later";
+    if (t.prefetch_k > 0 && !device().overlaps_kernels()) return "kernels overlap only on sm_90 and later";
     if (t.unroll > t.tile_k) return "unroll is larger than tile_k";
     if (t.vector > 1 && t.vector > std::max(a_vector(t), b_vector(t))) return "neither input allows so wide a vector";
     if (t.pad != 0 && (t.staging == "l1" || !(gemm().a_k_major() || gemm().b_k_major()))) {
@@ -156,7 +154,7 @@ class Simt final : public Family {
  private:
   /// Memory is idle while the partial sums of the call before are added up.
   [[nodiscard]] int64_t usual_prefetch(bool divides_k) const {
-    return divides_k && device().architecture >= 90 ? 128 : 0;
+    return divides_k && device().overlaps_kernels() ? 128 : 0;
   }
 
   [[nodiscard]] Stages stages(const Config& config) const { return {gemm(), device(), {}, config}; }
@@ -176,7 +174,6 @@ class Simt final : public Family {
                                  {"LANES_M", t.lanes.m},
                                  {"A_VECTOR", a_vector(t)},
                                  {"B_VECTOR", b_vector(t)},
-
                                  {"PAD", t.pad},
                                  {"GRID_STRIDE", int64_t{t.grid_stride}},
                                  {"STAGING", std::string(t.staging)},
@@ -190,11 +187,11 @@ class Simt final : public Family {
     launch.block.x = t.threads();
     launch.shared_bytes = shared_bytes(t);
     launch.persistent = t.grid_stride;
-    launch.dependent = device().architecture >= 90;
+    launch.dependent = device().overlaps_kernels();
     spread_evenly(launch, device());
     launch.arguments = {shape_words(gemm().shape),
-                        given_a.words(),
-                        given_b.words(),
+                        call.inputs.a.words(),
+                        call.inputs.b.words(),
                         epilogue_words(),
                         call.schedule,
                         guard_words(guard),

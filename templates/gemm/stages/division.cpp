@@ -85,7 +85,7 @@ Launch Division::reduction(const Gemm& gemm, Output output, const DeviceFacts& d
                               output);
   launch.grid.x = divided_tiles() * blocks_per_tile;
   launch.block.x = reduce_threads;
-  launch.dependent = device.architecture >= 90;
+  launch.dependent = device.overlaps_kernels();
   launch.arguments = {
       shape_words(shape_), epilogue_words(), schedule,
       Words{Word::constant(cover_.tile.m), Word::constant(cover_.tile.n), Word::constant(blocks_per_tile)},
@@ -96,8 +96,7 @@ Launch Division::reduction(const Gemm& gemm, Output output, const DeviceFacts& d
 Seconds Division::reduction_time(const DeviceFacts& device) const {
   if (!divides_k()) return {};
   constexpr Seconds launch_time{3e-6};
-  return launch_time +
-         Seconds(static_cast<double>(partial_bytes()) / static_cast<double>(device.memory_bytes_per_second));
+  return launch_time + device.transfer_time(static_cast<double>(partial_bytes()));
 }
 
 }  // namespace autotune::gemm

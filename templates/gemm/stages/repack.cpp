@@ -41,9 +41,8 @@ class Job {
   [[nodiscard]] Storage copy() const {
     return mode_ == Repack::Transpose ? Storage{storage_.length, storage_.lines} : storage_;
   }
-  // Short lines would be mostly padding.
   [[nodiscard]] int64_t leading() const {
-    const bool is_short = copy().length * element_bytes_ < 4 * repacked_alignment;
+    const bool is_short = copy().length * element_bytes_ < shortest_padded_line;
     return round_up(copy().length, (is_short ? best_alignment : repacked_alignment) / element_bytes_);
   }
   [[nodiscard]] int64_t matrix() const { return copy().lines * leading(); }
@@ -76,7 +75,7 @@ Inputs add_repack(Plan& plan, const Gemm& gemm, const DeviceFacts& device, Repac
                    architecture_name(device)};
   launch.grid.x = std::max(a.blocks(), b.blocks());
   launch.block.x = repack_threads;
-  launch.dependent = device.architecture >= 90;
+  launch.dependent = device.overlaps_kernels();
   launch.arguments = {a.words(given_a, copies.a), b.words(given_b, copies.b)};
   return copies;
 }
@@ -85,7 +84,7 @@ Seconds repack_time(const Gemm& gemm, const DeviceFacts& device, Repacks repacks
   if (!repacks.any()) return {};
   constexpr Seconds launch_time{2e-6};
   const int64_t bytes = Job(gemm, gemm.a(), repacks.a).bytes() + Job(gemm, gemm.b(), repacks.b).bytes();
-  return launch_time + Seconds(2 * static_cast<double>(bytes) / static_cast<double>(device.memory_bytes_per_second));
+  return launch_time + device.transfer_time(2 * static_cast<double>(bytes));
 }
 
 }  // namespace autotune::gemm

@@ -8,6 +8,9 @@ namespace autotune::gemm {
 /// A copy's lines start on this many bytes, the length of a line of L2.
 inline constexpr int64_t repacked_alignment = 128;
 
+/// Shorter lines would be mostly padding, so their copies start on 16 bytes only.
+inline constexpr int64_t shortest_padded_line = 4 * repacked_alignment;
+
 enum class Repack : uint8_t { None, Copy, Transpose };
 
 struct Repacks {

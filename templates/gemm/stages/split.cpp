@@ -60,7 +60,7 @@ Inputs add_split(Plan& plan, const Gemm& gemm, const DeviceFacts& device) {
                   architecture_name(device)};
   split.grid.x = blocks;
   split.block.x = split_threads;
-  split.dependent = device.architecture >= 90;
+  split.dependent = device.overlaps_kernels();
   split.arguments = {splitting_words(given_a, inputs.a, gemm.a(), batch),
                      splitting_words(given_b, inputs.b, gemm.b(), batch), Words{ranges}};
   return inputs;
@@ -70,8 +70,7 @@ Seconds split_time(const Gemm& gemm, const DeviceFacts& device) {
   constexpr Seconds two_launches{5e-6};
   constexpr int64_t bytes_per_piece = split_piece * (4 + split_terms * 2);
   const int64_t pieces = piece_count(gemm.a(), gemm.shape.batch) + piece_count(gemm.b(), gemm.shape.batch);
-  return two_launches +
-         Seconds(static_cast<double>(pieces * bytes_per_piece) / static_cast<double>(device.memory_bytes_per_second));
+  return two_launches + device.transfer_time(static_cast<double>(pieces * bytes_per_piece));
 }
 
 }  // namespace autotune::gemm

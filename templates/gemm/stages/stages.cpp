@@ -81,7 +81,7 @@ Stages::Stages(const Gemm& gemm, const DeviceFacts& device, Needs needs, const C
 // The key does not hold leading dimensions, so this takes the lines to be packed.
 bool Stages::straddles(Storage storage, int64_t alignment) const {
   const int64_t bytes = storage.length * size_of(gemm_.in);
-  return alignment < best_alignment || (bytes % repacked_alignment != 0 && bytes >= 4 * repacked_alignment);
+  return alignment < best_alignment || (bytes % repacked_alignment != 0 && bytes >= shortest_padded_line);
 }
 
 double Stages::straddling() const {

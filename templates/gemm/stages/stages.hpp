@@ -18,6 +18,8 @@ struct Needs {
   bool aligned = false;  // Lines that start on 16 bytes.
   bool k_major = false;
   bool terms = false;  // f32 split into bf16.
+
+  [[nodiscard]] Needs and_aligned() const { return {.aligned = true, .k_major = k_major, .terms = terms}; }
 };
 
 /// These three hold for every family that uses tensor cores. The type is the one that those read.

@@ -33,9 +33,8 @@ void submit_candidates(const Invocation& invocation, const gemm::Gemm& problem, 
     if (!point) break;
     points.push_back(*point);
   }
-  note(fmt::format("{} {}: compiling {} of {} valid configs for {} with {}", format_type(problem),
-                   format_shape(problem), points.size(), to_text(strategy->count()), architecture_name(device),
-                   builder.compiler_name()));
+  note(fmt::format("{}: compiling {} of {} valid configs for {} with {}", format_problem(problem), points.size(),
+                   to_text(strategy->count()), architecture_name(device), builder.compiler_name()));
   for (const Point point : points) {
     const Template& source = space.template_of(point);
     const Config config = space.config(point);
