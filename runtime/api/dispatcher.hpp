@@ -13,7 +13,7 @@ namespace autotune {
 /// A problem in the form in which a call has it. Only a problem that is new needs spelling out.
 class Request {
  public:
-  using Fingerprint = std::array<int64_t, 8>;
+  using Fingerprint = std::array<int64_t, 9>;
 
   virtual ~Request() = default;
 

@@ -43,7 +43,8 @@ struct Matrix {
   int64_t alignment;
 };
 
-Matrix read_matrix(const MatrixArgs& args, Storage storage, int64_t batch, ElementType type) {
+Matrix read_matrix(const MatrixArgs& args, Storage storage, ElementType type) {
+  const int64_t batch = storage.matrices;
   const int64_t size = size_of(type);
   require(args.leading == 0 || args.leading >= storage.length, "ld{} is {}; it must be at least {}, or 0 for packed",
           args.name, args.leading, storage.length);
@@ -64,7 +65,8 @@ Matrix read_matrix(const MatrixArgs& args, Storage storage, int64_t batch, Eleme
 }
 
 /// The batches of C may follow one another, or lie side by side within its lines.
-void require_separate_outputs(const Matrix& c, Storage storage, int64_t batch) {
+void require_separate_outputs(const Matrix& c, Storage storage) {
+  const int64_t batch = storage.matrices;
   const bool follow = c.stride >= (storage.lines - 1) * c.leading + storage.length;
   const bool side_by_side = c.stride >= storage.length && (batch - 1) * c.stride + storage.length <= c.leading;
   require(batch == 1 || follow || side_by_side, "stride_c is {}, which makes the batches of C overlap", c.stride);
@@ -118,11 +120,11 @@ GemmCall read_call(const autotune_gemm_args& args, Pointers pointers) {
   }
   if (args.bias != nullptr) problem.bias = is_column_major ? gemm::Bias::Row : gemm::Bias::Column;
 
-  const Matrix a = read_matrix(a_args, problem.a(), args.batch, problem.in);
-  const Matrix b = read_matrix(b_args, problem.b(), args.batch, problem.in);
-  const Matrix c = read_matrix({"c", args.c, args.ldc, args.stride_c}, problem.c(), args.batch, problem.out);
+  const Matrix a = read_matrix(a_args, problem.a(), problem.in);
+  const Matrix b = read_matrix(b_args, problem.b(), problem.in);
+  const Matrix c = read_matrix({"c", args.c, args.ldc, args.stride_c}, problem.c(), problem.out);
   if (call.is_empty()) return call;
-  require_separate_outputs(c, problem.c(), args.batch);
+  require_separate_outputs(c, problem.c());
 
   // Without terms the inputs are not read, and not even an infinite alpha counts.
   const bool has_terms = args.alpha != 0 && args.k > 0;
@@ -146,6 +148,7 @@ GemmCall read_call(const autotune_gemm_args& args, Pointers pointers) {
   put(call, gemm::AddressB, b);
   problem.align_a = a.alignment;
   problem.align_b = b.alignment;
+  problem.shared = {a.stride == 0, b.stride == 0};
   call.slots[gemm::Alpha] = std::bit_cast<uint32_t>(args.alpha);
   call.slots[gemm::AddressScaleA] = aligned_address("scale_a", args.scale_a, sizeof(float));
   call.slots[gemm::AddressScaleB] = aligned_address("scale_b", args.scale_b, sizeof(float));

@@ -17,6 +17,7 @@ struct Problem {
   std::string operation;
   Settings variant;  // Matched exactly.
   Settings sizes;
+  Settings details;  // What a plan must know of a call, but a winner need not match.
 
   bool operator==(const Problem&) const = default;
 };

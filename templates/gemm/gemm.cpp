@@ -53,6 +53,9 @@ void Gemm::set_epilogue(std::string_view text) {
 }
 
 Problem to_problem(const Gemm& gemm) {
+  Settings details;
+  if (gemm.shared.a) details.push_back({"shares_a", 1});
+  if (gemm.shared.b) details.push_back({"shares_b", 1});
   return {.operation = std::string(operation_name),
           .variant = {{"dtype", std::string(name_of(gemm.in))},
                       {"out_dtype", std::string(name_of(gemm.out))},
@@ -63,7 +66,8 @@ Problem to_problem(const Gemm& gemm) {
                       {"align_a", gemm.align_a},
                       {"align_b", gemm.align_b},
                       {"align_c", gemm.align_c}},
-          .sizes = {{"m", gemm.shape.m}, {"n", gemm.shape.n}, {"k", gemm.shape.k}, {"batch", gemm.shape.batch}}};
+          .sizes = {{"m", gemm.shape.m}, {"n", gemm.shape.n}, {"k", gemm.shape.k}, {"batch", gemm.shape.batch}},
+          .details = std::move(details)};
 }
 
 Gemm from_problem(const Problem& problem) {
@@ -80,6 +84,8 @@ Gemm from_problem(const Problem& problem) {
   gemm.align_a = integer(variant, "align_a");
   gemm.align_b = integer(variant, "align_b");
   gemm.align_c = integer(variant, "align_c");
+  gemm.shared.a = find_value(problem.details, "shares_a") != nullptr;
+  gemm.shared.b = find_value(problem.details, "shares_b") != nullptr;
   return gemm;
 }
 

@@ -36,10 +36,20 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-/// A matrix as it lies in memory.
+/// An operand as it lies in memory.
 struct Storage {
   int64_t lines = 0;
   int64_t length = 0;
+  int64_t matrices = 1;
+};
+
+/// Which inputs are one matrix for all the batches.
+struct Sharing {
+  bool a = false;
+  bool b = false;
+  std::array<uint8_t, 6> unused{};  // In place of padding: a problem's bytes identify it.
+
+  bool operator==(const Sharing&) const = default;
 };
 
 /// A row-major GEMM problem.
@@ -57,14 +67,19 @@ struct Gemm {
   int64_t align_a = best_alignment;
   int64_t align_b = best_alignment;
   int64_t align_c = best_alignment;
+  Sharing shared;
 
   bool operator==(const Gemm&) const = default;
 
   [[nodiscard]] bool a_k_major() const { return !trans_a; }
   [[nodiscard]] bool b_k_major() const { return trans_b; }
-  [[nodiscard]] Storage a() const { return trans_a ? Storage{shape.k, shape.m} : Storage{shape.m, shape.k}; }
-  [[nodiscard]] Storage b() const { return trans_b ? Storage{shape.n, shape.k} : Storage{shape.k, shape.n}; }
-  [[nodiscard]] Storage c() const { return {shape.m, shape.n}; }
+  [[nodiscard]] Storage a() const {
+    return {trans_a ? shape.k : shape.m, trans_a ? shape.m : shape.k, shared.a ? 1 : shape.batch};
+  }
+  [[nodiscard]] Storage b() const {
+    return {trans_b ? shape.n : shape.k, trans_b ? shape.k : shape.n, shared.b ? 1 : shape.batch};
+  }
+  [[nodiscard]] Storage c() const { return {shape.m, shape.n, shape.batch}; }
   [[nodiscard]] double flops() const;
 
   /// `nn`, `nt`, `tn` or `tt`.

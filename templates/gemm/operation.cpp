@@ -14,12 +14,11 @@ constexpr size_t expected_slot = SlotCount;
 constexpr size_t allowed_slot = SlotCount + 1;
 
 /// Adds a matrix that has exactly the problem's alignment class, with as little padding as that allows.
-void add_matrix(Experiment& experiment, Operand operand, const Location& location, Storage storage, int64_t batch,
-                int64_t alignment) {
+void add_matrix(Experiment& experiment, Operand operand, const Location& location, Storage storage, int64_t alignment) {
   const int64_t size = size_of(operand.type);
   const int64_t leading = round_up(storage.length, alignment / size);
   operand.slot = location.address.value;
-  operand.count = (batch * storage.lines - 1) * leading + storage.length;
+  operand.count = (storage.matrices * storage.lines - 1) * leading + storage.length;
   if (alignment_of(static_cast<uint64_t>(leading * size)) > alignment) operand.misalignment = alignment / size;
   experiment.slots[location.leading.value] = static_cast<uint64_t>(leading);
   experiment.slots[location.batch_stride.value] = static_cast<uint64_t>(storage.lines * leading);
@@ -65,18 +64,17 @@ class GemmOperation final : public Operation {
   [[nodiscard]] Experiment experiment(const Problem& problem, const DeviceFacts& device) const override {
     using Access = Operand::Access;
     const Gemm gemm = from_problem(problem);
-    const int64_t batch = gemm.shape.batch;
     Experiment experiment;
     experiment.slots.resize(allowed_slot + 1);
-    add_matrix(experiment, {.name = "A", .type = gemm.in}, given_a, gemm.a(), batch, gemm.align_a);
-    add_matrix(experiment, {.name = "B", .type = gemm.in}, given_b, gemm.b(), batch, gemm.align_b);
+    add_matrix(experiment, {.name = "A", .type = gemm.in}, given_a, gemm.a(), gemm.align_a);
+    add_matrix(experiment, {.name = "B", .type = gemm.in}, given_b, gemm.b(), gemm.align_b);
     add_matrix(experiment,
                {.name = "C",
                 .type = gemm.out,
                 .access = gemm.reads_c ? Access::ReadWrite : Access::Write,
                 .expected_slot = expected_slot,
                 .allowed_slot = allowed_slot},
-               given_c, gemm.c(), batch, gemm.align_c);
+               given_c, gemm.c(), gemm.align_c);
     if (gemm.bias != Bias::None) {
       const int64_t count = gemm.bias == Bias::Row ? gemm.shape.m : gemm.shape.n;
       experiment.operands.push_back({.name = "bias", .slot = AddressBias, .type = gemm.out, .count = count});

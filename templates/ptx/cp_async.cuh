@@ -3,25 +3,21 @@
 
 #include "ptx/types.cuh"
 
-/// Starts a copy. It reads only the first `present` bytes, and writes zeros for the rest.
+/// Starts a copy. If the source is not `present`, it is not read and zeros are written.
 template <int bytes>
-DEVICE void cp_async(void* destination, const void* source, int present) {
+DEVICE void cp_async(void* destination, const void* source, bool present) {
   // Only 16-byte copies may skip L1.
   if constexpr (bytes == 16) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(destination)),
-                 "l"(source), "r"(present));
+    asm volatile(
+        "{\n.reg .pred absent;\nsetp.eq.u32 absent, %2, 0;\n"
+        "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, absent;\n}" ::"r"(shared_address(destination)),
+        "l"(source), "r"(u32{present}));
   } else {
-    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2, %3;" ::"r"(shared_address(destination)),
-                 "l"(source), "n"(bytes), "r"(present));
+    asm volatile(
+        "{\n.reg .pred absent;\nsetp.eq.u32 absent, %2, 0;\n"
+        "cp.async.ca.shared.global.L2::128B [%0], [%1], %3, absent;\n}" ::"r"(shared_address(destination)),
+        "l"(source), "r"(u32{present}), "n"(bytes));
   }
-}
-
-/// The same for 16 bytes or none, which takes fewer instructions.
-DEVICE void cp_async_or_zeros(void* destination, const void* source, bool present) {
-  asm volatile(
-      "{\n.reg .pred absent;\nsetp.eq.u32 absent, %2, 0;\ncp.async.cg.shared.global.L2::128B [%0], [%1], 16, "
-      "absent;\n}" ::"r"(shared_address(destination)),
-      "l"(source), "r"(u32{present}));
 }
 
 /// Closes a group of this thread's copies. The group may be empty.

@@ -75,7 +75,7 @@ Product random_product(const Kind& kind, int layout, const Aim& aim, std::mt1993
   args.activation = one_in(3) ? static_cast<int32_t>(upto(AUTOTUNE_ACT_SILU)) : AUTOTUNE_ACT_NONE;
   args.alpha = one_in(2) ? 1.0F : -0.75F;
   args.beta = one_in(2) ? 0.0F : 1.5F;
-  args.batch = !aim.tall && one_in(4) ? 3 : 1;
+  args.batch = !aim.tall && one_in(3) ? 3 : 1;
   if (one_in(2)) (one_in(2) ? args.stride_a : args.stride_b) = 0;
 
   const auto leading = [&](int32_t transposed, int64_t rows, int64_t columns) {
@@ -99,6 +99,7 @@ struct Case {
 std::optional<Case> random_case(const Kind& kind, int layout, const Aim& aim, const DeviceFacts& device,
                                 std::mt19937& random) {
   Product product = random_product(kind, layout, aim, random);
+  product.may_use_tensor_cores = kind.family == "hopper" || kind.family == "mma";
   const GemmCall call = read_call(product.to_device(), Pointers::Required);
   const Templates templates = templates_of(call.problem, device);
   const Template& source = *find_template(templates, kind.family);

@@ -48,6 +48,17 @@ TEST(Calls, ABadArgumentIsNamed) {
     EXPECT_THAT([&] { read_changed(each.first); }, fails_with(Cause::BadInput, each.second));
 }
 
+TEST(Calls, ASharedOperandIsKnownToThePlanButIsNoPartOfTheKey) {
+  const gemm::Gemm packed = read_changed([](Args& g) { g.batch = 2; }).problem;
+  const gemm::Gemm shared = read_changed([](Args& g) { g.batch = 2, g.stride_b = 0; }).problem;
+  EXPECT_EQ(shared.shared, (gemm::Sharing{.b = true}));
+  EXPECT_EQ(gemm::from_problem(gemm::to_problem(shared)), shared);
+  EXPECT_EQ(gemm::to_problem(shared).variant, gemm::to_problem(packed).variant);
+  EXPECT_EQ(read_changed([](Args& g) { g.stride_b = 0; }).problem.shared, gemm::Sharing());
+  EXPECT_TRUE(
+      read_changed([](Args& g) { g.order = AUTOTUNE_COL_MAJOR, g.batch = 2, g.stride_b = 0; }).problem.shared.a);
+}
+
 TEST(Calls, ColumnMajorIsTheRowMajorProductTheOtherWayRound) {
   const GemmCall call = read_changed([](Args& g) { g.order = AUTOTUNE_COL_MAJOR, g.trans_a = 1, g.bias = g.a; });
   EXPECT_EQ(call.problem.shape, (gemm::Shape{16, 8, 32}));

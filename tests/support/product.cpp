@@ -168,7 +168,7 @@ testing::AssertionResult Product::is_right() const {
   const double roundings = static_cast<double>(args.k) + (args.activation == AUTOTUNE_ACT_NONE ? 4 : 32);
   // TF32 rounds each factor to 11 bits. Tensor cores keep about 14 bits of a short sum of e4m3 products.
   const bool is_coarse = args.dtype == AUTOTUNE_E4M3 || (args.dtype == AUTOTUNE_F32 && args.math == AUTOTUNE_MATH_TF32);
-  const double coarseness = is_coarse ? 0x1.2p-10 : 0;
+  const double coarseness = is_coarse && may_use_tensor_cores ? 0x1.2p-10 : 0;
   int64_t wrong = 0;
   std::string first;
   each_exact(*this, [&](const Exact& exact) {

@@ -74,6 +74,7 @@ struct Product {
   HostMatrix c;
   std::optional<HostMatrix> bias;
   double scale = 1;  // Of scale_a and scale_b together, if the test sets them.
+  bool may_use_tensor_cores = true;
 };
 
 autotune_gemm_args sized_call(int64_t m, int64_t n, int64_t k, int32_t dtype = AUTOTUNE_F32);

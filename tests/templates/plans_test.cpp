@@ -115,6 +115,21 @@ TEST_F(HopperStages, OnlyAnOperandThatNeedsItIsRepacked) {
   EXPECT_EQ(outcome(problem, "tile_k=32"), "gemm_hopper ");
 }
 
+TEST_F(HopperStages, AnOperandThatTheBatchesShareIsCopiedOnce) {
+  gemm::Gemm problem = cube(1024, ElementType::F16);
+  problem.shape.batch = 256;
+  problem.align_b = 2;
+  problem.shared.b = true;
+  EXPECT_EQ(outcome(problem, "repack=b"), "repack_operands gemm_hopper ");
+  EXPECT_EQ(plan_.scratch_bytes, 2 << 20);
+
+  problem = cube(1024, ElementType::F32, gemm::Math::Split);
+  problem.shape.batch = 4;
+  problem.shared.a = true;
+  EXPECT_EQ(outcome(problem, "swap=1"), "split_f32 gemm_hopper gemm_simt ");
+  EXPECT_EQ(plan_.scratch_bytes >> 20, 6 + 4 * 6);
+}
+
 TEST_F(HopperStages, StreamKDividesOnlyThePartialWave) {
   gemm::Gemm problem = cube(4096, ElementType::BF16);
   problem.shape.n = 128;
@@ -125,16 +140,6 @@ TEST_F(HopperStages, StreamKDividesOnlyThePartialWave) {
   EXPECT_EQ(plan_.launches[0].grid.x, 2 * 132);
   EXPECT_EQ(plan_.scratch_bytes, (132 + 3 - 1) * 128 * 128 * 4);
   EXPECT_THAT(outcome(problem, "split_k=8"), HasSubstr("63 MiB"));
-}
-
-TEST(Plans, MmaReadsNothingPastTheEndOfALine) {
-  gemm::Gemm problem = cube(256, ElementType::F16);
-  problem.shape.k = 252;
-  const Templates templates = templates_of(problem, typical_device("sm_80"));
-  const Template& mma = *find_template(templates, "mma");
-  const Settings macros = mma.plan(mma.defaults()[0]).launches[0].kernel.macros;
-  EXPECT_EQ(integer(macros, "A_ALIGNMENT"), 8);
-  EXPECT_EQ(integer(macros, "B_ALIGNMENT"), 16);
 }
 
 TEST(Plans, AnEmptySpaceIsBlamedOnWhatWasNarrowed) {

@@ -39,7 +39,7 @@ void from_json(const nlohmann::json& json, Kernel& kernel) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, static_shared_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Build, cubin, resources, log)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, operation, variant, sizes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, operation, variant, sizes, details)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contestant, template_name, config, cubins)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, timing, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, verb, problem, cache, contestants, seconds_to_beat, databases, separate_calls)

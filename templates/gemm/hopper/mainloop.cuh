@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gemm/hopper/tiling.cuh"
-#include "gemm/stages/split_terms.cuh"
 #include "ptx/dependent_launch.cuh"
 
 /// Run by one thread.
@@ -46,9 +45,8 @@ class Producer {
       if (k == work.first_k) wait_for_earlier_kernels();
 #pragma unroll
       for (int term = 0; term < terms; ++term) {
-        const int matrix = tile.batch * terms + term;
-        stage.a[term].load<cluster_n>(a_, tile.row, k, matrix, seat.n, same_rows, full);
-        stage.b[term].load<cluster_m>(b_, tile.column, k, matrix, seat.m, same_columns, full);
+        stage.a[term].load<cluster_n>(a_, tile.row, k, tile.batch * a_batch_step + term, seat.n, same_rows, full);
+        stage.b[term].load<cluster_m>(b_, tile.column, k, tile.batch * b_batch_step + term, seat.m, same_columns, full);
       }
     }
   }
@@ -136,14 +134,11 @@ class Consumer {
 
   DEVICE void issue_stage(Slab& partial, int slab) const {
 #pragma unroll
-    for (int product = 0; product < product_count(terms); ++product) {
+    for (int product = 0; product < product_count; ++product) {
 #pragma unroll
-      for (int k = 0; k < tile_k; k += product_k)
-        issue(partial, slab, k, term_pair(terms, product), product > 0 || k > 0);
+      for (int k = 0; k < tile_k; k += product_k) issue(partial, slab, k, term_pair(product), product > 0 || k > 0);
     }
   }
-
-  static constexpr int product_k = 32 / term_bytes;
 
   DEVICE void issue(Slab& sums, int slab, int k, TermPair pair, bool add) const {
     const Stage& stage = shared_.ring[cursor_.stage];

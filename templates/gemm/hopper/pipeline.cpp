@@ -129,19 +129,18 @@ Launch Pipeline::launch(const Call& call) const {
   const Words unused_map(16);
 
   Launch launch;
-  launch.kernel = call.kernel("sm_90a", "gemm/hopper/hopper.cu", "gemm_hopper",
-                              {{"TILE_M", tile.m},
-                               {"TILE_N", tile.n},
-                               {"TILE_K", tile_k},
-                               {"STAGES", stages},
-                               {"CLUSTER_M", cluster.m},
-                               {"CLUSTER_N", cluster.n},
-                               {"CLUSTER_K", cluster_k},
-                               {"TERM_TYPE", std::string(name_of(term))},
-                               {"MOVES_REGISTERS", int64_t{moves_registers()}},
-                               {"STORE", std::string(store)},
-                               {"BOX_COLUMNS", box_columns()},
-                               {"SHARED_BYTES", shared_bytes()}});
+  launch.kernel = call.tensor_kernel("sm_90a", "gemm/hopper/hopper.cu", "gemm_hopper",
+                                     {{"TILE_M", tile.m},
+                                      {"TILE_N", tile.n},
+                                      {"TILE_K", tile_k},
+                                      {"STAGES", stages},
+                                      {"CLUSTER_M", cluster.m},
+                                      {"CLUSTER_N", cluster.n},
+                                      {"CLUSTER_K", cluster_k},
+                                      {"MOVES_REGISTERS", int64_t{moves_registers()}},
+                                      {"STORE", std::string(store)},
+                                      {"BOX_COLUMNS", box_columns()},
+                                      {"SHARED_BYTES", shared_bytes()}});
   launch.grid.x = call.items * cluster_size();
   launch.block.x = consumers() * 128 + (moves_registers() ? 128 : 32);
   launch.cluster = cluster_size();

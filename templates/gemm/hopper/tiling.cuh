@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gemm/device/deliver.cuh"
+#include "gemm/stages/terms.cuh"
 #include "ptx/tma.cuh"
 #include "ptx/wgmma.cuh"
 
@@ -14,12 +15,6 @@ constexpr int cluster_n = CLUSTER_N;
 constexpr int cluster_k = CLUSTER_K;
 constexpr int cluster_size = cluster_m * cluster_n * cluster_k;
 static_assert(cluster_k == 1 || cluster_k == cluster_size, "a cluster shares either loads or K");
-
-/// What the tensor cores read. Split f32 arrives as three bf16 terms; other f32 is TF32.
-using Term = TERM_TYPE;
-constexpr bool is_split = !is_same<In, Term>;
-constexpr int terms = is_split ? 3 : 1;
-constexpr int term_bytes = sizeof(Term);
 
 /// Consumer warpgroups come first in the block and share the tile's rows. The producer is a warp after them, or a whole
 /// warpgroup if the consumers need its registers.

@@ -157,29 +157,21 @@ class Mma final : public Family {
     return resident_blocks(device(), t.warps() * 32, registers(t), shared_bytes(t));
   }
 
-  /// No read may span the end of a caller's line. cp.async would take only the bytes before it, but compute-sanitizer
-  /// reports the others if the allocation ends there. Lines in scratch are padded.
-  [[nodiscard]] int64_t read_bytes(const Location& location, Storage storage, int64_t alignment) const {
-    if (location.address.from == Word::From::Scratch) return alignment;
-    return vector_width(16, gemm().in, alignment, storage) * term_bytes();
-  }
-
   [[nodiscard]] Launch launch(const WarpTiling& t, const Call& call) const {
     Launch launch;
-    launch.kernel = call.kernel(architecture_name(device()), "gemm/mma/mma.cu", "gemm_mma",
-                                {{"TILE_M", t.tile.m},
-                                 {"TILE_N", t.tile.n},
-                                 {"TILE_K", t.tile_k},
-                                 {"WARP_M", t.warp.m},
-                                 {"WARP_N", t.warp.n},
-                                 {"STAGES", t.stages},
-                                 {"TERM_TYPE", std::string(name_of(term_type(gemm())))},
-                                 {"A_ALIGNMENT", read_bytes(call.inputs.a, call.gemm.a(), call.gemm.align_a)},
-                                 {"B_ALIGNMENT", read_bytes(call.inputs.b, call.gemm.b(), call.gemm.align_b)},
-                                 {"A_WHOLE_PIECES", int64_t{call.gemm.a().length * term_bytes() % 16 == 0}},
-                                 {"B_WHOLE_PIECES", int64_t{call.gemm.b().length * term_bytes() % 16 == 0}},
-                                 {"SHARED_BYTES", shared_bytes(t)},
-                                 {"BLOCKS_PER_SM", blocks_per_sm(t)}});
+    launch.kernel = call.tensor_kernel(architecture_name(device()), "gemm/mma/mma.cu", "gemm_mma",
+                                       {{"TILE_M", t.tile.m},
+                                        {"TILE_N", t.tile.n},
+                                        {"TILE_K", t.tile_k},
+                                        {"WARP_M", t.warp.m},
+                                        {"WARP_N", t.warp.n},
+                                        {"STAGES", t.stages},
+                                        {"A_ALIGNMENT", call.gemm.align_a},
+                                        {"B_ALIGNMENT", call.gemm.align_b},
+                                        {"A_WHOLE_PIECES", int64_t{call.gemm.a().length * term_bytes() % 16 == 0}},
+                                        {"B_WHOLE_PIECES", int64_t{call.gemm.b().length * term_bytes() % 16 == 0}},
+                                        {"SHARED_BYTES", shared_bytes(t)},
+                                        {"BLOCKS_PER_SM", blocks_per_sm(t)}});
     launch.grid.x = call.items;
     launch.block.x = t.warps() * 32;
     launch.shared_bytes = shared_bytes(t);

@@ -2,7 +2,6 @@
 #include "gemm/device/deliver.cuh"
 #include "gemm/mma/tiles.cuh"
 #include "gemm/stages/split_guard.cuh"
-#include "gemm/stages/split_terms.cuh"
 #include "ptx/dependent_launch.cuh"
 
 constexpr int stages = STAGES;
@@ -59,8 +58,8 @@ struct Sums {
     for (int i = 0; i < warp_m / 16; ++i) {
       float partial[columns][4] = {};
 #pragma unroll
-      for (int product = 0; product < product_count(terms); ++product) {
-        const TermPair pair = term_pair(terms, product);
+      for (int product = 0; product < product_count; ++product) {
+        const TermPair pair = term_pair(product);
 #pragma unroll
         for (int j = 0; j < columns; ++j) {
           const Quad& b = factors.b[j / 2][pair.b];
@@ -99,8 +98,8 @@ struct Sums {
 
 /// Each product reads the next one's factors first. The stage that is being refilled is the one read before this.
 DEVICE Sums multiply(Stage* ring, const TermsA& a, const TermsB& b, const Work& work, const Shape& shape) {
-  CopyA copy_a(a, work.tile.batch, work.tile.row, shape.m, work.first_k, work.depth);
-  CopyB copy_b(b, work.tile.batch, work.tile.column, shape.n, work.first_k, work.depth);
+  CopyA copy_a(a, work.tile.batch * a_batch_step, work.tile.row, shape.m, work.first_k, work.depth);
+  CopyB copy_b(b, work.tile.batch * b_batch_step, work.tile.column, shape.n, work.first_k, work.depth);
   const int steps = ceil_div(work.depth, tile_k);
   // Past the end of K this writes zeros, which is cheaper than a branch among the products.
   const auto fetch = [&](Stage& stage, int part, int parts) {

@@ -1,7 +1,7 @@
 // An operand's tiles in shared memory: how they get there, and how a warp reads them.
 #pragma once
 
-#include "gemm/device/problem.cuh"
+#include "gemm/stages/terms.cuh"
 #include "ptx/cp_async.cuh"
 #include "ptx/mma.cuh"
 
@@ -11,13 +11,6 @@ constexpr int tile_k = TILE_K;
 constexpr int warp_m = WARP_M;
 constexpr int warp_n = WARP_N;
 constexpr int threads = tile_m / warp_m * (tile_n / warp_n) * 32;
-
-/// What the tensor cores read. Split f32 arrives as three bf16 terms; other f32 is TF32.
-using Term = TERM_TYPE;
-constexpr bool is_split = !is_same<In, Term>;
-constexpr int terms = is_split ? 3 : 1;
-constexpr int term_bytes = sizeof(Term);
-constexpr int product_k = 32 / term_bytes;
 
 /// Rows are the operand's own lines, in pieces of 16 bytes.
 template <bool k_major, int extent>
@@ -58,12 +51,12 @@ class TileCopy {
  public:
   using Tile = SharedTile<k_major, extent>;
 
-  DEVICE TileCopy(const Input<k_major, Term>& input, int batch, int first_mn, i64 mn_count, int first_k, int depth)
+  DEVICE TileCopy(const Input<k_major, Term>& input, int matrix, int first_mn, i64 mn_count, int first_k, int depth)
       : leading_(input.leading), term_stride_(input.batch_stride) {
     const int along = piece() * 16 / term_bytes;
     const int mn = first_mn + (k_major ? row() : along);
     const int k = k_major ? along : row();
-    next_ = input.at(i64{batch} * terms, mn, first_k + k);
+    next_ = input.at(matrix, mn, first_k + k);
     mn_left_ = static_cast<int>(mn_count) - mn;
     k_left_ = depth - k;
   }
@@ -97,20 +90,16 @@ class TileCopy {
   static DEVICE int piece() { return static_cast<int>(threadIdx.x % Tile::pieces); }
 
   static DEVICE void copy_piece(u8* target, const Term* source, int present) {
-    if constexpr (alignment == 16 && whole_pieces) {
-      cp_async_or_zeros(target, source, present != 0);
-    } else if constexpr (alignment >= 4) {
-#pragma unroll
-      for (int i = 0; i < 16; i += alignment) {
-        const int bytes = alignment == 16 ? present : max(0, min(present - i, alignment));
-        cp_async<alignment>(target + i, source + i / term_bytes, bytes);
-      }
-    } else {
-      // cp.async cannot read from such an address.
+    // cp.async needs 4-byte addresses. It could cut a line's last piece short, but compute-sanitizer would report the
+    // bytes that it leaves out if the allocation ends there.
+    if (alignment < 4 || (!whole_pieces && present % 16 != 0)) {
       Vector<Term, 16 / term_bytes> held;
 #pragma unroll
       for (int i = 0; i < 16 / term_bytes; ++i) held.at[i] = i * term_bytes < present ? source[i] : Term{};
       *reinterpret_cast<decltype(held)*>(target) = held;
+    } else if constexpr (alignment >= 4) {
+#pragma unroll
+      for (int i = 0; i < 16; i += alignment) cp_async<alignment>(target + i, source + i / term_bytes, present != 0);
     }
   }
 

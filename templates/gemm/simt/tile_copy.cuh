@@ -46,9 +46,7 @@ class TileCopy {
   /// Starts to copy the next tile with cp.async.
   template <bool first>
   DEVICE void copy(SharedTile<Side>& tile) {
-    each_piece([&](int i, int j) {
-      cp_async<sizeof(Piece)>(slot(tile, i, j), source(i, j), present<first>(j) ? int{sizeof(Piece)} : 0);
-    });
+    each_piece([&](int i, int j) { cp_async<sizeof(Piece)>(slot(tile, i, j), source(i, j), present<first>(j)); });
     advance();
   }
 

@@ -12,27 +12,33 @@ constexpr std::array<const char*, 3> mode_names{"none", "copy", "transpose"};
 class Job {
  public:
   Job(const Gemm& gemm, Storage storage, Repack mode)
-      : storage_(storage), mode_(mode), batch_(gemm.shape.batch), element_bytes_(size_of(gemm.in)) {}
+      : storage_(storage),
+        mode_(mode),
+        is_shared_(storage.matrices < gemm.shape.batch),
+        element_bytes_(size_of(gemm.in)) {}
 
   /// How many would each make one pass.
   [[nodiscard]] int64_t blocks() const {
     if (mode_ == Repack::None) return 0;
     if (mode_ == Repack::Copy) {
-      return ceil_div(batch_ * storage_.lines * ceil_div(storage_.length * element_bytes_, 16), repack_threads);
+      return ceil_div(storage_.matrices * storage_.lines * ceil_div(storage_.length * element_bytes_, 16),
+                      repack_threads);
     }
-    return batch_ * ceil_div(storage_.lines, square_side) * ceil_div(storage_.length, square_side);
+    return storage_.matrices * ceil_div(storage_.lines, square_side) * ceil_div(storage_.length, square_side);
   }
 
-  [[nodiscard]] int64_t bytes() const { return mode_ == Repack::None ? 0 : batch_ * matrix() * element_bytes_; }
+  [[nodiscard]] int64_t bytes() const {
+    return mode_ == Repack::None ? 0 : storage_.matrices * matrix() * element_bytes_;
+  }
 
   Location reserve(Plan& plan, const Location& source) const {
     if (mode_ == Repack::None) return source;
-    return {plan.reserve_scratch(bytes()), Word::constant(leading()), Word::constant(matrix())};
+    return {plan.reserve_scratch(bytes()), Word::constant(leading()), Word::constant(is_shared_ ? 0 : matrix())};
   }
 
   [[nodiscard]] Words words(const Location& source, const Location& copy) const {
     Words words = source.words();
-    words.insert(words.end(), {copy.address, copy.leading, copy.batch_stride, Word::constant(batch_),
+    words.insert(words.end(), {copy.address, copy.leading, copy.batch_stride, Word::constant(storage_.matrices),
                                Word::constant(storage_.lines), Word::constant(storage_.length)});
     return words;
   }
@@ -49,7 +55,7 @@ class Job {
 
   Storage storage_;
   Repack mode_;
-  int64_t batch_;
+  bool is_shared_;
   int64_t element_bytes_;
 };
 

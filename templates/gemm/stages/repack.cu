@@ -1,4 +1,4 @@
-// Copies A, B or both into lines that start on 128 bytes, transposing those that have to become K-major.
+// Copies A, B or both into aligned lines, transposing those that have to become K-major.
 #include "ptx/dependent_launch.cuh"
 
 enum class Mode { none, copy, transpose };

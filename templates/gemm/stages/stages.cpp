@@ -19,6 +19,7 @@ bool must_repack(Needs needs, bool k_major, int64_t alignment) {
 Gemm swapped(Gemm gemm) {
   std::swap(gemm.shape.m, gemm.shape.n);
   std::swap(gemm.align_a, gemm.align_b);
+  std::swap(gemm.shared.a, gemm.shared.b);
   std::tie(gemm.trans_a, gemm.trans_b) = std::pair(!gemm.trans_b, !gemm.trans_a);
   if (gemm.bias != Bias::None) gemm.bias = gemm.bias == Bias::Row ? Bias::Column : Bias::Row;
   return gemm;
@@ -56,6 +57,14 @@ ElementType term_type(const Gemm& gemm) { return gemm.math == Math::Split ? Elem
 Kernel Call::kernel(std::string architecture, std::string_view path, std::string entry, Settings macros) const {
   macros.push_back({"DIVIDES_K", int64_t{divides_k}});
   return make_kernel(gemm, std::move(architecture), path, std::move(entry), std::move(macros), output);
+}
+
+Kernel Call::tensor_kernel(std::string architecture, std::string_view path, std::string entry, Settings macros) const {
+  const auto batch_step = [&](bool is_shared) { return gemm.math != Math::Split ? 1 : is_shared ? 0 : split_terms; };
+  macros.insert(macros.end(), {{"TERM_TYPE", std::string(name_of(term_type(gemm)))},
+                               {"A_BATCH_STEP", batch_step(gemm.shared.a)},
+                               {"B_BATCH_STEP", batch_step(gemm.shared.b)}});
+  return kernel(std::move(architecture), path, std::move(entry), std::move(macros));
 }
 
 Stages::Stages(const Gemm& gemm, const DeviceFacts& device, Needs needs, const Config& config)

@@ -38,6 +38,10 @@ struct Call {
 
   [[nodiscard]] Kernel kernel(std::string architecture, std::string_view path, std::string entry,
                               Settings macros) const;
+
+  /// One that also includes terms.cuh.
+  [[nodiscard]] Kernel tensor_kernel(std::string architecture, std::string_view path, std::string entry,
+                                     Settings macros) const;
 };
 
 class Stages {

@@ -109,11 +109,12 @@ void run_tune(const Invocation& invocation) {
   }
   // A bad file is reported before the GPU is looked for, but none is created without a GPU.
   const std::filesystem::path path = invocation.environment.databases.paths[0];
-  if (std::error_code unknown; std::filesystem::exists(path, unknown)) open_target(path);
+  std::optional<db::Database> existing;
+  if (std::error_code unknown; std::filesystem::exists(path, unknown)) existing = open_target(path);
   const DeviceFacts device = read_facts(device_at(invocation.device));
   const Compiler compiler(invocation.environment.compiler);
   std::optional<CompilePool> pool(std::in_place, compiler, this_program({compiler_role}), invocation.jobs);
-  db::Database database = open_target(path);
+  db::Database database = existing ? std::move(*existing) : open_target(path);
   Worker worker = start_worker(invocation);
 
   const size_t count = distinct_problems(invocation).size();

@@ -1,0 +1,29 @@
+// What tensor cores multiply: the inputs themselves, or the terms that f32 inputs were split into.
+#pragma once
+
+#include "gemm/device/problem.cuh"
+
+/// Split f32 arrives as three bf16 terms; other f32 is TF32.
+using Term = TERM_TYPE;
+constexpr bool is_split = !is_same<In, Term>;
+constexpr int terms = is_split ? 3 : 1;
+constexpr int term_bytes = sizeof(Term);
+constexpr int product_k = 32 / term_bytes;
+
+/// A batch's terms are consecutive matrices, and these are the matrices from one batch to the next. They are 0 where
+/// all batches share an operand's terms.
+constexpr int a_batch_step = A_BATCH_STEP;
+constexpr int b_batch_step = B_BATCH_STEP;
+
+struct TermPair {
+  int a;
+  int b;
+};
+
+constexpr int product_count = is_split ? 6 : 1;
+
+/// Of nine products, six matter. They go from the smallest to the largest, because tensor cores truncate as they add.
+DEVICE constexpr TermPair term_pair(int product) {
+  constexpr TermPair pairs[] = {{2, 0}, {0, 2}, {1, 1}, {1, 0}, {0, 1}, {0, 0}};
+  return is_split ? pairs[product] : TermPair{};
+}
