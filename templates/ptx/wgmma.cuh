@@ -35,6 +35,12 @@ DEVICE void pin(float (&sums)[count]) {
   for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
 }
 
+/// The same for factors: they are ready before the `wgmma_fence` after it.
+DEVICE void pin(Vector<u32, 4>& factors) {
+#pragma unroll
+  for (u32& factor : factors.at) asm volatile("" : "+r"(factor)::"memory");
+}
+
 /// Stores four 8x8 matrices of 16-bit values; each lane gives the address of one row. Synchronises the warp.
 template <bool transposed>
 DEVICE void store_matrices(void* row, const u32 (&pairs)[4]) {
@@ -101,31 +107,41 @@ DEVICE void claim_registers() {
 
 // Starts sums = A B, or sums += A B if `add`, for 64 rows of A, `width` columns of B and 32 bytes of K. A thread holds
 // width / 2 sums. Only 16-bit operands may be MN-major. f32 is read as TF32, by dropping its low bits.
-#define WGMMA_WIDTH(width, a_at, b_at, add_at, a_major_at, b_major_at)                          \
+// The second form takes TF32's A from registers, which must not change until the product has been waited for.
+// `p0` to `p5` number the operands that follow the sums.
+#define WGMMA_WIDTH(width, p0, p1, p2, p3, p4, p5)                                              \
   template <class T, bool a_mn_major, bool b_mn_major>                                          \
   DEVICE void wgmma(float (&sums)[(width) / 2], u64 a, u64 b, bool add) {                       \
     static_assert(sizeof(T) == 2 || !(a_mn_major || b_mn_major));                               \
     if constexpr (is_same<T, bf16>) {                                                           \
-      WGMMA_STATEMENT(width, 16, bf16, ", %" #a_major_at ", %" #b_major_at, a_at, b_at, add_at);\
+      WGMMA_STATEMENT(width, 16, bf16, ", %" #p3 ", %" #p4, p0, p1, p2);                        \
     } else if constexpr (is_same<T, f16>) {                                                     \
-      WGMMA_STATEMENT(width, 16, f16, ", %" #a_major_at ", %" #b_major_at, a_at, b_at, add_at); \
+      WGMMA_STATEMENT(width, 16, f16, ", %" #p3 ", %" #p4, p0, p1, p2);                         \
     } else if constexpr (is_same<T, f32>) {                                                     \
-      WGMMA_STATEMENT(width, 8, tf32, "", a_at, b_at, add_at);                                  \
+      WGMMA_STATEMENT(width, 8, tf32, "", p0, p1, p2);                                          \
     } else {                                                                                    \
-      WGMMA_STATEMENT(width, 32, e4m3, "", a_at, b_at, add_at);                                 \
+      WGMMA_STATEMENT(width, 32, e4m3, "", p0, p1, p2);                                         \
     }                                                                                           \
+  }                                                                                             \
+  DEVICE void wgmma(float (&sums)[(width) / 2], const Vector<u32, 4>& a, u64 b, bool add) {     \
+    asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, %" #p5 ", 0;\n"                          \
+                 "wgmma.mma_async.sync.aligned.m64n" #width "k8.f32.tf32.tf32 {"                \
+                 WGMMA_NAMES_##width "}, {%" #p0 ", %" #p1 ", %" #p2 ", %" #p3 "}, %" #p4       \
+                 ", add, 1, 1;\n}"                                                              \
+                 : WGMMA_SUMS_##width                                                           \
+                 : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "l"(b), "r"(int{add})); \
   }
 
-WGMMA_WIDTH(8, 4, 5, 6, 7, 8)
-WGMMA_WIDTH(16, 8, 9, 10, 11, 12)
-WGMMA_WIDTH(32, 16, 17, 18, 19, 20)
-WGMMA_WIDTH(48, 24, 25, 26, 27, 28)
-WGMMA_WIDTH(64, 32, 33, 34, 35, 36)
-WGMMA_WIDTH(96, 48, 49, 50, 51, 52)
-WGMMA_WIDTH(128, 64, 65, 66, 67, 68)
-WGMMA_WIDTH(144, 72, 73, 74, 75, 76)
-WGMMA_WIDTH(160, 80, 81, 82, 83, 84)
-WGMMA_WIDTH(192, 96, 97, 98, 99, 100)
-WGMMA_WIDTH(224, 112, 113, 114, 115, 116)
-WGMMA_WIDTH(256, 128, 129, 130, 131, 132)
+WGMMA_WIDTH(8, 4, 5, 6, 7, 8, 9)
+WGMMA_WIDTH(16, 8, 9, 10, 11, 12, 13)
+WGMMA_WIDTH(32, 16, 17, 18, 19, 20, 21)
+WGMMA_WIDTH(48, 24, 25, 26, 27, 28, 29)
+WGMMA_WIDTH(64, 32, 33, 34, 35, 36, 37)
+WGMMA_WIDTH(96, 48, 49, 50, 51, 52, 53)
+WGMMA_WIDTH(128, 64, 65, 66, 67, 68, 69)
+WGMMA_WIDTH(144, 72, 73, 74, 75, 76, 77)
+WGMMA_WIDTH(160, 80, 81, 82, 83, 84, 85)
+WGMMA_WIDTH(192, 96, 97, 98, 99, 100, 101)
+WGMMA_WIDTH(224, 112, 113, 114, 115, 116, 117)
+WGMMA_WIDTH(256, 128, 129, 130, 131, 132, 133)
 // clang-format on

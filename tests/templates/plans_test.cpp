@@ -111,8 +111,12 @@ TEST_F(HopperStages, OnlyAnOperandThatNeedsItIsRepacked) {
 
   problem = cube(1024, ElementType::F32, gemm::Math::Tf32);
   EXPECT_THAT(outcome(problem, "tile_k=32"), HasSubstr("needs it repacked"));
+  EXPECT_EQ(outcome(problem, "tile_k=32 swap=1"), "gemm_hopper ");
   problem.set_layout("nt");
   EXPECT_EQ(outcome(problem, "tile_k=32"), "gemm_hopper ");
+  problem.set_layout("tn");
+  EXPECT_THAT(outcome(problem, "tile_k=32 repack=a"), HasSubstr("needs it repacked"));
+  EXPECT_EQ(outcome(problem, "tile_k=32 repack=b"), "repack_operands gemm_hopper ");
 }
 
 TEST_F(HopperStages, AnOperandThatTheBatchesShareIsCopiedOnce) {

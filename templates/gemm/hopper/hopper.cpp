@@ -72,11 +72,12 @@ class Hopper final : public Family {
 
   [[nodiscard]] std::vector<Config> defaults() const override {
     std::vector<Config> configs;
-    const auto add = [&](const Tiling& tiling, const std::string& rest) {
-      configs.push_back(parse_settings(fmt::format(
-          "tile_m={} tile_n={} tile_k={} stages={} cluster_m={} cluster_n={} raster=n band=8 prefetch={} repack={} {}",
-          tiling.tile.m, tiling.tile.n, 128 / size_of(term_type(gemm())), tiling.stages, tiling.cluster.m,
-          tiling.cluster.n, usual_prefetch(), least_repack(gemm(), needs(gemm())), rest)));
+    const auto add = [&](const Tiling& tiling, bool swaps, const std::string& rest) {
+      configs.push_back(parse_settings(
+          fmt::format("tile_m={} tile_n={} tile_k={} stages={} cluster_m={} cluster_n={} raster=n band=8 prefetch={} "
+                      "swap={:d} repack={} {}",
+                      tiling.tile.m, tiling.tile.n, 128 / size_of(term_type(gemm())), tiling.stages, tiling.cluster.m,
+                      tiling.cluster.n, usual_prefetch(), swaps, least_repack(gemm(), needs(gemm()), swaps), rest)));
     };
 
     const std::vector<Tiling> plain{{{128, 256}, 4, {2, 1}}, {{256, 128}, 4},         {{128, 192}, 4, {2, 1}},
@@ -85,17 +86,18 @@ class Hopper final : public Family {
                                     {{64, 64}, 12, {2, 2}},  {{64, 32}, 16}};
     const std::vector<Tiling> split{{{128, 128}, 2, {1, 2}}, {{128, 64}, 2, {1, 2}}, {{64, 64}, 4}};
     const bool is_split = tensor_needs(gemm()).terms;
-    const char* store = Pipeline::can_store_by_tma(gemm()) ? "tma" : "shared";
+    const bool spares_repack = needs(gemm()).transposes_a && gemm().a_k_major() && !gemm().b_k_major();
     for (const Tiling& tiling : is_split ? split : plain) {
       // Only an operand that is K-major can have tiles of any width.
-      const bool swaps = tiling.tile.n % 64 != 0 && !gemm().b_k_major() && !needs(gemm()).k_major;
+      const bool swaps = spares_repack || (tiling.tile.n % 64 != 0 && !gemm().b_k_major() && !needs(gemm()).k_major);
+      const char* store = Pipeline::can_store_by_tma(gemm()) ? "tma" : swaps ? "direct" : "shared";
       for (const char* finish : {"together", "staggered"}) {
-        add(tiling, fmt::format("cluster_k=1 swap={:d} store={} finish={} split_k=1", swaps, store, finish));
+        add(tiling, swaps, fmt::format("cluster_k=1 store={} finish={} split_k=1", store, finish));
       }
       const Tile cluster_tile{tiling.tile.m * tiling.cluster.m, tiling.tile.n * tiling.cluster.n};
       const int64_t clusters = Pipeline::resident_clusters(device(), tiling.cluster.m * tiling.cluster.n);
       if (const int64_t splits = filling_split_k(gemm().shape, cluster_tile, clusters, 1024); splits > 1) {
-        add(tiling, fmt::format("cluster_k=1 swap=0 store=direct finish=together split_k={}", splits));
+        add(tiling, spares_repack, fmt::format("cluster_k=1 store=direct finish=together split_k={}", splits));
       }
     }
 
@@ -104,8 +106,8 @@ class Hopper final : public Family {
     if (thin > 64 || is_split) return configs;
     const Tile tile{64, std::max<int64_t>(8, std::bit_ceil(static_cast<uint32_t>(thin)))};
     for (const int64_t cluster_k : {1, 2, 4, 8}) {
-      add({tile, thin <= 32 ? 16 : 12}, fmt::format("cluster_k={} swap={:d} store=direct finish=together split_k=1",
-                                                    cluster_k, gemm().shape.m < gemm().shape.n));
+      add({tile, thin <= 32 ? 16 : 12}, gemm().shape.m < gemm().shape.n,
+          fmt::format("cluster_k={} store=direct finish=together split_k=1", cluster_k));
     }
     return configs;
   }
@@ -117,7 +119,11 @@ class Hopper final : public Family {
     Tile cluster{1, 1};
   };
 
-  static Needs needs(const Gemm& gemm) { return tensor_needs(gemm).and_aligned(); }
+  static Needs needs(const Gemm& gemm) {
+    Needs needs = tensor_needs(gemm).and_aligned();
+    needs.transposes_a = gemm.math == Math::Tf32;
+    return needs;
+  }
 
   [[nodiscard]] Pipeline pipeline(const Config& config) const { return {gemm(), device(), needs(gemm()), config}; }
 

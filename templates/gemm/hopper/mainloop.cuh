@@ -79,7 +79,11 @@ class Consumer {
  private:
   using Slab = float[tile_n / 2];
 
-  // One stage's products stay in flight while the next stage's are issued. When staggered, the second consumer leaves
+  /// wgmma reads MN-major TF32 only from registers, and there are few of them to spare.
+  static constexpr bool a_in_registers = !a_k_major && term_bytes == 4;
+  static constexpr int group_k = a_in_registers ? 2 * product_k : tile_k;
+
+  // One group of products stays in flight while the next is issued. When staggered, the second consumer leaves
   // its last stages until the first has issued all of its own, so the tensor cores have work while the first stores.
   // Leaving a whole ring would starve the first; and in a tile no longer than the ring, it could lap the second.
   DEVICE void multiply_plain(Sums& sums, int depth) {
@@ -91,15 +95,13 @@ class Consumer {
     for (int step = 0; step < steps; ++step, cursor_.advance()) {
       if constexpr (consumers == 2) numbered_sync_if<1, 256>(step == yield_at);
       shared_.full[cursor_.stage].wait(cursor_.parity);
-      wgmma_fence();
 #pragma unroll
-      for (int k = 0; k < tile_k; k += product_k) {
-#pragma unroll
-        for (int slab = 0; slab < slabs; ++slab) issue(sums.slab[slab], slab, k, {}, step > 0 || k > 0);
+      for (int k = 0; k < tile_k; k += group_k) {
+        issue_group(sums, k, step > 0 || k > 0);
+        wgmma_commit();
+        wgmma_wait<1>();
+        if (k == 0 && step > 0) release(previous);
       }
-      wgmma_commit();
-      wgmma_wait<1>();
-      if (step > 0) release(previous);
       previous = cursor_.stage;
     }
     if constexpr (consumers == 2) numbered_arrive_if<1, 256>(staggers && first_row_ == 0);
@@ -107,6 +109,33 @@ class Consumer {
 #pragma unroll
     for (Slab& slab : sums.slab) pin(slab);
     release(previous);
+  }
+
+  DEVICE void issue_group(Sums& sums, int first_k, bool add) const {
+    const Stage& stage = shared_.ring[cursor_.stage];
+    Vector<u32, 4> factors[group_k / product_k][slabs];
+#pragma unroll
+    for (int k = 0; a_in_registers && k < group_k; k += product_k) {
+#pragma unroll
+      for (int slab = 0; slab < slabs; ++slab) {
+        factors[k / product_k][slab] =
+            stage.a[0].read(first_row_ + slab * 64 + static_cast<int>(threadIdx.x / 32 % 4) * 16, first_k + k);
+        pin(factors[k / product_k][slab]);
+      }
+    }
+    wgmma_fence();
+#pragma unroll
+    for (int k = 0; k < group_k; k += product_k) {
+#pragma unroll
+      for (int slab = 0; slab < slabs; ++slab) {
+        if constexpr (a_in_registers) {
+          wgmma(sums.slab[slab], factors[k / product_k][slab],
+                advanced(stage.b[0].descriptor(), TileB::offset(0, first_k + k)), add || k > 0);
+        } else {
+          issue(sums.slab[slab], slab, first_k + k, {}, add || k > 0);
+        }
+      }
+    }
   }
 
   // Tensor cores truncate as they add, and keep only about 14 bits of a sum of e4m3 products. So after each stage the
@@ -144,8 +173,9 @@ class Consumer {
     const Stage& stage = shared_.ring[cursor_.stage];
     const u64 a = advanced(stage.a[0].descriptor(), TileA::offset(first_row_, 0));
     const u64 b = stage.b[0].descriptor();
-    wgmma<Term, !a_k_major, !b_k_major>(sums, advanced(a, pair.a * sizeof(TileA) + TileA::offset(slab * 64, k)),
-                                        advanced(b, pair.b * sizeof(TileB) + TileB::offset(0, k)), add);
+    wgmma<Term, !a_k_major && !a_in_registers, !b_k_major>(
+        sums, advanced(a, pair.a * sizeof(TileA) + TileA::offset(slab * 64, k)),
+        advanced(b, pair.b * sizeof(TileB) + TileB::offset(0, k)), add);
   }
 
   // Each warp waits for its own quarter of a product only, so each gives its own word.

@@ -46,7 +46,10 @@ int64_t Pipeline::sum_registers() const {
 }
 
 // Two consumers and a producer have 168 registers a thread, unless the producer gives up its own.
-bool Pipeline::moves_registers() const { return consumers() == 2 && sum_registers() > 128; }
+bool Pipeline::moves_registers() const {
+  const bool holds_a = term == ElementType::F32 && !around.view().a_k_major();
+  return consumers() == 2 && sum_registers() + (holds_a ? 16 : 0) > 128;
+}
 
 int64_t Pipeline::box_columns() const {
   if (store == "direct") return 0;
@@ -114,7 +117,7 @@ TensorMap Pipeline::input_map(const Location& location, Storage storage, bool k_
           .address = location.address,
           .extents = {storage.length, storage.lines, around.view().shape.batch * terms()},
           .strides = {location.leading, location.batch_stride},
-          .box = {k_major ? tile_k : 64, (k_major ? extent : tile_k) / sharers},
+          .box = {k_major ? tile_k : 128 / size_of(term), (k_major ? extent : tile_k) / sharers},
           .rounds_to_tf32 = term == ElementType::F32};
 }
 

@@ -46,11 +46,12 @@ DEVICE Place<int> block_tile(const Work& work) {
 }
 
 /// One term of one operand's tile, swizzled. K-major, it is `extent` rows of tile_k. MN-major, it is a panel for
-/// every 64 of `extent`, each of tile_k rows.
+/// every 128 bytes of `extent`, each of tile_k rows.
 template <bool k_major, int extent>
 struct alignas(1024) OperandTile {
   static constexpr int row_bytes = k_major ? tile_k * term_bytes : 128;
-  static constexpr int panels = k_major ? 1 : extent / 64;
+  static constexpr int panel_width = 128 / term_bytes;
+  static constexpr int panels = k_major ? 1 : extent / panel_width;
   static constexpr int rows = k_major ? extent : tile_k;
 
   u8 bytes[panels][rows][row_bytes];
@@ -80,7 +81,7 @@ struct alignas(1024) OperandTile {
   }
 
   static DEVICE Corner corner_of(int mn, int k, int matrix, int panel, int row) {
-    return k_major ? Corner{k, mn + row, matrix} : Corner{mn + panel * 64, k + row, matrix};
+    return k_major ? Corner{k, mn + row, matrix} : Corner{mn + panel * panel_width, k + row, matrix};
   }
 
   DEVICE u64 descriptor() const { return matrix_descriptor<row_bytes>(bytes, k_major ? 16 : rows * row_bytes); }
@@ -88,6 +89,24 @@ struct alignas(1024) OperandTile {
   /// Bytes from the tile's start to element (mn, k), for the corner of a product.
   static DEVICE constexpr u32 offset(int mn, int k) {
     return mn * tile_k * term_bytes + k * (k_major ? term_bytes : row_bytes);
+  }
+
+  /// A lane's part of its warp's 16 by 8 of MN-major TF32 from (mn, k), in the order in which wgmma takes it.
+  DEVICE Vector<u32, 4> read(int mn, int k) const {
+    const u32 lane = threadIdx.x % 32;
+    // Odd lanes read their two values of k the other way round, which spreads each read over all the banks.
+    const bool is_odd = lane % 2 != 0;
+    u32 values[4];
+#pragma unroll
+    for (u32 i = 0; i < 4; ++i) {
+      const u32 row = lane % 4 + (i / 2 ^ lane % 2) * 4;
+      const u32 column = mn % panel_width + i % 2 * 8 + lane / 4;
+      values[i] = *reinterpret_cast<const u32*>(bytes[mn / panel_width][k] + swizzled<128>(row * 128 + column * 4));
+    }
+    Vector<u32, 4> factors;
+#pragma unroll
+    for (u32 i = 0; i < 4; ++i) factors.at[i] = is_odd ? values[i ^ 2] : values[i];
+    return factors;
   }
 };
 

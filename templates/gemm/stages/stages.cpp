@@ -11,8 +11,13 @@ namespace {
 constexpr std::array<int64_t, 19> split_counts{1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 14, 16, 20, 24, 28, 32, 48, 64, 128};
 constexpr std::array<std::string_view, 4> repack_names{"none", "a", "b", "both"};
 
-bool must_repack(Needs needs, bool k_major, int64_t alignment) {
-  return !needs.terms && ((needs.k_major && !k_major) || (needs.aligned && alignment < best_alignment));
+/// Whether the kernel cannot read A, and B, as they are.
+std::pair<bool, bool> must_repack(const Gemm& gemm, Needs needs, bool swaps) {
+  const auto must = [&](bool is_kernels_a, bool k_major, int64_t alignment) {
+    const bool has_readable_layout = k_major || !needs.k_major || (is_kernels_a && needs.transposes_a);
+    return !needs.terms && (!has_readable_layout || (needs.aligned && alignment < best_alignment));
+  };
+  return {must(!swaps, gemm.a_k_major(), gemm.align_a), must(swaps, gemm.b_k_major(), gemm.align_b)};
 }
 
 /// C^T = op(B)^T op(A)^T.
@@ -99,18 +104,20 @@ double Stages::straddling() const {
                     int{repacks_.b == Repack::None && straddles(gemm_.b(), gemm_.align_b)});
 }
 
-Objection Stages::why_not_read(Repack repack, bool k_major, Storage storage, int64_t alignment) const {
-  if (must_repack(needs_, k_major, alignment)) {
+Objection Stages::why_not_read(Repack repack, bool is_required, bool k_major, Storage storage,
+                               int64_t alignment) const {
+  if (is_required) {
     return repack == Repack::None ? Objection("an input's alignment or layout needs it repacked") : std::nullopt;
   }
-  const bool gains = !needs_.terms && straddles(storage, alignment);
+  const bool gains = !needs_.terms && (straddles(storage, alignment) || (needs_.k_major && !k_major));
   return repack != Repack::None && !gains ? Objection("an input gains nothing by being repacked") : std::nullopt;
 }
 
 Objection Stages::why_invalid(const Cover& cover) const {
-  if (const Objection objection = why_not_read(repacks_.a, gemm_.a_k_major(), gemm_.a(), gemm_.align_a))
+  const auto [must_a, must_b] = must_repack(gemm_, needs_, output_ == Output::Transposed);
+  if (const Objection objection = why_not_read(repacks_.a, must_a, gemm_.a_k_major(), gemm_.a(), gemm_.align_a))
     return objection;
-  if (const Objection objection = why_not_read(repacks_.b, gemm_.b_k_major(), gemm_.b(), gemm_.align_b))
+  if (const Objection objection = why_not_read(repacks_.b, must_b, gemm_.b_k_major(), gemm_.b(), gemm_.align_b))
     return objection;
   if (const Objection objection = why_not_repacked(gemm_, repacks_)) return objection;
   return division(cover).why_invalid();
@@ -138,9 +145,9 @@ Plan Stages::plan(const Cover& cover, const std::function<Launch(const Call&)>& 
   return plan;
 }
 
-std::string_view least_repack(const Gemm& gemm, Needs needs) {
-  return repack_names[size_t{must_repack(needs, gemm.a_k_major(), gemm.align_a)} +
-                      2 * size_t{must_repack(needs, gemm.b_k_major(), gemm.align_b)}];
+std::string_view least_repack(const Gemm& gemm, Needs needs, bool swaps) {
+  const auto [a, b] = must_repack(gemm, needs, swaps);
+  return repack_names[size_t{a} + 2 * size_t{b}];
 }
 
 int64_t filling_split_k(const Shape& shape, Tile tile, int64_t workers, int64_t least_depth) {

@@ -17,9 +17,14 @@ Parameter swap_parameter();
 struct Needs {
   bool aligned = false;  // Lines that start on 16 bytes.
   bool k_major = false;
-  bool terms = false;  // f32 split into bf16.
+  bool transposes_a = false;  // So that only its B has to be K-major.
+  bool terms = false;         // f32 split into bf16.
 
-  [[nodiscard]] Needs and_aligned() const { return {.aligned = true, .k_major = k_major, .terms = terms}; }
+  [[nodiscard]] Needs and_aligned() const {
+    Needs needs = *this;
+    needs.aligned = true;
+    return needs;
+  }
 };
 
 /// These three hold for every family that uses tensor cores. The type is the one that those read.
@@ -67,7 +72,8 @@ class Stages {
 
  private:
   [[nodiscard]] bool straddles(Storage storage, int64_t alignment) const;
-  [[nodiscard]] Objection why_not_read(Repack repack, bool k_major, Storage storage, int64_t alignment) const;
+  [[nodiscard]] Objection why_not_read(Repack repack, bool is_required, bool k_major, Storage storage,
+                                       int64_t alignment) const;
 
   const Gemm& gemm_;
   const DeviceFacts& device_;
@@ -79,7 +85,7 @@ class Stages {
 };
 
 /// The value of `repack` that copies no more than these needs ask for.
-std::string_view least_repack(const Gemm& gemm, Needs needs);
+std::string_view least_repack(const Gemm& gemm, Needs needs, bool swaps = false);
 
 /// The value of `split_k` that comes closest to filling `workers` with this many tiles, but keeps `least_depth` of K.
 int64_t filling_split_k(const Shape& shape, Tile tile, int64_t workers, int64_t least_depth);
