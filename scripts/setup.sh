@@ -55,6 +55,13 @@ find_toolkit() {
   done
 }
 
+# Unpacks packages from PyPI into a folder. The arguments after it go to pip.
+pip_unpack() {
+  python3 -m pip --version &>/dev/null || need_packages python3-pip
+  PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check --only-binary :all: \
+    --target "$@" >&2
+}
+
 # Unpacks NVIDIA's packages from PyPI into one folder, laid out as a toolkit, and prints that folder.
 fetch_toolkit() {
   local major=$1 component package stage
@@ -72,13 +79,11 @@ fetch_toolkit() {
       13-crt) package=nvidia-cuda-crt==13.0.88 ;;
       13-cublas) package=nvidia-cublas==13.1.0.3 ;;
     esac
-    python3 -m pip --version &>/dev/null || need_packages python3-pip
     say "Unpacking NVIDIA's $package into $folder"
     stage=$folder/unpacking
     rm -rf "$stage"
     mkdir -p "$stage"
-    PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check --no-deps \
-      --only-binary :all: --target "$stage" "$package" >&2
+    pip_unpack "$stage" --no-deps "$package"
     cp -rlf "$stage"/nvidia/*/. "$folder"
     rm -rf "$stage"
     touch "$folder/has-$component"
