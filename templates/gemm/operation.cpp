@@ -6,6 +6,7 @@
 #include "gemm/hopper/hopper.hpp"
 #include "gemm/mma/mma.hpp"
 #include "gemm/simt/simt.hpp"
+#include "gemm/sliced/sliced.hpp"
 
 namespace autotune::gemm {
 namespace {
@@ -56,7 +57,7 @@ class GemmOperation final : public Operation {
   [[nodiscard]] Templates templates(const Problem& problem, const DeviceFacts& device) const override {
     const Gemm gemm = from_problem(problem);
     Templates families;
-    for (const auto make : {make_hopper, make_mma, make_simt, make_gemv, make_direct})
+    for (const auto make : {make_hopper, make_mma, make_simt, make_sliced, make_gemv, make_direct})
       families.push_back(make(gemm, device));
     return families;
   }

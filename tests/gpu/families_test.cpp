@@ -31,6 +31,7 @@ const std::vector<Kind> kinds{
     {"simt_shared", "simt", "staging=shared", any_dtype},
     {"simt_double_buffer", "simt", "staging=double_buffer", any_dtype},
     {"simt_async", "simt", "staging=async", floats},
+    {"sliced", "sliced", "", floats},
     {"mma", "mma", "", halves},
     {"mma_tf32", "mma", "", floats, 1, AUTOTUNE_MATH_TF32},
     {"mma_split", "mma", "", floats, 128, AUTOTUNE_MATH_SPLIT},
@@ -40,6 +41,7 @@ const std::vector<Kind> kinds{
     {"hopper_direct_store", "hopper", "store=direct", halves},
     {"hopper_staggered", "hopper", "finish=staggered cluster_k=1", halves, 128},
     {"hopper_cluster_k", "hopper", "finish=together cluster_m=1 cluster_n=1", halves, 256},
+    {"hopper_turns", "hopper", "multicast=turns cluster_k=1", halves},
     {"hopper_e4m3", "hopper", "finish=together", {AUTOTUNE_E4M3}},
     {"hopper_tf32", "hopper", "", floats, 1, AUTOTUNE_MATH_TF32},
     {"hopper_split", "hopper", "finish=together prefetch=0", floats, 128, AUTOTUNE_MATH_SPLIT}};
@@ -116,7 +118,8 @@ TEST_P(Family, AgreesWithFp64OnRandomProblems) {
   const auto [kind_index, layout] = GetParam();
   const Kind& kind = kinds[kind_index];
   if (kind.family == "hopper" && facts().architecture != 90) GTEST_SKIP() << "needs sm_90";
-  if ((kind.label == "simt_async" || kind.family == "mma") && facts().architecture < 80) GTEST_SKIP() << "needs sm_80";
+  const bool copies_async = kind.label == "simt_async" || kind.family == "sliced" || kind.family == "mma";
+  if (copies_async && facts().architecture < 80) GTEST_SKIP() << "needs sm_80";
 
   // --gtest_random_seed=N draws other problems.
   std::seed_seq seed{GTEST_FLAG_GET(random_seed), static_cast<int>(kind_index), layout};

@@ -131,7 +131,7 @@ TEST_F(Gemm, PartialSumsStayInFp32) {
   std::mt19937 random(1);
   const Templates templates = templates_of(problem, facts());
   for (const auto& [family, fixed] : {std::pair{"hopper", "split_k=2 cluster_k=1"},
-                                      {"hopper", "split_k=1 cluster_k=2"},
+                                      {"hopper", "split_k=1 cluster_m=1 cluster_n=1 cluster_k=2"},
                                       {"mma", "split_k=2"},
                                       {"simt", "split_k=2 staging=shared"},
                                       {"gemv", "split_k=2"}}) {

@@ -82,7 +82,7 @@ po::options_description options_of(Verb verb) {
     add("arch", one("ARCH"), "a typical GPU of an architecture, such as sm_90a");
   }
   if (verb == Verb::Tune || verb == Verb::Compile) {
-    add("template", many("NAME"), "keep only these of hopper, mma, simt, gemv and direct");
+    add("template", many("NAME"), "keep only these of hopper, mma, simt, sliced, gemv and direct");
     add("set", many("NAME=V,V"), "keep only these values of a parameter");
     add("strategy", one("NAME"), "model (default), random or exhaustive");
     add("trials", one("N"), "how many configs to try for each problem");

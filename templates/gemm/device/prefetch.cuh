@@ -1,7 +1,7 @@
 // Lets memory work on a block's first tiles while the kernel before it ends.
 #pragma once
 
-#include "gemm/device/problem.cuh"
+#include "gemm/device/schedule.cuh"
 #include "ptx/prefetch.cuh"
 
 /// Called by the whole block, for `span` rows of A or columns of B from `first_mn`, of the `extent` that there are.
@@ -18,4 +18,15 @@ DEVICE void prefetch_input(const Input<k_major, T>& input, int batch, int first_
     const int along = i % per_line * per_request;
     prefetch_to_l2(input.at(batch, first_mn + (k_major ? line : along), first_k + (k_major ? along : line)));
   }
+}
+
+template <int height, int width, int step_k>
+DEVICE void prefetch_first_work(const Schedule& schedule, const Shape& shape, const InputA& a, const InputB& b,
+                                int most_depth) {
+  schedule.each_work<height, width, step_k>(blockIdx.x, shape, [&](const Work& work) {
+    const int depth = min(work.depth, most_depth);
+    prefetch_input<height>(a, work.tile.batch, work.tile.row, shape.m, work.first_k, depth);
+    prefetch_input<width>(b, work.tile.batch, work.tile.column, shape.n, work.first_k, depth);
+    return false;
+  });
 }

@@ -16,21 +16,23 @@ class Hopper final : public Family {
   [[nodiscard]] std::string_view name() const override { return "hopper"; }
 
   [[nodiscard]] const std::vector<Parameter>& parameters() const override {
-    static const std::vector<Parameter> parameters{{"tile_m", {64, 128, 256}},
-                                                   {"tile_n", {8, 16, 32, 48, 64, 96, 128, 144, 160, 192, 224, 256}},
-                                                   {"tile_k", {16, 32, 64, 128}},
-                                                   {"stages", {2, 3, 4, 5, 6, 8, 10, 12, 16}},
-                                                   {"cluster_m", {1, 2}},
-                                                   {"cluster_n", {1, 2}},
-                                                   {"cluster_k", {1, 2, 4, 8}},
-                                                   {"raster", {"m", "n"}},
-                                                   {"band", {1, 4, 8, 16}},
-                                                   {"store", {"tma", "shared", "direct"}},
-                                                   {"finish", {"staggered", "together"}},
-                                                   {"prefetch", {0, 128, 256, 512, 1024}},
-                                                   swap_parameter(),
-                                                   repack_parameter(),
-                                                   split_k_parameter()};
+    static const std::vector<Parameter> parameters{
+        {"tile_m", {64, 128, 256}},
+        {"tile_n", {8, 16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 224, 256}},
+        {"tile_k", {16, 32, 64, 128}},
+        {"stages", {2, 3, 4, 5, 6, 8, 10, 12, 16}},
+        {"cluster_m", {1, 2, 4}},
+        {"cluster_n", {1, 2, 4}},
+        {"multicast", {"slices", "turns"}},
+        {"cluster_k", {1, 2, 4, 8}},
+        {"raster", {"m", "n"}},
+        {"band", {1, 4, 8, 16}},
+        {"store", {"tma", "shared", "direct"}},
+        {"finish", {"staggered", "together"}},
+        {"prefetch", {0, 128, 256, 512, 1024}},
+        swap_parameter(),
+        repack_parameter(),
+        split_k_parameter()};
     return parameters;
   }
 
@@ -74,7 +76,8 @@ class Hopper final : public Family {
     std::vector<Config> configs;
     const auto add = [&](const Tiling& tiling, bool swaps, const std::string& rest) {
       configs.push_back(parse_settings(
-          fmt::format("tile_m={} tile_n={} tile_k={} stages={} cluster_m={} cluster_n={} raster=n band=8 prefetch={} "
+          fmt::format("tile_m={} tile_n={} tile_k={} stages={} cluster_m={} cluster_n={} multicast=slices raster=n "
+                      "band=8 prefetch={} "
                       "swap={:d} repack={} {}",
                       tiling.tile.m, tiling.tile.n, 128 / size_of(term_type(gemm())), tiling.stages, tiling.cluster.m,
                       tiling.cluster.n, usual_prefetch(), swaps, least_repack(gemm(), needs(gemm()), swaps), rest)));

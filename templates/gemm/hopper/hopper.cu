@@ -28,9 +28,14 @@ DEVICE void sync_cluster() {
 }
 
 DEVICE void init_barriers(Shared& shared) {
+  constexpr u32 sharing = cluster_m * cluster_n;
+#pragma unroll
   for (int stage = 0; stage < stages; ++stage) {
     shared.full[stage].init(1);
-    shared.empty[stage].init(consumer_warps * cluster_m * cluster_n);
+    u32 filled = 0;
+#pragma unroll
+    for (u32 block = 0; block < sharing; ++block) filled += u32{fills(blockIdx.x % sharing, block, stage)};
+    shared.empty[stage].init(consumer_warps * filled);
   }
   if constexpr (cluster_k > 1) {
     shared.delivered.init(1);

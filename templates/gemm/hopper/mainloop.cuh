@@ -19,11 +19,12 @@ class Producer {
 #pragma unroll 1
     for (u32 a_step = a_turn, b_step = b_turn; min(a_step, b_step) < steps;) {
       if (a_step <= b_step) {
-        TileA::prefetch<cluster_n>(a_, tile.row, work.first_k + static_cast<int>(a_step) * tile_k, tile.batch, seat.n);
+        TileA::prefetch(a_, tile.row, work.first_k + static_cast<int>(a_step) * tile_k, tile.batch, seat.n,
+                        a_step / schedule.tiles_n);
         a_step += schedule.tiles_n;
       } else {
-        TileB::prefetch<cluster_m>(b_, tile.column, work.first_k + static_cast<int>(b_step) * tile_k, tile.batch,
-                                   seat.m);
+        TileB::prefetch(b_, tile.column, work.first_k + static_cast<int>(b_step) * tile_k, tile.batch, seat.m,
+                        b_step / schedule.tiles_m);
         b_step += schedule.tiles_m;
       }
     }
@@ -32,9 +33,8 @@ class Producer {
   DEVICE void fetch(const Work& work) {
     const ClusterSeat seat = cluster_seat();
     const Place<int> tile = block_tile(work);
-    const auto same_rows = static_cast<u16>((1U | 1U << cluster_m) << seat.m);
-    const auto same_columns = static_cast<u16>(3U << seat.n * cluster_m);
-    static_assert(cluster_m <= 2 && cluster_n <= 2, "the masks name two blocks each");
+    const auto same_rows = static_cast<u16>(((1U << cluster_m * cluster_n) - 1) / ((1U << cluster_m) - 1) << seat.m);
+    const auto same_columns = static_cast<u16>(((1U << cluster_m) - 1) << seat.n * cluster_m);
 
 #pragma unroll 1
     for (int k = work.first_k; k < work.first_k + work.depth; k += tile_k, cursor_.advance()) {
@@ -45,8 +45,9 @@ class Producer {
       if (k == work.first_k) wait_for_earlier_kernels();
 #pragma unroll
       for (int term = 0; term < terms; ++term) {
-        stage.a[term].load<cluster_n>(a_, tile.row, k, tile.batch * a_batch_step + term, seat.n, same_rows, full);
-        stage.b[term].load<cluster_m>(b_, tile.column, k, tile.batch * b_batch_step + term, seat.m, same_columns, full);
+        stage.a[term].load(a_, tile.row, k, tile.batch * a_batch_step + term, seat.n, cursor_.stage, same_rows, full);
+        stage.b[term].load(b_, tile.column, k, tile.batch * b_batch_step + term, seat.m, cursor_.stage, same_columns,
+                           full);
       }
     }
   }
@@ -179,13 +180,13 @@ class Consumer {
   }
 
   // Each warp waits for its own quarter of a product only, so each gives its own word.
-  // Every producer of the cluster hears it, as any of them may write to this block's stage.
+  // Every producer that fills the stage hears it.
   DEVICE void release(int stage) {
     const u32 lane = threadIdx.x % 32;
     if constexpr (cluster_m * cluster_n == 1) {
       if (lane == 0) shared_.empty[stage].arrive();
-    } else {
-      if (lane < cluster_size) shared_.empty[stage].arrive_in_block(lane);
+    } else if (fills(lane, blockIdx.x % cluster_size, stage)) {
+      shared_.empty[stage].arrive_in_block(lane);
     }
   }
 

@@ -20,7 +20,8 @@ Pipeline::Pipeline(const Gemm& gemm, const DeviceFacts& facts, Needs needs, cons
       raster{word(config, "raster") == "m", integer(config, "band")},
       store(word(config, "store")),
       staggers(word(config, "finish") == "staggered"),
-      prefetch_k(integer(config, "prefetch")) {}
+      prefetch_k(integer(config, "prefetch")),
+      multicast(word(config, "multicast")) {}
 
 bool Pipeline::can_store_by_tma(const Gemm& gemm) {
   return vector_width(16, gemm.out, gemm.align_c, gemm.c()) * size_of(gemm.out) == 16;
@@ -79,7 +80,9 @@ Objection Pipeline::why_not_loaded() const {
   if (const int64_t bytes = tile_k * size_of(term); bytes != 64 && bytes != 128)
     return "tile_k must be 64 or 128 bytes";
   if (!around.view().b_k_major() && tile.n % 64 != 0) return "tile_n must be a multiple of 64 unless B is transposed";
-  if (tile.n % (8 * cluster.m) != 0) return "each block of a cluster must load a multiple of 8 columns";
+  if (cluster_size() > 8) return "a cluster has at most 8 blocks";
+  if (multicast == "turns" && cluster.m * cluster.n == 1) return "a block that shares no loads has no turns to take";
+  if (tile.n % (8 * slices(cluster.m)) != 0) return "each block of a cluster must load a multiple of 8 columns";
   if (terms() > 1 && prefetch_k > 0) return "split terms are in L2 without a prefetch";
   return std::nullopt;
 }
@@ -110,14 +113,13 @@ Plan Pipeline::plan() const {
   return around.plan(cover(), [this](const Call& call) { return launch(call); });
 }
 
-/// Each of the `sharers` blocks that need a tile loads a slice of its rows.
 TensorMap Pipeline::input_map(const Location& location, Storage storage, bool k_major, int64_t extent,
                               int64_t sharers) const {
   return {.type = term,
           .address = location.address,
           .extents = {storage.length, storage.lines, around.view().shape.batch * terms()},
           .strides = {location.leading, location.batch_stride},
-          .box = {k_major ? tile_k : 128 / size_of(term), (k_major ? extent : tile_k) / sharers},
+          .box = {k_major ? tile_k : 128 / size_of(term), (k_major ? extent : tile_k) / slices(sharers)},
           .rounds_to_tf32 = term == ElementType::F32};
 }
 
@@ -132,18 +134,19 @@ Launch Pipeline::launch(const Call& call) const {
   const Words unused_map(16);
 
   Launch launch;
-  launch.kernel = call.tensor_kernel("sm_90a", "gemm/hopper/hopper.cu", "gemm_hopper",
-                                     {{"TILE_M", tile.m},
-                                      {"TILE_N", tile.n},
-                                      {"TILE_K", tile_k},
-                                      {"STAGES", stages},
-                                      {"CLUSTER_M", cluster.m},
-                                      {"CLUSTER_N", cluster.n},
-                                      {"CLUSTER_K", cluster_k},
-                                      {"MOVES_REGISTERS", int64_t{moves_registers()}},
-                                      {"STORE", std::string(store)},
-                                      {"BOX_COLUMNS", box_columns()},
-                                      {"SHARED_BYTES", shared_bytes()}});
+  launch.kernel = call.kernel("sm_90a", "gemm/hopper/hopper.cu", "gemm_hopper",
+                              {{"TILE_M", tile.m},
+                               {"TILE_N", tile.n},
+                               {"TILE_K", tile_k},
+                               {"STAGES", stages},
+                               {"CLUSTER_M", cluster.m},
+                               {"CLUSTER_N", cluster.n},
+                               {"CLUSTER_K", cluster_k},
+                               {"MULTICAST", std::string(multicast)},
+                               {"MOVES_REGISTERS", int64_t{moves_registers()}},
+                               {"STORE", std::string(store)},
+                               {"BOX_COLUMNS", box_columns()},
+                               {"SHARED_BYTES", shared_bytes()}});
   launch.grid.x = call.items * cluster_size();
   launch.block.x = consumers() * 128 + (moves_registers() ? 128 : 32);
   launch.cluster = cluster_size();

@@ -35,8 +35,11 @@ struct Pipeline {
   std::string_view store;
   bool staggers;
   int64_t prefetch_k;
+  std::string_view multicast;
 
  private:
+  /// How many loads bring a tile that so many blocks need.
+  [[nodiscard]] int64_t slices(int64_t sharers) const { return multicast == "turns" ? 1 : sharers; }
   [[nodiscard]] int64_t sum_registers() const;
   [[nodiscard]] bool moves_registers() const;
   [[nodiscard]] int64_t box_columns() const;

@@ -45,9 +45,13 @@ DEVICE Place<int> block_tile(const Work& work) {
   return {work.tile.batch, work.tile.row + seat.m * tile_m, work.tile.column + seat.n * tile_n};
 }
 
+enum class Multicast { slices, turns };
+constexpr bool takes_turns = Multicast::MULTICAST == Multicast::turns;
+
 /// One term of one operand's tile, swizzled. K-major, it is `extent` rows of tile_k. MN-major, it is a panel for
-/// every 128 bytes of `extent`, each of tile_k rows.
-template <bool k_major, int extent>
+/// every 128 bytes of `extent`, each of tile_k rows. Of the `sharers` blocks that need it, each loads a slice of its
+/// rows for all, or they take turns to load it whole.
+template <bool k_major, int extent, int sharers>
 struct alignas(1024) OperandTile {
   static constexpr int row_bytes = k_major ? tile_k * term_bytes : 128;
   static constexpr int panel_width = 128 / term_bytes;
@@ -56,10 +60,13 @@ struct alignas(1024) OperandTile {
 
   u8 bytes[panels][rows][row_bytes];
 
-  /// Starts this block's loads. It fetches one of `sharers` slices and sends it to all the blocks in `mask`.
-  template <int sharers>
-  DEVICE void load(const TensorMap& map, int mn, int k, int matrix, int slice, u16 mask, Barrier& full) {
-    const int row = slice * (rows / sharers);
+  static DEVICE bool is_loaded_by(u32 sharer, u32 turn) { return !takes_turns || turn % sharers == sharer; }
+  static DEVICE int first_row_of(int sharer) { return takes_turns ? 0 : sharer * (rows / sharers); }
+
+  /// Starts this block's loads, if it has any in this turn. They go to all the blocks in `mask`.
+  DEVICE void load(const TensorMap& map, int mn, int k, int matrix, int sharer, u32 turn, u16 mask, Barrier& full) {
+    if (!is_loaded_by(sharer, turn)) return;
+    const int row = first_row_of(sharer);
 #pragma unroll
     for (int panel = 0; panel < panels; ++panel) {
       const Corner corner = corner_of(mn, k, matrix, panel, row);
@@ -71,13 +78,12 @@ struct alignas(1024) OperandTile {
     }
   }
 
-  /// Starts bringing the same slice into L2.
-  template <int sharers>
-  static DEVICE void prefetch(const TensorMap& map, int mn, int k, int matrix, int slice) {
+  /// Starts bringing the same bytes into L2.
+  static DEVICE void prefetch(const TensorMap& map, int mn, int k, int matrix, int sharer, u32 turn) {
+    if (!is_loaded_by(sharer, turn)) return;
 #pragma unroll
-    for (int panel = 0; panel < panels; ++panel) {
-      tma_prefetch(map, corner_of(mn, k, matrix, panel, slice * (rows / sharers)));
-    }
+    for (int panel = 0; panel < panels; ++panel)
+      tma_prefetch(map, corner_of(mn, k, matrix, panel, first_row_of(sharer)));
   }
 
   static DEVICE Corner corner_of(int mn, int k, int matrix, int panel, int row) {
@@ -110,8 +116,16 @@ struct alignas(1024) OperandTile {
   }
 };
 
-using TileA = OperandTile<a_k_major, tile_m>;
-using TileB = OperandTile<b_k_major, tile_n>;
+using TileA = OperandTile<a_k_major, tile_m, cluster_n>;
+using TileB = OperandTile<b_k_major, tile_n, cluster_m>;
+
+/// Whether one block's producer helps to fill a stage of another. Both are ranks among the blocks that share loads.
+DEVICE bool fills(u32 producer, u32 block, u32 stage) {
+  const u32 m = producer % cluster_m;
+  const u32 n = producer / cluster_m;
+  return producer == block || (m == block % cluster_m && n < cluster_n && TileA::is_loaded_by(n, stage)) ||
+         (n == block / cluster_m && TileB::is_loaded_by(m, stage));
+}
 
 struct Stage {
   TileA a[terms];
@@ -143,7 +157,7 @@ struct Shared {
 #endif
   Barrier delivered;      // The inbox is full.
   Barrier full[stages];   // The stage's bytes have arrived.
-  Barrier empty[stages];  // Every consumer in the cluster has finished with the stage.
+  Barrier empty[stages];  // The stage is free in every block where this one's producer fills it.
 };
 static_assert(sizeof(Shared) == SHARED_BYTES);
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "gemm/ring.hpp"
 #include "gemm/stages/split.hpp"
-#include "gemm/stages/stages.hpp"
 
 namespace autotune::gemm {
 namespace {
@@ -158,28 +158,15 @@ class Mma final : public Family {
   }
 
   [[nodiscard]] Launch launch(const WarpTiling& t, const Call& call) const {
-    Launch launch;
-    launch.kernel = call.tensor_kernel(architecture_name(device()), "gemm/mma/mma.cu", "gemm_mma",
-                                       {{"TILE_M", t.tile.m},
-                                        {"TILE_N", t.tile.n},
-                                        {"TILE_K", t.tile_k},
-                                        {"WARP_M", t.warp.m},
-                                        {"WARP_N", t.warp.n},
-                                        {"STAGES", t.stages},
-                                        {"A_ALIGNMENT", call.gemm.align_a},
-                                        {"B_ALIGNMENT", call.gemm.align_b},
-                                        {"A_WHOLE_PIECES", int64_t{call.gemm.a().length * term_bytes() % 16 == 0}},
-                                        {"B_WHOLE_PIECES", int64_t{call.gemm.b().length * term_bytes() % 16 == 0}},
-                                        {"SHARED_BYTES", shared_bytes(t)},
-                                        {"BLOCKS_PER_SM", blocks_per_sm(t)}});
-    launch.grid.x = call.items;
-    launch.block.x = t.warps() * 32;
-    launch.shared_bytes = shared_bytes(t);
-    launch.dependent = device().overlaps_kernels();
-    spread_evenly(launch, device());
-    launch.arguments = {
-        shape_words(call.gemm.shape),  call.inputs.a.words(), call.inputs.b.words(), epilogue_words(), call.schedule,
-        guard_words(call.inputs.guard)};
+    const Ring ring{.tile = t.tile,
+                    .tile_k = t.tile_k,
+                    .stages = t.stages,
+                    .threads = t.warps() * 32,
+                    .shared_bytes = shared_bytes(t),
+                    .blocks_per_sm = blocks_per_sm(t)};
+    Launch launch =
+        ring.launch(call, device(), "gemm/mma/mma.cu", "gemm_mma", {{"WARP_M", t.warp.m}, {"WARP_N", t.warp.n}});
+    launch.arguments.emplace_back(guard_words(call.inputs.guard));
     return launch;
   }
 };

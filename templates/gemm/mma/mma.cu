@@ -1,22 +1,12 @@
 // GEMM on the tensor cores of sm_80 and later: a ring that cp.async fills, ldmatrix, and mma.sync.
 #include "gemm/device/deliver.cuh"
-#include "gemm/mma/tiles.cuh"
+#include "gemm/device/ring.cuh"
 #include "gemm/stages/split_guard.cuh"
 #include "ptx/dependent_launch.cuh"
+#include "ptx/mma.cuh"
 
-constexpr int stages = STAGES;
-constexpr int products_per_stage = tile_k / product_k;
-static_assert(products_per_stage % 2 == 0, "two sets of factors take turns");
-
-using CopyA = TileCopy<a_k_major, tile_m, A_ALIGNMENT, A_WHOLE_PIECES>;
-using CopyB = TileCopy<b_k_major, tile_n, B_ALIGNMENT, B_WHOLE_PIECES>;
-using TermsA = Input<a_k_major, Term>;
-using TermsB = Input<b_k_major, Term>;
-
-struct Stage {
-  CopyA::Tile a[terms];
-  CopyB::Tile b[terms];
-};
+constexpr int warp_m = WARP_M;
+constexpr int warp_n = WARP_N;
 
 /// A warp's sums on their way out. The extra columns put consecutive rows in different banks.
 struct alignas(16) Strip {
@@ -32,7 +22,27 @@ static_assert(sizeof(Shared) == SHARED_BYTES);
 DEVICE int warp_row() { return static_cast<int>(threadIdx.x / 32) / (tile_n / warp_n) * warp_m; }
 DEVICE int warp_column() { return static_cast<int>(threadIdx.x / 32) % (tile_n / warp_n) * warp_n; }
 
+/// 16 rows or columns from `mn`, by one product's depth from `k`. mma wants the two halves of MN in neighbouring
+/// registers for A, and those of K for B.
+template <bool k_first, bool k_major, int extent>
+DEVICE Quad read_quad(const SharedTile<k_major, extent>& tile, int mn, int k) {
+  using Tile = SharedTile<k_major, extent>;
+  const int lane = static_cast<int>(threadIdx.x % 32);
+  const int mn_half = k_first ? lane / 16 : lane / 8 % 2;
+  const int k_half = k_first ? lane / 8 % 2 : lane / 16;
+  const int at = k_major ? mn * Tile::row_bytes + Tile::offset(mn_half * 8 + lane % 8, k * term_bytes / 16 + k_half)
+                         : k * Tile::row_bytes + Tile::offset(k_half * 8 + lane % 8, mn / 8 + mn_half);
+  Quad quad = load_matrices<!k_major>(shared_address(tile.bytes) + at);
+  if constexpr (is_same<Term, f32>) {
+#pragma unroll
+    for (u32& bits : quad.at) bits = round_to_tf32(bits);
+  }
+  return quad;
+}
+
 struct Factors {
+  static constexpr int depth = product_k;
+
   Quad a[warp_m / 16][terms];
   Quad b[warp_n / 16][terms];
 
@@ -40,9 +50,9 @@ struct Factors {
 #pragma unroll
     for (int term = 0; term < terms; ++term) {
 #pragma unroll
-      for (int i = 0; i < warp_m / 16; ++i) a[i][term] = stage.a[term].read<false>(warp_row() + i * 16, k);
+      for (int i = 0; i < warp_m / 16; ++i) a[i][term] = read_quad<false>(stage.a[term], warp_row() + i * 16, k);
 #pragma unroll
-      for (int j = 0; j < warp_n / 16; ++j) b[j][term] = stage.b[term].read<true>(warp_column() + j * 16, k);
+      for (int j = 0; j < warp_n / 16; ++j) b[j][term] = read_quad<true>(stage.b[term], warp_column() + j * 16, k);
     }
   }
 };
@@ -96,50 +106,6 @@ struct Sums {
   }
 };
 
-/// Each product reads the next one's factors first. The stage that is being refilled is the one read before this.
-DEVICE Sums multiply(Stage* ring, const TermsA& a, const TermsB& b, const Work& work, const Shape& shape) {
-  CopyA copy_a(a, work.tile.batch * a_batch_step, work.tile.row, shape.m, work.first_k, work.depth);
-  CopyB copy_b(b, work.tile.batch * b_batch_step, work.tile.column, shape.n, work.first_k, work.depth);
-  const int steps = ceil_div(work.depth, tile_k);
-  // Past the end of K this writes zeros, which is cheaper than a branch among the products.
-  const auto fetch = [&](Stage& stage, int part, int parts) {
-    copy_a.copy(stage.a, part, parts);
-    copy_b.copy(stage.b, part, parts);
-    if (part < parts - 1) return;
-    copy_a.advance();
-    copy_b.advance();
-    cp_async_commit();
-  };
-
-#pragma unroll 1
-  for (int step = 0; step < stages - 1; ++step) fetch(ring[step], 0, 1);
-  cp_async_wait<stages - 2>();
-  __syncthreads();
-  Factors factors[2];
-  factors[0].read(ring[0], 0);
-
-  Sums sums;
-  int stage = 0;
-  int given_up = stages - 1;
-#pragma unroll 1
-  for (int step = 0; step < steps; ++step) {
-#pragma unroll
-    for (int product = 0; product < products_per_stage; ++product) {
-      if (product == products_per_stage - 1) {
-        cp_async_wait<stages - 2>();
-        __syncthreads();
-        given_up = stage;
-        stage = stage + 1 == stages ? 0 : stage + 1;
-      }
-      factors[(product + 1) % 2].read(ring[stage], (product + 1) % products_per_stage * product_k);
-      if (product < products_per_stage - 1) fetch(ring[given_up], product, products_per_stage - 1);
-      sums.add(factors[product % 2]);
-    }
-  }
-  cp_async_wait<0>();
-  return sums;
-}
-
 extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
     gemm_mma(Shape shape, TermsA a, TermsB b, Epilogue epilogue, Schedule schedule, SplitGuard guard) {
   extern __shared__ Shared memory[];
@@ -147,7 +113,7 @@ extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
   if (is_split && !guard.inputs_are_safe(shape.k)) return;
 
   schedule.each_work<tile_m, tile_n, tile_k>(blockIdx.x, shape, [&](const Work& work) {
-    const Sums sums = multiply(memory[0].ring, a, b, work, shape);
+    const Sums sums = multiply<Factors, Sums>(memory[0].ring, a, b, work, shape);
     let_next_kernel_start();
     __syncthreads();  // The strips take the ring's place.
     Strip& strip = memory[0].strips[threadIdx.x / 32];

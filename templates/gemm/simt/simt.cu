@@ -27,14 +27,8 @@ DEVICE Sums multiply(const InputA& a, const InputB& b, Place<int> tile, const Sh
 
 extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
     gemm_simt(Shape shape, InputA a, InputB b, Epilogue epilogue, Schedule schedule, SplitGuard guard, i64 prefetch_k) {
-  if constexpr (prefetches) {
-    schedule.each_work<tile_m, tile_n, tile_k>(blockIdx.x, shape, [&](const Work& work) {
-      const int depth = min(work.depth, static_cast<int>(prefetch_k));
-      prefetch_input<tile_m>(a, work.tile.batch, work.tile.row, shape.m, work.first_k, depth);
-      prefetch_input<tile_n>(b, work.tile.batch, work.tile.column, shape.n, work.first_k, depth);
-      return false;
-    });
-  }
+  if constexpr (prefetches)
+    prefetch_first_work<tile_m, tile_n, tile_k>(schedule, shape, a, b, static_cast<int>(prefetch_k));
   wait_for_earlier_kernels();
   if (only_if_split_is_unsafe && guard.inputs_are_safe(shape.k)) return;
 

@@ -51,7 +51,7 @@ DEVICE Sums multiply_through_l1(const InputA& a, const InputB& b, Place<int> til
     a_reader.read(a_factors);
     b_reader.read(b_factors);
 #pragma unroll
-    for (int k = 0; k < k_per_read; ++k) sums.add_outer_product(a_factors[k], b_factors[k]);
+    for (int k = 0; k < k_per_read; ++k) add_outer_product(sums.at, a_factors[k], b_factors[k]);
   }
   return sums;
 }

@@ -137,7 +137,7 @@ DEVICE Sums multiply_through_shared(const InputA& a, const InputB& b, Place<int>
 #pragma unroll
     for (int k = 0; k < unroll - 1; ++k) {
       factors[(k + 1) % 2].read(ring[stage], first_k + k + 1, seat);
-      sums.add_outer_product(factors[k % 2].a, factors[k % 2].b);
+      add_outer_product(sums.at, factors[k % 2].a, factors[k % 2].b);
     }
     first_k = unroll == tile_k ? 0 : (first_k + unroll) % tile_k;
     const int given_up = stage;
@@ -147,7 +147,7 @@ DEVICE Sums multiply_through_shared(const InputA& a, const InputB& b, Place<int>
     }
     factors[0].read(ring[stage], first_k, seat);
     if (first_k == 0) Staging::refill(feed, ring[given_up]);
-    sums.add_outer_product(factors[1].a, factors[1].b);
+    add_outer_product(sums.at, factors[1].a, factors[1].b);
   }
   return sums;
 }

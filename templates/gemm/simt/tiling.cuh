@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gemm/device/deliver.cuh"
+#include "gemm/device/outer_product.cuh"
 
 constexpr int tile_m = TILE_M;
 constexpr int tile_n = TILE_N;
@@ -49,19 +50,6 @@ DEVICE Seat this_seat() {
 
 struct Sums {
   float at[thread_m][thread_n] = {};
-
-  // The walk turns back at each end, so that consecutive products always share a factor. The register file delivers
-  // two operands a cycle; the third has to come from the reuse cache.
-  DEVICE void add_outer_product(const float (&a)[thread_m], const float (&b)[thread_n]) {
-#pragma unroll
-    for (int i = 0; i < thread_m; ++i) {
-#pragma unroll
-      for (int step = 0; step < thread_n; ++step) {
-        const int j = i % 2 == 0 ? step : thread_n - 1 - step;
-        at[i][j] = fmaf(a[i], b[j], at[i][j]);
-      }
-    }
-  }
 
   template <class Put>
   DEVICE void each_run(Put put) const {

@@ -60,16 +60,12 @@ Needs tensor_needs(const Gemm& gemm) {
 ElementType term_type(const Gemm& gemm) { return gemm.math == Math::Split ? ElementType::BF16 : gemm.in; }
 
 Kernel Call::kernel(std::string architecture, std::string_view path, std::string entry, Settings macros) const {
-  macros.push_back({"DIVIDES_K", int64_t{divides_k}});
-  return make_kernel(gemm, std::move(architecture), path, std::move(entry), std::move(macros), output);
-}
-
-Kernel Call::tensor_kernel(std::string architecture, std::string_view path, std::string entry, Settings macros) const {
-  const auto batch_step = [&](bool is_shared) { return gemm.math != Math::Split ? 1 : is_shared ? 0 : split_terms; };
-  macros.insert(macros.end(), {{"TERM_TYPE", std::string(name_of(term_type(gemm)))},
+  const auto batch_step = [&](bool is_shared) { return term == gemm.in ? 1 : is_shared ? 0 : split_terms; };
+  macros.insert(macros.end(), {{"DIVIDES_K", int64_t{divides_k}},
+                               {"TERM_TYPE", std::string(name_of(term))},
                                {"A_BATCH_STEP", batch_step(gemm.shared.a)},
                                {"B_BATCH_STEP", batch_step(gemm.shared.b)}});
-  return kernel(std::move(architecture), path, std::move(entry), std::move(macros));
+  return make_kernel(gemm, std::move(architecture), path, std::move(entry), std::move(macros), output);
 }
 
 Stages::Stages(const Gemm& gemm, const DeviceFacts& device, Needs needs, const Config& config)
@@ -138,7 +134,8 @@ Plan Stages::plan(const Cover& cover, const std::function<Launch(const Call&)>& 
   const Division tiles = division(cover);
   const Words schedule = tiles.schedule(tiles.divides_k() ? plan.reserve_scratch(tiles.partial_bytes()) : Word());
   plan.main_launch = plan.launches.size();
-  plan.launches.push_back(multiply({view_, output_, inputs, schedule, tiles.items(), tiles.divides_k()}));
+  plan.launches.push_back(multiply({view_, output_, inputs, schedule, tiles.items(), tiles.divides_k(),
+                                    needs_.terms ? term_type(gemm_) : gemm_.in}));
 
   if (tiles.divides_k()) plan.launches.push_back(tiles.reduction(view_, output_, device_, schedule, inputs.guard));
   if (needs_.terms) plan.launches.push_back(fma_fallback(gemm_, device_, inputs.guard));

@@ -40,13 +40,10 @@ struct Call {
   Words schedule;
   int64_t items = 0;
   bool divides_k = false;
+  ElementType term = ElementType::F32;  // The inputs' type, unless they were split.
 
   [[nodiscard]] Kernel kernel(std::string architecture, std::string_view path, std::string entry,
                               Settings macros) const;
-
-  /// One that also includes terms.cuh.
-  [[nodiscard]] Kernel tensor_kernel(std::string architecture, std::string_view path, std::string entry,
-                                     Settings macros) const;
 };
 
 class Stages {

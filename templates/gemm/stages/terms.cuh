@@ -1,9 +1,9 @@
-// What tensor cores multiply: the inputs themselves, or the terms that f32 inputs were split into.
+// What a kernel multiplies: the inputs themselves, or the terms that f32 inputs were split into.
 #pragma once
 
 #include "gemm/device/problem.cuh"
 
-/// Split f32 arrives as three bf16 terms; other f32 is TF32.
+/// Split f32 arrives as three bf16 terms. Tensor cores take other f32 as TF32.
 using Term = TERM_TYPE;
 constexpr bool is_split = !is_same<In, Term>;
 constexpr int terms = is_split ? 3 : 1;

@@ -1,16 +1,13 @@
-// An operand's tiles in shared memory: how they get there, and how a warp reads them.
+// An operand's tiles in shared memory, laid out as in global memory, and how cp.async brings them there.
 #pragma once
 
 #include "gemm/stages/terms.cuh"
 #include "ptx/cp_async.cuh"
-#include "ptx/mma.cuh"
 
 constexpr int tile_m = TILE_M;
 constexpr int tile_n = TILE_N;
 constexpr int tile_k = TILE_K;
-constexpr int warp_m = WARP_M;
-constexpr int warp_n = WARP_N;
-constexpr int threads = tile_m / warp_m * (tile_n / warp_n) * 32;
+constexpr int threads = THREADS;
 
 /// Rows are the operand's own lines, in pieces of 16 bytes.
 template <bool k_major, int extent>
@@ -23,24 +20,7 @@ struct alignas(128) SharedTile {
 
   /// Pieces are permuted within a row, so that those of one column and eight rows lie in different banks.
   static DEVICE int offset(int row, int piece) {
-    return (row * pieces + (piece ^ (pieces >= 8 ? row % 8 : row / 2 % 4))) * 16;
-  }
-
-  /// 16 rows or columns from `mn`, by one product's depth from `k`. mma wants the two halves of MN in neighbouring
-  /// registers for A, and those of K for B.
-  template <bool k_first>
-  DEVICE Quad read(int mn, int k) const {
-    const int lane = static_cast<int>(threadIdx.x % 32);
-    const int mn_half = k_first ? lane / 16 : lane / 8 % 2;
-    const int k_half = k_first ? lane / 8 % 2 : lane / 16;
-    const int at = k_major ? mn * row_bytes + offset(mn_half * 8 + lane % 8, k * term_bytes / 16 + k_half)
-                           : k * row_bytes + offset(k_half * 8 + lane % 8, mn / 8 + mn_half);
-    Quad quad = load_matrices<!k_major>(shared_address(bytes) + at);
-    if constexpr (is_same<Term, f32>) {
-#pragma unroll
-      for (u32& bits : quad.at) bits = round_to_tf32(bits);
-    }
-    return quad;
+    return (row * pieces + (piece ^ row % 8 / larger(8 / pieces, 1))) * 16;
   }
 };
 
