@@ -80,9 +80,10 @@ class Consumer {
  private:
   using Slab = float[tile_n / 2];
 
-  /// wgmma reads MN-major TF32 only from registers, and there are few of them to spare.
+  /// wgmma reads MN-major TF32 only from registers, which a group in flight still needs while the next one's are
+  /// filled. So the loop's body has two groups, each with registers of its own.
   static constexpr bool a_in_registers = !a_k_major && term_bytes == 4;
-  static constexpr int group_k = a_in_registers ? 2 * product_k : tile_k;
+  static constexpr int group_k = a_in_registers ? tile_k / 2 : tile_k;
 
   // One group of products stays in flight while the next is issued. When staggered, the second consumer leaves
   // its last stages until the first has issued all of its own, so the tensor cores have work while the first stores.
