@@ -116,11 +116,17 @@ class Sliced final : public Family {
 
   [[nodiscard]] std::vector<Config> defaults() const override {
     std::vector<Config> configs;
-    for (const char* slicing : {"tile_m=16 tile_n=32 thread_m=4 thread_n=8"}) {
+    for (const char* slicing : {"tile_m=8 tile_n=16 thread_m=4 thread_n=4 thread_k=16 warps=4 stages=3",
+                                "tile_m=16 tile_n=16 thread_m=4 thread_n=4 thread_k=16 warps=4 stages=4",
+                                "tile_m=16 tile_n=32 thread_m=4 thread_n=8 thread_k=16 warps=4 stages=4",
+                                "tile_m=32 tile_n=16 thread_m=8 thread_n=4 thread_k=16 warps=4 stages=4",
+                                "tile_m=32 tile_n=32 thread_m=4 thread_n=4 thread_k=16 warps=2 stages=3",
+                                "tile_m=32 tile_n=64 thread_m=8 thread_n=4 thread_k=16 warps=8 stages=4",
+                                "tile_m=64 tile_n=32 thread_m=8 thread_n=4 thread_k=16 warps=8 stages=3",
+                                "tile_m=64 tile_n=64 thread_m=8 thread_n=4 thread_k=16 warps=4 stages=4"}) {
       const int64_t filling = filling_split_k(gemm().shape, tile_of(parse_settings(slicing)), device().sm_count, 1024);
       for (const int64_t splits : std::set<int64_t>{1, filling}) {
-        configs.push_back(parse_settings(
-            fmt::format("{} thread_k=8 warps=8 stages=4 prefetch={} split_k={}", slicing, usual_prefetch(), splits)));
+        configs.push_back(parse_settings(fmt::format("{} prefetch={} split_k={}", slicing, usual_prefetch(), splits)));
       }
     }
     return configs;
