@@ -32,9 +32,9 @@ DEVICE void init_barriers(Shared& shared) {
 #pragma unroll
   for (int stage = 0; stage < stages; ++stage) {
     shared.full[stage].init(1);
-    u32 filled = 0;
+    int filled = 0;
 #pragma unroll
-    for (u32 block = 0; block < sharing; ++block) filled += u32{fills(blockIdx.x % sharing, block, stage)};
+    for (u32 block = 0; block < sharing; ++block) filled += int{fills(blockIdx.x % sharing, block, stage)};
     shared.empty[stage].init(consumer_warps * filled);
   }
   if constexpr (cluster_k > 1) {

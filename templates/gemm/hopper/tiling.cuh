@@ -46,7 +46,8 @@ DEVICE Place<int> block_tile(const Work& work) {
 }
 
 enum class Multicast { slices, turns };
-constexpr bool takes_turns = Multicast::MULTICAST == Multicast::turns;
+constexpr Multicast multicast = Multicast::MULTICAST;
+constexpr bool takes_turns = multicast == Multicast::turns;
 
 /// One term of one operand's tile, swizzled. K-major, it is `extent` rows of tile_k. MN-major, it is a panel for
 /// every 128 bytes of `extent`, each of tile_k rows. Of the `sharers` blocks that need it, each loads a slice of its
