@@ -93,6 +93,12 @@ class Consumer {
     const bool staggers = staggers_ && steps > stages;
     const int yield_at = staggers && first_row_ > 0 ? steps - (stages - 1) : -1;
     int previous = 0;
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 9
+    // The first product overwrites the sums, but these compilers serialise every wgmma unless they start with a value.
+    sums = {};
+#pragma unroll
+    for (Slab& slab : sums.slab) pin(slab);
+#endif
 #pragma unroll 1
     for (int step = 0; step < steps; ++step, cursor_.advance()) {
       if constexpr (consumers == 2) numbered_sync_if<1, 256>(step == yield_at);

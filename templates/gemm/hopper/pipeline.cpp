@@ -49,7 +49,7 @@ int64_t Pipeline::sum_registers() const {
 // Two consumers and a producer have 168 registers a thread, unless the producer gives up its own.
 bool Pipeline::moves_registers() const {
   const bool holds_a = term == ElementType::F32 && !around.view().a_k_major();
-  return consumers() == 2 && sum_registers() + (holds_a ? 16 : 0) > 128;
+  return consumers() == 2 && sum_registers() + (holds_a ? tile.m * tile_k / (consumers() * 128) : 0) > 128;
 }
 
 int64_t Pipeline::box_columns() const {
