@@ -69,6 +69,8 @@ class GemmOperation final : public Operation {
     experiment.slots.resize(allowed_slot + 1);
     add_matrix(experiment, {.name = "A", .type = gemm.in}, given_a, gemm.a(), gemm.align_a);
     add_matrix(experiment, {.name = "B", .type = gemm.in}, given_b, gemm.b(), gemm.align_b);
+    if (gemm.shared.a) experiment.slots[StrideA] = 0;
+    if (gemm.shared.b) experiment.slots[StrideB] = 0;
     add_matrix(experiment,
                {.name = "C",
                 .type = gemm.out,

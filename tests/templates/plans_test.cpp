@@ -43,6 +43,17 @@ void expect_within_limits(const Plan& plan, const DeviceFacts& device) {
   }
 }
 
+/// Copies of A and B in either orientation with padded lines, and 64 MiB.
+double most_scratch(const gemm::Gemm& problem) {
+  const int64_t element_bytes = problem.math == gemm::Math::Split ? 6 : size_of(problem.in);
+  double bytes = 64 << 20;
+  for (const auto [lines, length, matrices] : {problem.a(), problem.b()}) {
+    const int64_t elements = std::max(lines * round_up(length, 128), length * round_up(lines, 128));
+    bytes += static_cast<double>(elements) * static_cast<double>(matrices * element_bytes);
+  }
+  return bytes;
+}
+
 TEST(Plans, EveryProblemHasADefaultWithoutScratchAndEveryPlanFitsItsGpu) {
   std::mt19937 random(1);
   for (int i = 0; i < 600; ++i) {
@@ -57,6 +68,7 @@ TEST(Plans, EveryProblemHasADefaultWithoutScratchAndEveryPlanFitsItsGpu) {
       if (const auto config = random_config(*source, {}, random)) configs.push_back(*config);
       for (const Config& config : configs) {
         expect_within_limits(source->plan(config), device);
+        EXPECT_LE(source->plan(config).scratch_bytes, most_scratch(problem));
         EXPECT_GT(source->estimate(config).value().count(), 0);
       }
     }
@@ -144,6 +156,15 @@ TEST_F(HopperStages, StreamKDividesOnlyThePartialWave) {
   EXPECT_EQ(plan_.launches[0].grid.x, 2 * 132);
   EXPECT_EQ(plan_.scratch_bytes, (132 + 3 - 1) * 128 * 128 * 4);
   EXPECT_THAT(outcome(problem, "split_k=8"), HasSubstr("63 MiB"));
+}
+
+TEST(Plans, AnExperimentGivesASharedOperandNoStride) {
+  gemm::Gemm problem = cube(64);
+  problem.shape.batch = 3;
+  problem.shared.a = true;
+  const Experiment experiment = gemm::operation().experiment(gemm::to_problem(problem), typical_device("sm_90"));
+  EXPECT_EQ(experiment.slots[gemm::StrideA], 0U);
+  EXPECT_EQ(experiment.slots[gemm::StrideB], 64U * 64);
 }
 
 TEST(Plans, AnEmptySpaceIsBlamedOnWhatWasNarrowed) {
