@@ -56,9 +56,9 @@ TEST_F(Tuning, Tf32FromRegistersIsRightAtEveryDepthOfAStage) {
   if (facts().architecture != 90) GTEST_SKIP() << "needs sm_90";
   const auto tuned = results(
       "--shape 2048x2048x512 --math tf32 --set swap=1 --set repack=none --set tile_k=16,32 --set tile_n=48,128,256 "
-      "--set stages=4 --set cluster_m=1 --set cluster_n=1 --set cluster_k=1 --set raster=n --set band=8 --set "
+      "--set stages=4 --set cluster_m=1 --set cluster_n=1,4 --set cluster_k=1 --set raster=n --set band=8 --set "
       "store=tma --set prefetch=0 --set split_k=1 --strategy exhaustive");
-  EXPECT_EQ(tuned[0]["trials"], 26);
+  EXPECT_EQ(tuned[0]["trials"], 78);
 }
 
 TEST_F(Tuning, CublasComputesTheSameProblem) {

@@ -1,5 +1,6 @@
 // The calls that GEMM libraries are known to get wrong.
 #include <cmath>
+#include <deque>
 
 #include "support/problems.hpp"
 #include "support/product.hpp"
@@ -163,6 +164,30 @@ TEST_F(Gemm, WithoutRoomForScratchAPlanThatNeedsNoneRuns) {
     EXPECT_TRUE(product.is_right_after(library));
     EXPECT_EQ(library.select(product.args).workspace_bytes, 0U);
   }
+}
+
+TEST_F(Gemm, OnAFullCardAPlanThatNeedsNoScratchRuns) {
+  const Library library = open_library();
+  Product product(sized_call(64, 64, 16384));
+  ASSERT_GT(library.select(product.args).workspace_bytes, 256U);
+  const DeviceMemory workspace = allocate(256);
+  autotune_gemm_args cramped = product.to_device();
+  cramped.workspace = as_pointer(workspace.get());
+  cramped.workspace_bytes = 256;
+  library.gemm(cramped);
+  const HostMatrix without_scratch = product.c.from_device();
+
+  product.to_device();
+  {
+    std::deque<DeviceMemory> ballast;
+    for (size_t bytes = size_t{1} << 36; bytes >= size_t{1} << 20; bytes /= 2) {
+      while (driver().cuMemAlloc(ballast.emplace_back().out(), bytes) == CUDA_SUCCESS) continue;
+    }
+    library.gemm(product.args);
+    wait_for_gpu();
+  }
+  EXPECT_TRUE(product.is_right());
+  EXPECT_TRUE(product.c.from_device().bytes() == without_scratch.bytes());
 }
 
 TEST_F(Gemm, ScalesMultiplyE4m3Inputs) {

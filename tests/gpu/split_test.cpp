@@ -25,7 +25,7 @@ class Split : public OnGpu {
         problem.reads_c = reads_c;
         store_winner(folder_ / "db", problem, facts(), "hopper",
                      to_text(changed(plain_hopper, reads_c ? "split_k=2" : "")));
-        // Undivided, every FMA kernel adds in the same order.
+        // It adds in the same order as the FMA kernel that follows the guard.
         problem.math = gemm::Math::Fma;
         store_winner(folder_ / "db", problem, facts(), "direct", "block_x=32 block_y=8");
       }

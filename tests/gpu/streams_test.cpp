@@ -1,7 +1,10 @@
 // The library among streams, threads and graphs.
 #include <thread>
 
+#include "api/gemm_call.hpp"
+#include "support/problems.hpp"
 #include "support/product.hpp"
+#include "support/shell.hpp"
 
 namespace autotune::test {
 namespace {
@@ -48,22 +51,25 @@ TEST_F(Streams, TheFirstCallMayBeCaptured) {
 // Kernels start before the one ahead of them ends, and must not read or write early.
 TEST_F(Streams, EachCallSeesTheResultOfTheOneBefore) {
   constexpr int64_t calls = 40;
-  const Library library = open_library();
   struct Chain {
+    const char* family;
+    const char* fixed;
     int32_t dtype;
-    int32_t math;
     int64_t size;
     int64_t width;
+    int32_t math = AUTOTUNE_MATH_FMA;
   };
-  // Their defaults split, repack, transpose, prefetch and divide K.
-  for (const Chain chain : {Chain{AUTOTUNE_BF16, AUTOTUNE_MATH_FMA, 1024, 1024},
-                            {AUTOTUNE_BF16, AUTOTUNE_MATH_FMA, 1501, 1001},
-                            {AUTOTUNE_BF16, AUTOTUNE_MATH_FMA, 2048, 64},
-                            {AUTOTUNE_F32, AUTOTUNE_MATH_FMA, 1024, 1024},
-                            {AUTOTUNE_F32, AUTOTUNE_MATH_FMA, 2048, 1},
-                            {AUTOTUNE_F32, AUTOTUNE_MATH_FMA, 2048, 32},
-                            {AUTOTUNE_F32, AUTOTUNE_MATH_SPLIT, 1024, 1024},
-                            {AUTOTUNE_F32, AUTOTUNE_MATH_TF32, 1024, 1024}}) {
+  for (const Chain chain :
+       {Chain{"hopper", "store=tma cluster_k=1 prefetch=256 split_k=1", AUTOTUNE_BF16, 1024, 1024},
+        {"hopper", "repack=both cluster_k=1 split_k=1", AUTOTUNE_BF16, 1501, 1001},
+        {"hopper", "cluster_m=1 cluster_n=1 cluster_k=2 finish=together split_k=1", AUTOTUNE_BF16, 2048, 64},
+        {"hopper", "prefetch=0 finish=together split_k=1", AUTOTUNE_F32, 1024, 1024, AUTOTUNE_MATH_SPLIT},
+        {"hopper", "repack=b swap=0 split_k=1", AUTOTUNE_F32, 1024, 1024, AUTOTUNE_MATH_TF32},
+        {"mma", "split_k=2", AUTOTUNE_BF16, 1024, 256},
+        {"simt", "staging=shared split_k=2", AUTOTUNE_F32, 1024, 256},
+        {"sliced", "split_k=1", AUTOTUNE_F32, 2048, 32},
+        {"gemv", "split_k=1", AUTOTUNE_F32, 2048, 1}}) {
+    SCOPED_TRACE(std::string(chain.family) + " " + chain.fixed);
     const int64_t size = chain.size;
     Product product(sized_call(size, chain.width, size, chain.dtype));
     product.args.math = chain.math;
@@ -71,13 +77,24 @@ TEST_F(Streams, EachCallSeesTheResultOfTheOneBefore) {
     product.b.fill(value);
     product.a.fill([size](int64_t row, int64_t column) { return column == (row + 1) % size ? 1 : 0; });
     autotune_gemm_args args = product.to_device();
+
+    const gemm::Gemm problem = read_call(args, Pointers::Required).problem;
+    const Templates templates = templates_of(problem, facts());
+    const Template& source = *find_template(templates, chain.family);
+    if (source.why_unfit()) continue;
+    const TemporaryFolder folder;
+    std::mt19937 random(1);
+    store_winner(folder / "db", problem, facts(), chain.family,
+                 to_text(random_config(source, parse_settings(chain.fixed), random).value()));
+    const Library library = open_library(folder / "db");
+    ASSERT_EQ(library.select(args).match, AUTOTUNE_MATCH_EXACT);
+
     for (int64_t call = 0; call < calls; ++call) {
       library.gemm(args);
       args.b = std::exchange(args.c, const_cast<void*>(args.b));
     }
     product.b.fill([&](int64_t row, int64_t column) { return value((row + calls) % size, column); });
-    EXPECT_TRUE(product.b.from_device().bytes() == product.b.bytes())
-        << chain.dtype << " " << chain.math << " " << chain.width;
+    EXPECT_TRUE(product.b.from_device().bytes() == product.b.bytes());
   }
 }
 
