@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the tables of docs/performance.md and the chart docs/speed.svg from `autotune bench --workload --json`."""
+"""Writes the tables of docs/performance.md and the chart docs/speed.svg from the JSON of `autotune --workload`."""
 
 import argparse
 import json
@@ -35,6 +35,8 @@ rect { fill: #1f2328 }
 def case_name(case: Json) -> str:
     variant, sizes = case["problem"]["variant"], case["problem"]["sizes"]
     words = [variant["dtype"], "{m}x{n}x{k}".format(**sizes), variant["layout"]]
+    if variant["dtype"] == "f32":
+        words.insert(1, variant["math"])
     if sizes["batch"] > 1:
         words.append(f"batch {sizes['batch']}")
     if variant["epilogue"] != "none":
@@ -57,7 +59,7 @@ def means_table(bench: Json, separate: Json) -> str:
 
 
 def cases_table(bench: Json, separate: Json) -> str:
-    apart = {(case["label"], case_name(case)): f"{case['ratio']:.3f}" for case in separate["results"]}
+    apart = {json.dumps(case["problem"]): f"{case['ratio']:.3f}" for case in separate["results"]}
     rows = [
         [
             case["label"],
@@ -65,10 +67,10 @@ def cases_table(bench: Json, separate: Json) -> str:
             case["template"],
             f"{case['seconds'] * 1e6:.1f}",
             f"{case['spread']:.1%}",
-            f"{case['roofline']['share']:.0%}",
+            f"{case['roofline']['share']:.0%}" if case["roofline"] else "",
             f"{case['baseline']['seconds'] * 1e6:.1f}",
             f"{case['ratio']:.3f}",
-            apart.get((case["label"], case_name(case)), ""),
+            apart.get(json.dumps(case["problem"]), ""),
         ]
         for case in bench["results"]
     ]
@@ -122,7 +124,11 @@ def main() -> None:
     bench, separate = (json.loads(path.read_text()) for path in (arguments.bench, arguments.separate))
     if bench["separate_calls"] or not separate["separate_calls"]:
         parser.error("only the second file must be measured with --separate-calls")
+    if bench["gpu"] != separate["gpu"]:
+        parser.error("the two files are from different GPUs")
     for report in (bench, separate):
+        if any(case.get("match") == "default" for case in report["results"]):
+            parser.error("every case must be tuned first")
         if report["failures"] or any(case["ratio"] is None for case in report["results"]):
             parser.error("every case must be measured beside cuBLAS")
 
