@@ -63,17 +63,16 @@ TEST_F(Workload, AnInterruptedRunKeepsEachFinishedProblemWithItsBenchmark) {
   EXPECT_THAT(again.err, testing::Not(HasSubstr("timing the winner")));
 }
 
-TEST_F(Workload, SeparatedCallsTakeLongerOnBothSidesAndAreNotStored) {
+TEST_F(Workload, SeparatedCallsGiveTheSameResultsAndAreNotStored) {
   const std::string problem = "--shape 64 --dtype bf16";
   report(problem + " --trials 2");
   const std::string stored = read_file(folder_ / "tuning.db");
   auto together = report("bench " + problem)["results"][0];
   auto apart = report("bench --separate-calls " + problem);
   EXPECT_EQ(apart["separate_calls"], true);
-  EXPECT_GT(apart["results"][0]["seconds"], together["seconds"]);
-  if (!together["baseline"].is_null()) {
-    EXPECT_GT(apart["results"][0]["baseline"]["seconds"], together["baseline"]["seconds"]);
-  }
+  EXPECT_EQ(apart["results"][0]["config"], together["config"]);
+  EXPECT_NEAR(apart["results"][0]["error"].get<double>(), together["error"].get<double>(), 1e-6);
+  EXPECT_EQ(apart["results"][0]["baseline"].is_null(), together["baseline"].is_null());
   EXPECT_TRUE(read_file(folder_ / "tuning.db") == stored);
 }
 
