@@ -67,8 +67,9 @@ TEST(Plans, EveryProblemHasADefaultWithoutScratchAndEveryPlanFitsItsGpu) {
       for (const Config& config : configs) is_served |= source->plan(config).scratch_bytes == 0;
       if (const auto config = random_config(*source, {}, random)) configs.push_back(*config);
       for (const Config& config : configs) {
-        expect_within_limits(source->plan(config), device);
-        EXPECT_LE(source->plan(config).scratch_bytes, most_scratch(problem));
+        const Plan plan = source->plan(config);
+        expect_within_limits(plan, device);
+        EXPECT_LE(plan.scratch_bytes, most_scratch(problem));
         EXPECT_GT(source->estimate(config).value().count(), 0);
       }
     }

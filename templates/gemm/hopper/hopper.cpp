@@ -77,8 +77,7 @@ class Hopper final : public Family {
     const auto add = [&](const Tiling& tiling, bool swaps, const std::string& rest) {
       configs.push_back(parse_settings(
           fmt::format("tile_m={} tile_n={} tile_k={} stages={} cluster_m={} cluster_n={} multicast=slices raster=n "
-                      "band=8 prefetch={} "
-                      "swap={:d} repack={} {}",
+                      "band=8 prefetch={} swap={:d} repack={} {}",
                       tiling.tile.m, tiling.tile.n, 128 / size_of(term_type(gemm())), tiling.stages, tiling.cluster.m,
                       tiling.cluster.n, usual_prefetch(), swaps, least_repack(gemm(), needs(gemm()), swaps), rest)));
     };
