@@ -7,20 +7,20 @@ namespace {
 
 constexpr std::string_view select_winners =
     "SELECT gpu, architecture, sm_count, facts, operation, variant, sizes, race_id,"
-    " template, config, plan_hash, compiler, winners.seconds, winners.spread, winners.error, cache, partial, "
-    "finished_at,"
-    " benchmarks.seconds, benchmarks.spread, benchmarks.error,"
-    " baseline, baseline_seconds, baseline_spread, baseline_error"
+    " template, config, plan_hash, compiler, winners.seconds, winners.spread, winners.error, winners.samples,"
+    " cache, partial, margin, ties, noisy, finished_at,"
+    " benchmarks.seconds, benchmarks.spread, benchmarks.error, benchmarks.samples,"
+    " baseline, baseline_seconds, baseline_spread, baseline_error, baseline_samples"
     " FROM winners LEFT JOIN benchmarks USING (race_id)";
 
 // Braces evaluate from left to right, which is the order of the columns.
 Candidate read_candidate(Statement& row) { return {row.text(), row.text(), row.text(), row.text()}; }
 
-Timing read_timing(Statement& row) { return {row.real(), row.real(), row.real()}; }
+Timing read_timing(Statement& row) { return {row.real(), row.real(), row.real(), row.integer()}; }
 
 std::optional<Timing> read_optional_timing(Statement& row) {
   if (!row.next_is_null()) return read_timing(row);
-  row.skip(3);
+  row.skip(4);
   return std::nullopt;
 }
 
@@ -30,6 +30,7 @@ Winner read_winner(Statement& row) {
                 .finalist = {read_candidate(row), read_timing(row)},
                 .cache = row.text(),
                 .partial = row.integer() != 0,
+                .lead = {row.optional_real(), row.integer(), row.integer() != 0},
                 .finished_at = row.text(),
                 .benchmark = std::nullopt};
   if (const auto timing = read_optional_timing(row))
@@ -43,9 +44,9 @@ void bind_candidate(Statement& statement, const Candidate& candidate) {
 
 void bind_timing(Statement& statement, const std::optional<Timing>& timing) {
   if (timing) {
-    statement.bind(timing->seconds, timing->spread, timing->error);
+    statement.bind(timing->seconds, timing->spread, timing->error, timing->samples);
   } else {
-    statement.bind(std::nullopt, std::nullopt, std::nullopt);
+    statement.bind(std::nullopt, std::nullopt, std::nullopt, std::nullopt);
   }
 }
 
@@ -63,11 +64,16 @@ Database Database::open_to_write(const std::filesystem::path& path) {
   if (error) throw Error(path.string() + ": cannot create its folder: " + error.message());
   Connection connection(path, Connection::Mode::Write);
   create_schema_if_missing(connection);
-  if (connection.integer("SELECT quick_check = 'ok' FROM pragma_quick_check") == 0) {
-    throw Error(path.string() + ": database disk image is malformed");
-  }
+  require_integrity(connection);
   // SQLite opens a read-only file or folder without complaint. Find out now, not after the first measurements.
   connection.execute("BEGIN IMMEDIATE; PRAGMA user_version = " + std::to_string(format_version) + "; ROLLBACK");
+  return Database(std::move(connection));
+}
+
+Database Database::create_throwaway(const std::filesystem::path& path) {
+  Connection connection(path, Connection::Mode::Write);
+  connection.execute("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY");
+  create_schema_if_missing(connection);
   return Database(std::move(connection));
 }
 
@@ -86,17 +92,26 @@ std::optional<Winner> Database::winner(const Key& key) const {
   return row.step() ? std::optional(read_winner(row)) : std::nullopt;
 }
 
+void Database::for_each_raced_key(std::string_view operation, const std::function<void(const Key&)>& visit) const {
+  if (!has_schema_) return;
+  Statement rows = connection_.query(
+      "SELECT name, architecture, sm_count, operation, variant, sizes FROM problems JOIN gpus ON gpus.id = gpu_id"
+      " WHERE operation = ? AND EXISTS (SELECT 1 FROM races WHERE problem_id = problems.id)",
+      operation);
+  while (rows.step()) visit({{rows.text(), rows.integer(), rows.integer()}, rows.text(), rows.text(), rows.text()});
+}
+
 std::vector<Trial> Database::trials(const Key& key) const {
   std::vector<Trial> trials;
   const int64_t problem = find_problem(key);
   if (problem == 0) return trials;
   Statement rows = connection_.query(
-      "SELECT template, config, plan_hash, compiler, cache, status, seconds, spread, error, message,"
-      " registers, spill_bytes, shared_bytes FROM trials WHERE problem_id = ? ORDER BY id",
+      "SELECT template, config, plan_hash, compiler, cache, status, seconds, spread, error, samples, message,"
+      " registers, spill_bytes, shared_bytes, search FROM trials WHERE problem_id = ? ORDER BY id",
       problem);
   while (rows.step()) {
     trials.push_back({read_candidate(rows), rows.text(), rows.text(), read_optional_timing(rows), rows.text(),
-                      rows.integer(), rows.integer(), rows.integer()});
+                      rows.integer(), rows.integer(), rows.integer(), rows.text()});
   }
   return trials;
 }
@@ -123,13 +138,15 @@ void Database::add_trials(const Key& key, std::span<const Trial> trials) {
     const int64_t problem = find_or_add_problem(key);
     for (const Trial& trial : trials) {
       Statement insert = connection_.query(
-          "INSERT INTO trials (problem_id, template, config, plan_hash, compiler, seconds, spread, error, cache, "
-          "status,"
-          " message, registers, spill_bytes, shared_bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+          "INSERT INTO trials (problem_id, template, config, plan_hash, compiler, seconds, spread, error, samples,"
+          " cache, status, message, registers, spill_bytes, shared_bytes, search)"
+          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
           problem);
       bind_candidate(insert, trial.candidate);
       bind_timing(insert, trial.timing);
-      insert.bind(trial.cache, trial.status, trial.message, trial.registers, trial.spill_bytes, trial.shared_bytes)
+      insert
+          .bind(trial.cache, trial.status, trial.message, trial.registers, trial.spill_bytes, trial.shared_bytes,
+                trial.search)
           .step();
     }
   });
@@ -141,16 +158,18 @@ int64_t Database::add_race(const Key& key, const Race& race) {
     // A clock that runs behind the one that stored the last race must not make this race the older.
     connection_
         .query(
-            "INSERT INTO races (problem_id, search, cache, partial, finished_at)"
-            " SELECT ?1, ?2, ?3, ?4, max(strftime('%Y-%m-%dT%H:%M:%fZ', 'now'), coalesce(max(finished_at), ''))"
+            "INSERT INTO races (problem_id, search, cache, partial, margin, ties, noisy, finished_at)"
+            " SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7,"
+            " max(strftime('%Y-%m-%dT%H:%M:%fZ', 'now'), coalesce(max(finished_at), ''))"
             " FROM races WHERE problem_id = ?1",
-            find_or_add_problem(key), race.search, race.cache, int64_t{race.partial})
+            find_or_add_problem(key), race.search, race.cache, int64_t{race.partial}, race.lead.margin, race.lead.ties,
+            int64_t{race.lead.noisy})
         .step();
     race_id = connection_.integer("SELECT last_insert_rowid()");
     int64_t place = 0;
     for (const Finalist& finalist : race.finalists) {
       Statement insert =
-          connection_.query("INSERT INTO finalists VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", race_id, ++place);
+          connection_.query("INSERT INTO finalists VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", race_id, ++place);
       bind_candidate(insert, finalist.candidate);
       bind_timing(insert, finalist.timing);
       insert.step();
@@ -161,7 +180,8 @@ int64_t Database::add_race(const Key& key, const Race& race) {
 
 void Database::add_benchmark(int64_t race_id, const Benchmark& benchmark) {
   connection_.transaction([&] {
-    Statement insert = connection_.query("INSERT OR REPLACE INTO benchmarks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", race_id);
+    Statement insert =
+        connection_.query("INSERT OR REPLACE INTO benchmarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", race_id);
     bind_timing(insert, benchmark.timing);
     insert.bind(benchmark.baseline_name);
     bind_timing(insert, benchmark.baseline);

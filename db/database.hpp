@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "records.hpp"
@@ -16,6 +17,9 @@ class Database {
   /// Creates the file and its folder if they are missing. A file that is not ours is refused and left alone.
   static Database open_to_write(const std::filesystem::path& path);
 
+  /// For a new file that need not survive a crash.
+  static Database create_throwaway(const std::filesystem::path& path);
+
   [[nodiscard]] const std::filesystem::path& path() const { return connection_.path(); }
 
   [[nodiscard]] std::vector<Winner> winners() const;
@@ -23,12 +27,18 @@ class Database {
   [[nodiscard]] std::vector<Trial> trials(const Key& key) const;
   [[nodiscard]] int64_t trial_count(const Key& key) const;
 
+  /// The keys that have a winner, on any GPU, without their GPUs' facts.
+  void for_each_raced_key(std::string_view operation, const std::function<void(const Key&)>& visit) const;
+
   /// Whether a run with these options went to its end, and its winner took part in the newest race.
   [[nodiscard]] bool has_finished(const Key& key, std::string_view search) const;
 
   void add_trials(const Key& key, std::span<const Trial> trials);
   int64_t add_race(const Key& key, const Race& race);
   void add_benchmark(int64_t race_id, const Benchmark& benchmark);
+
+  /// Adds what another file has and this one lacks, or nothing if it fails. See `require_mergeable`.
+  void absorb(const std::filesystem::path& other);
 
  private:
   explicit Database(Connection connection);
@@ -40,5 +50,8 @@ class Database {
   Connection connection_;
   bool has_schema_;
 };
+
+/// Throws unless the file exists, is ours and is whole. It rolls back what a killed writer left unfinished.
+void require_mergeable(const std::filesystem::path& path);
 
 }  // namespace autotune::db

@@ -43,6 +43,7 @@ struct Timing {
   double seconds = 0;
   double spread = 0;  // The interquartile range over the median.
   double error = 0;   // The norm of the difference from the reference, over the reference's.
+  int64_t samples = 0;
 };
 
 struct Trial {
@@ -54,6 +55,7 @@ struct Trial {
   int64_t registers = 0;
   int64_t spill_bytes = 0;
   int64_t shared_bytes = 0;
+  std::string search;  // A hash of its run's `Race::search`.
 };
 
 struct Finalist {
@@ -61,11 +63,19 @@ struct Finalist {
   Timing timing;
 };
 
+/// How clear a race's result is.
+struct Lead {
+  std::optional<double> margin;  // The runner-up's time over the winner's, less 1.
+  int64_t ties = 0;              // How many runners-up could not be told from the winner.
+  bool noisy = false;            // The timings varied too much to be trusted.
+};
+
 struct Race {
   std::string search;  // The options of the run, so that the same run is known again.
   std::string cache;
   bool partial = false;
-  std::vector<Finalist> finalists;  // The fastest first.
+  std::vector<Finalist> finalists;  // The winner first.
+  Lead lead;
 };
 
 /// A race's winner measured afresh through the library, beside the baseline if there is one.
@@ -81,6 +91,7 @@ struct Winner {
   Finalist finalist;
   std::string cache;
   bool partial = false;
+  Lead lead;
   std::string finished_at;
   std::optional<Benchmark> benchmark;
 };

@@ -34,12 +34,14 @@ CREATE TABLE trials (
   seconds REAL,
   spread REAL,
   error REAL,
+  samples INTEGER,
   message TEXT NOT NULL,
   registers INTEGER NOT NULL,
   spill_bytes INTEGER NOT NULL,
   shared_bytes INTEGER NOT NULL,
+  search TEXT NOT NULL,
   stored_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ', 'now')));
-CREATE INDEX trials_of_problem ON trials (problem_id);
+CREATE INDEX trials_of_problem ON trials (problem_id, stored_at);
 
 CREATE TABLE races (
   id INTEGER PRIMARY KEY,
@@ -47,6 +49,9 @@ CREATE TABLE races (
   search TEXT NOT NULL,
   cache TEXT NOT NULL,
   partial INTEGER NOT NULL,
+  margin REAL,
+  ties INTEGER NOT NULL,
+  noisy INTEGER NOT NULL,
   finished_at TEXT NOT NULL);
 CREATE INDEX races_of_problem ON races (problem_id, finished_at);
 
@@ -60,6 +65,7 @@ CREATE TABLE finalists (
   seconds REAL NOT NULL,
   spread REAL NOT NULL,
   error REAL NOT NULL,
+  samples INTEGER NOT NULL,
   PRIMARY KEY (race_id, place)) WITHOUT ROWID;
 
 CREATE TABLE benchmarks (
@@ -67,14 +73,17 @@ CREATE TABLE benchmarks (
   seconds REAL NOT NULL,
   spread REAL NOT NULL,
   error REAL NOT NULL,
+  samples INTEGER NOT NULL,
   baseline TEXT NOT NULL,
   baseline_seconds REAL,
   baseline_spread REAL,
-  baseline_error REAL);
+  baseline_error REAL,
+  baseline_samples INTEGER);
 
 CREATE VIEW winners AS
 SELECT gpus.name AS gpu, architecture, sm_count, facts, operation, variant, sizes, problem_id, race_id,
-       template, config, plan_hash, compiler, seconds, spread, error, cache, partial, finished_at
+       template, config, plan_hash, compiler, seconds, spread, error, samples, cache, partial, margin, ties, noisy,
+       finished_at
 FROM problems
 JOIN gpus ON gpus.id = gpu_id
 JOIN races ON races.id = (SELECT id FROM races WHERE problem_id = problems.id ORDER BY finished_at DESC, id DESC LIMIT 1)
@@ -105,6 +114,12 @@ bool has_schema(const Connection& connection) {
                 std::to_string(format_version) + "; upgrade autotune");
   }
   return true;
+}
+
+void require_integrity(const Connection& connection) {
+  if (connection.integer("SELECT quick_check = 'ok' FROM pragma_quick_check") == 0) {
+    throw Error(connection.path().string() + ": database disk image is malformed");
+  }
 }
 
 void create_schema_if_missing(const Connection& connection) {

@@ -44,6 +44,12 @@ int64_t Statement::integer() { return sqlite3_column_int64(statement_.get(), col
 
 double Statement::real() { return sqlite3_column_double(statement_.get(), column_++); }
 
+std::optional<double> Statement::optional_real() {
+  if (!next_is_null()) return real();
+  skip(1);
+  return std::nullopt;
+}
+
 std::string Statement::text() {
   const unsigned char* start = sqlite3_column_text(statement_.get(), column_);
   return {start, start + sqlite3_column_bytes(statement_.get(), column_++)};

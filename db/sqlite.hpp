@@ -32,6 +32,7 @@ class Statement {
   /// These read the row's next column.
   int64_t integer();
   double real();
+  std::optional<double> optional_real();
   std::string text();
 
   [[nodiscard]] bool next_is_null() const;
@@ -42,6 +43,7 @@ class Statement {
   void bind_one(double value);
   void bind_one(std::string_view value);
   void bind_one(std::nullopt_t);
+  void bind_one(const std::optional<double>& value) { value ? bind_one(*value) : bind_one(std::nullopt); }
 
   struct Finalize {
     void operator()(sqlite3_stmt* statement) const;

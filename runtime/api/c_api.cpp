@@ -161,7 +161,7 @@ autotune_status autotune_gemm_select(autotune_handle library, const autotune_gem
     const GemmCall call = read_call(sized(args, "args"), Pointers::MayBeNull);
     if (call.is_empty()) return;
     const auto route = dispatcher.select(GemmRequest(call.problem), workspace_of(*args), stream);
-    selection->match = route->match == Match::Exact ? AUTOTUNE_MATCH_EXACT : AUTOTUNE_MATCH_DEFAULT;
+    selection->match = static_cast<int32_t>(route->match);
     selection->workspace_bytes = static_cast<size_t>(route->plan.scratch_bytes());
     selection->template_name = route->template_name;
     selection->config = route->config;

@@ -32,6 +32,11 @@ std::optional<Build> KernelCache::find(const Kernel& kernel) const {
   return build;
 }
 
+bool KernelCache::has(const std::string& kernel_id) const {
+  std::error_code unknown;
+  return !folder_.empty() && std::filesystem::exists(folder_ / kernel_id, unknown);
+}
+
 void KernelCache::store(const Kernel& kernel, const Build& build) const {
   if (folder_.empty() || !build.succeeded()) return;
   const std::string id = kernel.id();

@@ -16,6 +16,8 @@ class KernelCache {
   KernelCache(const std::filesystem::path& root, const std::string& compiler);
 
   [[nodiscard]] std::optional<Build> find(const Kernel& kernel) const;
+  /// Only looks for the file, which may yet prove damaged.
+  [[nodiscard]] bool has(const std::string& kernel_id) const;
   void store(const Kernel& kernel, const Build& build) const;
 
  private:

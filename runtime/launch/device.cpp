@@ -17,10 +17,14 @@ CUcontext retain_primary_context(CUdevice device) {
 
 }  // namespace
 
-CUdevice device_at(int ordinal) {
+int device_count() {
   int count = 0;
   check(driver().cuDeviceGetCount(&count), "count the GPUs");
-  if (ordinal >= count) {
+  return count;
+}
+
+CUdevice device_at(int ordinal) {
+  if (const int count = device_count(); ordinal >= count) {
     throw Failure(Cause::NoGpu, fmt::format("there is no GPU {}: the driver shows {}, counted from 0", ordinal, count));
   }
   CUdevice device = 0;

@@ -5,6 +5,8 @@
 
 namespace autotune {
 
+int device_count();
+
 /// Throws a NoGpu failure if there is no such device.
 CUdevice device_at(int ordinal);
 

@@ -8,8 +8,8 @@ namespace autotune {
 namespace {
 
 std::string index_key(const db::Key& key) {
-  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", key.gpu.name, key.gpu.architecture, key.gpu.sm_count, key.operation,
-                     key.variant, key.sizes);
+  return fmt::format("{}\n{}\n{}\n{}\n{}", key.gpu.name, key.gpu.architecture, key.gpu.sm_count, key.operation,
+                     key.variant);
 }
 
 }  // namespace
@@ -33,10 +33,16 @@ Winners::Winners(const DatabaseList& databases, const Log& warn) {
   }
 }
 
-std::vector<const StoredWinner*> Winners::exact(const db::Key& key) const {
+std::vector<const StoredWinner*> Winners::of_variant(const db::Key& key) const {
   std::vector<const StoredWinner*> found;
   for (auto [entry, end] = index_.equal_range(index_key(key)); entry != end; ++entry)
     found.push_back(&all_[entry->second]);
+  return found;
+}
+
+std::vector<const StoredWinner*> Winners::exact(const db::Key& key) const {
+  std::vector<const StoredWinner*> found = of_variant(key);
+  std::erase_if(found, [&](const StoredWinner* stored) { return stored->winner.key.sizes != key.sizes; });
   return found;
 }
 

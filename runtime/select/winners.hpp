@@ -36,6 +36,8 @@ class Winners {
   /// In the order of the databases.
   [[nodiscard]] const std::vector<StoredWinner>& all() const { return all_; }
   [[nodiscard]] std::vector<const StoredWinner*> exact(const db::Key& key) const;
+  /// Those that match the key in all but its sizes, or in those too.
+  [[nodiscard]] std::vector<const StoredWinner*> of_variant(const db::Key& key) const;
 
  private:
   std::vector<StoredWinner> all_;

@@ -13,6 +13,9 @@
 namespace autotune {
 namespace {
 
+/// Without a limit, a lattice's neighbours would cost the square of its number of values.
+constexpr size_t most_remedies = 128;
+
 /// Words have no order, so any two are equally far apart.
 double gap_between(const Value& one, const Value& other) {
   const auto* first = std::get_if<int64_t>(&one);
@@ -34,7 +37,7 @@ Lattice::Lattice(const Template& source, std::vector<Parameter> parameters)
     }
     if (size_ > most / parameter.values.size()) {
       throw Failure(Cause::BadInput,
-                    fmt::format("{} has more than 2^56 combinations of values; narrow it with --set", source.name()));
+                    fmt::format("{} has more than 2^56 combinations of values; narrow it", source.name()));
     }
     weights_.push_back(size_);
     size_ *= parameter.values.size();
@@ -87,7 +90,7 @@ std::vector<uint64_t> Lattice::neighbours(uint64_t index) const {
       continue;
     }
     size_t fewest_steps = std::numeric_limits<size_t>::max();
-    for (const Change& remedy : all) {
+    for (const Change& remedy : std::span(all).first(std::min(all.size(), most_remedies))) {
       if (remedy.steps > fewest_steps) break;
       const uint64_t repaired = with_digit(changed, remedy.parameter, remedy.digit);
       if (remedy.parameter == change.parameter || cursor.why_invalid(repaired)) continue;

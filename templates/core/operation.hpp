@@ -92,6 +92,9 @@ class Operation {
   [[nodiscard]] virtual Templates templates(const Problem& problem, const DeviceFacts& device) const = 0;
   [[nodiscard]] virtual Experiment experiment(const Problem& problem, const DeviceFacts& device) const = 0;
   [[nodiscard]] virtual double flops(const Problem& problem) const = 0;
+
+  /// 0 for the same problem, and 1 for one size doubled. Variants may differ. Infinite if either is not understood.
+  [[nodiscard]] virtual double distance(const Problem& one, const Problem& other) const = 0;
 };
 
 }  // namespace autotune

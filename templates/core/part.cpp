@@ -50,6 +50,12 @@ Part::Part(Lattice lattice, Look look) : lattice_(std::move(lattice)) {
   count_.value = std::max(count_.value, std::ssize(seeds_));
 }
 
+Part::Part(Lattice lattice, std::vector<uint64_t> valid)
+    : lattice_(std::move(lattice)), count_{std::ssize(valid)}, found_(std::move(valid)) {
+  std::ranges::sort(found_);
+  seeds_.push_back(found_.front());
+}
+
 void Part::survey(Look look) {
   const Diligence diligence = diligence_of(look);
   count_.is_exact = lattice_.size() <= diligence.largest_listed;

@@ -28,6 +28,9 @@ class Part {
 
   Part(Lattice lattice, Look look);
 
+  /// For a lattice whose valid indices are known. There must be one.
+  Part(Lattice lattice, std::vector<uint64_t> valid);
+
   [[nodiscard]] const Lattice& lattice() const { return lattice_; }
   [[nodiscard]] Count count() const { return count_; }
 

@@ -88,6 +88,25 @@ Count Space::count() const {
   return total;
 }
 
+std::optional<Point> Space::find(std::string_view template_name, const Config& config) const {
+  const std::optional<Point> point = nearest(template_name, config);
+  return point && this->config(*point) == config && is_valid(*point) ? point : std::nullopt;
+}
+
+std::optional<Point> Space::find_near(std::string_view template_name, const Config& config) const {
+  const std::optional<Point> point = nearest(template_name, config);
+  const std::optional<uint64_t> index = point ? lattice_of(*point).repair(point->index, 2) : std::nullopt;
+  return index ? std::optional(Point{point->part, *index}) : std::nullopt;
+}
+
+std::optional<Point> Space::nearest(std::string_view template_name, const Config& config) const {
+  for (size_t part = 0; part < parts_.size(); ++part) {
+    const Lattice& lattice = parts_[part].lattice();
+    if (lattice.source().name() == template_name) return Point{part, lattice.nearest(config)};
+  }
+  return std::nullopt;
+}
+
 std::vector<Point> Space::neighbours(Point point) const {
   std::vector<Point> points;
   for (const uint64_t index : lattice_of(point).neighbours(point.index)) points.push_back({point.part, index});
@@ -96,7 +115,7 @@ std::vector<Point> Space::neighbours(Point point) const {
 
 std::vector<Point> Space::valid_points() const {
   uint64_t combinations = 0;
-  for (const Part& part : parts_) combinations += part.lattice().size();
+  for (const Part& part : parts_) combinations += part.count().is_exact ? 0 : part.lattice().size();
   if (combinations > listing_limit) {
     throw Failure(Cause::BadInput, fmt::format("the space has {} combinations of values, and at most {} can be listed; "
                                                "narrow it with --template and --set, or use another --strategy",

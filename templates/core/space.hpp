@@ -36,6 +36,7 @@ class Space {
 
   /// Throws, with each template's commonest objection, unless it finds a valid config. So some part has a seed.
   Space(const Templates& templates, const Narrowing& narrowing);
+  explicit Space(Part part) : parts_{std::move(part)} {}
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] Count count() const;
@@ -47,6 +48,12 @@ class Space {
     return template_of(point).estimate(config(point));
   }
 
+  /// The point with exactly this config, if it is valid and the narrowing keeps it.
+  [[nodiscard]] std::optional<Point> find(std::string_view template_name, const Config& config) const;
+
+  /// A valid point whose config is near this one, which may have been another problem's.
+  [[nodiscard]] std::optional<Point> find_near(std::string_view template_name, const Config& config) const;
+
   /// As `Lattice::neighbours`.
   [[nodiscard]] std::vector<Point> neighbours(Point point) const;
 
@@ -55,6 +62,7 @@ class Space {
 
  private:
   [[nodiscard]] const Lattice& lattice_of(Point point) const { return parts_[point.part].lattice(); }
+  [[nodiscard]] std::optional<Point> nearest(std::string_view template_name, const Config& config) const;
 
   std::vector<Part> parts_;
 };

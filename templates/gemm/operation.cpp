@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
+#include "core/failure.hpp"
 #include "gemm/direct/direct.hpp"
+#include "gemm/family.hpp"
 #include "gemm/gemv/gemv.hpp"
 #include "gemm/hopper/hopper.hpp"
 #include "gemm/mma/mma.hpp"
@@ -90,6 +93,22 @@ class GemmOperation final : public Operation {
   }
 
   [[nodiscard]] double flops(const Problem& problem) const override { return from_problem(problem).flops(); }
+
+  // Each size counts by itself, so that tall is not taken for wide.
+  [[nodiscard]] double distance(const Problem& one, const Problem& other) const override {
+    try {
+      const Gemm a = from_problem(one);
+      const Gemm b = from_problem(other);
+      double sum = 0;
+      for (const auto size : {&Shape::m, &Shape::n, &Shape::k, &Shape::batch}) {
+        sum += std::abs(std::log2(real(a.shape.*size) / real(b.shape.*size)));
+      }
+      if (size_of(a.in) != size_of(b.in) || a.math != b.math) sum += 8;
+      return sum + (one.variant == other.variant ? 0 : 0.5) + (a.layout() == b.layout() ? 0 : 0.5);
+    } catch (const Failure&) {
+      return std::numeric_limits<double>::infinity();
+    }
+  }
 };
 
 }  // namespace

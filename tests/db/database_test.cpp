@@ -30,6 +30,7 @@ class Databases : public testing::Test {
     const std::string before = read_file(path_);
     EXPECT_THAT([&] { Database::open_to_write(path_); }, refuses_with(text));
     EXPECT_THAT([&] { return Database::open_to_read(path_).winners(); }, refuses_with(text));
+    EXPECT_THAT([&] { db::require_mergeable(path_); }, refuses_with(text));
     EXPECT_EQ(read_file(path_), before);
   }
 
@@ -40,7 +41,7 @@ class Databases : public testing::Test {
 TEST_F(Databases, TrialsComeBackWhole) {
   const std::string hostile = "it's \"quoted\"; DROP TABLE trials; -- \xc3\x97";
   const std::vector<db::Trial> stored{
-      {{"simt", "a=1", "plan", "nvrtc"}, "cold", "timed", db::Timing{1e-3, 0.01, 1e-7}, "", 128, 16, 4096},
+      {{"simt", "a=1", "plan", "nvrtc"}, "cold", "timed", db::Timing{1e-3, 0.01, 1e-7, 5}, "", 128, 16, 4096},
       {{"simt", hostile, "plan", "nvrtc"}, "warm", "crashed", std::nullopt, hostile}};
   Database::open_to_write(folder_ / "new/folder/t.db").add_trials(key_of(hostile), stored);
 
@@ -48,7 +49,7 @@ TEST_F(Databases, TrialsComeBackWhole) {
   const std::vector<db::Trial> found = database.trials(key_of(hostile));
   ASSERT_EQ(found.size(), 2U);
   EXPECT_EQ(found[0].candidate, stored[0].candidate);
-  EXPECT_THAT(found[0].timing.value(), testing::FieldsAre(1e-3, 0.01, 1e-7));
+  EXPECT_THAT(found[0].timing.value(), testing::FieldsAre(1e-3, 0.01, 1e-7, 5));
   EXPECT_THAT(std::tie(found[0].registers, found[0].spill_bytes, found[0].shared_bytes),
               testing::FieldsAre(128, 16, 4096));
   EXPECT_EQ(found[1].message, hostile);
@@ -81,6 +82,36 @@ TEST_F(Databases, APartialRaceDoesNotFinishItsSearch) {
   database.add_race(key_of("m=1"), race_won_by("a"));
   EXPECT_TRUE(database.has_finished(key_of("m=1"), "search"));
   EXPECT_FALSE(database.has_finished(key_of("m=1"), "another"));
+}
+
+TEST_F(Databases, AMergeIsAUnionThatCanBeRepeated) {
+  Database ours = Database::open_to_write(path_);
+  Database theirs = Database::open_to_write(folder_ / "it's ?theirs.db");
+  db::Key other_gpu = key_of("m=1");
+  other_gpu.gpu.architecture = 80;
+  const std::vector<db::Trial> trials{{{"simt", "a=1"}, "cold", "timed", db::Timing{1}},
+                                      {{"simt", "a=2"}, "cold", "crashed"}};
+  db::Race tie = race_won_by("theirs");
+  tie.lead = {0.001, 2, true};
+  ours.add_race(key_of("m=1"), race_won_by("older"));
+  ours.add_race(key_of("m=2"), race_won_by("ours"));
+  execute("UPDATE races SET finished_at = '2001-01-01T00:00:00.000Z'");
+  theirs.add_race(other_gpu, race_won_by("ampere"));
+  theirs.add_benchmark(theirs.add_race(key_of("m=1"), tie), {{3}, "cublasGemmEx", db::Timing{4}});
+  theirs.add_trials(key_of("m=1"), trials);
+
+  for (const std::filesystem::path& path : {theirs.path(), theirs.path(), ours.path()}) ours.absorb(path);
+  theirs.absorb(path_);
+  for (const Database* database : {&ours, &theirs}) {
+    EXPECT_EQ(db::Connection(database->path(), db::Connection::Mode::Read).integer("SELECT count(*) FROM races"), 4);
+    EXPECT_EQ(database->trial_count(key_of("m=1")), 2);
+    EXPECT_EQ(database->winner(key_of("m=2")).value().finalist.candidate.config, "ours");
+    EXPECT_EQ(database->winner(other_gpu).value().finalist.candidate.config, "ampere");
+    const db::Winner winner = database->winner(key_of("m=1")).value();
+    EXPECT_EQ(winner.finalist.candidate.config, "theirs");
+    EXPECT_THAT(winner.lead, testing::FieldsAre(0.001, 2, true));
+    EXPECT_EQ(winner.benchmark.value().baseline.value().seconds, 4);
+  }
 }
 
 TEST_F(Databases, ReadingCreatesNothing) {

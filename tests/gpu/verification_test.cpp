@@ -91,7 +91,7 @@ TEST_F(Verification, AnUpdateInPlaceIsCheckedFromFreshInputs) {
   gemm::Gemm problem = cube(side);
   problem.reads_c = true;
   Rig rig = rig_for(problem);
-  for (const Outcome& outcome : race(rig, {direct(problem), direct(problem)}, {2, Seconds(1e-3)})) {
+  for (const Outcome& outcome : race(rig, {direct(problem), direct(problem)}, {.time = Seconds(0.01)})) {
     EXPECT_EQ(outcome.message, "");
     EXPECT_GT(outcome.timing.error, 1e-8);
     EXPECT_LT(outcome.timing.error, 1e-6);

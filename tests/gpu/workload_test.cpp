@@ -38,6 +38,16 @@ TEST_F(Workload, IsTunedOnceAndThenBenchedWithItsWinners) {
   }
 }
 
+TEST_F(Workload, ALadderServesTheSizesBetweenItsRungs) {
+  EXPECT_EQ(report("--shape 4..16x512x512 --dtype bf16 --layout nt --trials 8 --devices all")["results"].size(), 5U);
+  write_file(folder_ / "w.csv", "m,n,k\n5,512,512\n13,512,512\n");
+  const auto benched = report("bench --workload w.csv --dtype bf16 --layout nt");
+  for (const auto& result : benched["results"]) {
+    EXPECT_EQ(result["match"], "nearest");
+    EXPECT_LT(result["error"], 5e-3);
+  }
+}
+
 TEST_F(Workload, AProblemThatFailsIsNamedAndTheRestGoOn) {
   write_file(folder_ / "w.csv", "m,n,k\n400000,400000,400000\n64,64,64\n");
   for (const std::string command : {"--trials 2", "bench"}) {
@@ -60,7 +70,7 @@ TEST_F(Workload, AnInterruptedRunKeepsEachFinishedProblemWithItsBenchmark) {
   write_file(folder_ / "w.csv", "m,n,k\n64,64,64\n");
   const Ending again = autotune("--workload w.csv --dtype f16 --trials 2");
   EXPECT_THAT(again.out, HasSubstr("Already stored"));
-  EXPECT_THAT(again.err, testing::Not(HasSubstr("timing the winner")));
+  EXPECT_THAT(again.err, HasSubstr("already stored"));
 }
 
 TEST_F(Workload, SeparatedCallsGiveTheSameResultsAndAreNotStored) {

@@ -57,6 +57,19 @@ TEST_F(Selection, AnyDifferenceInTheKeyIsNoExactMatch) {
   EXPECT_NE(choices(cube(128), hopper_)[0].match, Match::Exact);
 }
 
+TEST_F(Selection, AnUntunedShapeBorrowsFromItsNeighboursOfTheSameVariant) {
+  store_winner(folder_ / "first", cube(128), hopper_, "direct", "block_x=64 block_y=1");
+  gemm::Gemm problem = cube(128);
+  problem.shape.m = 256;
+  EXPECT_EQ(choices(problem, hopper_)[0].match, Match::Nearest);
+  EXPECT_EQ(to_text(choices(problem, hopper_)[0].config), "block_x=64 block_y=1");
+  problem.align_a = 4;
+  EXPECT_EQ(choices(problem, hopper_)[0].match, Match::Default);
+  problem = cube(128);
+  problem.shape = {256, 64, 128};
+  EXPECT_EQ(choices(problem, hopper_)[0].match, Match::Default);
+}
+
 TEST_F(Selection, AWinnerThatIsNoLongerValidIsPassedOverWithAWarning) {
   store_winner(folder_ / "first", cube(128), hopper_, "direct", "block_x=1024 block_y=1024");
   store_winner(folder_ / "second", cube(128), hopper_, "future", "a=1");

@@ -1,7 +1,7 @@
 // The program, with any GPU hidden from it.
 #include <nlohmann/json.hpp>
 
-#include "cli/shape.hpp"
+#include "cli/arguments/shape.hpp"
 #include "support/matchers.hpp"
 #include "support/problems.hpp"
 #include "support/shell.hpp"
@@ -42,13 +42,33 @@ TEST_F(CommandLine, EveryWayOfWritingAShapeMeansTheSame) {
               R"({"batch":1,"k":2048,"m":2048,"n":2048})")
         << shape;
   }
-  EXPECT_EQ(parse_shape("1x2x3"), (gemm::Shape{.m = 1, .n = 2, .k = 3}));
+  EXPECT_EQ(parse_shape("1x2x3").shape, (gemm::Shape{.m = 1, .n = 2, .k = 3}));
 }
 
 TEST_F(CommandLine, ABadShapeGetsTheRightForm) {
-  for (const char* shape :
-       {"''", "2048x2048", "1x2x3x4", "2048xx2048", "axbxc", "1.5", "2k", "0", "8x0x8", "-5", "-8x8x8", "8x-8x8",
-        "1,024,512", "99999999999999999999", "9223372036854775807", "4294967296x4294967296x1"}) {
+  for (const char* shape : {"''",
+                            "2048x2048",
+                            "1x2x3x4",
+                            "2048xx2048",
+                            "axbxc",
+                            "1.5",
+                            "2k",
+                            "0",
+                            "8x0x8",
+                            "-5",
+                            "-8x8x8",
+                            "8x-8x8",
+                            "1,024,512",
+                            "1..8",
+                            "8..1x8x8",
+                            "8x1..8x8",
+                            "..8x8x8",
+                            "1..x8x8",
+                            "0..8x8x8",
+                            "1..2..3x8x8",
+                            "99999999999999999999",
+                            "9223372036854775807",
+                            "4294967296x4294967296x1"}) {
     expect_refusal(std::string("--shape ") + shape, "Write MxNxK with positive whole numbers, as in 2048x2048x2048");
   }
 }
@@ -67,6 +87,16 @@ TEST_F(CommandLine, BadUsageNamesItsCauseBeforeAGpuIsLookedFor) {
   expect_refusal("--shape 64 --template cublas", "unknown template");
   expect_refusal("--shape 64 --trials 0", "--trials is '0'");
   expect_refusal("--shape 64 --budget soon", "as in 500ms");
+  for (const std::string shard : {"1", "5/4", "-1/4", "0/0", "a/b", "1/2/3"})
+    expect_refusal("--shape 64 --shard=" + shard, "write I/N");
+  for (const std::string devices : {"''", "0,0", "some", "1..3"})
+    expect_refusal("--shape 64 --devices " + devices, "write all, or");
+  expect_refusal("--shape 64 --device 0 --devices all", "only one of");
+  expect_refusal("replay", "the file is missing");
+  expect_refusal("replay a.csv b.csv", "unexpected 'b.csv'");
+  expect_refusal("db merge a.db", "--out all.db");
+  expect_refusal("db merge missing.db --out new.db", "missing.db: no such file; nothing was merged");
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "new.db"));
   expect_refusal("compile --shape 64 --arch sm_60", "unknown architecture");
   expect_refusal("compile --shape 64 --arch sm_80 --template hopper", "it needs sm_90");
   expect_refusal("db list --db missing.db", "missing.db: no such file");
@@ -108,7 +138,7 @@ TEST_F(CommandLine, WithoutAGpuTuningExitsWith3AndNamesCommandsThatWork) {
 }
 
 TEST_F(CommandLine, EveryCommandHasHelp) {
-  for (const std::string command : {"", "bench", "query", "compile", "db", "db list"}) {
+  for (const std::string command : {"", "bench", "query", "compile", "replay", "db", "db list", "db merge"}) {
     const Ending ending = autotune(command + " --help");
     EXPECT_EQ(ending.status, 0);
     EXPECT_THAT(ending.out, AllOf(HasSubstr("autotune " + command), HasSubstr("--json")));

@@ -1,6 +1,8 @@
 // The roofline, and reports of made-up measurements.
 #include "cli/results/report.hpp"
 
+#include <sstream>
+
 #include "measure/roofline.hpp"
 #include "support/matchers.hpp"
 #include "support/problems.hpp"
@@ -39,22 +41,47 @@ TEST(Roofline, AThinProblemMovesEachOperandOnce) {
   EXPECT_EQ(roofline_of(problem, device).value().time(), Seconds(3 * (20 + 1000 + 2 * 200 * 4) + 100 * 4));
 }
 
-MeasuredCase made_up_case(const std::string& label, int64_t size, std::optional<double> ratio) {
-  db::Benchmark benchmark{.timing = {.seconds = 1e-3, .spread = 0.012}};
-  if (ratio) benchmark.baseline = db::Timing{.seconds = *ratio * 1e-3, .spread = 0.034};
-  return {{cube(size, ElementType::BF16), label, 2}, {"hopper", "tile_m=128", benchmark}};
-}
+struct MadeUpReport {
+  /// Sizes that have no ratio have no baseline.
+  [[nodiscard]] std::string text() const {
+    const std::map<int64_t, double> ratios{{4096, 8}, {64, 0.5}};
+    std::ostringstream out;
+    print_report(
+        invocation, {device}, failed,
+        [&](const DeviceFacts& /*device*/, const gemm::Gemm& problem) {
+          db::Benchmark benchmark{.timing = {.seconds = 1e-3, .spread = 0.012}};
+          if (ratios.contains(problem.shape.m))
+            benchmark.baseline = {.seconds = ratios.at(problem.shape.m) * 1e-3, .spread = 0.034};
+          return std::optional(Measured{"hopper", "tile_m=128", benchmark});
+        },
+        out);
+    return out.str();
+  }
 
-Report workload_report() {
-  return {.device = typical_device("sm_80"),
-          .workload = "w.csv",
-          .results = {made_up_case("a", 4096, 8), made_up_case("b", 128, std::nullopt), made_up_case("a", 64, 0.5),
-                      made_up_case("a", 32, std::nullopt), made_up_case("c", 4096, 8)},
-          .failures = {{{cube(16), "b", 7}, "no memory"}}};
+  Json json() {
+    invocation.json = true;
+    return Json::parse(text());
+  }
+
+  Invocation invocation;
+  DeviceFacts device = typical_device("sm_80");
+  std::vector<FailedCase> failed;
+};
+
+Case made_up_case(const std::string& label, int64_t size) { return {cube(size, ElementType::BF16), label, 2}; }
+
+MadeUpReport workload_report() {
+  MadeUpReport report{{.workload = "w.csv",
+                       .list_name = "w.csv",
+                       .cases = {made_up_case("a", 4096), made_up_case("b", 128), made_up_case("a", 64),
+                                 made_up_case("a", 32), made_up_case("c", 4096)}}};
+  report.invocation.cases.back().is_repeat = true;
+  report.failed.push_back({{cube(16), "b", 7}, report.device.name, {Cause::OutOfMemory, "no memory"}});
+  return report;
 }
 
 TEST(Report, AWorkloadHasItsCasesThenTheMeansOfItsLabels) {
-  EXPECT_THAT(report_text(workload_report()),
+  EXPECT_THAT(workload_report().text(),
               AllOf(testing::StartsWith("w.csv on any sm_80\n"),
                     ContainsRegex("\na +bf16 +4096x4096x4096 nn +1.000 ms +1.2% +137.4 +44% [^|]*[|] 8.000 ms +3.4% "
                                   "[^|]*[|] 8.000 +hopper\n"),
@@ -64,7 +91,7 @@ TEST(Report, AWorkloadHasItsCasesThenTheMeansOfItsLabels) {
 }
 
 TEST(Report, JsonHasTheSame) {
-  Json json = report_json(workload_report());
+  Json json = workload_report().json();
   ASSERT_EQ(json["results"].size(), 5U);
   EXPECT_EQ(json["results"][0]["label"], "a");
   EXPECT_EQ(json["results"][0]["roofline"]["bound"], "arithmetic");
@@ -79,18 +106,18 @@ TEST(Report, JsonHasTheSame) {
 }
 
 TEST(Report, AShapeShowsItsShareIfTheGpusPeaksAreKnown) {
-  Report report{.device = typical_device("sm_80"), .results = {made_up_case("", 4096, 1)}};
-  EXPECT_THAT(report_text(report), ContainsRegex("137.4 +44% "));
+  MadeUpReport report{{.cases = {made_up_case("", 4096)}}};
+  EXPECT_THAT(report.text(), ContainsRegex("137.4 +44% "));
   report.device.architecture = 999;
-  EXPECT_THAT(report_text(report), ContainsRegex("137.4 +- "));
-  EXPECT_TRUE(report_json(report)["results"][0].at("roofline").is_null());
+  EXPECT_THAT(report.text(), ContainsRegex("137.4 +- "));
+  EXPECT_TRUE(report.json()["results"][0].at("roofline").is_null());
 }
 
 TEST(Report, SaysWhenCallsWereSeparated) {
-  Report report = workload_report();
-  report.separate_calls = true;
-  EXPECT_THAT(report_text(report), HasSubstr("with a small kernel between the calls"));
-  EXPECT_EQ(report_json(report)["separate_calls"], true);
+  MadeUpReport report = workload_report();
+  report.invocation.separate_calls = true;
+  EXPECT_THAT(report.text(), HasSubstr("with a small kernel between the calls"));
+  EXPECT_EQ(report.json()["separate_calls"], true);
 }
 
 }  // namespace

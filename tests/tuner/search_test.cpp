@@ -1,6 +1,5 @@
 #include <set>
 
-#include "measure/rounds.hpp"
 #include "search/strategy.hpp"
 #include "support/made_up.hpp"
 #include "support/matchers.hpp"
@@ -110,7 +109,7 @@ TEST(Model, TheOpeningIsGoodButDiffersInWhatMovesTheEstimate) {
   const Templates templates = made_up({sparse()});
   const Space space(templates, {});
   std::vector<Config> earlier;
-  for (const Point point : search("model", space, 0, 32)) {
+  for (const Point point : search("model", space, 0, 16)) {
     const Config config = space.config(point);
     EXPECT_LT(space.estimate(point)->count(), 1.4) << to_text(config);
     for (const Config& other : earlier) {
@@ -127,9 +126,9 @@ TEST(Model, TheOpeningIsGoodButDiffersInWhatMovesTheEstimate) {
 TEST(Model, TemplatesThatLookCloseShareTheOpening) {
   const Templates templates = made_up({sparse("best", 1), sparse("close", 1.8), sparse("far", 5)});
   const Space space(templates, {});
-  const std::vector<Point> opening = search("model", space, 0, 32, [](Point /*point*/) { return Seconds(1); });
-  EXPECT_GE(share(opening, 0), 8);
-  EXPECT_GE(share(opening, 1), 8);
+  const std::vector<Point> opening = search("model", space, 0, 16, [](Point /*point*/) { return Seconds(1); });
+  EXPECT_GE(share(opening, 0), 4);
+  EXPECT_GE(share(opening, 1), 4);
   EXPECT_EQ(share(search("model", space, 0, 160), 2), 1);
 }
 
@@ -158,25 +157,41 @@ TEST(Model, RefiningFindsWhatTheEstimateMisses) {
   }
 }
 
-TEST(Rounds, ASummaryIsTheMedianAndTheInterquartileRange) {
-  EXPECT_THAT(summarise({11, 1000, 9, 10, 8}), testing::FieldsAre(10, 0.2, 0));
-  EXPECT_THAT(summarise({3}), testing::FieldsAre(3, 0, 0));
+TEST(Model, LearnsALargeSpaceWithoutEstimates) {
+  Recipe recipe = sparse();
+  const auto seconds = std::exchange(recipe.seconds, nullptr);
+  const Templates templates = made_up({recipe});
+  const Space space(templates, {});
+  const auto time_of = [&](Point point) { return Seconds(seconds(space.config(point))); };
+  for (uint64_t seed = 0; seed < 3; ++seed) {
+    const std::vector<Point> points = search("model", space, seed, 250, time_of);
+    EXPECT_EQ(space.config(points[0]), recipe.defaults[0]);
+    EXPECT_LT(time_of(std::ranges::min(points, {}, time_of)).count(), 1.08) << seed;
+  }
 }
 
-TEST(Rounds, ADriftingClockDoesNotChangeTheWinner) {
-  for (const double drift : {0.3, -0.3}) {
-    std::array costs{1.0, 1.1, 1.2, 1.3};
-    do {
-      double elapsed = 0;
-      std::vector<Sampler> samplers;
-      samplers.reserve(costs.size());
-      for (const double cost : costs)
-        samplers.emplace_back([&, cost] { return Seconds(cost * (1 + drift * ++elapsed / 36)); });
-      const std::vector<db::Timing> timings = interleave(samplers, 9);
-      EXPECT_EQ(
-          costs.at(static_cast<size_t>(std::ranges::min_element(timings, {}, &db::Timing::seconds) - timings.begin())),
-          1.0);
-    } while (std::next_permutation(costs.begin(), costs.end()));
+TEST(Model, TriesSuggestionsFirstAndNothingThatItRemembers) {
+  const Templates templates = made_up({sparse()});
+  const Space space(templates, {});
+  const Point favourite = search("model", space, 0, 1)[0];
+  const Point suggested = search("random", space, 0, 1)[0];
+  const auto strategy = make_strategy("model", space, 0);
+  EXPECT_TRUE(strategy->remember(favourite, Seconds(1)));
+  strategy->suggest(favourite);
+  strategy->suggest(suggested);
+  EXPECT_EQ(strategy->propose(), suggested);
+  for (int trial = 0; trial < 50; ++trial) EXPECT_NE(strategy->propose(), favourite);
+}
+
+TEST(Model, AvoidsWhatIsCostlyOnceItHasOpened) {
+  const Templates templates = made_up({sparse()});
+  const Space space(templates, {});
+  const auto is_cheap = [&](Point point) { return integer(space.config(point), "hint") == 4; };
+  const auto strategy = make_strategy("model", space, 0, [&](Point point) { return is_cheap(point) ? 1 : 1e6; });
+  for (int trial = 0; trial < 40; ++trial) {
+    const Point point = strategy->propose().value();
+    strategy->observe(point, space.estimate(point));
+    EXPECT_TRUE(trial < 16 || is_cheap(point)) << trial;
   }
 }
 

@@ -2,6 +2,7 @@
 #include "schedule/tune.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "support/matchers.hpp"
 #include "support/problems.hpp"
@@ -14,12 +15,15 @@ class InstantBuilder final : public Builder {
  public:
   [[nodiscard]] std::string compiler_name() const override { return name; }
   [[nodiscard]] size_t jobs() const override { return 2; }
-  std::shared_future<Build> submit(const Kernel& /*kernel*/) override {
+  [[nodiscard]] bool has(const std::string& kernel_id) const override { return built.contains(kernel_id); }
+  std::shared_future<Build> submit(const Kernel& kernel) override {
+    built.insert(kernel.id());
     std::promise<Build> promise;
     promise.set_value(build);
     return promise.get_future();
   }
 
+  std::set<std::string> built;
   std::string name = "nvrtc-13.0";
   Build build{"cubin", {.registers = 32}};
 };
@@ -34,26 +38,25 @@ Outcome by_distance(const Config& config) {
 class ScriptedMeasurer final : public Measurer {
  public:
   void prepare(const Problem& /*problem*/, CacheMode /*cache*/) override {}
-  Outcome measure(const Contestant& contestant, Seconds /*to_beat*/, Seconds /*time_limit*/) override {
+  Outcome measure(const Contestant& contestant, Seconds /*to_beat*/, Seconds /*time_limit*/,
+                  const Meanwhile& meanwhile) override {
+    meanwhile();
     ++measured;
     return quick(contestant.config);
   }
-  std::vector<Outcome> race(const std::vector<Contestant>& contestants) override {
+  std::vector<Outcome> race(const std::vector<Contestant>& contestants, RaceLength /*length*/, Seconds /*time_limit*/,
+                            const Meanwhile& /*meanwhile*/) override {
     std::vector<Outcome> outcomes;
     outcomes.reserve(contestants.size());
     for (const Contestant& contestant : contestants) outcomes.push_back(careful(contestant.config));
+    if (race_crashes(contestants)) outcomes.assign(outcomes.size(), {Status::Crashed});
     return outcomes;
   }
 
   std::function<Outcome(const Config&)> quick = by_distance;
   std::function<Outcome(const Config&)> careful = by_distance;
+  std::function<bool(const std::vector<Contestant>&)> race_crashes = [](const auto& /*contestants*/) { return false; };
   int measured = 0;
-};
-
-class Silence final : public Progress {
-  void search_started(Count /*valid_configs*/, int64_t /*planned_trials*/) override {}
-  void trial_finished(const db::Trial& /*trial*/, bool /*is_new_best*/) override {}
-  void race_started(size_t /*finalists*/) override {}
 };
 
 constexpr int direct_configs = 51;
@@ -63,14 +66,16 @@ class Scheduler : public testing::Test {
  protected:
   TuneResult result() {
     measurer_.measured = 0;
-    Silence progress;
-    return tune(job_, {builder_, measurer_, database_, progress});
+    Progress silence;
+    return Tuning(job_, {builder_, measurer_, database_, no_others_}).run(budget_, silence);
   }
   std::string winner() { return result().winner.finalist.candidate.config; }
   std::vector<db::Trial> trials() { return database_.trials(to_key(job_.problem, job_.device)); }
 
   TemporaryFolder folder_;
   db::Database database_ = db::Database::open_to_write(folder_ / "tuning.db");
+  Winners no_others_{{}, {}};
+  std::optional<Seconds> budget_;
   InstantBuilder builder_;
   ScriptedMeasurer measurer_;
   TuneJob job_{gemm::operation(), gemm::to_problem(cube(256)), typical_device("sm_90"), {{.templates = {"direct"}}}};
@@ -102,6 +107,65 @@ TEST_F(Scheduler, TheRaceDecidesRatherThanTheTrials) {
     return to_text(config) == "block_x=1 block_y=32" ? Outcome{Status::Timed, {.seconds = 0.9}} : by_distance(config);
   };
   EXPECT_EQ(winner(), best_block);
+}
+
+TEST_F(Scheduler, ARaceStoresItsMarginOrItsTieAndTheStoredWinnerWinsATie) {
+  EXPECT_THAT(result().winner.lead, testing::FieldsAre(testing::Optional(testing::DoubleNear(0.01, 1e-9)), 0, false));
+  job_.options = {.narrowing = {{"direct"}, {{"block_x", {1}}, {"block_y", {64}}}}, .force = true};
+  measurer_.careful = [](const Config& config) {
+    return Outcome{.timing = {.seconds = to_text(config) == best_block ? 1.001 : 1}, .is_level = true};
+  };
+  const db::Winner tied = result().winner;
+  EXPECT_EQ(tied.finalist.candidate.config, best_block);
+  EXPECT_EQ(tied.lead.ties, 1);
+}
+
+TEST_F(Scheduler, AClockThatDriftsOverTheTrialsDoesNotChangeTheWinner) {
+  job_.options = {.narrowing = {{"direct"}, {{"block_x", {4, 8, 16, 32}}, {"block_y", {8}}}}, .strategy = "random"};
+  measurer_.careful = [](const Config& config) {
+    return Outcome{.timing = {.seconds = std::pow(1.1, 5 - std::log2(integer(config, "block_x")))}};
+  };
+  for (const double drift : {0.1, -0.1}) {
+    measurer_.quick = [&](const Config& config) {
+      return Outcome{
+          .timing = {.seconds = measurer_.careful(config).timing.seconds * (1 + drift * (measurer_.measured - 1))}};
+    };
+    for (job_.options.seed = 0; job_.options.seed < 24; ++job_.options.seed) {
+      database_ = db::Database::create_throwaway(
+          folder_ / (std::to_string(drift) + std::to_string(job_.options.seed)));
+      EXPECT_EQ(winner(), best_block);
+    }
+  }
+}
+
+TEST_F(Scheduler, AFinalistThatCrashesTheRaceIsFoundAndTheRestRaceAgain) {
+  measurer_.race_crashes = [](const std::vector<Contestant>& contestants) {
+    return std::ranges::any_of(contestants, [](const Contestant& each) { return to_text(each.config) == best_block; });
+  };
+  EXPECT_DOUBLE_EQ(result().winner.finalist.timing.seconds, 1.01);
+  EXPECT_EQ(trials().back().status, "crashed");
+  EXPECT_EQ(trials().back().candidate.config, best_block);
+}
+
+TEST_F(Scheduler, ASimilarProblemsWinnerIsTriedFirstEvenFromAnotherGpu) {
+  store_winner(folder_ / "tuning.db", cube(384), typical_device("sm_80"), "direct", "block_x=2 block_y=512");
+  result();
+  EXPECT_EQ(trials().at(0).candidate.config, "block_x=2 block_y=512");
+}
+
+TEST_F(Scheduler, ASecondShapeMostlyReusesTheKernelsOfTheFirst) {
+  measurer_.quick = measurer_.careful = [](const Config& config) {
+    return Outcome{
+        .timing = {.seconds = 1 + static_cast<double>(std::abs(integer(config, "tile_n") - 128) + integer(config, "stages")) / 1000}};
+  };
+  job_.options = {{.templates = {"hopper"}}};
+  job_.problem = gemm::to_problem(cube(2048, ElementType::BF16));
+  result();
+  const size_t first = builder_.built.size();
+  EXPECT_LT(first, size_t{default_trials / 2});
+  job_.problem = gemm::to_problem(cube(2304, ElementType::BF16));
+  result();
+  EXPECT_LT(builder_.built.size() - first, first * 2 / 3);
 }
 
 TEST_F(Scheduler, AFailedCandidateIsStoredAndCannotWin) {
@@ -163,8 +227,9 @@ TEST_F(Scheduler, TheStoredWinnerOutlivesAFailureOfTheMachine) {
 TEST_F(Scheduler, APartialRunAfterAWholeOneIsNotTakenAsDone) {
   result();
   job_.options.force = true;
-  job_.options.budget = Seconds(0);
+  budget_ = Seconds(0);
   ASSERT_TRUE(result().winner.partial);
+  budget_.reset();
   job_.options = {{.templates = {"direct"}}};
   EXPECT_FALSE(result().winner.partial);
 }
@@ -182,10 +247,10 @@ TEST_F(Scheduler, AnInterruptedRunKeepsItsTrialsAndResumes) {
 }
 
 TEST_F(Scheduler, ASpentBudgetGivesAPartialWinnerThatALaterRunCompletes) {
-  job_.options.budget = Seconds(0);
+  budget_ = Seconds(0);
   EXPECT_TRUE(result().winner.partial);
   EXPECT_EQ(measurer_.measured, 1);
-  job_.options.budget.reset();
+  budget_.reset();
   EXPECT_FALSE(result().winner.partial);
   EXPECT_EQ(measurer_.measured, direct_configs - 1);
 }

@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
-#include "cli/commands/budget.hpp"
-#include "cli/commands/commands.hpp"
 #include "cli/format.hpp"
+#include "cli/results/failures.hpp"
 #include "core/text.hpp"
+#include "schedule/queue.hpp"
 #include "support/matchers.hpp"
 #include "support/shell.hpp"
 
@@ -37,10 +37,12 @@ TEST_F(WorkloadFile, ARowMakesTheProblemsThatTheSameFlagsMake) {
   const std::string header = "m,n,k,dtype,math,layout,batch,epilogue,out_dtype,reads_c,align\n";
   for (const auto& [row, flags] : std::vector<std::pair<std::string, std::string>>{
            {"3,5,7,,,,,,,,", "--shape 3x5x7"},
+           {"3 .. 40,8,8,,,,,,,,", "--shape 3..40x8x8"},
            {"8,8,8,f32,tf32,tn,4,,,no,", "--shape 8 --math tf32 --layout tn --batch 4"},
            {"64,64,64,f16,,nt,,bias+gelu,f32,TRUE,\"2,8,4\"",
             "--shape 64 --dtype f16 --layout nt --epilogue bias+gelu --out-dtype f32 --reads-c --align 2,8,4"}}) {
-    EXPECT_EQ(distinct_problems(parse(header + row)), distinct_problems(parse_invocation(split(flags, " "), {})))
+    EXPECT_EQ(distinct_problems(parse(header + row).cases),
+              distinct_problems(parse_invocation(split(flags, " "), {}).cases))
         << row;
   }
   EXPECT_THAT(cases("m,n,k,dtype,align_b\n64,64,3,bf16,4"), ElementsAre(": bf16 64x64x3 nn align 2,4,16"));
@@ -72,6 +74,8 @@ TEST_F(WorkloadFile, AFaultIsNamedWithItsLine) {
   expect_refusal("title\r\n\r\nm,n,k\r\n# note\r\n8,0,8\r\n", "w.csv:5: n is '0'");
   expect_refusal("m;n;k\n8;8;2.048", "w.csv:2: k is '2.048'");
   expect_refusal("m,n,k\n1,024,512", "w.csv:2: n is '024', which starts with a zero");
+  expect_refusal("m,n,k\n9..8,8,8", "w.csv:2: m is '9..8'; a range starts with its smaller end");
+  expect_refusal("m,n,k\n8,1..8,8", "w.csv:2: n is '1..8'; only m may be a range");
   expect_refusal("m,n,k\n8,8", "w.csv:2: k is missing");
   expect_refusal("m,n,k,align\n8,8,8,4,4,4", "w.csv:2: it has 6 cells");
   expect_refusal("m,n,k,align_c\n8,8,8,2", "w.csv:2: align gives C only 2 bytes");
@@ -94,7 +98,7 @@ TEST_F(WorkloadFile, AProblemIsWorkedOnOnceAndListedOnceUnderEachLabel) {
   EXPECT_THAT(invocation.cases, ElementsAre(testing::Field(&Case::line, 2), testing::Field(&Case::line, 4),
                                             testing::Field(&Case::line, 5)));
   std::vector<int64_t> seen;
-  for_each_problem(invocation, [&](const gemm::Gemm& problem) { seen.push_back(problem.shape.m); });
+  for_each_problem(invocation, {}, [&](const gemm::Gemm& problem) { seen.push_back(problem.shape.m); });
   EXPECT_THAT(seen, ElementsAre(8, 16));
 }
 
@@ -103,7 +107,7 @@ TEST_F(WorkloadFile, OnlyAnInterruptionOrALostGpuStopsTheRest) {
   int calls = 0;
   const auto fail_second = [&](Cause cause) {
     calls = 0;
-    return for_each_problem(invocation, [&](const gemm::Gemm& /*problem*/) {
+    return for_each_problem(invocation, {}, [&](const gemm::Gemm& /*problem*/) {
       if (++calls == 2) throw Failure(cause, "why");
     });
   };
@@ -111,7 +115,7 @@ TEST_F(WorkloadFile, OnlyAnInterruptionOrALostGpuStopsTheRest) {
   EXPECT_EQ(calls, 3);
   ASSERT_EQ(failed.size(), 1U);
   EXPECT_EQ(failed[0].asked.line, 3U);
-  EXPECT_EQ(failed[0].message, "why");
+  EXPECT_STREQ(failed[0].failure.what(), "why");
   for (const Cause cause : {Cause::Interrupted, Cause::NoGpu}) {
     EXPECT_THAT([&] { fail_second(cause); }, fails_with(cause, "why"));
     EXPECT_EQ(calls, 2);
@@ -121,7 +125,7 @@ TEST_F(WorkloadFile, OnlyAnInterruptionOrALostGpuStopsTheRest) {
 TEST_F(WorkloadFile, AMathThatNobodyChoseMayHaveNoConfigIfTheOtherHas) {
   std::vector<std::string> failed;
   for (const FailedCase& each :
-       for_each_problem(parse("m,n,k,math\n1,8,8,\n2,8,8,fma\n3,8,8,"), [](const gemm::Gemm& problem) {
+       for_each_problem(parse("m,n,k,math\n1,8,8,\n2,8,8,fma\n3,8,8,"), {}, [](const gemm::Gemm& problem) {
          if (problem.math == gemm::Math::Fma || problem.shape.m == 3) throw Failure(Cause::BadInput, "no valid config");
        })) {
     failed.push_back(fmt::format("{} {}", each.asked.line, format_type(each.asked.problem)));
@@ -129,14 +133,50 @@ TEST_F(WorkloadFile, AMathThatNobodyChoseMayHaveNoConfigIfTheOtherHas) {
   EXPECT_THAT(failed, ElementsAre("3 f32 fma", "4 f32 fma", "4 f32 split"));
 }
 
-TEST(SharedBudget, HandsOnWhatASearchLeavesButNotWhatItOverruns) {
-  Budget budget(Seconds(31), 3, Seconds(1));
-  EXPECT_EQ(budget.take_share(), Seconds(10));
-  budget.settle(Seconds(2));
-  EXPECT_EQ(budget.take_share(), Seconds(14));
-  budget.settle(Seconds(20));
-  EXPECT_EQ(budget.take_share(), Seconds(14));
-  EXPECT_EQ(Budget(std::nullopt, 3, Seconds(1)).take_share(), std::nullopt);
+TEST_F(WorkloadFile, ARangeIsALadderWithRungsForEachAlignment) {
+  const auto rungs = [&](const std::string& range, const std::string& layout) {
+    std::vector<int64_t> sizes;
+    for (const Case& each : parse("m,n,k\n" + range + ",64,64", "--dtype bf16 --layout " + layout).cases)
+      sizes.push_back(each.problem.shape.m);
+    return sizes;
+  };
+  EXPECT_THAT(rungs("1..512", "nt"),
+              ElementsAre(1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512));
+  EXPECT_THAT(rungs("100..300", "nt"), ElementsAre(100, 128, 192, 256, 300));
+  EXPECT_THAT(rungs("7..7", "nt"), ElementsAre(7));
+  EXPECT_THAT(rungs("32..64", "tn"), ElementsAre(32, 33, 34, 36, 48, 64));
+}
+
+TEST_F(WorkloadFile, ShardsCoverEachProblemOnceWhateverTheOrderOfTheRows) {
+  const std::string text = "label,m,n,k\na,1..16,8,8\nb,4,8,8\nb,5,5,5\n";
+  for (const int first : {0, 1}) {
+    std::vector<std::string> together;
+    for (int shard = first; shard < first + 4; ++shard) {
+      const std::string flag = fmt::format("--shard {}/4", shard);
+      const std::vector<std::string> part = cases(text, flag);
+      EXPECT_THAT(cases("label,m,n,k\nb,5,5,5\nb,4,8,8\na,1..16,8,8\n", flag),
+                  testing::UnorderedElementsAreArray(part));
+      EXPECT_THAT(distinct_problems(parse(text, flag).cases).size(), testing::AnyOf(4U, 6U));
+      together.insert(together.end(), part.begin(), part.end());
+    }
+    EXPECT_THAT(together, testing::UnorderedElementsAreArray(cases(text)));
+  }
+}
+
+TEST(Queue, SharesWhatIsLeftOfTheTimeAndTakesBackALostGpusProblem) {
+  ProblemQueue queue(6, 2);
+  EXPECT_EQ(queue.share_of(Seconds(30)), Seconds(10));
+  EXPECT_EQ(queue.take(), 0U);
+  queue.finish(std::nullopt);
+  EXPECT_EQ(queue.time_left(), std::nullopt);
+  EXPECT_EQ(queue.take(), 1U);
+  queue.finish(Seconds(4));
+  EXPECT_EQ(queue.time_left(), Seconds(8));
+  queue.give_back(queue.take().value());
+  queue.lose_gpu();
+  EXPECT_EQ(queue.time_left(), Seconds(16));
+  EXPECT_EQ(queue.take(), 2U);
+  EXPECT_EQ(queue.share_of(Seconds(-1)), Seconds(0));
 }
 
 }  // namespace

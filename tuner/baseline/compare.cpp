@@ -1,11 +1,8 @@
 #include "baseline/compare.hpp"
 
 #include <algorithm>
-#include <autotune/autotune.hpp>
 
 #include "api/gemm_call.hpp"
-#include "baseline/cublas.hpp"
-#include "measure/method.hpp"
 
 namespace autotune {
 namespace {
@@ -17,20 +14,6 @@ bool computes_the_problem(Rig& rig, const Runner& runner) {
   } catch (const Failure&) {
     return false;
   }
-}
-
-/// A short race of all, then a longer one of the leaders.
-std::optional<Runner> fastest(Rig& rig, std::vector<Runner> runners) {
-  std::erase_if(runners, [&](const Runner& runner) { return !computes_the_problem(rig, runner); });
-  for (const auto& [length, kept] : {std::pair{RaceLength{1, Seconds(1e-3)}, size_t{3}}, {finalists_race, 1}}) {
-    if (runners.size() <= kept) continue;
-    const std::vector<Outcome> outcomes = race(rig, runners, length);
-    std::multimap<double, Runner> by_time;
-    for (size_t i = 0; i < runners.size(); ++i) by_time.emplace(outcomes[i].timing.seconds, runners[i]);
-    runners.clear();
-    for (auto entry = by_time.begin(); runners.size() < kept; ++entry) runners.push_back(entry->second);
-  }
-  return runners.empty() ? std::nullopt : std::optional(runners[0]);
 }
 
 Runner library_runner(const Library& library, const gemm::Gemm& problem, size_t workspace_bytes) {
@@ -45,45 +28,52 @@ Runner library_runner(const Library& library, const gemm::Gemm& problem, size_t 
 
 }  // namespace
 
-Comparison compare_with_baseline(Rig& rig, const gemm::Gemm& problem, const std::string& databases,
-                                 const std::optional<Separator>& separator) {
-  autotune_options options = AUTOTUNE_OPTIONS_INIT;
-  if (!databases.empty()) options.databases = databases.c_str();
-  const Library library(options);
-  const autotune_selection selection = library.select(to_args(problem, rig.sets()[0]), rig.stream());
-
-  const auto separated = [&](const Runner& runner) { return separator ? separator->after(runner) : runner; };
-  std::vector<Runner> runners{separated(library_runner(library, problem, selection.workspace_bytes))};
-  std::vector<std::string> names{"autotune"};
-  CublasRunners cublas = cublas_runners(problem, rig);
-  if (cublas.gemm_ex && computes_the_problem(rig, *cublas.gemm_ex)) {
-    runners.push_back(separated(*cublas.gemm_ex));
-    names.emplace_back("cublasGemmEx");
-  }
+Baseline::Baseline(Rig& rig, const gemm::Gemm& problem, const Separator* separator)
+    : rig_(rig), problem_(problem), separator_(separator), cublas_(cublas_runners(problem, rig)) {
+  if (cublas_.gemm_ex && !computes_the_problem(rig, *cublas_.gemm_ex)) cublas_.gemm_ex.reset();
+  std::erase_if(cublas_.heuristics, [&](const Runner& runner) { return !computes_the_problem(rig, runner); });
   // Before they race each other, since the best with a separator may not be the best without.
-  std::ranges::transform(cublas.heuristics, cublas.heuristics.begin(), separated);
-  if (const auto best = fastest(rig, std::move(cublas.heuristics))) {
-    runners.push_back(*best);
-    names.emplace_back("cublasLtMatmul");
-  }
+  for (Runner& runner : cublas_.heuristics) runner = separated(runner);
+}
 
-  const std::vector<Outcome> outcomes = race(rig, runners, published_race);
+void Baseline::keep_fastest(size_t count, Rounds rounds) {
+  std::vector<Runner>& runners = cublas_.heuristics;
+  if (runners.size() <= count) return;
+  const std::vector<Outcome> outcomes = time_together(rig_, runners, rounds);
+  std::multimap<double, Runner> by_time;
+  for (size_t i = 0; i < runners.size(); ++i) by_time.emplace(outcomes[i].timing.seconds, runners[i]);
+  runners.clear();
+  for (auto entry = by_time.begin(); runners.size() < count; ++entry) runners.push_back(entry->second);
+}
+
+Runner Baseline::separated(const Runner& runner) const {
+  return separator_ != nullptr ? separator_->after(runner) : runner;
+}
+
+Comparison Baseline::compare(const Library& library, Rounds rounds) const {
+  const autotune_selection selection = library.select(to_args(problem_, rig_.sets()[0]), rig_.stream());
+  std::vector<Runner> runners{separated(library_runner(library, problem_, selection.workspace_bytes))};
+  if (cublas_.gemm_ex) runners.push_back(separated(*cublas_.gemm_ex));
+  runners.insert(runners.end(), cublas_.heuristics.begin(), cublas_.heuristics.end());
+
+  const std::vector<Outcome> outcomes = time_together(rig_, runners, rounds);
   if (outcomes[0].status != Status::Timed) {
     throw Failure(Cause::Internal, "the library gave a wrong result: " + outcomes[0].message);
   }
-  Comparison comparison{.is_exact_match = selection.match == AUTOTUNE_MATCH_EXACT,
+  Comparison comparison{.match = static_cast<Match>(selection.match),
                         .template_name = selection.template_name,
                         .config = selection.config,
                         .database = selection.database,
                         .benchmark = {.timing = outcomes[0].timing}};
-  const auto baseline = std::min_element(outcomes.begin() + 1, outcomes.end(), [](const Outcome& a, const Outcome& b) {
+  const auto fastest = std::min_element(outcomes.begin() + 1, outcomes.end(), [](const Outcome& a, const Outcome& b) {
     return a.timing.seconds < b.timing.seconds;
   });
-  if (baseline == outcomes.end()) {
-    comparison.why_no_baseline = cublas.why_none.empty() ? "cuBLAS does not support this problem" : cublas.why_none;
+  if (fastest == outcomes.end()) {
+    comparison.why_no_baseline = cublas_.why_none.empty() ? "cuBLAS does not support this problem" : cublas_.why_none;
   } else {
-    comparison.benchmark.baseline_name = names[static_cast<size_t>(baseline - outcomes.begin())];
-    comparison.benchmark.baseline = baseline->timing;
+    const bool is_gemm_ex = cublas_.gemm_ex && fastest == outcomes.begin() + 1;
+    comparison.benchmark.baseline_name = is_gemm_ex ? "cublasGemmEx" : "cublasLtMatmul";
+    comparison.benchmark.baseline = fastest->timing;
   }
   return comparison;
 }

@@ -1,6 +1,6 @@
 #include "cli/format.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,6 +12,27 @@ std::string format_time(double seconds) {
   if (seconds >= 1) return fmt::format("{:.3f} s", seconds);
   if (seconds >= 1e-3) return fmt::format("{:.3f} ms", seconds * 1e3);
   return fmt::format("{:.{}f} us", seconds * 1e6, seconds >= 1e-4 ? 1 : 2);
+}
+
+std::string format_duration(Seconds time) {
+  const double seconds = std::max(time.count(), 1.0);
+  if (seconds < 100) return fmt::format("{:.0f} s", seconds);
+  return seconds < 6000 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string format_count(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string format_race(const db::Winner& winner) {
+  const auto& [margin, ties, noisy] = winner.lead;
+  std::vector<std::string> remarks;
+  if (ties > 0) remarks.push_back("a tie with " + format_count(static_cast<size_t>(ties), "other"));
+  if (ties == 0 && margin) remarks.push_back(fmt::format("ahead by {:.1f}%", *margin * 100));
+  if (noisy) remarks.emplace_back("noisy timings");
+  if (winner.cache == "warm") remarks.emplace_back("warm cache");
+  if (winner.partial) remarks.emplace_back("partial: the budget ended the search");
+  return remarks.empty() ? "" : fmt::format(" ({})", fmt::join(remarks, "; "));
 }
 
 std::string format_tflops(double flops, double seconds) {
@@ -44,17 +65,22 @@ std::string format_type(const gemm::Gemm& problem) {
 
 std::string format_problem(const gemm::Gemm& problem) { return format_type(problem) + " " + format_shape(problem); }
 
-std::string format_table(const Table& table) {
-  std::vector<size_t> widths(table.at(0).size());
-  for (const auto& row : table) {
-    for (size_t i = 0; i < row.size(); ++i) widths.at(i) = std::max(widths.at(i), row[i].size());
-  }
+void Columns::fit(const Row& row) {
+  widths_.resize(std::max(widths_.size(), row.size()));
+  for (size_t i = 0; i < row.size(); ++i) widths_[i] = std::max(widths_[i], row[i].size());
+}
+
+std::string Columns::format(const Row& row) const {
   std::string text;
-  for (const auto& row : table) {
-    for (size_t i = 0; i < row.size(); ++i) text += fmt::format("{:<{}}", row[i], widths[i] + 2);
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
+  for (size_t i = 0; i < row.size(); ++i) text += fmt::format("{:<{}}  ", row[i], widths_.at(i));
+  return text.erase(text.find_last_not_of(' ') + 1) + '\n';
+}
+
+std::string format_table(const Table& table) {
+  Columns columns;
+  for (const Row& row : table) columns.fit(row);
+  std::string text;
+  for (const Row& row : table) text += columns.format(row);
   return text;
 }
 

@@ -10,6 +10,16 @@
 namespace autotune {
 
 std::string format_time(double seconds);
+
+/// Roughly: "8 s", "3 min", "2.5 h".
+std::string format_duration(Seconds time);
+
+/// "1 file", "2 files".
+std::string format_count(size_t count, std::string_view noun);
+
+/// " (ahead by 1.3%)", or whatever else there is to say of how it won. May be empty.
+std::string format_race(const db::Winner& winner);
+
 std::string format_tflops(double flops, double seconds);
 std::string format_bytes(int64_t bytes);
 
@@ -22,8 +32,19 @@ std::string format_type(const gemm::Gemm& problem);
 /// The type, then the shape. No two problems have the same.
 std::string format_problem(const gemm::Gemm& problem);
 
-/// Columns as wide as their widest cell. The first row is the header.
-using Table = std::vector<std::vector<std::string>>;
+using Row = std::vector<std::string>;
+using Table = std::vector<Row>;
+
+/// As wide as the widest cells that they have been fitted to.
+class Columns {
+ public:
+  void fit(const Row& row);
+  [[nodiscard]] std::string format(const Row& row) const;
+
+ private:
+  std::vector<size_t> widths_;
+};
+
 std::string format_table(const Table& table);
 
 /// For warnings and progress, on stderr.

@@ -5,21 +5,22 @@
 namespace autotune {
 namespace {
 
+void add_timing(Json& json, const db::Timing& timing, std::optional<double> flops) {
+  json["seconds"] = timing.seconds;
+  json["spread"] = timing.spread;
+  json["samples"] = timing.samples;
+  json["tflops"] = flops ? Json(*flops / timing.seconds / 1e12) : Json();
+  json["error"] = timing.error;
+}
+
+}  // namespace
+
 Json settings_json(const Settings& settings) {
   Json json = Json::object();
   for (const Setting& setting : settings)
     std::visit([&](const auto& value) { json[setting.name] = value; }, setting.value);
   return json;
 }
-
-void add_timing(Json& json, const db::Timing& timing, std::optional<double> flops) {
-  json["seconds"] = timing.seconds;
-  json["spread"] = timing.spread;
-  json["tflops"] = flops ? Json(*flops / timing.seconds / 1e12) : Json();
-  json["error"] = timing.error;
-}
-
-}  // namespace
 
 Json gpu_json(const DeviceFacts& device) {
   return {{"name", device.name}, {"architecture", architecture_name(device)}, {"sm_count", device.sm_count}};
@@ -47,6 +48,16 @@ void add_measurement(Json& result, const db::Benchmark& benchmark, std::optional
   result["ratio"] = benchmark.baseline->seconds / benchmark.timing.seconds;
 }
 
-void print_json(const Json& json) { fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace)); }
+void add_race(Json& result, const db::Winner& winner) {
+  result["partial"] = winner.partial;
+  result["margin"] = winner.lead.margin ? Json(*winner.lead.margin) : Json();
+  result["ties"] = winner.lead.ties;
+  result["noisy"] = winner.lead.noisy;
+  result["tuned_at"] = winner.finished_at;
+}
+
+std::string json_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace); }
+
+void print_json(const Json& json) { fmt::print("{}\n", json_text(json)); }
 
 }  // namespace autotune

@@ -11,6 +11,8 @@ namespace autotune {
 
 using Json = nlohmann::ordered_json;
 
+Json settings_json(const Settings& settings);
+
 Json gpu_json(const DeviceFacts& device);
 
 Json problem_json(const Problem& problem);
@@ -21,9 +23,13 @@ Json place_json(const Case& asked);
 /// What every result starts with: `problem`, `template` and `config`.
 Json result_json(const Problem& problem, std::string_view template_name, const Config& config);
 
-/// `seconds`, `spread`, `tflops` and `error`, then `baseline` and `ratio`, which may be null.
+/// `seconds`, `spread`, `samples`, `tflops` and `error`, then `baseline` and `ratio`, which may be null.
 void add_measurement(Json& result, const db::Benchmark& benchmark, std::optional<double> flops);
 
+/// `partial`, `margin`, `ties`, `noisy` and `tuned_at`.
+void add_race(Json& result, const db::Winner& winner);
+
+std::string json_text(const Json& json);
 void print_json(const Json& json);
 
 }  // namespace autotune

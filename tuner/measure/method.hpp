@@ -5,20 +5,20 @@
 
 namespace autotune {
 
-/// A few milliseconds for one runner, or two single launches if it is far slower than `to_beat`.
+/// A millisecond or two, and less if the runner is far slower than `to_beat`.
 Outcome measure_quickly(Rig& rig, const Runner& runner, Seconds to_beat);
 
-struct RaceLength {
-  size_t rounds;
+struct Rounds {
+  size_t count;
   Seconds sample;
   Seconds warm_up{};
+  Seconds time = Seconds::max();  // Fewer rounds are run, down to three, if they would take longer.
 };
 
-/// The warm-up lets the clocks settle at the power limit, where they are under a real workload.
-inline constexpr RaceLength finalists_race{9, Seconds(4e-3), Seconds(0.5)};
-inline constexpr RaceLength published_race{21, Seconds(10e-3), Seconds(0.8)};
+/// All runners side by side, for as many rounds each. Those with a wrong answer get their timing and error too.
+std::vector<Outcome> time_together(Rig& rig, const std::vector<Runner>& runners, Rounds rounds);
 
-/// All runners side by side. Those with a wrong answer get their timing and error too.
+/// All runners side by side, each until it is clearly beaten.
 std::vector<Outcome> race(Rig& rig, const std::vector<Runner>& runners, RaceLength length);
 
 }  // namespace autotune

@@ -70,7 +70,7 @@ Rig::Rig(const Experiment& experiment, CacheMode cache, CUdevice device, Loader&
       stopwatch_(stream()),
       fill_(operand_kernel("fill_operand", 0, device, loader)),
       check_(operand_kernel("check_operand", 4, device, loader)),
-      findings_(allocate(sizeof(Findings))) {
+      findings_(allocate(int64_t{sizeof(Findings)} * (std::ssize(experiment.operands) + 1))) {
   int64_t used_bytes = 0;
   int64_t set_bytes = 0;
   int64_t reference_bytes = 0;
@@ -142,17 +142,21 @@ void Rig::fill(const Region& region) const {
   fill_.launch(std::bit_cast<std::array<uint64_t, region_words>>(region), 0, stream());
 }
 
-/// Without a buffer, the region is scratch.
-Rig::Findings Rig::inspect(const Region& region, const Buffer* buffer) const {
-  const auto words = std::bit_cast<std::array<uint64_t, region_words>>(region);
-  std::vector<uint64_t> slots(words.begin(), words.end());
-  slots.insert(slots.end(),
-               {buffer != nullptr ? buffer->expected.get() : 0, buffer != nullptr ? buffer->allowed.get() : 0,
-                uint64_t{buffer == nullptr}, findings_.get()});
-  Findings findings;
-  check(driver().cuMemsetD8Async(findings_.get(), 0, sizeof findings, stream()), "clear a check's result");
-  check_.launch(slots, 0, stream());
-  check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(&findings), findings_.get(), sizeof findings, stream()),
+/// Of each buffer, and then of the scratch.
+std::vector<Rig::Findings> Rig::inspect(const Region& scratch_region) const {
+  std::vector<Findings> findings(buffers_.size() + 1);
+  const size_t bytes = findings.size() * sizeof(Findings);
+  check(driver().cuMemsetD8Async(findings_.get(), 0, bytes, stream()), "clear a check's result");
+  for (size_t i = 0; i < findings.size(); ++i) {
+    const bool is_scratch = i == buffers_.size();
+    const auto words =
+        std::bit_cast<std::array<uint64_t, region_words>>(is_scratch ? scratch_region : buffers_[i].region);
+    std::vector<uint64_t> slots(words.begin(), words.end());
+    slots.insert(slots.end(), {is_scratch ? 0 : buffers_[i].expected.get(), is_scratch ? 0 : buffers_[i].allowed.get(),
+                               uint64_t{is_scratch}, findings_.get() + i * sizeof(Findings)});
+    check_.launch(slots, 0, stream());
+  }
+  check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(findings.data()), findings_.get(), bytes, stream()),
         "fetch a check's result");
   check(driver().cuStreamSynchronize(stream()), "check a result");
   return findings;
@@ -174,8 +178,10 @@ Verdict Rig::verify(const Runner& runner, Scratch scratch_state) {
   verdict.time = stopwatch_.time([&] { runner.launch(sets_[0], scratch(), stream()); });
 
   const auto report = [&](const std::string& fault) { verdict.fault += (verdict.fault.empty() ? "" : "; ") + fault; };
-  for (const Buffer& buffer : buffers_) {
-    const Findings findings = inspect(buffer.region, &buffer);
+  const std::vector<Findings> all_findings = inspect(scratch_region);
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    const Buffer& buffer = buffers_[i];
+    const Findings& findings = all_findings[i];
     const std::string& name = buffer.operand.name;
     if (findings.wrong > 0) {
       report(fmt::format("{} elements of {} are wrong, the first at index {}", findings.wrong, name,
@@ -190,7 +196,7 @@ Verdict Rig::verify(const Runner& runner, Scratch scratch_state) {
     const double error = std::sqrt(findings.squared_error / std::max(findings.squared_expected, 1e-300));
     if (std::isnan(error) || error > verdict.error) verdict.error = error;
   }
-  if (inspect(scratch_region, nullptr).damaged > 0) report("it wrote outside its scratch");
+  if (all_findings.back().damaged > 0) report("it wrote outside its scratch");
   return verdict;
 }
 

@@ -66,7 +66,7 @@ class Rig {
   static Region lay_out(const Operand& operand, int64_t band_bytes);
   void add_buffer(const Operand& operand);
   void fill(const Region& region) const;
-  [[nodiscard]] Findings inspect(const Region& region, const Buffer* buffer) const;
+  [[nodiscard]] std::vector<Findings> inspect(const Region& scratch_region) const;
 
   Stream stream_;
   Stopwatch stopwatch_;

@@ -58,12 +58,6 @@ Child::~Child() {
   if (pid_ != 0) end();
 }
 
-std::optional<std::string> Child::ask(std::string_view question, Clock::time_point deadline,
-                                      const std::stop_token& stop) {
-  channel_->send(question);
-  return channel_->receive(deadline, stop);
-}
-
 std::string Child::end() {
   const pid_t pid = std::exchange(pid_, 0);
   if (pid == 0) return "ended earlier";

@@ -24,9 +24,8 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  /// Nothing if the process died or did not answer in time. It is then of no more use.
-  std::optional<std::string> ask(std::string_view question, Clock::time_point deadline,
-                                 const std::stop_token& stop = {});
+  /// Answers come in the order of the questions. A process that died, or did not answer in time, is of no more use.
+  [[nodiscard]] const Channel& channel() const { return *channel_; }
 
   /// Ends the process if it still runs, and says how it ended.
   std::string end();

@@ -32,8 +32,6 @@ class RandomStrategy final : public Strategy {
     return std::nullopt;
   }
 
-  void observe(Point /*point*/, std::optional<Seconds> /*time*/) override {}
-
  private:
   std::optional<size_t> pick_part() {
     const uint64_t total = std::reduce(left_.begin(), left_.end());

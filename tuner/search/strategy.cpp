@@ -1,7 +1,7 @@
 #include "search/strategy.hpp"
 
 #include "core/text.hpp"
-#include "search/model.hpp"
+#include "search/model/model.hpp"
 #include "search/random.hpp"
 
 namespace autotune {
@@ -15,7 +15,6 @@ class FixedOrder final : public Strategy {
   std::optional<Point> propose() override {
     return next_ < points_.size() ? std::optional(points_[next_++]) : std::nullopt;
   }
-  void observe(Point /*point*/, std::optional<Seconds> /*time*/) override {}
 
  private:
   std::vector<Point> points_;
@@ -24,9 +23,9 @@ class FixedOrder final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_strategy(std::string_view name, const Space& space, uint64_t seed) {
+std::unique_ptr<Strategy> make_strategy(std::string_view name, const Space& space, uint64_t seed, TrialCost cost) {
   const std::string_view known = strategy_names[index_of_name("strategy", name, strategy_names)];
-  if (known == "model") return make_model_strategy(space, seed);
+  if (known == "model") return make_model_strategy(space, seed, std::move(cost));
   if (known == "random") return make_random_strategy(space, seed);
   return std::make_unique<FixedOrder>(space.valid_points());
 }

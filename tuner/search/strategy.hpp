@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "core/space.hpp"
@@ -18,12 +19,23 @@ class Strategy {
   virtual std::optional<Point> propose() = 0;
 
   /// No time means that the config failed.
-  virtual void observe(Point point, std::optional<Seconds> time) = 0;
+  virtual void observe(Point /*point*/, std::optional<Seconds> /*time*/) {}
+
+  /// A valid point that did well on a similar problem.
+  virtual void suggest(Point /*point*/) {}
+
+  /// A result from an earlier run. Returns true if it will not propose that point; one that does not learn goes its
+  /// usual way.
+  virtual bool remember(Point /*point*/, std::optional<Seconds> /*time*/) { return false; }
 };
+
+/// What trying a point would cost now, as a multiple of the cheapest trial.
+using TrialCost = std::function<double(Point)>;
 
 inline constexpr std::array<std::string_view, 3> strategy_names{"model", "random", "exhaustive"};
 
 /// The space must outlive the strategy. Throws if it is too large for an exhaustive search.
-std::unique_ptr<Strategy> make_strategy(std::string_view name, const Space& space, uint64_t seed);
+std::unique_ptr<Strategy> make_strategy(
+    std::string_view name, const Space& space, uint64_t seed, TrialCost cost = [](Point /*point*/) { return 1.0; });
 
 }  // namespace autotune

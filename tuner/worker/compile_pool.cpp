@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -62,6 +63,8 @@ std::shared_future<Build> CompilePool::submit(const Kernel& kernel) {
   return build;
 }
 
+bool CompilePool::has(const std::string& kernel_id) const { return cache_.has(kernel_id); }
+
 void CompilePool::work(const std::stop_token& stop) {
   std::optional<Child> child;
   std::unique_lock lock(mutex_);
@@ -83,7 +86,8 @@ void CompilePool::work(const std::stop_token& stop) {
 Build CompilePool::compile(std::optional<Child>& child, const Kernel& kernel, const std::stop_token& stop) const {
   if (!child) child.emplace(command_);
   const auto deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(time_limit_);
-  if (const auto answer = child->ask(encode(kernel), deadline, stop)) return decode<Build>(*answer);
+  child->channel().send(encode(kernel));
+  if (const auto answer = child->channel().receive(deadline, stop)) return decode<Build>(*answer);
   const bool is_late = Clock::now() >= deadline;
   const std::string ending = child->end();
   child.reset();
@@ -98,6 +102,8 @@ size_t default_jobs() {
 }
 
 void serve_compiler(const Compiler& compiler) {
+  // The GPU waits for the scheduler and the worker, so they come first when all cores are taken.
+  setpriority(PRIO_PROCESS, 0, std::max(getpriority(PRIO_PROCESS, 0), 10));
   answer_parent([&](const std::string& question) { return encode(compiler.build(decode<Kernel>(question))); });
 }
 

@@ -13,7 +13,9 @@
 
 namespace autotune {
 
-/// Compiles in the background.
+inline constexpr Seconds default_compile_timeout{120};
+
+/// Compiles in the background. Safe for threads.
 class Builder {
  public:
   virtual ~Builder() = default;
@@ -22,6 +24,9 @@ class Builder {
 
   /// How many kernels it works on at once.
   [[nodiscard]] virtual size_t jobs() const = 0;
+
+  /// Whether the kernel is likely to need no compiling.
+  [[nodiscard]] virtual bool has(const std::string& kernel_id) const = 0;
 
   virtual std::shared_future<Build> submit(const Kernel& kernel) = 0;
 };
@@ -49,13 +54,14 @@ class PlanBuild {
 class CompilePool final : public Builder {
  public:
   /// `command` starts a process that calls `serve_compiler`.
-  CompilePool(const Compiler& compiler, Command command, size_t jobs, Seconds time_limit = Seconds(120));
+  CompilePool(const Compiler& compiler, Command command, size_t jobs, Seconds time_limit = default_compile_timeout);
   CompilePool(const CompilePool&) = delete;
   CompilePool& operator=(const CompilePool&) = delete;
   ~CompilePool() override;
 
   [[nodiscard]] std::string compiler_name() const override { return name_; }
   [[nodiscard]] size_t jobs() const override { return threads_.size(); }
+  [[nodiscard]] bool has(const std::string& kernel_id) const override;
   std::shared_future<Build> submit(const Kernel& kernel) override;
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "core/operation.hpp"
@@ -21,8 +22,9 @@ constexpr std::string_view name_of(CacheMode mode) { return cache_mode_names[sta
 
 struct Outcome {
   Status status = Status::Timed;
-  db::Timing timing;    // If timed.
-  std::string message;  // If not.
+  db::Timing timing;      // If timed.
+  std::string message;    // If not.
+  bool is_level = false;  // In a race: the fastest, or not told from it.
 };
 
 /// A config with the binaries of its plan, by kernel id.
@@ -32,19 +34,35 @@ struct Contestant {
   std::map<std::string, std::string> cubins;
 };
 
+struct RaceLength {
+  Seconds warm_up{};
+  Seconds time{};  // After which those that have not separated are tied.
+};
+
+/// Work for the caller's thread while the GPU is busy.
+using Meanwhile = std::function<void()>;
+
 /// Verifies and times configs. Whatever a config does, the answer is an outcome.
 class Measurer {
  public:
   virtual ~Measurer() = default;
 
+  /// Gets the GPU ready in the background.
+  virtual void wake() {}
+
   /// Sets up the operands and the reference for the calls that follow.
   virtual void prepare(const Problem& problem, CacheMode cache) = 0;
 
-  /// A quick measurement, and a quicker one if the contestant is far slower than `to_beat`.
-  virtual Outcome measure(const Contestant& contestant, Seconds to_beat, Seconds time_limit) = 0;
+  /// Does now what would otherwise follow the prepared problem's race.
+  virtual void use_spare_time() {}
 
-  /// A careful measurement of all of them, side by side.
-  virtual std::vector<Outcome> race(const std::vector<Contestant>& contestants) = 0;
+  /// A quick measurement, and a quicker one if the contestant is far slower than `to_beat`.
+  virtual Outcome measure(const Contestant& contestant, Seconds to_beat, Seconds time_limit,
+                          const Meanwhile& meanwhile) = 0;
+
+  /// A careful measurement of all of them, side by side. If one crashes or hangs, that is the outcome of all.
+  virtual std::vector<Outcome> race(const std::vector<Contestant>& contestants, RaceLength length, Seconds time_limit,
+                                    const Meanwhile& meanwhile) = 0;
 };
 
 }  // namespace autotune

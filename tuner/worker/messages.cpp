@@ -5,7 +5,7 @@
 namespace autotune {
 namespace db {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, seconds, spread, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, seconds, spread, error, samples)
 
 void to_json(nlohmann::json& json, const Benchmark& benchmark) {
   json = nlohmann::json::array({benchmark.timing, benchmark.baseline_name});
@@ -41,11 +41,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, static_sha
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Build, cubin, resources, log)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, operation, variant, sizes, details)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contestant, template_name, config, cubins)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, timing, message)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, verb, problem, cache, contestants, seconds_to_beat, databases, separate_calls)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, is_exact_match, template_name, config, database, benchmark,
-                                   why_no_baseline)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, failed, cause, message, outcomes, comparison)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, timing, message, is_level)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, verb, device, problem, cache, contestants, seconds_to_beat, warm_up_seconds,
+                                   race_seconds, databases, separate_calls)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, match, template_name, config, database, benchmark, why_no_baseline)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, name, architecture, sm_count, threads_per_sm, shared_bytes_per_sm,
+                                   shared_bytes_per_block, l2_bytes, clock_hz, memory_bytes_per_second)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FoundGpu, facts, why_unusable)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, failed, cause, message, gpus, outcomes, comparison)
 
 // CBOR, unlike JSON text, carries a cubin's bytes and a NaN unchanged.
 template <class Message>

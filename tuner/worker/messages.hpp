@@ -3,25 +3,35 @@
 
 #include "compile/build.hpp"
 #include "core/failure.hpp"
+#include "select/rank.hpp"
 #include "worker/measurer.hpp"
 
 namespace autotune {
 
 struct Order {
-  enum class Verb : uint8_t { Prepare, Measure, Race, Compare };
+  enum class Verb : uint8_t { Describe, Start, Prepare, Measure, Race, FindBaseline, Confirm, Bench };
 
   Verb verb = Verb::Prepare;
+  int device = 0;  // For Start.
   Problem problem;
   CacheMode cache = CacheMode::Cold;
   std::vector<Contestant> contestants;
   double seconds_to_beat = 0;
-  std::string databases;        // For Compare. Empty: the environment's.
-  bool separate_calls = false;  // For Compare.
+  double warm_up_seconds = 0;   // For Race and Confirm.
+  double race_seconds = 0;      // For Race.
+  std::string databases;        // For Bench. Empty: the environment's.
+  bool separate_calls = false;  // For Bench.
+};
+
+/// One of the machine's GPUs.
+struct FoundGpu {
+  DeviceFacts facts;
+  std::string why_unusable;
 };
 
 /// What the library dispatches for a problem, measured beside the baseline.
 struct Comparison {
-  bool is_exact_match = false;
+  Match match = Match::Default;
   std::string template_name;
   std::string config;
   std::string database;
@@ -33,6 +43,7 @@ struct Answer {
   bool failed = false;
   Cause cause = Cause::Internal;
   std::string message;
+  std::vector<FoundGpu> gpus;
   std::vector<Outcome> outcomes;
   Comparison comparison;
 };

@@ -1,36 +1,99 @@
 #include "worker/serve.hpp"
 
+#include <unistd.h>
+
 #include "baseline/compare.hpp"
+#include "database.hpp"
 #include "launch/device.hpp"
-#include "measure/method.hpp"
 #include "process/child.hpp"
+#include "select/keys.hpp"
 
 namespace autotune {
 namespace {
 
+constexpr Rounds screening_rounds{1, Seconds(1e-3)};
+// The warm-ups let the clocks settle at the power limit, where they are under a real workload.
+constexpr Rounds heuristic_rounds{9, Seconds(4e-3), Seconds(0.5)};
+constexpr Rounds bench_rounds{21, Seconds(10e-3), Seconds(0.8)};
+
+/// A shorter pause does not let the clocks recover.
+constexpr Seconds cooling_time{0.1};
+
+std::vector<FoundGpu> describe_gpus() {
+  std::vector<FoundGpu> gpus(static_cast<size_t>(device_count()));
+  for (size_t i = 0; i < gpus.size(); ++i) {
+    try {
+      gpus[i].facts = read_facts(device_at(static_cast<int>(i)));
+    } catch (const Failure& failure) {
+      gpus[i].why_unusable = failure.what();
+    }
+  }
+  return gpus;
+}
+
+CUdevice start_gpu(int ordinal) {
+  try {
+    const CUdevice device = device_at(ordinal);
+    use_device(device);
+    return device;
+  } catch (const Failure& failure) {
+    throw Failure(Cause::NoGpu, failure.what());
+  }
+}
+
+Library library_of(const std::string& databases) {
+  autotune_options options = AUTOTUNE_OPTIONS_INIT;
+  if (!databases.empty()) options.databases = databases.c_str();
+  return Library(options);
+}
+
+/// A library reads all of its databases' winners, so opening the tuner's own would cost more with every problem.
+Library library_with_only(const db::Key& key, const Contestant& winner) {
+  std::string path = std::filesystem::temp_directory_path() / "autotune-XXXXXX";
+  const int file = mkstemp(path.data());
+  if (file < 0) throw std::system_error(errno, std::generic_category(), "cannot create " + path);
+  close(file);
+  const std::unique_ptr<const char, int (*)(const char*)> remover(path.c_str(), unlink);
+  db::Database::create_throwaway(path).add_race(key, {.finalists = {{{winner.template_name, to_text(winner.config)}}}});
+  return library_of(path);
+}
+
 class Station {
  public:
-  Station(int ordinal, const Compiler& compiler)
-      : device_(device_at(ordinal)),
+  Station(int ordinal, const Operation& operation, const Compiler& compiler)
+      : operation_(operation),
+        device_(start_gpu(ordinal)),
         facts_(read_facts(device_)),
-        rig_loader_([&compiler](const Kernel& kernel) { return compiler.cubin(kernel); }) {
-    use_device(device_);
-  }
+        rig_loader_([&compiler](const Kernel& kernel) { return compiler.cubin(kernel); }) {}
 
   Answer carry_out(const Order& order) {
-    if (order.verb == Order::Verb::Prepare) {
-      problem_ = order.problem;
-      templates_ = gemm::operation().templates(problem_, facts_);
-      rig_.emplace(gemm::operation().experiment(problem_, facts_), order.cache, device_, rig_loader_);
-      return {};
+    switch (order.verb) {
+      case Order::Verb::Prepare:
+        prepare(order);
+        return {};
+      case Order::Verb::FindBaseline:
+        if (problem_.operation == gemm::operation_name) find_baseline();
+        return {};
+      case Order::Verb::Confirm:
+        return {.comparison = confirm(order)};
+      case Order::Verb::Bench:
+        return {.comparison = bench(order)};
+      default:
+        return {.outcomes = try_out(order)};
     }
-    if (order.verb == Order::Verb::Compare) {
-      std::optional<Separator> separator;
-      if (order.separate_calls) separator.emplace(device_, rig_loader_);
-      return {.comparison = compare_with_baseline(*rig_, gemm::from_problem(problem_), order.databases, separator)};
-    }
+  }
 
-    // Candidates are unloaded after each order, so that a long search does not fill the GPU with them.
+ private:
+  void prepare(const Order& order) {
+    baseline_.reset();
+    raced_at_ = {};
+    problem_ = order.problem;
+    templates_ = operation_.templates(problem_, facts_);
+    rig_.emplace(operation_.experiment(problem_, facts_), order.cache, device_, rig_loader_);
+  }
+
+  // Candidates are unloaded after each order, so that a long search does not fill the GPU with them.
+  std::vector<Outcome> try_out(const Order& order) {
     std::map<std::string, std::string> cubins;
     Loader loader([&](const Kernel& kernel) { return cubins.at(kernel.id()); });
     std::vector<Runner> runners;
@@ -39,32 +102,70 @@ class Station {
       const Plan plan = find_template(templates_, contestant.template_name)->plan(contestant.config);
       runners.push_back(runner_of(PreparedPlan(plan, loader, device_)));
     }
-    if (order.verb == Order::Verb::Race) return {.outcomes = race(*rig_, runners, finalists_race)};
-    return {.outcomes = {measure_quickly(*rig_, runners.at(0), Seconds(order.seconds_to_beat))}};
+    if (order.verb == Order::Verb::Measure)
+      return {measure_quickly(*rig_, runners.at(0), Seconds(order.seconds_to_beat))};
+    std::vector<Outcome> outcomes = race(*rig_, runners, {warm_up_for(order), Seconds(order.race_seconds)});
+    raced_at_ = Clock::now();
+    return outcomes;
   }
 
- private:
+  [[nodiscard]] Seconds warm_up_for(const Order& order) const {
+    return Seconds(order.warm_up_seconds) * (Clock::now() - raced_at_ < cooling_time ? 0.1 : 1);
+  }
+
+  void find_baseline() {
+    if (!baseline_) baseline_.emplace(*rig_, gemm::from_problem(problem_), nullptr).keep_fastest(2, screening_rounds);
+  }
+
+  Comparison confirm(const Order& order) {
+    find_baseline();
+    const Library library = library_with_only(to_key(problem_, facts_), order.contestants.at(0));
+    const Seconds warm_up = warm_up_for(order);
+    return baseline_->compare(library, {warm_up > Seconds(0) ? 15U : 5U, Seconds(2e-3), warm_up, Seconds(0.25)});
+  }
+
+  Comparison bench(const Order& order) {
+    const Library library = library_of(order.databases);
+    std::optional<Separator> separator;
+    if (order.separate_calls) separator.emplace(device_, rig_loader_);
+    Baseline baseline(*rig_, gemm::from_problem(problem_), separator ? &*separator : nullptr);
+    baseline.keep_fastest(3, screening_rounds);
+    baseline.keep_fastest(1, heuristic_rounds);
+    return baseline.compare(library, bench_rounds);
+  }
+
+  const Operation& operation_;
   CUdevice device_;
   DeviceFacts facts_;
   Loader rig_loader_;
   Problem problem_;
   Templates templates_;
   std::optional<Rig> rig_;
+  std::optional<Baseline> baseline_;
+  Clock::time_point raced_at_;
 };
 
 }  // namespace
 
-void serve_gpu(int ordinal, const Compiler& compiler) {
-  std::optional<Station> station;
+void serve_orders(const std::function<Answer(const Order&)>& carry_out) {
   answer_parent([&](const std::string& question) {
     try {
-      if (!station) station.emplace(ordinal, compiler);
-      return encode(station->carry_out(decode<Order>(question)));
+      return encode(carry_out(decode<Order>(question)));
     } catch (const Failure& failure) {
       return encode(Answer{.failed = true, .cause = failure.cause(), .message = failure.what()});
     } catch (const std::exception& error) {
       return encode(Answer{.failed = true, .message = error.what()});
     }
+  });
+}
+
+void serve_gpu(const Operation& operation, const Compiler& compiler) {
+  std::optional<Station> station;
+  serve_orders([&](const Order& order) -> Answer {
+    if (order.verb == Order::Verb::Describe) return {.gpus = describe_gpus()};
+    if (order.verb != Order::Verb::Start) return station.value().carry_out(order);
+    station.emplace(order.device, operation, compiler);
+    return {};
   });
 }
 

@@ -2,55 +2,121 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace autotune {
 
+Worker::Worker(Command command) : command_(std::move(command)), child_(command_) {}
+
+std::vector<FoundGpu> Worker::find_gpus() { return demand({.verb = Order::Verb::Describe}).gpus; }
+
+void Worker::wake() {
+  if (!std::exchange(is_awake_, true)) post({.verb = Order::Verb::Start, .device = device_});
+}
+
 void Worker::prepare(const Problem& problem, CacheMode cache) {
-  const bool is_ready = child_ && preparation_.problem == problem && preparation_.cache == cache;
-  preparation_ = {.verb = Order::Verb::Prepare, .problem = problem, .cache = cache};
-  if (!is_ready) demand(preparation_);
+  if (preparation_.problem != problem || preparation_.cache != cache) {
+    preparation_ = {.verb = Order::Verb::Prepare, .problem = problem, .cache = cache};
+    is_prepared_ = false;
+    has_sought_baseline_ = false;
+  }
+  restore();
 }
 
-Outcome Worker::measure(const Contestant& contestant, Seconds to_beat, Seconds time_limit) {
-  restart_if_needed();
-  const auto answer =
-      ask({.verb = Order::Verb::Measure, .contestants = {contestant}, .seconds_to_beat = to_beat.count()}, time_limit);
-  if (!answer) return {Status::TimedOut, {}, fmt::format("it did not finish in {:.3g} s", time_limit.count())};
-  if (!answer->failed) return answer->outcomes.at(0);
-  return {answer->cause == Cause::OutOfMemory ? Status::OutOfMemory : Status::Crashed, {}, answer->message};
+void Worker::use_spare_time() {
+  if (std::exchange(has_sought_baseline_, true)) return;
+  restore();
+  // The baseline is only a yardstick: if it fails, the search goes on, and `confirm` meets the failure again.
+  post({.verb = Order::Verb::FindBaseline});
 }
 
-std::vector<Outcome> Worker::race(const std::vector<Contestant>& contestants) {
-  restart_if_needed();
-  return demand({.verb = Order::Verb::Race, .contestants = contestants}).outcomes;
+Outcome Worker::measure(const Contestant& contestant, Seconds to_beat, Seconds time_limit, const Meanwhile& meanwhile) {
+  const Order order{.verb = Order::Verb::Measure, .contestants = {contestant}, .seconds_to_beat = to_beat.count()};
+  return try_out(order, time_limit, meanwhile).at(0);
 }
 
-Comparison Worker::compare(const std::string& databases, bool separate_calls) {
-  restart_if_needed();
-  return demand({.verb = Order::Verb::Compare, .databases = databases, .separate_calls = separate_calls}).comparison;
+std::vector<Outcome> Worker::race(const std::vector<Contestant>& contestants, RaceLength length, Seconds time_limit,
+                                  const Meanwhile& meanwhile) {
+  return try_out({.verb = Order::Verb::Race,
+                  .contestants = contestants,
+                  .warm_up_seconds = length.warm_up.count(),
+                  .race_seconds = length.time.count()},
+                 time_limit, meanwhile);
 }
 
-void Worker::restart_if_needed() {
-  if (!child_) demand(preparation_);
+Comparison Worker::confirm(const db::Candidate& winner, Seconds warm_up, Seconds time_limit) {
+  restore();
+  return demand({.verb = Order::Verb::Confirm,
+                 .contestants = {{winner.template_name, parse_settings(winner.config)}},
+                 .warm_up_seconds = warm_up.count()},
+                time_limit)
+      .comparison;
 }
 
-std::optional<Answer> Worker::ask(const Order& order, Seconds time_limit) {
+Comparison Worker::bench(const std::string& databases, bool separate_calls) {
+  restore();
+  return demand({.verb = Order::Verb::Bench, .databases = databases, .separate_calls = separate_calls}).comparison;
+}
+
+std::vector<Outcome> Worker::try_out(const Order& order, Seconds time_limit, const Meanwhile& meanwhile) {
+  restore();
+  post(order);
+  if (meanwhile) meanwhile();
+  const std::optional<Answer> answer = await(time_limit);
+  if (answer && !answer->failed) return answer->outcomes;
+  const Outcome outcome =
+      answer ? Outcome{answer->cause == Cause::OutOfMemory ? Status::OutOfMemory : Status::Crashed, {}, answer->message}
+             : Outcome{Status::TimedOut, {}, fmt::format("it did not finish in {:.3g} s", time_limit.count())};
+  std::vector<Outcome> outcomes(order.contestants.size(), outcome);
+  return outcomes;
+}
+
+/// Leaves the process idle and prepared, so that what goes wrong next is the next order's fault.
+void Worker::restore() {
+  if (unanswered_ > 0) await(std::chrono::minutes(10));
+  if (is_prepared_) return;
+  wake();
+  demand(preparation_);
+  is_prepared_ = true;
+}
+
+void Worker::post(const Order& order) {
   if (!child_) child_.emplace(command_);
+  child_->channel().send(encode(order));
+  ++unanswered_;
+}
+
+std::optional<Answer> Worker::await(Seconds time_limit) {
   const auto deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(time_limit);
   std::optional<Answer> answer;
-  if (const auto bytes = child_->ask(encode(order), deadline)) {
-    answer = decode<Answer>(*bytes);
-  } else if (Clock::now() < deadline) {
-    answer = {.failed = true, .cause = Cause::Cuda, .message = "the worker process " + child_->end()};
+  for (; unanswered_ > 0; --unanswered_) {
+    answer.reset();
+    if (const auto bytes = child_->channel().receive(deadline)) {
+      answer = decode<Answer>(*bytes);
+    } else if (Clock::now() < deadline) {
+      answer = {.failed = true, .cause = Cause::Cuda, .message = "the worker process " + child_->end()};
+    }
+    if (!answer || answer->failed) {
+      dismiss();
+      break;
+    }
   }
-  if (!answer || answer->failed) child_.reset();
   return answer;
 }
 
-Answer Worker::demand(const Order& order) {
-  auto answer = ask(order, std::chrono::hours(1));
-  if (!answer) throw Failure(Cause::Cuda, "the GPU did not answer for an hour");
+Answer Worker::demand(const Order& order, Seconds time_limit) {
+  post(order);
+  std::optional<Answer> answer = await(time_limit);
+  if (!answer) throw Failure(Cause::Cuda, fmt::format("the GPU did not answer for {:.0f} s", time_limit.count()));
   if (answer->failed) throw Failure(answer->cause, answer->message);
   return std::move(*answer);
+}
+
+void Worker::dismiss() {
+  child_.reset();
+  unanswered_ = 0;
+  is_awake_ = false;
+  is_prepared_ = false;
 }
 
 }  // namespace autotune

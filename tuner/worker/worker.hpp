@@ -6,29 +6,51 @@
 namespace autotune {
 
 /// Measures in another process. After an illegal access only a new process can use the GPU again, and only ending the
-/// process stops a kernel that hangs. A worker that fails is replaced when it is next needed.
+/// process stops a kernel that hangs. A worker that fails is replaced when it is next needed. It must stay with the
+/// thread that made it.
 class Worker final : public Measurer {
  public:
-  /// `command` starts a process that answers orders, as `serve_gpu` does.
-  explicit Worker(Command command) : command_(std::move(command)) {}
+  /// Starts the process, which answers orders as `serve_gpu` does.
+  explicit Worker(Command command);
 
+  /// All that the driver shows. Throws a NoGpu failure if there is no driver.
+  std::vector<FoundGpu> find_gpus();
+
+  /// Which of those the rest applies to. By default the first.
+  void choose_gpu(int device) { device_ = device; }
+
+  void wake() override;
   void prepare(const Problem& problem, CacheMode cache) override;
-  Outcome measure(const Contestant& contestant, Seconds to_beat, Seconds time_limit) override;
-  std::vector<Outcome> race(const std::vector<Contestant>& contestants) override;
+  void use_spare_time() override;
+  Outcome measure(const Contestant& contestant, Seconds to_beat, Seconds time_limit,
+                  const Meanwhile& meanwhile) override;
+  std::vector<Outcome> race(const std::vector<Contestant>& contestants, RaceLength length, Seconds time_limit,
+                            const Meanwhile& meanwhile) override;
 
-  /// For the prepared problem. `databases` is as in autotune_options, except that empty means the environment's.
-  /// With `separate_calls`, a small kernel follows every call and counts in its time.
-  Comparison compare(const std::string& databases, bool separate_calls);
+  /// A brief comparison of the prepared problem's winner, run by the library, with the baseline.
+  Comparison confirm(const db::Candidate& winner, Seconds warm_up, Seconds time_limit);
+
+  /// A thorough comparison of what the library dispatches. `databases` is as in autotune_options, except that empty
+  /// means the environment's. With `separate_calls`, a small kernel follows every call and counts in its time.
+  Comparison bench(const std::string& databases, bool separate_calls);
 
  private:
-  /// Nothing if the time ran out.
-  std::optional<Answer> ask(const Order& order, Seconds time_limit);
-  Answer demand(const Order& order);
-  void restart_if_needed();
+  void post(const Order& order);
+  /// To the last order. Nothing if the time ran out.
+  std::optional<Answer> await(Seconds time_limit);
+  Answer demand(const Order& order, Seconds time_limit = std::chrono::hours(1));
+  std::vector<Outcome> try_out(const Order& order, Seconds time_limit, const Meanwhile& meanwhile);
+  void restore();
+  void dismiss();
 
   Command command_;
+  int device_ = 0;
   Order preparation_;
   std::optional<Child> child_;
+  int unanswered_ = 0;
+  bool is_awake_ = false;
+  bool is_prepared_ = false;
+  bool has_sought_baseline_ = false;
 };
 
 }  // namespace autotune

@@ -39,6 +39,7 @@ enum { AUTOTUNE_STRIDE_PACKED = -1 };
 enum {
   AUTOTUNE_MATCH_NONE = 0, /* C is empty, so nothing runs. */
   AUTOTUNE_MATCH_EXACT = 10,
+  AUTOTUNE_MATCH_NEAREST = 30, /* The winner of a problem of nearly the same sizes. */
   AUTOTUNE_MATCH_DEFAULT = 40
 };
 

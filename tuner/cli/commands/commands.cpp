@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "cli/format.hpp"
 #include "core/failure.hpp"
 #include "core/text.hpp"
@@ -39,16 +37,11 @@ DeviceFacts stored_gpu(const std::string& part, const Winners& winners) {
                             fmt::join(matches.empty() ? all : matches, ", ")));
 }
 
-gemm::Gemm with_other_math(gemm::Gemm problem) {
-  problem.math = problem.math == gemm::Math::Fma ? gemm::Math::Split : gemm::Math::Fma;
-  return problem;
-}
-
 }  // namespace
 
-Winners read_winners(const Invocation& invocation) {
+Winners read_winners(const DatabaseList& databases) {
   try {
-    return {invocation.environment.databases, note};
+    return {databases, note};
   } catch (const db::Error& error) {
     throw Failure(Cause::BadInput, error.what());
   }
@@ -57,45 +50,41 @@ Winners read_winners(const Invocation& invocation) {
 DeviceFacts chosen_gpu(const Invocation& invocation, const Winners& winners) {
   if (invocation.typical_gpu) return *invocation.typical_gpu;
   if (invocation.stored_gpu) return stored_gpu(*invocation.stored_gpu, winners);
-  return read_facts(device_at(invocation.device));
+  return read_facts(device_at(invocation.devices.at(0)));
 }
 
-std::vector<gemm::Gemm> distinct_problems(const Invocation& invocation) {
-  std::vector<gemm::Gemm> problems;
-  std::set<std::string> seen;
-  for (const Case& each : invocation.cases) {
-    if (seen.insert(format_problem(each.problem)).second) problems.push_back(each.problem);
+db::Database open_to_write(const std::filesystem::path& path, std::string_view flag) {
+  try {
+    return db::Database::open_to_write(path);
+  } catch (const db::Error& error) {
+    throw Failure(Cause::BadInput, fmt::format("{}. Name another database with {}", error.what(), flag));
   }
-  return problems;
 }
 
-std::vector<FailedCase> for_each_problem(const Invocation& invocation,
-                                         const std::function<void(const gemm::Gemm&)>& work) {
-  const std::vector<gemm::Gemm> problems = distinct_problems(invocation);
-  std::map<std::string, Failure> failures;
-  for (const gemm::Gemm& problem : problems) {
-    try {
-      work(problem);
-    } catch (const Failure& failure) {
-      const Cause cause = failure.cause();
-      const bool goes_on = invocation.workload.empty()
-                               ? cause == Cause::BadInput && failures.size() + 1 < problems.size()
-                               : cause != Cause::Interrupted && cause != Cause::NoGpu;
-      if (!goes_on) throw;
-      failures.emplace(format_problem(problem), failure);
-      note(fmt::format("Skipping {}: {}", format_problem(problem), failure.what()));
+std::vector<NumberedGpu> chosen_gpus(const Invocation& invocation, Worker& worker) {
+  const std::vector<FoundGpu> found = worker.find_gpus();
+  std::vector<int> devices = invocation.devices;
+  for (int device = 0; invocation.devices.empty() && device < std::ssize(found); ++device) devices.push_back(device);
+
+  std::vector<NumberedGpu> chosen;
+  std::string why_none = "the NVIDIA driver shows none";
+  for (const int device : devices) {
+    if (device >= std::ssize(found)) {
+      throw Failure(Cause::NoGpu, fmt::format("there is no GPU {}: the NVIDIA driver shows {}, counted from 0", device,
+                                              found.size()));
     }
+    const auto& [facts, why_unusable] = found[static_cast<size_t>(device)];
+    if (why_unusable.empty()) {
+      chosen.push_back({device, facts});
+      continue;
+    }
+    if (!invocation.devices.empty()) throw Failure(Cause::NoGpu, why_unusable);
+    note(fmt::format("Going on without GPU {}: {}", device, why_unusable));
+    why_none = why_unusable;
   }
-
-  std::vector<FailedCase> failed;
-  for (const Case& each : invocation.cases) {
-    const auto found = failures.find(format_problem(each.problem));
-    if (found == failures.end()) continue;
-    const bool other_math_serves = each.math_left_out && found->second.cause() == Cause::BadInput &&
-                                   !failures.contains(format_problem(with_other_math(each.problem)));
-    if (!other_math_serves) failed.push_back({each, found->second.what()});
-  }
-  return failed;
+  if (chosen.empty()) throw Failure(Cause::NoGpu, why_none);
+  worker.choose_gpu(chosen[0].device);
+  return chosen;
 }
 
 }  // namespace autotune

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "cli/invocation.hpp"
+#include "cli/arguments/invocation.hpp"
+#include "worker/worker.hpp"
 
 namespace autotune {
 
@@ -8,24 +9,27 @@ void run_tune(const Invocation& invocation);
 void run_bench(const Invocation& invocation);
 void run_query(const Invocation& invocation);
 void run_compile(const Invocation& invocation);
+void run_replay(const Invocation& invocation);
 void run_list(const Invocation& invocation);
+void run_merge(const Invocation& invocation);
 
-/// The first argument of this program's own helper processes.
+/// The argument of this program's own helper processes.
 inline constexpr const char* compiler_role = "--internal-compiler";
 inline constexpr const char* worker_role = "--internal-worker";
 
-/// The databases' winners. A database that the user named and that does not open is bad input.
-Winners read_winners(const Invocation& invocation);
+/// A database that the user named and that does not open is bad input.
+Winners read_winners(const DatabaseList& databases);
+db::Database open_to_write(const std::filesystem::path& path, std::string_view flag);
 
 /// The GPU that --device, --gpu or --arch names.
 DeviceFacts chosen_gpu(const Invocation& invocation, const Winners& winners);
 
-/// The cases' problems, each once.
-std::vector<gemm::Gemm> distinct_problems(const Invocation& invocation);
+struct NumberedGpu {
+  int device = 0;
+  DeviceFacts facts;
+};
 
-/// Calls `work` with each of those. Of two maths that the user did not choose between, one may have no valid config.
-/// Any other failure of a problem is thrown, or with a workload returned once the rest is done.
-std::vector<FailedCase> for_each_problem(const Invocation& invocation,
-                                         const std::function<void(const gemm::Gemm&)>& work);
+/// The GPUs that --device or --devices names, at least one. The worker is set to the first.
+std::vector<NumberedGpu> chosen_gpus(const Invocation& invocation, Worker& worker);
 
 }  // namespace autotune

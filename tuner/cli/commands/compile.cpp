@@ -3,7 +3,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/format.hpp"
 #include "cli/json.hpp"
-#include "core/failure.hpp"
+#include "cli/results/failures.hpp"
 #include "process/interrupt.hpp"
 #include "search/strategy.hpp"
 
@@ -45,13 +45,14 @@ void submit_candidates(const Invocation& invocation, const gemm::Gemm& problem, 
 }  // namespace
 
 void run_compile(const Invocation& invocation) {
-  const DeviceFacts device = chosen_gpu(invocation, read_winners(invocation));
+  const DeviceFacts device = chosen_gpu(invocation, read_winners(invocation.environment.databases));
   const Compiler compiler(invocation.environment.compiler);
   catch_interrupts();
-  CompilePool pool(compiler, this_program({compiler_role}), invocation.jobs);
+  CompilePool pool(compiler, this_program({compiler_role}), invocation.jobs, invocation.compile_timeout);
   std::vector<Compiled> all;
-  for_each_problem(invocation,
-                   [&](const gemm::Gemm& problem) { submit_candidates(invocation, problem, device, pool, all); });
+  throw_if_any(invocation, for_each_problem(invocation, device, [&](const gemm::Gemm& problem) {
+                 submit_candidates(invocation, problem, device, pool, all);
+               }));
 
   Table table{{"type", "threads", "registers", "spills", "shared", "config"}};
   Json results = Json::array();

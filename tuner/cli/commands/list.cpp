@@ -22,7 +22,7 @@ std::optional<gemm::Gemm> as_known_gemm(const Problem& problem) {
 }  // namespace
 
 void run_list(const Invocation& invocation) {
-  const Winners winners = read_winners(invocation);
+  const Winners winners = read_winners(invocation.environment.databases);
   Table table{{"gpu", "type", "problem", "time", "TFLOP/s", "ratio", "winner"}};
   Json results = Json::array();
   for (const auto& [database, winner] : winners.all()) {
@@ -36,15 +36,13 @@ void run_list(const Invocation& invocation) {
                      known ? format_shape(*known) : winner.key.sizes + " " + winner.key.variant, format_time(seconds),
                      known ? format_tflops(known->flops(), seconds) : "-",
                      benchmark.baseline ? fmt::format("{:.3f}", benchmark.baseline->seconds / seconds) : "-",
-                     candidate.template_name + " " + candidate.config + (winner.partial ? " (partial)" : "") +
-                         (winner.cache == "warm" ? " (warm cache)" : "")});
+                     candidate.template_name + " " + candidate.config + format_race(winner)});
 
     Json json = result_json(problem, candidate.template_name, parse_settings(candidate.config));
     add_measurement(json, benchmark, known ? std::optional(known->flops()) : std::nullopt);
     json.update({{"gpu", gpu_json({.name = gpu.name, .architecture = gpu.architecture, .sm_count = gpu.sm_count})},
-                 {"database", database},
-                 {"partial", winner.partial},
-                 {"tuned_at", winner.finished_at}});
+                 {"database", database}});
+    add_race(json, winner);
     results.push_back(json);
   }
   if (invocation.json) return print_json({{"results", results}});

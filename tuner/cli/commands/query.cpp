@@ -8,12 +8,16 @@
 namespace autotune {
 namespace {
 
-/// Whether the stored time is of the plan that would run.
+/// Whether the stored time is of another plan than the one that would run.
 bool is_stale(const Choice& choice) { return choice.source->winner.finalist.candidate.plan_hash != choice.plan.hash(); }
 
 std::string explain_match(const Choice& choice, const gemm::Gemm& problem) {
   if (choice.match == Match::Default) return "default: no usable winner is stored for this problem and GPU";
   const db::Winner& winner = choice.source->winner;
+  if (choice.match == Match::Nearest) {
+    return fmt::format("nearest: the winner of {}, race {} of {}", winner.key.sizes, winner.race_id,
+                       choice.source->database);
+  }
   const std::string origin = fmt::format("exact: race {} of {}", winner.race_id, choice.source->database);
   if (is_stale(choice)) return origin + "; the template has changed since, so tune again";
   const double seconds = winner.finalist.timing.seconds;
@@ -23,10 +27,11 @@ std::string explain_match(const Choice& choice, const gemm::Gemm& problem) {
 Json choice_json(const Choice& choice, const gemm::Gemm& problem) {
   const StoredWinner* source = choice.source;
   Json json = result_json(gemm::to_problem(problem), choice.template_name, choice.config);
-  json["match"] = choice.match == Match::Exact ? "exact" : "default";
+  json["match"] = name_of(choice.match);
   json["database"] = source != nullptr ? Json(source->database) : Json();
   json["race"] = source != nullptr ? Json(source->winner.race_id) : Json();
-  json["seconds"] = source != nullptr && !is_stale(choice) ? Json(source->winner.finalist.timing.seconds) : Json();
+  json["seconds"] =
+      choice.match == Match::Exact && !is_stale(choice) ? Json(source->winner.finalist.timing.seconds) : Json();
   json["launches"] = choice.plan.launches.size();
   json["workspace_bytes"] = choice.plan.scratch_bytes;
   return json;
@@ -35,7 +40,7 @@ Json choice_json(const Choice& choice, const gemm::Gemm& problem) {
 }  // namespace
 
 void run_query(const Invocation& invocation) {
-  const Winners winners = read_winners(invocation);
+  const Winners winners = read_winners(invocation.environment.databases);
   const DeviceFacts device = chosen_gpu(invocation, winners);
   Json results = Json::array();
   for (const Case& asked : invocation.cases) {

@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "api/gemm_call.hpp"
-#include "cli/shape.hpp"
+#include "cli/arguments/shape.hpp"
+#include "cli/problems/ladder.hpp"
 #include "core/failure.hpp"
 #include "core/text.hpp"
 
@@ -24,7 +25,7 @@ bool read_truth(std::string_view field, const std::string& text) {
 
 void Description::set(std::string_view field, const std::string& text) {
   const auto type = [&] { return static_cast<ElementType>(index_of_name(field, text, element_type_names)); };
-  if (field == "m") given_.shape.m = read_size(field, text);
+  if (field == "m") set_m(text);
   if (field == "n") given_.shape.n = read_size(field, text);
   if (field == "k") given_.shape.k = read_size(field, text);
   if (field == "batch") given_.shape.batch = read_size(field, text);
@@ -41,8 +42,17 @@ void Description::set(std::string_view field, const std::string& text) {
 }
 
 void Description::set_shape(const std::string& text) {
-  const gemm::Shape shape = parse_shape(text);
+  const auto [shape, last_m] = parse_shape(text);
   given_.shape = {shape.m, shape.n, shape.k, given_.shape.batch};
+  last_m_ = last_m;
+}
+
+void Description::set_m(const std::string& text) {
+  const auto [first, last] = split_range(text);
+  given_.shape.m = read_size("m", first);
+  if (last) last_m_ = read_size("m", *last);
+  if (last_m_ && *last_m_ < given_.shape.m)
+    refuse_problem(fmt::format("m is '{}'; a range starts with its smaller end", text));
 }
 
 Description Description::as_row_defaults() const {
@@ -54,7 +64,18 @@ Description Description::as_row_defaults() const {
 }
 
 std::vector<gemm::Gemm> Description::problems() const {
+  std::vector<gemm::Gemm> all;
+  for (const gemm::Gemm& rung :
+       ladder(given_.shape.m, last_m_.value_or(given_.shape.m), std::bind_front(&Description::problem_at, this))) {
+    all.push_back(rung);
+    if (has_both_maths()) all.emplace_back(rung).math = gemm::Math::Split;
+  }
+  return all;
+}
+
+gemm::Gemm Description::problem_at(int64_t m) const {
   gemm::Gemm problem = given_;
+  problem.shape.m = m;
   problem.out = out_.value_or(gemm::default_output(problem.in));
   if (problem.out != ElementType::F32 && problem.out != gemm::default_output(problem.in)) {
     refuse_problem(fmt::format("{} inputs cannot give {}; leave out {}, or make it f32", name_of(problem.in),
@@ -79,10 +100,7 @@ std::vector<gemm::Gemm> Description::problems() const {
   problem.align_a = align('A', problem.align_a, problem.in);
   problem.align_b = align('B', problem.align_b, problem.in);
   problem.align_c = align('C', problem.align_c, problem.out);
-
-  std::vector<gemm::Gemm> all{problem};
-  if (is_f32 && !math) all.emplace_back(problem).math = gemm::Math::Split;
-  return all;
+  return problem;
 }
 
 std::string Description::spelled(std::string_view field) const {
@@ -93,6 +111,8 @@ std::string Description::spelled(std::string_view field) const {
 }
 
 int64_t Description::read_size(std::string_view field, const std::string& text) const {
+  if (split_range(text).second)
+    refuse_problem(fmt::format("{} is '{}'; only m may be a range, with two ends", spelled(field), text));
   const int64_t size = parse_integer(text).value_or(0);
   if (size < 1 || size > gemm::most_operand_bytes) {
     refuse_problem(fmt::format("{} is '{}'; it must be a whole number from 1 to {}, in plain digits", spelled(field),

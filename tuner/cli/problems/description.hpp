@@ -20,7 +20,11 @@ class Description {
   /// These flags, as what a row's empty cells mean.
   [[nodiscard]] Description as_row_defaults() const;
 
-  /// Two for f32 without a math: fma, then split. Throws a BadInput failure if the fields do not fit together.
+  [[nodiscard]] bool is_range() const { return last_m_.has_value(); }
+  [[nodiscard]] bool has_both_maths() const { return given_.in == ElementType::F32 && !math_ && !math_if_f32_; }
+
+  /// A ladder for a range of M, and with both maths each as fma and then as split. Throws a BadInput failure if the
+  /// fields do not fit together.
   [[nodiscard]] std::vector<gemm::Gemm> problems() const;
 
  private:
@@ -28,11 +32,14 @@ class Description {
   [[nodiscard]] std::string spelled(std::string_view field) const;
   [[nodiscard]] int64_t read_size(std::string_view field, const std::string& text) const;
   [[nodiscard]] int64_t read_alignment(std::string_view field, const std::string& text) const;
+  void set_m(const std::string& text);
+  [[nodiscard]] gemm::Gemm problem_at(int64_t m) const;
   void set_alignments(const std::string& text);
   [[nodiscard]] gemm::Gemm as_called(const gemm::Gemm& wanted) const;
 
   bool is_row_ = false;
   gemm::Gemm given_;  // But for the fields below, whose defaults depend on others.
+  std::optional<int64_t> last_m_;
   std::optional<ElementType> out_;
   std::optional<gemm::Math> math_;
   std::optional<gemm::Math> math_if_f32_;

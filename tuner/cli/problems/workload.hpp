@@ -10,11 +10,7 @@ struct Case {
   std::string label;
   size_t line = 0;
   bool math_left_out = false;  // Then the problem comes with both fma and split, and one of them is enough.
-};
-
-struct FailedCase {
-  Case asked;
-  std::string message;
+  bool is_repeat = false;      // An earlier case has the same problem, under another label.
 };
 
 std::vector<Case> cases_of(const Description& description, const std::string& label = "", size_t line = 0);
@@ -22,5 +18,8 @@ std::vector<Case> cases_of(const Description& description, const std::string& la
 /// The cases of a CSV file in its order, without repeats under one label. Empty cells take their values from `flags`.
 /// Throws a BadInput failure that names the file and the line.
 std::vector<Case> read_workload(const std::string& path, const Description& flags);
+
+/// The cases' problems, each once.
+std::vector<gemm::Gemm> distinct_problems(const std::vector<Case>& cases);
 
 }  // namespace autotune

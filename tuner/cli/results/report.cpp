@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "cli/format.hpp"
 #include "cli/results/summary.hpp"
 #include "measure/roofline.hpp"
@@ -9,7 +11,29 @@
 namespace autotune {
 namespace {
 
-using Row = std::vector<std::string>;
+struct Result {
+  const DeviceFacts& device;
+  const Case& asked;
+  Measured measured;
+};
+
+struct Report {
+  const Invocation& invocation;
+  const std::vector<DeviceFacts>& kinds;
+  const std::vector<FailedCase>& failed;
+  const LookUp& look_up;
+
+  [[nodiscard]] bool is_list() const { return !invocation.list_name.empty() || kinds.size() > 1; }
+
+  void for_each_result(const std::function<void(const Result&)>& visit) const {
+    for (const DeviceFacts& device : kinds) {
+      for (const Case& asked : invocation.cases) {
+        if (std::optional<Measured> measured = look_up(device, asked.problem))
+          visit({device, asked, std::move(*measured)});
+      }
+    }
+  }
+};
 
 Row joined(Row front, const Row& back) {
   front.insert(front.end(), back.begin(), back.end());
@@ -20,12 +44,12 @@ Row measurement_header() {
   return {"time", "spread", "TFLOP/s", "roofline", "error", "| cuBLAS", "spread", "error", "| ratio"};
 }
 
-Row measurement_cells(const MeasuredCase& result, const DeviceFacts& device) {
+Row measurement_cells(const Result& result) {
   const auto spread = [](const db::Timing& timing) { return fmt::format("{:.1f}%", timing.spread * 100); };
   const auto error = [](const db::Timing& timing) { return fmt::format("{:.1e}", timing.error); };
   const db::Timing& timing = result.measured.benchmark.timing;
   const std::optional<db::Timing>& baseline = result.measured.benchmark.baseline;
-  const std::optional<Roofline> roofline = roofline_of(result.asked.problem, device);
+  const std::optional<Roofline> roofline = roofline_of(result.asked.problem, result.device);
   const Row ours{
       format_time(timing.seconds), spread(timing), format_tflops(result.asked.problem.flops(), timing.seconds),
       roofline ? fmt::format("{:.0f}%", roofline->time().count() / timing.seconds * 100) : "-", error(timing)};
@@ -35,21 +59,24 @@ Row measurement_cells(const MeasuredCase& result, const DeviceFacts& device) {
 }
 
 std::string report_title(const Report& report, const std::string& subject) {
-  return fmt::format("{} on {}{}\n", subject, report.device.name,
-                     report.separate_calls ? ", with a small kernel between the calls; all times include it" : "");
+  return fmt::format(
+      "{} on {}{}\n", subject,
+      report.kinds.size() > 1 ? fmt::format("{} kinds of GPU", report.kinds.size()) : report.kinds[0].name,
+      report.invocation.separate_calls ? ", with a small kernel between the calls; all times include it" : "");
 }
 
-std::string shape_text(const Report& report) {
+void print_shape(const Report& report, std::ostream& out) {
   Table table{joined({"type"}, measurement_header())};
   Table configs;
-  for (const MeasuredCase& result : report.results) {
+  report.for_each_result([&](const Result& result) {
     const Measured& measured = result.measured;
     const std::string type = format_type(result.asked.problem);
-    table.push_back(joined({type}, measurement_cells(result, report.device)));
+    table.push_back(joined({type}, measurement_cells(result)));
     configs.push_back({type, measured.template_name + " " + measured.config + measured.remark});
-  }
-  return report_title(report, format_shape(report.results.at(0).asked.problem)) + format_table(table) + "\n" +
-         format_table(configs);
+  });
+  if (configs.empty()) return;
+  out << report_title(report, format_shape(report.invocation.cases[0].problem)) << format_table(table) << '\n'
+      << format_table(configs);
 }
 
 std::string label_cell(const std::string& label) { return label.empty() ? "-" : label; }
@@ -62,29 +89,43 @@ Row summary_cells(const Summary& summary) {
                  summary.compared < summary.count ? fmt::format("(of the {} with a baseline)", summary.compared) : ""});
 }
 
-std::string workload_text(const Report& report) {
-  Table cases{joined(joined({"label", "type", "problem"}, measurement_header()), {"template"})};
-  for (const MeasuredCase& result : report.results) {
-    const auto& [asked, measured] = result;
-    const Row names{label_cell(asked.label), format_type(asked.problem), format_shape(asked.problem)};
-    cases.push_back(
-        joined(joined(names, measurement_cells(result, report.device)), {measured.template_name + measured.remark}));
-  }
-  for (const auto& [asked, message] : report.failures) {
-    cases.push_back({label_cell(asked.label), format_type(asked.problem), format_shape(asked.problem), "failed"});
-  }
+void print_list(const Report& report, std::ostream& out) {
+  const auto with_gpu = [&](const std::string& gpu, const Row& row) {
+    return report.kinds.size() > 1 ? joined({gpu}, row) : row;
+  };
+  const auto names = [&](const std::string& gpu, const Case& asked) {
+    return with_gpu(gpu, {label_cell(asked.label), format_type(asked.problem), format_shape(asked.problem)});
+  };
+  const auto cells = [&](const Result& result) {
+    return joined(joined(names(result.device.name, result.asked), measurement_cells(result)),
+                  {result.measured.template_name + result.measured.remark});
+  };
+  const Row header = with_gpu("gpu", joined(joined({"label", "type", "problem"}, measurement_header()), {"template"}));
+  Columns columns;
+  columns.fit(header);
+  report.for_each_result([&](const Result& result) { columns.fit(cells(result)); });
+  for (const FailedCase& failed : report.failed) columns.fit(joined(names(failed.gpu, failed.asked), {"failed"}));
+
+  const std::string& name = report.invocation.list_name;
+  out << report_title(report, name.empty() ? "Results" : name) << columns.format(header);
+  Summaries summaries;
+  report.for_each_result([&](const Result& result) {
+    out << columns.format(cells(result));
+    summaries.add(result.asked, result.measured.benchmark);
+  });
+  for (const FailedCase& failed : report.failed)
+    out << columns.format(joined(names(failed.gpu, failed.asked), {"failed"}));
 
   Table means{{"label", "count", "geometric mean", "worst", ""}};
-  const std::vector<Summary> labels = summarise_labels(report.results);
-  for (const Summary& summary : labels) {
-    if (labels.size() > 1 || !summary.label.empty()) means.push_back(summary_cells(summary));
+  for (const Summary& summary : summaries.labels()) {
+    if (summaries.labels().size() > 1 || !summary.label.empty()) means.push_back(summary_cells(summary));
   }
-  means.push_back(summary_cells(summarise_overall(report.results)));
-  return report_title(report, report.workload) + format_table(cases) + "\n" + format_table(means);
+  means.push_back(summary_cells(summaries.overall()));
+  out << '\n' << format_table(means);
 }
 
-Json roofline_json(const MeasuredCase& result, const DeviceFacts& device) {
-  const std::optional<Roofline> roofline = roofline_of(result.asked.problem, device);
+Json roofline_json(const Result& result) {
+  const std::optional<Roofline> roofline = roofline_of(result.asked.problem, result.device);
   if (!roofline) return nullptr;
   return {{"seconds", roofline->time().count()},
           {"bound", roofline->is_memory_bound() ? "memory" : "arithmetic"},
@@ -98,40 +139,53 @@ Json summary_json(const Summary& summary) {
           {"worst", summary.ratios ? Json(summary.ratios->worst) : Json()}};
 }
 
-}  // namespace
-
-std::string report_text(const Report& report) {
-  return report.workload.empty() ? shape_text(report) : workload_text(report);
+Json measured_json(const Report& report, const Result& result) {
+  const auto& [device, asked, measured] = result;
+  Json entry = result_json(gemm::to_problem(asked.problem), measured.template_name, parse_settings(measured.config));
+  if (!report.invocation.workload.empty()) entry.update(place_json(asked));
+  entry["gpu"] = gpu_json(device);
+  add_measurement(entry, measured.benchmark, asked.problem.flops());
+  entry["roofline"] = roofline_json(result);
+  entry.update(measured.details);
+  return entry;
 }
 
-Json report_json(const Report& report) {
-  Json json{{"gpu", gpu_json(report.device)}, {"separate_calls", report.separate_calls}, {"results", Json::array()}};
-  for (const MeasuredCase& result : report.results) {
-    const auto& [asked, measured] = result;
-    Json entry = result_json(gemm::to_problem(asked.problem), measured.template_name, parse_settings(measured.config));
-    if (!report.workload.empty()) entry.update(place_json(asked));
-    add_measurement(entry, measured.benchmark, asked.problem.flops());
-    entry["roofline"] = roofline_json(result, report.device);
-    entry.update(measured.details);
-    json["results"].push_back(entry);
-  }
-  if (report.workload.empty()) return json;
-
-  json["failures"] = Json::array();
-  for (const auto& [asked, message] : report.failures) {
+Json list_json(const Report& report, const Summaries& summaries) {
+  Json json{{"failures", Json::array()}, {"labels", Json::array()}, {"overall", summary_json(summaries.overall())}};
+  for (const auto& [asked, gpu, failure] : report.failed) {
     Json entry = place_json(asked);
-    entry["problem"] = problem_json(gemm::to_problem(asked.problem));
-    entry["message"] = message;
+    entry.update(
+        {{"problem", problem_json(gemm::to_problem(asked.problem))}, {"gpu_name", gpu}, {"message", failure.what()}});
     json["failures"].push_back(entry);
   }
-  json["labels"] = Json::array();
-  for (const Summary& summary : summarise_labels(report.results)) {
+  for (const Summary& summary : summaries.labels()) {
     Json entry = Json::object({{"label", summary.label}});
     entry.update(summary_json(summary));
     json["labels"].push_back(entry);
   }
-  json["overall"] = summary_json(summarise_overall(report.results));
   return json;
+}
+
+void print_as_json(const Report& report, std::ostream& out) {
+  out << "{\n  \"results\": [";
+  Summaries summaries;
+  report.for_each_result([&](const Result& result) {
+    out << (summaries.labels().empty() ? "" : ",") << "\n    "
+        << boost::replace_all_copy(json_text(measured_json(report, result)), "\n", "\n    ");
+    summaries.add(result.asked, result.measured.benchmark);
+  });
+  Json rest{{"gpu", gpu_json(report.kinds[0])}, {"separate_calls", report.invocation.separate_calls}};
+  if (report.is_list()) rest.update(list_json(report, summaries));
+  out << "\n  ]," << json_text(rest).substr(1) << '\n';
+}
+
+}  // namespace
+
+void print_report(const Invocation& invocation, const std::vector<DeviceFacts>& kinds,
+                  const std::vector<FailedCase>& failed, const LookUp& look_up, std::ostream& out) {
+  const Report report{invocation, kinds, failed, look_up};
+  if (invocation.json) return print_as_json(report, out);
+  return report.is_list() ? print_list(report, out) : print_shape(report, out);
 }
 
 }  // namespace autotune

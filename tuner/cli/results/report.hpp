@@ -1,8 +1,10 @@
 // What tuning and bench print.
 #pragma once
 
+#include <iostream>
+
 #include "cli/json.hpp"
-#include "cli/problems/workload.hpp"
+#include "cli/results/failures.hpp"
 
 namespace autotune {
 
@@ -14,20 +16,11 @@ struct Measured {
   Json details = Json::object();  // Follows the measurement in the JSON.
 };
 
-struct MeasuredCase {
-  Case asked;
-  Measured measured;
-};
+/// Nothing for a problem that failed.
+using LookUp = std::function<std::optional<Measured>(const DeviceFacts&, const gemm::Gemm&)>;
 
-struct Report {
-  DeviceFacts device;
-  std::string workload;  // The file's path. Empty for --shape.
-  bool separate_calls = false;
-  std::vector<MeasuredCase> results;
-  std::vector<FailedCase> failures;
-};
-
-std::string report_text(const Report& report);
-Json report_json(const Report& report);
+/// The invocation's cases on each kind of GPU, as text or JSON. A long list's results are never held all at once.
+void print_report(const Invocation& invocation, const std::vector<DeviceFacts>& kinds,
+                  const std::vector<FailedCase>& failed, const LookUp& look_up, std::ostream& out = std::cout);
 
 }  // namespace autotune

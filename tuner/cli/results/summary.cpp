@@ -2,10 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <set>
-
-#include "cli/format.hpp"
 
 namespace autotune {
 namespace {
@@ -22,24 +18,11 @@ void count_in(Summary& summary, const db::Benchmark& benchmark) {
 
 }  // namespace
 
-std::vector<Summary> summarise_labels(const std::vector<MeasuredCase>& results) {
-  std::vector<Summary> summaries;
-  std::map<std::string, size_t> places;
-  for (const auto& [asked, measured] : results) {
-    const auto [place, is_new] = places.emplace(asked.label, summaries.size());
-    if (is_new) summaries.push_back({.label = asked.label});
-    count_in(summaries[place->second], measured.benchmark);
-  }
-  return summaries;
-}
-
-Summary summarise_overall(const std::vector<MeasuredCase>& results) {
-  Summary summary{.label = "overall"};
-  std::set<std::string> seen;
-  for (const auto& [asked, measured] : results) {
-    if (seen.insert(format_problem(asked.problem)).second) count_in(summary, measured.benchmark);
-  }
-  return summary;
+void Summaries::add(const Case& asked, const db::Benchmark& benchmark) {
+  const auto [place, is_new] = places_.emplace(asked.label, labels_.size());
+  if (is_new) labels_.push_back({.label = asked.label});
+  count_in(labels_[place->second], benchmark);
+  if (!asked.is_repeat) count_in(overall_, benchmark);
 }
 
 }  // namespace autotune

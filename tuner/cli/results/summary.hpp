@@ -1,6 +1,9 @@
 #pragma once
 
-#include "cli/results/report.hpp"
+#include <map>
+
+#include "cli/problems/workload.hpp"
+#include "records.hpp"
 
 namespace autotune {
 
@@ -17,10 +20,20 @@ struct Summary {
   std::optional<Ratios> ratios;  // Over those.
 };
 
-/// In the order in which the labels first appear.
-std::vector<Summary> summarise_labels(const std::vector<MeasuredCase>& results);
+class Summaries {
+ public:
+  void add(const Case& asked, const db::Benchmark& benchmark);
 
-/// A problem that is listed under several labels counts once.
-Summary summarise_overall(const std::vector<MeasuredCase>& results);
+  /// In the order in which the labels first came.
+  [[nodiscard]] const std::vector<Summary>& labels() const { return labels_; }
+
+  /// A problem that is listed under several labels counts once.
+  [[nodiscard]] const Summary& overall() const { return overall_; }
+
+ private:
+  std::vector<Summary> labels_;
+  std::map<std::string, size_t> places_;
+  Summary overall_{.label = "overall"};
+};
 
 }  // namespace autotune

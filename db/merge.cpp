@@ -1,0 +1,82 @@
+// The union of two databases. Rows are matched by what they hold, since ids mean nothing outside their file.
+#include "database.hpp"
+#include "schema.hpp"
+
+namespace autotune::db {
+namespace {
+
+constexpr const char* union_with_other = R"sql(
+INSERT OR IGNORE INTO main.gpus (name, architecture, sm_count, facts)
+SELECT name, architecture, sm_count, facts FROM other.gpus ORDER BY id;
+
+CREATE TEMP TABLE their_problems AS
+SELECT theirs.id AS their_id, our_gpu.id AS gpu_id, operation, variant, sizes
+FROM other.problems AS theirs
+JOIN other.gpus AS their_gpu ON their_gpu.id = theirs.gpu_id
+JOIN main.gpus AS our_gpu USING (name, architecture, sm_count);
+
+INSERT OR IGNORE INTO main.problems (gpu_id, operation, variant, sizes)
+SELECT gpu_id, operation, variant, sizes FROM their_problems ORDER BY their_id;
+
+CREATE TEMP TABLE problem_ids (theirs INTEGER PRIMARY KEY, ours INTEGER NOT NULL);
+INSERT INTO problem_ids SELECT their_id, id FROM their_problems JOIN main.problems USING (gpu_id, operation, variant, sizes);
+
+INSERT INTO main.trials (problem_id, template, config, plan_hash, compiler, cache, status, seconds, spread, error,
+                         samples, message, registers, spill_bytes, shared_bytes, search, stored_at)
+SELECT ours, template, config, plan_hash, compiler, cache, status, seconds, spread, error, samples, message,
+       registers, spill_bytes, shared_bytes, search, stored_at
+FROM other.trials AS trial JOIN problem_ids ON theirs = problem_id
+WHERE NOT EXISTS (SELECT 1 FROM main.trials AS known
+                  WHERE known.problem_id = ours AND known.stored_at = trial.stored_at AND known.config = trial.config
+                    AND known.plan_hash = trial.plan_hash AND known.seconds IS trial.seconds)
+ORDER BY trial.id;
+
+CREATE TEMP TABLE race_ids AS
+SELECT race.id AS theirs, ids.ours AS problem_id,
+       ifnull((SELECT known.id FROM main.races AS known
+               JOIN main.finalists AS first ON first.race_id = known.id AND first.place = 1
+               WHERE known.problem_id = ids.ours AND known.finished_at = race.finished_at
+                 AND known.search = race.search AND first.config = best.config AND first.seconds = best.seconds),
+              race.id + (SELECT ifnull(max(id), 0) FROM main.races)) AS ours
+FROM other.races AS race
+JOIN other.finalists AS best ON best.race_id = race.id AND best.place = 1
+JOIN problem_ids AS ids ON ids.theirs = race.problem_id;
+
+INSERT OR IGNORE INTO main.races
+SELECT ours, race_ids.problem_id, search, cache, partial, margin, ties, noisy, finished_at
+FROM race_ids JOIN other.races ON id = theirs;
+
+INSERT OR IGNORE INTO main.finalists
+SELECT ours, place, template, config, plan_hash, compiler, seconds, spread, error, samples
+FROM race_ids JOIN other.finalists ON race_id = theirs;
+
+INSERT OR IGNORE INTO main.benchmarks
+SELECT ours, seconds, spread, error, samples, baseline, baseline_seconds, baseline_spread, baseline_error, baseline_samples
+FROM race_ids JOIN other.benchmarks ON race_id = theirs;
+
+DROP TABLE their_problems;
+DROP TABLE problem_ids;
+DROP TABLE race_ids;
+)sql";
+
+}  // namespace
+
+void require_mergeable(const std::filesystem::path& path) {
+  if (std::error_code unknown; !exists(path, unknown) && !unknown) throw Error(path.string() + ": no such file");
+  const Connection connection(path, Connection::Mode::Write);
+  if (has_schema(connection)) require_integrity(connection);
+}
+
+void Database::absorb(const std::filesystem::path& other) {
+  if (equivalent(other, path()) || !open_to_read(other).has_schema_) return;
+  connection_.query("ATTACH ? AS other", absolute(other).string()).step();
+  try {
+    connection_.transaction([&] { connection_.execute(union_with_other); });
+  } catch (const Error&) {
+    connection_.execute("DETACH other");
+    throw;
+  }
+  connection_.execute("DETACH other");
+}
+
+}  // namespace autotune::db

@@ -1,0 +1,147 @@
+// The autotune program, with stand-ins for its compilers and its GPU worker. A config's time is near its template's
+// estimate. The variable SCRIPT holds settings, as in SCRIPT='gpus=2 trial_ms=50':
+//
+//   gpus=N                 how many GPUs there are (1); from other_kind=N on they are A100s, and broken=N does not
+//   start trial_ms=N             how long a trial takes (0) faults, dies, hangs,   =N: what happens to the configs
+//   whose block_x is N is_wrong compiler_hangs=ENTRY   the kernels that the compiler never finishes noisy=1 races have
+//   a wide spread log=FILE               gets a line for each order and kernel: the verb, the process, the GPU and the
+//   config
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include "cli/commands/commands.hpp"
+#include "cli/program.hpp"
+#include "core/text.hpp"
+#include "worker/serve.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr int64_t memory_bytes = int64_t{80} << 30;
+
+class StandIn {
+ public:
+  explicit StandIn(const char* script) : script_(parse_settings(script != nullptr ? script : "")) {}
+
+  [[nodiscard]] Build compile(const Kernel& kernel) const {
+    log("compile", kernel.id());
+    if (text("compiler_hangs") == kernel.entry) hang();
+    return {"cubin", {.registers = 32}};
+  }
+
+  Answer carry_out(const Order& order) {
+    switch (order.verb) {
+      case Order::Verb::Describe:
+        return {.gpus = describe()};
+      case Order::Verb::Start:
+        device_ = order.device;
+        if (device_ == number("broken", -1)) throw Failure(Cause::NoGpu, "the GPU is broken");
+        return {};
+      case Order::Verb::Prepare:
+        prepare(order.problem);
+        return {};
+      case Order::Verb::Measure:
+        log("measure", to_text(order.contestants.at(0).config));
+        std::this_thread::sleep_for(std::chrono::milliseconds(number("trial_ms", 0)));
+        return {.outcomes = {outcome_of(order.contestants[0])}};
+      case Order::Verb::Race:
+        return {.outcomes = race(order.contestants)};
+      case Order::Verb::Confirm:
+        return {.comparison = confirm(order.contestants.at(0))};
+      default:
+        return {};
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string text(std::string_view name) const {
+    const Value* value = find_value(script_, name);
+    return value != nullptr ? to_text(*value) : "";
+  }
+
+  [[nodiscard]] int64_t number(std::string_view name, int64_t otherwise) const {
+    return parse_integer(text(name)).value_or(otherwise);
+  }
+
+  void log(std::string_view verb, const std::string& subject) const {
+    std::ofstream(text("log"), std::ios::app) << fmt::format("{} {} gpu{} {}\n", verb, getpid(), device_, subject);
+  }
+
+  void hang() const {
+    log("hang", "");
+    std::this_thread::sleep_for(std::chrono::seconds(20));
+    log("gave_up", "");
+  }
+
+  [[nodiscard]] std::vector<FoundGpu> describe() const {
+    std::vector<FoundGpu> gpus(static_cast<size_t>(number("gpus", 1)));
+    for (size_t i = 0; i < gpus.size(); ++i) {
+      const bool is_other = static_cast<int64_t>(i) >= number("other_kind", std::ssize(gpus));
+      gpus[i].facts = typical_device(is_other ? "sm_80" : "sm_90");
+      gpus[i].facts.name = is_other ? "Scripted A100" : "Scripted H100";
+    }
+    return gpus;
+  }
+
+  void prepare(const Problem& problem) {
+    log("prepare", to_text(problem.sizes));
+    const gemm::Shape shape = gemm::from_problem(problem).shape;
+    if (shape.m * shape.n * 4 > memory_bytes) throw Failure(Cause::OutOfMemory, "it does not fit");
+    templates_ = gemm::operation().templates(problem, describe().at(static_cast<size_t>(device_)).facts);
+  }
+
+  [[nodiscard]] Outcome outcome_of(const Contestant& contestant) const {
+    const auto is_fated = [&](std::string_view fate) {
+      const Value* block_x = find_value(contestant.config, "block_x");
+      return block_x != nullptr && *block_x == Value(number(fate, 0));
+    };
+    if (templates_.empty()) throw Failure(Cause::Internal, "not prepared");
+    if (is_fated("faults")) throw Failure(Cause::Cuda, "illegal access");
+    if (is_fated("dies")) std::raise(SIGKILL);
+    if (is_fated("hangs")) hang();
+    if (is_fated("is_wrong")) return {Status::WrongAnswer, {.seconds = 1e-9}, "half of C is wrong"};
+    const Seconds estimate = find_template(templates_, contestant.template_name)->estimate(contestant.config).value();
+    const double luck = std::stoi(hash_text(to_text(contestant.config)).substr(0, 4), nullptr, 16) / 65536.0;
+    return {Status::Timed, {.seconds = estimate.count() * (1 + luck / 10), .spread = 0.01, .samples = 5}};
+  }
+
+  [[nodiscard]] std::vector<Outcome> race(const std::vector<Contestant>& contestants) const {
+    std::vector<Outcome> outcomes;
+    for (const Contestant& contestant : contestants) {
+      outcomes.push_back(outcome_of(contestant));
+      if (number("noisy", 0) != 0) outcomes.back().timing.spread = 0.5;
+    }
+    std::ranges::min_element(outcomes, {}, [](const Outcome& each) { return each.timing.seconds; })->is_level = true;
+    return outcomes;
+  }
+
+  [[nodiscard]] Comparison confirm(const Contestant& winner) const {
+    const db::Timing timing = outcome_of(winner).timing;
+    return {Match::Exact, winner.template_name, to_text(winner.config), "", {timing, "scripted", timing}};
+  }
+
+  Settings script_;
+  int device_ = 0;
+  Templates templates_;
+};
+
+}  // namespace
+}  // namespace autotune
+
+int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): it would end the program, with its message
+  using namespace autotune;
+  const std::vector<std::string> arguments(words + 1, words + count);
+  StandIn stand_in(std::getenv("SCRIPT"));  // NOLINT(concurrency-mt-unsafe): no thread has started
+  if (arguments == std::vector<std::string>{worker_role}) {
+    serve_orders(std::bind_front(&StandIn::carry_out, &stand_in));
+  } else if (arguments == std::vector<std::string>{compiler_role}) {
+    answer_parent([&](const std::string& question) { return encode(stand_in.compile(decode<Kernel>(question))); });
+  } else {
+    return run_program(arguments);
+  }
+}

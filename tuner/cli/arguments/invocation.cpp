@@ -1,0 +1,151 @@
+#include "cli/arguments/invocation.hpp"
+
+#include <autotune/autotune.h>
+#include <fmt/core.h>
+
+#include <sstream>
+
+#include "cli/arguments/flags.hpp"
+#include "cli/arguments/usage.hpp"
+#include "cli/problems/shard.hpp"
+#include "core/text.hpp"
+#include "search/strategy.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr int64_t no_limit = std::numeric_limits<int64_t>::max();
+constexpr int64_t last_device = 1023;
+
+void read_cases(const Flags& flags, Invocation& invocation) {
+  if (flags.has("shape") && flags.has("workload")) refuse_usage("give only one of --shape and --workload");
+  if (!flags.has("shape") && !flags.has("workload")) {
+    refuse_usage("--shape is missing, as in: --shape 2048x2048x2048. See --help");
+  }
+  Description description;
+  if (flags.has("shape")) description.set_shape(flags.text("shape"));
+  for (const char* name : {"batch", "dtype", "math", "layout", "epilogue", "align"}) {
+    if (flags.has(name)) description.set(name, flags.text(name));
+  }
+  if (flags.has("out-dtype")) description.set("out_dtype", flags.text("out-dtype"));
+  if (flags.has("reads-c")) description.set("reads_c", "yes");
+  if (description.is_range() && invocation.verb == Verb::Compile) refuse_usage("compile takes one shape, not a range");
+  if (flags.has("workload") && flags.text("workload").empty()) refuse_usage("--workload needs a file's name");
+
+  invocation.workload = flags.text("workload");
+  invocation.list_name = description.is_range() || flags.has("shard") ? flags.text("shape") : "";
+  invocation.list_name += invocation.workload;
+  invocation.cases = flags.has("shape") ? cases_of(description) : read_workload(invocation.workload, description);
+}
+
+void read_shard(const std::string& text, Invocation& invocation) {
+  const size_t slash = text.find('/');
+  const int64_t index = parse_integer(text.substr(0, slash)).value_or(-1);
+  const int64_t count = slash == std::string::npos ? 0 : parse_integer(text.substr(slash + 1)).value_or(0);
+  if (count < 1 || index < 0 || index > count) {
+    refuse_usage(fmt::format("--shard is '{}'; write I/N, as in 0/4, with I from 0 to N-1 or from 1 to N", text));
+  }
+  keep_shard(invocation.cases, static_cast<size_t>(index), static_cast<size_t>(count));
+  invocation.list_name += fmt::format(" (shard {}/{})", index, count);
+}
+
+std::vector<int> read_devices(const Flags& flags) {
+  if (!flags.has("devices")) return {static_cast<int>(flags.number("device", 0, last_device).value_or(0))};
+  const std::string text = flags.text("devices");
+  if (lower_case(text) == "all") return {};
+  std::vector<int> devices;
+  bool is_sound = true;
+  for (const std::string& piece : split(text, ", ")) {
+    const int64_t device = parse_integer(piece).value_or(-1);
+    is_sound &= device >= 0 && device <= last_device && std::ranges::count(devices, device) == 0;
+    devices.push_back(static_cast<int>(device));
+  }
+  if (!is_sound || devices.empty())
+    refuse_usage(fmt::format("--devices is '{}'; write all, or different numbers as in 0,2", text));
+  return devices;
+}
+
+Narrowing read_narrowing(const Flags& flags) {
+  Narrowing narrowing;
+  for (const std::string& names : flags.all("template")) {
+    const std::vector<std::string> pieces = split(lower_case(names), ", ");
+    if (pieces.empty()) refuse_usage("--template needs a name");
+    narrowing.templates.insert(narrowing.templates.end(), pieces.begin(), pieces.end());
+  }
+  for (const std::string& setting : flags.all("set")) {
+    const std::vector<std::string> sides = split(lower_case(setting), "=");
+    const std::vector<std::string> values = split(sides.size() == 2 ? sides[1] : "", ", ");
+    if (values.empty())
+      refuse_usage(fmt::format("--set is '{}'; write NAME=VALUE or NAME=VALUE,VALUE, as in tile_k=8,16", setting));
+    Parameter& parameter = narrowing.parameters.emplace_back(Parameter{sides[0], {}});
+    for (const std::string& value : values) parameter.values.push_back(parse_value(value));
+    if (std::ranges::count(narrowing.parameters, sides[0], &Parameter::name) > 1) {
+      refuse_usage(fmt::format("--set names {0} twice; list its values once, as in {0}=A,B", sides[0]));
+    }
+  }
+  return narrowing;
+}
+
+SearchOptions read_search(const Flags& flags) {
+  return {.narrowing = read_narrowing(flags),
+          .strategy = std::string(strategy_names[flags.choice("strategy", strategy_names)]),
+          .trials = flags.number("trials", 1, no_limit),
+          .seed = static_cast<uint64_t>(flags.number("seed", 0, no_limit).value_or(0)),
+          .cache = static_cast<CacheMode>(flags.choice("cache", cache_mode_names)),
+          .trial_timeout = flags.duration("trial-timeout"),
+          .force = flags.has("force")};
+}
+
+void read_problems(const Flags& flags, Invocation& invocation) {
+  read_cases(flags, invocation);
+  // The templates' parameters are the same on every GPU.
+  check_narrowing(gemm::operation().templates(gemm::to_problem(invocation.cases[0].problem), {}),
+                  invocation.search.narrowing);
+  if (flags.has("shard")) read_shard(flags.text("shard"), invocation);
+  invocation.separate_calls = flags.has("separate-calls");
+  invocation.budget = flags.duration("budget");
+  invocation.jobs = static_cast<size_t>(flags.number("jobs", 1, 256).value_or(default_jobs()));
+  invocation.compile_timeout = flags.duration("compile-timeout").value_or(default_compile_timeout);
+
+  if (flags.has("device") && flags.has("devices")) refuse_usage("give only one of --device and --devices");
+  if (int{flags.has("device")} + int{flags.has("gpu")} + int{flags.has("arch")} > 1) {
+    refuse_usage("give only one of --device, --gpu and --arch");
+  }
+  invocation.devices = read_devices(flags);
+  if (flags.has("gpu")) invocation.stored_gpu = flags.text("gpu");
+  if (flags.has("arch")) invocation.typical_gpu = typical_device(flags.text("arch"));
+}
+
+}  // namespace
+
+Invocation parse_invocation(std::vector<std::string> arguments, const Environment& environment) {
+  const CommandSpec& command = take_command(arguments);
+  const auto options = options_of(command.verb);
+  const Flags flags(arguments, options,
+                    command.verb == Verb::Merge ? arguments.size() : size_t{command.verb == Verb::Replay});
+  if (flags.has("version")) return {.verb = Verb::Print, .text = fmt::format("autotune {}\n", autotune_version())};
+  if (flags.has("help")) {
+    std::ostringstream help;
+    help << command.help << '\n' << options;
+    return {.verb = Verb::Print, .text = help.str()};
+  }
+
+  Invocation invocation{.verb = command.verb, .environment = environment, .json = flags.has("json")};
+  if (flags.has("db")) {
+    invocation.environment.databases = database_list(flags.text("db"), DatabaseList::Origin::Caller);
+    if (invocation.environment.databases.paths.empty()) refuse_usage("--db needs a file's name");
+  }
+  invocation.files = flags.files();
+  invocation.out = flags.text("out");
+  if (command.verb == Verb::Replay && invocation.files.empty())
+    refuse_usage("the file is missing, as in: autotune replay space.csv");
+  if (command.verb == Verb::Merge && (invocation.files.empty() || invocation.out.empty())) {
+    refuse_usage("name the files to merge and the one to add them to, as in: autotune db merge a.db b.db --out all.db");
+  }
+  invocation.batch_size = flags.number("batch-size", 1, no_limit).value_or(8);
+  invocation.search = read_search(flags);
+  if (takes_problems(command.verb)) read_problems(flags, invocation);
+  return invocation;
+}
+
+}  // namespace autotune

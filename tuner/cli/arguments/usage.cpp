@@ -1,0 +1,141 @@
+#include "cli/arguments/usage.hpp"
+
+#include "cli/arguments/flags.hpp"
+#include "core/text.hpp"
+
+namespace autotune {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr std::string_view overview =
+    R"(Finds the fastest CUDA kernel for a problem on this GPU, and stores it for libautotune.
+
+Usage:
+  autotune --shape MxNxK [options]      tune, store and print the winner
+  autotune --workload FILE [options]    the same for each row of a CSV file
+  autotune bench --shape MxNxK          time what the library runs, beside cuBLAS
+  autotune query --shape MxNxK          say what the library would run, and why
+  autotune compile --shape MxNxK        build candidates and list their resources
+  autotune replay FILE                  run a search over recorded timings
+  autotune db list                      list the stored winners
+  autotune db merge FILE... --out FILE  join databases
+
+bench and query take --workload too, and each command has its own --help.
+Exit status: 0 done, 1 failed, 2 bad usage or input, 3 no usable GPU, 130 interrupted.
+)";
+
+constexpr std::array<CommandSpec, 7> commands{{
+    {"", Verb::Tune, overview},
+    {"bench", Verb::Bench,
+     "Usage: autotune bench (--shape MxNxK | --workload FILE) [options]\n"
+     "Times what the library runs, beside cuBLAS.\n"},
+    {"query", Verb::Query,
+     "Usage: autotune query (--shape MxNxK | --workload FILE) [options]\n"
+     "Says what the library would run. With --gpu or --arch it needs no GPU.\n"},
+    {"compile", Verb::Compile,
+     "Usage: autotune compile --shape MxNxK [options]\n"
+     "Builds candidates and lists their resources. With --arch or --gpu it needs no GPU.\n"},
+    {"replay", Verb::Replay,
+     "Usage: autotune replay FILE [options]\n"
+     "Runs a search over recorded timings, without a GPU. FILE is CSV, with a column for each parameter and\n"
+     "time_ms, which is empty for a config that failed.\n"},
+    {"db list", Verb::ListWinners,
+     "Usage: autotune db list [options]\n"
+     "Lists the stored winners. To join databases: autotune db merge FILE... --out FILE\n"},
+    {"db merge", Verb::Merge,
+     "Usage: autotune db merge FILE... --out FILE [options]\n"
+     "Adds all that the files hold to another database, which is created if it is missing.\n"},
+}};
+
+po::typed_value<std::string>* one(const char* name) { return po::value<std::string>()->value_name(name); }
+
+po::typed_value<std::vector<std::string>>* many(const char* name) {
+  return po::value<std::vector<std::string>>()->value_name(name);
+}
+
+void add_problem_options(po::options_description& options, Verb verb) {
+  auto add = options.add_options();
+  add("shape", one("MxNxK"), "C is MxN, and K is summed over; one number is a cube");
+  if (verb != Verb::Compile) {
+    add("workload", one("FILE"),
+        "a CSV file with columns m, n and k, and any of label and the next options; here and "
+        "in --shape, M may be a range such as 1..512");
+  }
+  add("dtype", one("TYPE"), "f32 (default), f16, bf16 or e4m3");
+  add("math", one("MATH"), "for f32: fma, split or tf32; left out: fma and split");
+  add("layout", one("LAYOUT"), "nn (default), nt, tn or tt; row-major; nt: B is stored NxK");
+  add("batch", one("N"), "strided batches (default 1)");
+  add("epilogue", one("STEPS"), "bias, and relu, gelu or silu, as in bias+gelu");
+  add("out-dtype", one("TYPE"), "f32, if C is not of the usual type");
+  add("reads-c", "the calls have a beta that is not 0");
+  add("align", one("A,B,C"), "bytes that the operands' rows start on (default: as when packed)");
+  add("device", one("N"), "which GPU, counted from 0");
+}
+
+}  // namespace
+
+const CommandSpec& take_command(std::vector<std::string>& arguments) {
+  std::string name;
+  const auto take_word = [&] {
+    if (arguments.empty() || arguments[0].starts_with('-')) return;
+    name += (name.empty() ? "" : " ") + arguments[0];
+    arguments.erase(arguments.begin());
+  };
+  take_word();
+  if (name == "db") take_word();
+  if (name == "db" && arguments == std::vector<std::string>{"--help"}) name = "db list";
+
+  std::vector<std::string> names;
+  for (const CommandSpec& command : commands) {
+    if (command.name == name) return command;
+    if (!command.name.empty()) names.emplace_back(command.name);
+  }
+  refuse_usage(unknown_name("command", name, names) + " (tuning needs no command: autotune --shape MxNxK)");
+}
+
+po::options_description options_of(Verb verb) {
+  po::options_description options("Options", 110);
+  auto add = options.add_options();
+  const bool builds = verb == Verb::Tune || verb == Verb::Compile;
+  if (takes_problems(verb)) add_problem_options(options, verb);
+  if (verb == Verb::Tune) {
+    add("devices", one("all|N,N"), "share the problems between these GPUs");
+    add("shard", one("I/N"), "do only the Ith of N parts of the problems, counted from 0 or from 1");
+  }
+  if (verb == Verb::Query || verb == Verb::Compile) {
+    add("gpu", one("NAME"), "a GPU in the databases, by any unique part of its name");
+    add("arch", one("ARCH"), "a typical GPU of an architecture, such as sm_90a");
+  }
+  if (builds) {
+    add("template", many("NAME"), "keep only these of hopper, mma, simt, sliced, gemv and direct");
+    add("set", many("NAME=V,V"), "keep only these values of a parameter");
+  }
+  if (builds || verb == Verb::Replay) {
+    add("strategy", one("NAME"), "model (default), random or exhaustive");
+    add("trials", one("N"), "how many configs to try for each problem");
+    add("seed", one("N"), "for the strategy (default 0)");
+  }
+  if (verb == Verb::Replay) add("batch-size", one("N"), "proposals before the strategy sees their times (default 8)");
+  if (builds) {
+    add("jobs", one("N"), "compilers to run at once (default: one a core, at most 32)");
+    add("compile-timeout", one("TIME"), "after which a compiler counts as hung (default 2m)");
+  }
+  if (verb == Verb::Tune) {
+    add("trial-timeout", one("TIME"), "after which a config counts as hung (default: 10s, or more if it is slow)");
+    add("budget", one("TIME"), "stop after about this long in all, as in 30s or 5m");
+    add("force", "measure again what is already stored");
+  }
+  if (verb == Verb::Tune || verb == Verb::Bench) {
+    add("cache", one("MODE"), "cold (default): operands come from memory; warm: from L2");
+  }
+  if (verb == Verb::Bench) add("separate-calls", "run a small kernel between the calls, so that no two overlap");
+  if (verb == Verb::Merge) add("out", one("FILE"), "the database to add to");
+  add("db", one("FILE"), "the database, or several separated by colons; tuning writes to the first");
+  add("json", "print the results as JSON");
+  add("help,h", "print this help");
+  add("version", "print the version");
+  return options;
+}
+
+}  // namespace autotune

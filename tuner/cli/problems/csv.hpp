@@ -1,0 +1,34 @@
+// CSV files as people and spreadsheets save them.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace autotune {
+
+using Cells = std::vector<std::string>;
+
+struct CsvFormat {
+  Cells required_columns;  // The first line that has them all is the header.
+  int64_t most_bytes = 0;
+};
+
+struct CsvHeader {
+  Cells spellings;
+  Cells columns;  // In lower case, with an underscore for each space or hyphen.
+  char separator = ',';
+
+  /// A column without a name, or whose name starts with an underscore.
+  [[nodiscard]] bool is_ignored(size_t column) const { return columns[column].empty() || columns[column][0] == '_'; }
+};
+
+/// Hands over the header, and then each row that is not blank, with a trimmed cell for each column. Throws a BadInput
+/// failure that names the file and the line, and adds those to a failure of either function.
+void read_csv(const std::string& path, const CsvFormat& format, const std::function<void(const CsvHeader&)>& on_header,
+              const std::function<void(const CsvHeader&, const Cells&, size_t line)>& on_row);
+
+/// A spreadsheet's sums, which would pass for a row of very large values.
+void refuse_if_totals(const std::string& cell);
+
+}  // namespace autotune

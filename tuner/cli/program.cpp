@@ -1,0 +1,78 @@
+#include "cli/program.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "cli/commands/commands.hpp"
+#include "cli/format.hpp"
+#include "core/failure.hpp"
+#include "worker/serve.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr const char* without_a_gpu = R"(
+These commands work without one:
+  autotune compile --shape 2048x2048x2048 --arch sm_90a   build candidates and list their resources
+  autotune query --shape 2048x2048x2048 --arch sm_90a     what would run; --gpu NAME for a GPU in the database
+  autotune db list                                        the stored winners)";
+
+void dispatch(const std::vector<std::string>& arguments) {
+  const Environment environment = read_environment();
+  if (arguments.size() == 1 && arguments[0] == compiler_role) return serve_compiler(Compiler(environment.compiler));
+  if (arguments.size() == 1 && arguments[0] == worker_role)
+    return serve_gpu(gemm::operation(), Compiler(environment.compiler));
+
+  const Invocation invocation = parse_invocation(arguments, environment);
+  switch (invocation.verb) {
+    case Verb::Tune:
+      return run_tune(invocation);
+    case Verb::Bench:
+      return run_bench(invocation);
+    case Verb::Query:
+      return run_query(invocation);
+    case Verb::Compile:
+      return run_compile(invocation);
+    case Verb::Replay:
+      return run_replay(invocation);
+    case Verb::Merge:
+      return run_merge(invocation);
+    case Verb::ListWinners:
+      return run_list(invocation);
+    case Verb::Print:
+      return fmt::print("{}", invocation.text);
+  }
+}
+
+int report(const Failure& failure) {
+  const std::string message = failure.what();
+  switch (failure.cause()) {
+    case Cause::NoGpu:
+      note("autotune: no usable GPU: " + message + without_a_gpu);
+      return 3;
+    case Cause::Interrupted:
+      note("autotune: interrupted. What was finished is kept, and the same command goes on from there");
+      return 130;
+    default:
+      note("autotune: " + message);
+      return failure.cause() == Cause::BadInput ? 2 : 1;
+  }
+}
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& arguments) {
+  try {
+    dispatch(arguments);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot write the results");
+    return 0;
+  } catch (const Failure& failure) {
+    return report(failure);
+  } catch (const std::exception& error) {
+    return report({Cause::Internal, error.what()});
+  }
+}
+
+}  // namespace autotune

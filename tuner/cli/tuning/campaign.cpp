@@ -1,0 +1,249 @@
+#include "cli/tuning/campaign.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "cli/format.hpp"
+#include "cli/tuning/progress.hpp"
+#include "measure/roofline.hpp"
+#include "process/interrupt.hpp"
+#include "select/keys.hpp"
+
+namespace autotune {
+namespace {
+
+/// Loading cuBLAS and timing beside it can take a second.
+constexpr Seconds least_budget_for_baseline{5};
+
+bool is_same_kind(const DeviceFacts& one, const DeviceFacts& other) {
+  return one.name == other.name && one.architecture == other.architecture && one.sm_count == other.sm_count;
+}
+
+/// Times the winner through the library, beside cuBLAS, and stores that.
+db::Benchmark confirm(Worker& worker, db::Database& database, const TuneJob& job, const db::Winner& winner) {
+  const auto& [candidate, timing] = winner.finalist;
+  const Seconds time(timing.seconds);
+  worker.prepare(job.problem, job.options.cache);
+  const Comparison found = worker.confirm(candidate, job.warm_up(time), std::chrono::minutes(5) + 2000 * time);
+  if (found.template_name != candidate.template_name || found.config != candidate.config) {
+    throw Failure(Cause::Internal, fmt::format("the winner is stored, but the library ran {} {} in its place",
+                                               found.template_name, found.config));
+  }
+  if (!found.benchmark.baseline) note("No baseline: " + found.why_no_baseline);
+  database.add_benchmark(winner.race_id, found.benchmark);
+  return found.benchmark;
+}
+
+}  // namespace
+
+Campaign::Campaign(const Invocation& invocation, const std::vector<NumberedGpu>& gpus, db::Database& database,
+                   Clock::time_point started_at)
+    : invocation_(invocation),
+      gpus_(gpus),
+      database_(database),
+      started_at_(started_at),
+      problems_(distinct_problems(invocation.cases)) {
+  for (const gemm::Gemm& problem : problems_) places_.emplace(format_problem(problem), places_.size());
+  for (const NumberedGpu& gpu : gpus) {
+    const auto is_alike = [&](const auto& other) { return is_same_kind(gpu.facts, other.facts); };
+    if (std::ranges::any_of(kinds_, is_alike)) continue;
+    kinds_.emplace_back(gpu.facts, order_for(gpu.facts), static_cast<size_t>(std::ranges::count_if(gpus, is_alike)));
+  }
+}
+
+Campaign::Kind::Kind(const DeviceFacts& device, std::vector<size_t> problems, size_t gpus)
+    : facts(device),
+      order(std::move(problems)),
+      queue(order.size(), gpus),
+      fates(order.size()),
+      failures(device.name) {}
+
+/// Under a budget, those that are done go first and hand on their time. Then those without a winner, so that the same
+/// command run again reaches what this run does not.
+std::vector<size_t> Campaign::order_for(const DeviceFacts& device) const {
+  std::vector<size_t> order(problems_.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (!invocation_.budget) return order;
+  std::vector<int> urgency;
+  for (const gemm::Gemm& problem : problems_) {
+    const std::optional<db::Winner> winner = database_.winner(to_key(gemm::to_problem(problem), device));
+    urgency.push_back(!winner ? 1 : winner->partial ? 2 : 0);
+  }
+  std::ranges::stable_sort(order, {}, [&](size_t problem) { return urgency[problem]; });
+  return order;
+}
+
+void Campaign::run(Worker& worker, Builder& builder, const Winners& other_databases) {
+  if (!invocation_.list_name.empty() || gpus_.size() > 1) {
+    note(fmt::format("Tuning {} on {}", format_count(problems_.size(), "problem"),
+                     gpus_.size() > 1 ? format_count(gpus_.size(), "GPU") : gpus_[0].facts.name));
+  }
+  const auto use = [&](const NumberedGpu& gpu, Worker& its_worker, db::Database& database) {
+    its_worker.choose_gpu(gpu.device);
+    drive({gpu.device, kind_of(gpu.facts), its_worker, {builder, its_worker, database, other_databases}});
+  };
+  std::vector<std::jthread> threads;
+  for (const NumberedGpu& gpu : std::span(gpus_).subspan(1)) {
+    threads.emplace_back([&] {
+      stop_on_failure([&] {
+        Worker its_worker(this_program({worker_role}));
+        db::Database database = db::Database::open_to_write(database_.path());
+        use(gpu, its_worker, database);
+      });
+    });
+  }
+  stop_on_failure([&] { use(gpus_[0], worker, database_); });
+  threads.clear();
+
+  if (fatal_) std::rethrow_exception(fatal_);
+  for (const Kind& kind : kinds_) {
+    if (kind.queue.unfinished() > 0) std::rethrow_exception(kind.loss);
+  }
+}
+
+void Campaign::stop_on_failure(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    if (!must_stop_.exchange(true)) fatal_ = std::current_exception();
+  }
+}
+
+/// The next problem's kernels start compiling during this one's race, when the compilers have nothing else to do.
+void Campaign::drive(const Lane& lane) {
+  ProblemQueue& queue = lane.kind.queue;
+  std::optional<Turn> turn;
+  std::optional<Turn> next;
+  try {
+    // With nothing left to take it still waits, for what a lost GPU may give back.
+    while (!must_stop_ && queue.unfinished() > 0) {
+      throw_if_interrupted();
+      turn = next ? std::exchange(next, std::nullopt) : start_turn(lane);
+      if (!turn) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        continue;
+      }
+      finish_turn(lane, *turn, [&] {
+        if (!next) next = start_turn(lane);
+      });
+    }
+  } catch (const Failure& failure) {
+    if (failure.cause() != Cause::NoGpu || gpus_.size() == 1) throw;
+    note(fmt::format("Going on without GPU {}: {}", lane.device, failure.what()));
+    queue.lose_gpu();
+    for (const std::optional<Turn>* taken : {&turn, &next}) {
+      if (*taken) queue.give_back((*taken)->number);
+    }
+    const std::lock_guard lock(mutex_);
+    lane.kind.loss = std::current_exception();
+  }
+}
+
+std::optional<Campaign::Turn> Campaign::start_turn(const Lane& lane) {
+  const std::optional<size_t> number = lane.kind.queue.take();
+  if (!number) return std::nullopt;
+  const gemm::Gemm& problem = problems_[lane.kind.order[*number]];
+  try {
+    if (is_far_past_budget()) throw Failure(Cause::Internal, "the budget ran out before it; run the command again");
+    const TuneJob job{gemm::operation(), gemm::to_problem(problem), lane.kind.facts, invocation_.search,
+                      roofline_of(problem, lane.kind.facts).value_or(Roofline()).arithmetic};
+    return Turn{*number, std::make_unique<Tuning>(job, lane.workshop)};
+  } catch (...) {
+    return Turn{*number, nullptr, std::current_exception()};
+  }
+}
+
+/// Every problem gets one trial even when the budget is spent, but a long list of those must end too.
+bool Campaign::is_far_past_budget() const {
+  const std::optional<Seconds>& budget = invocation_.budget;
+  return budget && -budget_left() > std::max(*budget / 20, Seconds(10));
+}
+
+void Campaign::finish_turn(const Lane& lane, const Turn& turn, const Meanwhile& during_race) {
+  const Clock::time_point started_at = Clock::now();
+  const size_t place = lane.kind.order[turn.number];
+  const gemm::Gemm& problem = problems_[place];
+  Fate& fate = lane.kind.fates[place];
+  std::string outcome;
+  try {
+    if (turn.failure) std::rethrow_exception(turn.failure);
+    const auto [winner, was_stored] = tune(lane, *turn.tuning, problem, during_race);
+    fate = was_stored ? Fate::WasStored : Fate::Tuned;
+    outcome = format_result(winner.benchmark.value_or(db::Benchmark{.timing = winner.finalist.timing})) +
+              (was_stored ? ", already stored" : "");
+  } catch (const Failure& failure) {
+    const std::lock_guard lock(mutex_);
+    lane.kind.failures.add(problem, failure);
+    outcome = std::string("skipped: ") + failure.what();
+  }
+
+  ProblemQueue& queue = lane.kind.queue;
+  const size_t finished = queue.finish(fate == Fate::Tuned ? std::optional(Clock::now() - started_at) : std::nullopt);
+  if (invocation_.list_name.empty() && (fate != Fate::Failed || problems_.size() == 1)) return;
+  std::optional<Seconds> left = queue.time_left();
+  if (left && invocation_.budget) left = std::min(*left, budget_left());
+  note_finished(finished, problems_.size(), title_of(lane, problem), outcome, left);
+}
+
+TuneResult Campaign::tune(const Lane& lane, Tuning& tuning, const gemm::Gemm& problem,
+                          const Meanwhile& during_race) const {
+  std::optional<Seconds> share;
+  if (invocation_.budget) share = lane.kind.queue.share_of(budget_left());
+  const std::string title = title_of(lane, problem);
+  using Detail = ProgressDisplay::Detail;
+  ProgressDisplay progress(title, problem.flops(),
+                           gpus_.size() > 1                ? Detail::Faults
+                           : invocation_.list_name.empty() ? Detail::Everything
+                                                           : Detail::Bar);
+  TuneResult result = tuning.run(share, progress, during_race);
+
+  db::Winner& winner = result.winner;
+  if (winner.lead.noisy) {
+    note(
+        fmt::format("Warning: {}: the timings were too noisy to trust. If another process was using the GPU, tune "
+                    "again with --force once it is free",
+                    title));
+  }
+  if (winner.benchmark) return result;
+  if (winner.partial && share && *share < least_budget_for_baseline) {
+    if (invocation_.list_name.empty()) note("  no time is left to compare with cuBLAS; `autotune bench` does that");
+  } else {
+    winner.benchmark = confirm(lane.worker, lane.workshop.database, tuning.job(), winner);
+  }
+  return result;
+}
+
+std::string Campaign::title_of(const Lane& lane, const gemm::Gemm& problem) const {
+  return format_problem(problem) + (gpus_.size() > 1 ? fmt::format(" on GPU {}", lane.device) : "");
+}
+
+Campaign::Kind& Campaign::kind_of(const DeviceFacts& device) {
+  return *std::ranges::find_if(kinds_, [&](const Kind& kind) { return is_same_kind(kind.facts, device); });
+}
+
+std::vector<DeviceFacts> Campaign::kinds() const {
+  std::vector<DeviceFacts> all;
+  std::ranges::transform(kinds_, std::back_inserter(all), &Kind::facts);
+  return all;
+}
+
+Fate Campaign::fate(const DeviceFacts& device, const gemm::Gemm& problem) const {
+  const auto kind = std::ranges::find_if(kinds_, [&](const Kind& each) { return is_same_kind(each.facts, device); });
+  return kind->fates[places_.at(format_problem(problem))];
+}
+
+bool Campaign::has(Fate fate) const {
+  return std::ranges::any_of(kinds_, [&](const Kind& kind) { return std::ranges::count(kind.fates, fate) > 0; });
+}
+
+std::vector<FailedCase> Campaign::failed_cases() const {
+  std::vector<FailedCase> all;
+  for (const Kind& kind : kinds_) std::ranges::copy(kind.failures.among(invocation_.cases), std::back_inserter(all));
+  return all;
+}
+
+}  // namespace autotune

@@ -1,0 +1,40 @@
+#include "measure/loop.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace autotune {
+
+Loop::Loop(const Rig& rig, const Runner& runner, Seconds rough_time, Seconds length)
+    : rig_(&rig),
+      call_time_(rough_time),
+      calls_(round_up(static_cast<int64_t>(std::clamp(length / rough_time, 1.0, 256.0)), std::ssize(rig.sets()))) {
+  Owned<CUgraph, &Driver::cuGraphDestroy> graph;
+  check(driver().cuStreamBeginCapture(rig.stream(), CU_STREAM_CAPTURE_MODE_RELAXED), "begin a graph");
+  for (size_t call = 0; call < static_cast<size_t>(calls_); ++call) {
+    runner.launch(rig.sets()[call % rig.sets().size()], rig.scratch(), rig.stream());
+  }
+  check(driver().cuStreamEndCapture(rig.stream(), graph.out()), "end a graph");
+  check(driver().cuGraphInstantiateWithFlags(graph_.out(), graph.get(), 0), "instantiate a graph");
+}
+
+Seconds Loop::sample(Seconds length) {
+  const auto replays = std::max<int64_t>(std::llround(length / graph_time()), 1);
+  // An untimed replay keeps the GPU busy while the timed ones are queued, and leaves L2 as this runner leaves it.
+  if (graph_time() < Seconds(0.02)) replay(1);
+  call_time_ = rig_->stopwatch().time([&] { replay(replays); }) / (replays * calls_);
+  return call_time_;
+}
+
+std::vector<double> Loop::burst(size_t count) const {
+  if (graph_time() < Seconds(2e-3)) replay(1);
+  std::vector<double> seconds;
+  for (const Seconds lap : rig_->stopwatch().laps(count, [&] { replay(1); })) seconds.push_back((lap / calls_).count());
+  return seconds;
+}
+
+void Loop::replay(int64_t times) const {
+  for (int64_t i = 0; i < times; ++i) check(driver().cuGraphLaunch(graph_.get(), rig_->stream()), "launch a graph");
+}
+
+}  // namespace autotune

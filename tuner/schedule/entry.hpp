@@ -1,0 +1,43 @@
+#pragma once
+
+#include "schedule/job.hpp"
+
+namespace autotune {
+
+/// A config on its way through a search.
+struct Entry {
+  Entry(const Template& its_source, Config its_config, const Builder& builder);
+
+  /// The stored config as today's code would build it, if it still can.
+  static std::optional<Entry> revive(const db::Candidate& stored, const Templates& templates, const Builder& builder);
+
+  [[nodiscard]] bool has_config_of(const Entry& other) const {
+    return source == other.source && config == other.config;
+  }
+
+  /// How long measuring it may take before it counts as hung.
+  [[nodiscard]] Seconds time_limit(const SearchOptions& options) const;
+
+  const Template* source;
+  Config config;
+  db::Candidate candidate;
+  std::string binary;
+};
+
+/// An entry whose kernels have been asked for.
+struct Building {
+  Building(Entry its_entry, Builder& builder)
+      : entry(std::move(its_entry)), build(entry.source->plan(entry.config), builder) {}
+
+  /// These wait for the kernels.
+  [[nodiscard]] Contestant contestant() const { return {entry.candidate.template_name, entry.config, build.cubins()}; }
+  [[nodiscard]] db::Trial trial(const Outcome& outcome) const;
+
+  Entry entry;
+  PlanBuild build;
+};
+
+/// The id of the kernel that a config describes.
+std::string binary_of(const Plan& plan);
+
+}  // namespace autotune

@@ -1,0 +1,138 @@
+#include "schedule/final.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/failure.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr size_t finalist_count = 8;
+
+/// The clock may have drifted by 30% between two trials.
+constexpr double finalist_margin = 1.45;
+
+/// A quick trial ends before the GPU meets its power limit, where binaries that were level can part. So the race must
+/// not fill up with one binary's launch options.
+constexpr int finalists_per_binary = 3;
+constexpr double twin_margin = 1.2;
+
+/// Two that are verified, one that warms up, and three rounds.
+constexpr int fewest_calls = 6;
+
+bool is_timed(const Outcome& outcome) { return outcome.status == Status::Timed; }
+
+}  // namespace
+
+bool Final::offer(const Entry& entry, Seconds time) {
+  const bool is_best = leaders_.empty() || time < leaders_.begin()->first;
+  std::erase_if(leaders_, [&](const auto& leader) { return leader.second.has_config_of(entry); });
+  leaders_.emplace(time, entry);
+  if (leaders_.size() <= finalist_count) return is_best;
+  std::map<std::string, int> twins;
+  auto dropped = std::prev(leaders_.end());
+  const bool is_last_close = dropped->first < leaders_.begin()->first * twin_margin;
+  for (auto leader = leaders_.begin(); is_last_close && leader != leaders_.end(); ++leader) {
+    if (++twins[leader->second.binary] > finalists_per_binary) dropped = leader;
+  }
+  leaders_.erase(dropped);
+  return is_best;
+}
+
+std::optional<Seconds> Final::best_time() const {
+  return leaders_.empty() ? std::nullopt : std::optional(leaders_.begin()->first);
+}
+
+db::Race Final::race(const std::optional<Entry>& incumbent, Seconds time, Seconds most_time, Progress& progress,
+                     const Meanwhile& meanwhile) {
+  std::vector<Building> finalists;
+  std::vector<Outcome> outcomes;
+  // Should all of them fail, the leaders that were too far behind get their turn.
+  for (bool is_first = true; finalists.empty(); is_first = false) {
+    if (!is_first && leaders_.empty()) {
+      throw Failure(Cause::Internal, "no config worked. The first to fail was " + ledger_.first_failure());
+    }
+    const RaceLength length{std::min(job_.warm_up(best_time().value_or(Seconds::max())), most_time / 2),
+                            std::min(time, most_time / 2)};
+    finalists = take_finalists(is_first ? incumbent : std::nullopt, most_time);
+    if (!finalists.empty()) progress.race_started(finalists.size());
+    outcomes = race_the_sound(finalists, length, meanwhile);
+  }
+
+  std::vector<size_t> order(finalists.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t i) {
+    const bool keeps_title = outcomes[i].is_level && incumbent && finalists[i].entry.has_config_of(*incumbent);
+    return std::tuple(!keeps_title, !outcomes[i].is_level, outcomes[i].timing.seconds);
+  });
+  db::Race race{.cache = std::string(name_of(job_.options.cache))};
+  for (const size_t i : order) race.finalists.push_back({finalists[i].entry.candidate, outcomes[i].timing});
+  const db::Timing& winner = race.finalists[0].timing;
+  if (order.size() > 1) race.lead.margin = race.finalists[1].timing.seconds / winner.seconds - 1;
+  race.lead.ties = std::count_if(order.begin() + 1, order.end(), [&](size_t i) { return outcomes[i].is_level; });
+  race.lead.noisy = is_noisy(winner, finalists[order[0]].entry);
+  return race;
+}
+
+std::vector<Building> Final::take_finalists(const std::optional<Entry>& incumbent, Seconds most_time) {
+  std::vector<Building> finalists;
+  if (incumbent) finalists.emplace_back(*incumbent, workshop_.builder);
+  const Seconds best = best_time().value_or(Seconds(0));
+  for (int taken = 0; !leaders_.empty(); ++taken) {
+    const auto& [trial_time, entry] = *leaders_.begin();
+    if (taken > 0 && (trial_time > finalist_margin * best || (taken + 1) * fewest_calls * best > most_time)) break;
+    trial_times_[entry.candidate.plan_hash] = trial_time;
+    if (!incumbent || !entry.has_config_of(*incumbent)) finalists.emplace_back(entry, workshop_.builder);
+    leaders_.erase(leaders_.begin());
+  }
+  std::erase_if(finalists, [](const Building& finalist) { return !finalist.build.failure_log().empty(); });
+  return finalists;
+}
+
+std::vector<Outcome> Final::run_race(std::span<const Building> finalists, RaceLength length,
+                                     const Meanwhile& meanwhile) {
+  std::vector<Contestant> contestants;
+  Seconds time_limit = length.warm_up + length.time;
+  for (const Building& finalist : finalists) {
+    contestants.push_back(finalist.contestant());
+    time_limit += 2 * finalist.entry.time_limit(job_.options);
+  }
+  return workshop_.measurer.race(contestants, length, time_limit, meanwhile);
+}
+
+/// Removes the finalists that fail, and races the rest again: a faulty one may have knocked sound ones out.
+std::vector<Outcome> Final::race_the_sound(std::vector<Building>& finalists, RaceLength length,
+                                           const Meanwhile& meanwhile) {
+  while (!finalists.empty()) {
+    std::vector<Outcome> outcomes = run_race(finalists, length, meanwhile);
+    if (std::ranges::all_of(outcomes, is_timed)) return outcomes;
+    if (finalists.size() > 1 && std::ranges::none_of(outcomes, is_timed)) {
+      // A crash does not say whose it was. If none fails alone the race is repeated, and after that with one fewer.
+      for (size_t i = 0; i < finalists.size(); ++i) outcomes[i] = run_race({&finalists[i], 1}, length, {}).at(0);
+      if (std::ranges::all_of(outcomes, is_timed) && std::exchange(has_failed_blamelessly_, true)) finalists.pop_back();
+    }
+    std::vector<Building> sound;
+    for (size_t i = 0; i < finalists.size(); ++i) {
+      if (is_timed(outcomes[i])) {
+        sound.push_back(std::move(finalists[i]));
+      } else {
+        ledger_.add(finalists[i].trial(outcomes[i]));
+      }
+    }
+    finalists = std::move(sound);
+  }
+  return {};
+}
+
+// Another process's work scatters the samples, or slows all that are longer than its turns on the GPU. The power limit
+// alone gives spreads of up to 15%, and times up to a third longer than a trial's.
+bool Final::is_noisy(const db::Timing& timing, const Entry& winner) const {
+  const auto trial = trial_times_.find(winner.candidate.plan_hash);
+  const Seconds trial_time = trial != trial_times_.end() ? trial->second : Seconds(timing.seconds);
+  const bool is_hot = job_.runs_hot(trial_time) || job_.arithmetic_time == Seconds(0);
+  return timing.spread > (is_hot ? 0.25 : 0.12) || Seconds(timing.seconds) > trial_time * (is_hot ? 1.6 : 1.3);
+}
+
+}  // namespace autotune

@@ -1,0 +1,59 @@
+// What the scheduler is asked to do, and what it works with.
+#pragma once
+
+#include "core/space.hpp"
+#include "database.hpp"
+#include "select/winners.hpp"
+#include "worker/compile_pool.hpp"
+#include "worker/measurer.hpp"
+
+namespace autotune {
+
+inline constexpr int64_t default_trials = 128;
+
+struct SearchOptions {
+  Narrowing narrowing;
+  std::string strategy = "model";
+  std::optional<int64_t> trials;  // Left out: `default_trials`, or all for an exhaustive search.
+  uint64_t seed = 0;
+  CacheMode cache = CacheMode::Cold;
+  std::optional<Seconds> trial_timeout;  // Left out: it follows the config's estimate.
+  bool force = false;                    // Measure again what the database already knows.
+
+  [[nodiscard]] int64_t trials_among(int64_t configs) const {
+    return trials.value_or(strategy == "exhaustive" ? configs : default_trials);
+  }
+};
+
+struct TuneJob {
+  const Operation& operation;
+  Problem problem;
+  DeviceFacts device;
+  SearchOptions options;
+  Seconds arithmetic_time{};  // At the GPU's peak rate. Zero if that is not known.
+
+  /// A kernel that keeps the arithmetic units this busy soon meets the GPU's power limit, and its clocks drop.
+  [[nodiscard]] bool runs_hot(Seconds time) const { return time < 4 * arithmetic_time; }
+
+  /// How long such a kernel must run before its times are those of a real workload.
+  [[nodiscard]] Seconds warm_up(Seconds time) const { return Seconds(runs_hot(time) ? 0.3 : 0); }
+};
+
+struct Workshop {
+  Builder& builder;
+  Measurer& measurer;
+  db::Database& database;
+  const Winners& other_databases;
+};
+
+/// Hears what a search does. Only the command line turns it into text.
+class Progress {
+ public:
+  virtual ~Progress() = default;
+
+  virtual void search_started(Count /*valid_configs*/, int64_t /*planned_trials*/, int64_t /*resumed_trials*/) {}
+  virtual void trial_finished(const db::Trial& /*trial*/, bool /*is_new_best*/) {}
+  virtual void race_started(size_t /*finalists*/) {}
+};
+
+}  // namespace autotune

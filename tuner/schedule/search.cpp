@@ -1,0 +1,178 @@
+#include "schedule/search.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/failure.hpp"
+#include "process/interrupt.hpp"
+#include "schedule/hints.hpp"
+
+namespace autotune {
+namespace {
+
+/// The later a proposal, the more it knows, so few wait for the GPU.
+constexpr size_t ready_ahead = 2;
+
+constexpr Seconds shortest_race{0.2};
+constexpr double race_share = 0.1;
+
+/// Of a budget. Quick kernels need far less.
+constexpr double closing_share = 0.3;
+
+std::optional<Seconds> time_of(const db::Trial& trial) {
+  return trial.timing ? std::optional(Seconds(trial.timing->seconds)) : std::nullopt;
+}
+
+}  // namespace
+
+Search::Search(const TuneJob& job, const Workshop& workshop, const Templates& templates, std::string description,
+               std::optional<Entry> incumbent)
+    : job_(job),
+      workshop_(workshop),
+      templates_(templates),
+      description_(std::move(description)),
+      space_(templates, job.options.narrowing),
+      tariff_(space_, workshop.builder),
+      strategy_(
+          make_strategy(job.options.strategy, space_, job.options.seed, std::bind_front(&Tariff::cost, &tariff_))),
+      ledger_(workshop.database, job, description_),
+      final_(job, workshop, ledger_),
+      incumbent_(std::move(incumbent)) {
+  const Count valid = strategy_->count();
+  planned_ = valid.limit(job.options.trials_among(valid.value));
+  tariff_.plan_for(planned_);
+  remember_earlier_trials();
+  unproposed_ = planned_ - resumed_;
+  // These wait until the others are in, or the kernels that compile last would never have their launch options tuned.
+  held_back_ = planned_ < default_trials / 2 ? 0 : std::min(planned_, default_trials * 2) / 4;
+
+  // The worker builds the reference itself, and then finds it in the cache.
+  const PlanBuild reference(job.operation.experiment(job.problem, job.device).reference, workshop.builder);
+  if (incumbent_) start(*incumbent_, std::nullopt);
+  suggest_similar_winners();
+  propose(workshop.builder.jobs());
+}
+
+db::Race Search::run(std::optional<Seconds> budget, Progress& progress, const Meanwhile& during_race) {
+  started_at_ = Clock::now();
+  try {
+    progress.search_started(strategy_->count(), planned_, resumed_);
+    workshop_.measurer.prepare(job_.problem, job_.options.cache);
+    const bool is_whole = try_all(budget, progress);
+    const Seconds spent = Clock::now() - started_at_;
+    const Seconds left = budget ? std::max(*budget - spent, *budget * closing_share / 2) : Seconds::max();
+    if (!budget) workshop_.measurer.use_spare_time();
+    db::Race race = final_.race(incumbent_, std::max(shortest_race, spent * race_share), left, progress, [&] {
+      ledger_.commit();
+      if (during_race) during_race();
+    });
+    ledger_.commit();
+    race.search = description_;
+    race.partial = !is_whole;
+    return race;
+  } catch (const Failure&) {
+    ledger_.commit();
+    throw;
+  }
+}
+
+/// Those of an unfinished run of this search count towards its number. Any others are a gift.
+void Search::remember_earlier_trials() {
+  for (const auto& [identity, trial] : ledger_.earlier()) {
+    const std::optional<Entry> entry = Entry::revive(trial.candidate, templates_, workshop_.builder);
+    if (!entry || entry->candidate != trial.candidate) continue;
+    const std::optional<Point> point = space_.find(entry->source->name(), entry->config);
+    if (!point || !strategy_->remember(*point, time_of(trial))) continue;
+    ledger_.note_failure(trial);
+    if (trial.timing) final_.offer(*entry, *time_of(trial));
+    if (!ledger_.is_of_this_search(trial)) continue;
+    tariff_.note_trial(entry->binary);
+    resumed_ = std::min(resumed_ + 1, planned_);
+  }
+}
+
+void Search::suggest_similar_winners() {
+  for (const db::Candidate& winner : similar_winners(job_, workshop_)) {
+    if (const auto point = space_.find_near(winner.template_name, parse_settings(winner.config))) {
+      strategy_->suggest(*point);
+    }
+  }
+}
+
+void Search::propose(size_t most_ready) {
+  while (unproposed_ > 0) {
+    throw_if_interrupted();
+    const auto ready = static_cast<size_t>(
+        std::ranges::count_if(pending_, [](const Pending& each) { return each.building.build.is_ready(); }));
+    if (pending_.size() == ready && unproposed_ <= held_back_) held_back_ = 0;
+    if (ready > most_ready || pending_.size() - ready > workshop_.builder.jobs() || unproposed_ <= held_back_) return;
+    const std::optional<Point> point = strategy_->propose();
+    unproposed_ = point ? unproposed_ - 1 : 0;
+    if (point) start({space_.template_of(*point), space_.config(*point), workshop_.builder}, point);
+  }
+}
+
+void Search::start(const Entry& entry, std::optional<Point> point) {
+  tariff_.note_trial(entry.binary);
+  const db::Trial* earlier = ledger_.recall(entry.candidate);
+  if (earlier == nullptr) return pending_.push_back({{entry, workshop_.builder}, point});
+  ledger_.note_failure(*earlier);
+  observe(entry, point, *earlier);
+  if (point) ++resumed_;
+}
+
+/// Returns false if the budget ended it.
+bool Search::try_all(std::optional<Seconds> budget, Progress& progress) {
+  suggest_similar_winners();  // The problem before this one may have ended since.
+  for (propose(ready_ahead); !pending_.empty(); propose(0)) {
+    throw_if_interrupted();
+    ledger_.commit_if_due();
+    if (const std::optional<Seconds> best = final_.best_time(); budget && best) {
+      const Seconds closing = std::min(*budget * closing_share, Seconds(1) + 60 * *best);
+      if (Clock::now() - started_at_ + closing > *budget) return false;
+    }
+    const auto ready =
+        std::ranges::find_if(pending_, [](const Pending& each) { return each.building.build.is_ready(); });
+    if (ready == pending_.end()) {
+      if (!budget) workshop_.measurer.use_spare_time();
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      continue;
+    }
+    const db::Trial trial = ready->building.trial(measure(ready->building));
+    ledger_.add(trial);
+    const bool is_best = observe(ready->building.entry, ready->point, trial);
+    if (ready->point) progress.trial_finished(trial, is_best);
+    pending_.erase(ready);
+  }
+  return true;
+}
+
+Outcome Search::measure(const Building& building) {
+  if (std::string log = building.build.failure_log(); !log.empty()) return {Status::CompileFailed, {}, std::move(log)};
+  return workshop_.measurer.measure(building.contestant(), final_.best_time().value_or(Seconds::max()),
+                                    building.entry.time_limit(job_.options), [this] { propose(ready_ahead); });
+}
+
+/// Returns whether it is the fastest so far.
+bool Search::observe(const Entry& entry, std::optional<Point> point, const db::Trial& trial) {
+  const std::optional<Seconds> time = time_of(trial);
+  if (point) {
+    strategy_->observe(*point, time);
+  } else if (!time) {
+    doubt_incumbent(trial);
+  }
+  return time && final_.offer(entry, *time);
+}
+
+/// A failure may be the machine's fault, so one alone does not cost the stored winner its place.
+void Search::doubt_incumbent(const db::Trial& trial) {
+  if (trial.status != name_of(Status::WrongAnswer) && !std::exchange(incumbent_failed_once_, true)) {
+    pending_.push_front({{*incumbent_, workshop_.builder}, std::nullopt});
+  } else if (trial.status == name_of(Status::OutOfMemory)) {
+    throw Failure(Cause::OutOfMemory, "the stored winner stays, as it could not be measured: " + trial.message);
+  } else {
+    incumbent_.reset();
+  }
+}
+
+}  // namespace autotune

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <list>
+
+#include "schedule/final.hpp"
+#include "schedule/tariff.hpp"
+#include "search/strategy.hpp"
+
+namespace autotune {
+
+/// Keeps the compilers and the GPU busy with one problem's trials, and then has the leaders raced.
+class Search {
+ public:
+  /// Starts the first kernels compiling, without the GPU. `description` is equal for runs that would search alike.
+  /// The job, workshop and templates must outlive it.
+  Search(const TuneJob& job, const Workshop& workshop, const Templates& templates, std::string description,
+         std::optional<Entry> incumbent);
+
+  /// Trials are kept however it ends. The budget covers the race too, but not the first trial that works.
+  db::Race run(std::optional<Seconds> budget, Progress& progress, const Meanwhile& during_race);
+
+ private:
+  struct Pending {
+    Building building;
+    std::optional<Point> point;  // None for the stored winner, which may lie outside the space.
+  };
+
+  void remember_earlier_trials();
+  void suggest_similar_winners();
+  void propose(size_t most_ready);
+  void start(const Entry& entry, std::optional<Point> point);
+  bool try_all(std::optional<Seconds> budget, Progress& progress);
+  Outcome measure(const Building& building);
+  bool observe(const Entry& entry, std::optional<Point> point, const db::Trial& trial);
+  void doubt_incumbent(const db::Trial& trial);
+
+  const TuneJob& job_;
+  const Workshop& workshop_;
+  const Templates& templates_;
+  std::string description_;
+  Space space_;
+  Tariff tariff_;
+  std::unique_ptr<Strategy> strategy_;
+  Ledger ledger_;
+  Final final_;
+  std::optional<Entry> incumbent_;
+  bool incumbent_failed_once_ = false;
+
+  int64_t planned_ = 0;
+  int64_t resumed_ = 0;
+  int64_t unproposed_ = 0;
+  int64_t held_back_ = 0;
+  std::list<Pending> pending_;
+  Clock::time_point started_at_;
+};
+
+}  // namespace autotune

@@ -1,0 +1,110 @@
+#include "search/model/covariance.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "search/model/cholesky.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr double usual_weight = 0.15;
+constexpr double usual_weight_of_a_switch = 0.1;
+constexpr double usual_noise = 0.005;
+constexpr int fitting_steps = 6;
+
+bool is_number(const Value& value) { return std::holds_alternative<int64_t>(value); }
+
+}  // namespace
+
+bool is_uneven(const Value& value) {
+  return is_number(value) && std::popcount(static_cast<uint64_t>(std::get<int64_t>(value))) > 1;
+}
+
+Covariance::Covariance(const Lattice& lattice) {
+  for (size_t i = 0; i < lattice.parameters().size(); ++i) {
+    const std::vector<Value>& values = lattice.parameters()[i].values;
+    digit_counts_.push_back(values.size());
+    if (values.size() > 1) features_.push_back({i, {}});
+    if (values.size() <= 2 || std::ranges::none_of(values, is_number)) continue;
+    Feature order{i, {}};
+    Feature power{i, {}};
+    for (const Value& value : values) {
+      order.places.push_back(static_cast<double>(order.places.size()) / static_cast<double>(values.size() - 1));
+      power.places.push_back(is_uneven(value) ? 1 : 0);
+    }
+    features_.push_back(order);
+    if (std::ranges::min(power.places) < std::ranges::max(power.places)) features_.push_back(power);
+  }
+  for (const Feature& feature : features_) {
+    usual_weights_.push_back(digit_counts_[feature.parameter] == 2 ? usual_weight_of_a_switch : usual_weight);
+  }
+  usual_weights_.push_back(usual_noise);
+  weights_ = usual_weights_;
+}
+
+Covariance::From Covariance::from(const Site& site) const {
+  From from;
+  from.bulk_ = site.bulk;
+  from.handicap_ = site.handicap;
+  for (const size_t count : digit_counts_) from.factors_.emplace_back(count);
+  for (size_t i = 0; i < features_.size(); ++i) {
+    const Feature& feature = features_[i];
+    std::vector<float>& sums = from.factors_[feature.parameter];
+    for (size_t digit = 0; digit < sums.size(); ++digit) {
+      sums[digit] += static_cast<float>(weights_[i] * feature.distance(digit, site.digits[feature.parameter]));
+    }
+  }
+  for (std::vector<float>& sums : from.factors_) {
+    for (float& sum : sums) sum = std::exp(-sum);
+  }
+  return from;
+}
+
+// Rprop: each step goes the gradient's way, by a length that grows while that way stays the same. A log-normal prior
+// holds the weights near the usual ones until the scores say otherwise.
+void Covariance::fit(std::span<const Site> sites, const std::vector<double>& scores) {
+  std::vector<double> steps(weights_.size());
+  for (int round = 0; round < fitting_steps; ++round) {
+    const std::vector<double> slopes = gradient(sites, scores);
+    for (size_t i = 0; i < weights_.size(); ++i) {
+      const double slope = slopes[i] - std::log(weights_[i] / usual_weights_[i]);
+      const double length = round == 0 ? 0.2 : std::abs(steps[i]) * (slope * steps[i] > 0 ? 1.3 : 0.5);
+      steps[i] = std::copysign(length, slope);
+      weights_[i] *= std::exp(steps[i]);
+    }
+  }
+}
+
+std::vector<double> Covariance::gradient(std::span<const Site> sites, const std::vector<double>& scores) const {
+  Cholesky factor;
+  std::vector<std::vector<double>> matrix;
+  for (size_t i = 0; i < sites.size(); ++i) {
+    std::vector<double>& row = matrix.emplace_back(i + 1);
+    std::ranges::transform(sites.first(i + 1), row.begin(), from(sites[i]));
+    row.back() += noise();
+    factor.append(row);
+  }
+  const std::vector<double> solved = factor.solve(scores);
+
+  std::vector<double> slopes(weights_.size());
+  for (size_t i = 0; i < sites.size(); ++i) {
+    std::vector<double> unit(sites.size());
+    unit[i] = 1;
+    const std::vector<double> inverse = factor.solve(std::move(unit));
+    slopes.back() += (solved[i] * solved[i] - inverse[i]) / 2;
+    for (size_t j = 0; j < i; ++j) {
+      const double falling = matrix[i][j] - shared_variance - slope_variance * sites[i].handicap * sites[j].handicap;
+      const double pull = (solved[i] * solved[j] - inverse[j]) * falling;
+      for (size_t f = 0; f < features_.size(); ++f) {
+        const size_t parameter = features_[f].parameter;
+        slopes[f] -= pull * features_[f].distance(sites[i].digits[parameter], sites[j].digits[parameter]);
+      }
+    }
+  }
+  std::ranges::transform(slopes, weights_, slopes.begin(), std::multiplies());
+  return slopes;
+}
+
+}  // namespace autotune

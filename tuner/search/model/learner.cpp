@@ -1,0 +1,186 @@
+#include "search/model/learner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+namespace autotune {
+namespace {
+
+constexpr size_t first_sample = 2048;
+constexpr size_t later_sample = 512;
+constexpr int64_t draws_for_sample = 8192;
+constexpr size_t kept_candidates = 2048;
+constexpr size_t most_candidates = 4 * kept_candidates;
+constexpr size_t leaders_widened = 12;
+
+/// Without estimates, all that is assumed is that GPUs favour powers of two. Doubts then weigh more.
+constexpr double handicap_of_an_uneven_number = 0.25;
+constexpr double optimism_without_estimates = 1.4;
+
+// These bound the time of a proposal, however long the search.
+constexpr size_t most_evidence = 384;
+constexpr size_t kept_evidence = 256;
+constexpr size_t most_fitted = 128;
+
+double expected_improvement(double gain, double deviation) {
+  const double z = gain / deviation;
+  // So far out that only the order matters, and most of a pool is.
+  if (z < -4) return deviation * 1e-4 / (z * z);
+  return gain * std::erfc(-z / std::numbers::sqrt2) / 2 +
+         deviation * std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+}
+
+/// Keeps `count` of the sites: the first half of that, and the rest evenly from those behind.
+void thin_out(std::vector<Site>& sites, size_t count) {
+  if (sites.size() <= count) return;
+  const size_t half = count / 2;
+  for (size_t i = half + 1; i < count; ++i)
+    sites[i] = sites[half + (i - half) * (sites.size() - half) / (count - half)];
+  sites.resize(count);
+}
+
+}  // namespace
+
+Learner::Learner(const Space& space, size_t part, const Scores& scores, std::optional<double> best_estimate,
+                 uint64_t seed)
+    : lattice_(&space.parts()[part].lattice()),
+      part_(part),
+      scores_(&scores),
+      best_estimate_(best_estimate),
+      cursor_(*lattice_),
+      sampler_(space.parts()[part], seed),
+      covariance_(*lattice_),
+      posterior_(covariance_) {
+  consider(sampler_.take(first_sample, draws_for_sample));
+}
+
+void Learner::consider(const std::vector<uint64_t>& indices) {
+  for (const uint64_t index : indices) {
+    if (!tried_.contains(index) && pooled_.insert(index).second) new_candidates_.push_back(site_at(index));
+  }
+}
+
+void Learner::note_trial(uint64_t index) {
+  if (tried_.insert(index).second) new_evidence_.push_back(site_at(index));
+}
+
+Site Learner::site_at(uint64_t index) {
+  Site site{.index = index};
+  for (size_t i = 0; i < lattice_->parameters().size(); ++i) {
+    site.digits.push_back(static_cast<uint32_t>(lattice_->digit(index, i)));
+    const Value& value = lattice_->parameters()[i].values[site.digits.back()];
+    if (const auto* number = std::get_if<int64_t>(&value); number != nullptr && *number > 1) {
+      site.bulk += std::log2(static_cast<float>(*number));
+    }
+    if (is_uneven(value)) site.handicap += handicap_of_an_uneven_number;
+  }
+  // Most trials are of fast configs, so the first 10% cost more places than the next.
+  if (best_estimate_) {
+    const double estimate = cursor_.estimate(index).value_or(Seconds(1)).count();
+    site.handicap = std::log1p(std::max(std::log(estimate / *best_estimate_), 0.0) / 0.1);
+  }
+  return site;
+}
+
+/// The score less what the estimate led one to expect.
+std::optional<double> Learner::surprise(const Site& site) const {
+  const std::optional<double> score = scores_->of({part_, site.index});
+  return score ? std::optional(*score - site.handicap) : std::nullopt;
+}
+
+std::optional<Learner::Pick> Learner::pick(const TrialCost& cost) {
+  widen_pool();
+  catch_up();
+  const std::vector<float> gains = improvements();
+  std::vector<uint32_t> heap(gains.size());
+  std::iota(heap.begin(), heap.end(), 0);
+  const auto gain_of = [&](uint32_t candidate) { return gains[candidate]; };
+  std::ranges::make_heap(heap, {}, gain_of);
+
+  // A cost is at least 1 and takes a plan to find, so the walk ends where no candidate could win.
+  std::optional<Pick> best;
+  for (; !heap.empty() && (!best || gains[heap.front()] > best->worth); heap.pop_back()) {
+    std::ranges::pop_heap(heap, {}, gain_of);
+    const uint64_t index = posterior_.candidates()[heap.back()].index;
+    if (tried_.contains(index)) continue;
+    const double worth = gains[heap.back()] / cost({part_, index});
+    if (!best || worth > best->worth) best = {index, worth};
+  }
+  return best;
+}
+
+void Learner::widen_pool() {
+  for (const auto* sites : {&posterior_.evidence(), &std::as_const(new_evidence_)}) {
+    for (const Site& site : *sites) {
+      if (widened_.contains(site.index)) continue;
+      const std::optional<size_t> place = scores_->place({part_, site.index});
+      if (!place || *place >= std::max(leaders_widened, scores_->size() / 16)) continue;
+      widened_.insert(site.index);
+      consider(lattice_->neighbours(site.index));
+    }
+  }
+}
+
+void Learner::catch_up() {
+  if (tried_.size() >= next_fit_ || posterior_.evidence().size() + new_evidence_.size() > most_evidence ||
+      pooled_.size() > most_candidates) {
+    rebuild();
+  }
+  for (const Site& site : std::exchange(new_evidence_, {})) posterior_.add_evidence(site);
+  posterior_.add_candidates(std::exchange(new_candidates_, {}));
+}
+
+/// Starts the posterior afresh, with fitted weights, the evidence that matters most and the best of the pool.
+void Learner::rebuild() {
+  const std::vector<float> gains = improvements();
+  std::vector<size_t> order(gains.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t candidate) { return gains[candidate]; });
+  for (size_t place = 0; place < order.size(); ++place) {
+    const Site& site = posterior_.candidates()[order[place]];
+    if (place < kept_candidates && !tried_.contains(site.index)) {
+      new_candidates_.push_back(site);
+    } else {
+      pooled_.erase(site.index);
+    }
+  }
+  consider(sampler_.take(later_sample, draws_for_sample));
+
+  new_evidence_.insert(new_evidence_.end(), posterior_.evidence().begin(), posterior_.evidence().end());
+  std::ranges::stable_sort(new_evidence_, {}, [&](const Site& site) { return scores_->place({part_, site.index}); });
+  if (new_evidence_.size() > most_evidence) thin_out(new_evidence_, kept_evidence);
+
+  std::vector<Site> fitted = new_evidence_;
+  std::erase_if(fitted, [&](const Site& site) { return !surprise(site); });
+  thin_out(fitted, most_fitted);
+  std::vector<double> surprises(fitted.size());
+  std::ranges::transform(fitted, surprises.begin(), [&](const Site& site) { return *surprise(site); });
+  covariance_.fit(fitted, surprises);
+  next_fit_ = std::max(next_fit_, tried_.size() * 3 / 2);
+
+  posterior_ = Posterior(covariance_);
+  means_.clear();
+}
+
+std::vector<float> Learner::improvements() {
+  const std::vector<Site>& candidates = posterior_.candidates();
+  if (means_.size() != candidates.size() || scores_in_means_ != scores_->size()) {
+    std::vector<std::optional<double>> surprises(posterior_.evidence().size());
+    std::ranges::transform(posterior_.evidence(), surprises.begin(), [&](const Site& site) { return surprise(site); });
+    means_ = posterior_.means(surprises);
+    scores_in_means_ = scores_->size();
+  }
+  const double best = scores_->best();
+  const double optimism = best_estimate_ ? 1 : optimism_without_estimates;
+  std::vector<float> gains(candidates.size());
+  for (size_t i = 0; i < gains.size(); ++i) {
+    gains[i] = static_cast<float>(expected_improvement(
+        best - means_[i] - candidates[i].handicap, optimism * std::sqrt(std::max(posterior_.variances()[i], 1e-6F))));
+  }
+  return gains;
+}
+
+}  // namespace autotune

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "search/model/posterior.hpp"
+#include "search/model/scores.hpp"
+#include "search/strategy.hpp"
+
+namespace autotune {
+
+/// Learns one part's scores, and picks what to try next in it. The part may be too large to list, so it picks from a
+/// pool: a sample, and the neighbours of what has done well. The space and the scores must outlive it.
+class Learner {
+ public:
+  /// `best_estimate` is the best that the part is known to have, in seconds, if its template makes estimates.
+  Learner(const Space& space, size_t part, const Scores& scores, std::optional<double> best_estimate, uint64_t seed);
+
+  struct Pick {
+    uint64_t index = 0;
+    double worth = 0;  // Its expected improvement over its cost.
+  };
+
+  void consider(const std::vector<uint64_t>& indices);
+
+  /// From now on the index counts as tried. Its score may come later.
+  void note_trial(uint64_t index);
+
+  /// Nothing if all of the pool has been tried.
+  std::optional<Pick> pick(const TrialCost& cost);
+
+ private:
+  [[nodiscard]] Site site_at(uint64_t index);
+  [[nodiscard]] std::optional<double> surprise(const Site& site) const;
+  [[nodiscard]] std::vector<float> improvements();
+  void widen_pool();
+  void catch_up();
+  void rebuild();
+
+  const Lattice* lattice_;
+  size_t part_;
+  const Scores* scores_;
+  std::optional<double> best_estimate_;
+  Cursor cursor_;
+  PartSampler sampler_;
+  Covariance covariance_;
+  Posterior posterior_;
+
+  std::unordered_set<uint64_t> tried_;
+  std::unordered_set<uint64_t> pooled_;
+  std::unordered_set<uint64_t> widened_;
+  std::vector<Site> new_evidence_;  // These two have not reached the posterior yet.
+  std::vector<Site> new_candidates_;
+  std::vector<float> means_;
+  size_t scores_in_means_ = 0;
+  size_t next_fit_ = 24;
+};
+
+}  // namespace autotune

@@ -1,0 +1,84 @@
+#include "search/recording.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "core/failure.hpp"
+
+namespace autotune {
+namespace {
+
+/// Knows which configs were recorded, but not their times.
+class Recorded final : public Template {
+ public:
+  explicit Recorded(const Recording& recording) : lattice_(*this, recording.parameters) {
+    for (const Parameter& parameter : lattice_.parameters()) {
+      auto& digits = digits_.emplace_back();
+      for (const Value& value : parameter.values) digits.emplace(value, digits.size());
+    }
+    for (size_t row = 0; row < recording.rows.size(); ++row) rows_.emplace(index_of(recording.config(row)), row);
+  }
+
+  [[nodiscard]] std::string_view name() const override { return "the recording"; }
+  [[nodiscard]] const std::vector<Parameter>& parameters() const override { return lattice_.parameters(); }
+  [[nodiscard]] Objection why_unfit() const override { return std::nullopt; }
+  [[nodiscard]] Objection why_invalid(const Config& config) const override {
+    return rows_.contains(index_of(config)) ? std::nullopt : Objection("it was not recorded");
+  }
+  [[nodiscard]] Plan plan(const Config& /*config*/) const override {
+    throw Failure(Cause::Internal, "a recording has no kernels");
+  }
+  [[nodiscard]] std::optional<Seconds> estimate(const Config& /*config*/) const override { return std::nullopt; }
+  [[nodiscard]] std::vector<Config> defaults() const override { return {}; }
+
+  [[nodiscard]] Space space() const {
+    std::vector<uint64_t> valid;
+    valid.reserve(rows_.size());
+    for (const auto& [index, row] : rows_) valid.push_back(index);
+    return Space(Part(lattice_, std::move(valid)));
+  }
+  [[nodiscard]] size_t row_at(Point point) const { return rows_.at(point.index); }
+
+ private:
+  [[nodiscard]] uint64_t index_of(const Config& config) const {
+    uint64_t index = 0;
+    for (size_t i = config.size(); i-- > 0;) index = index * digits_[i].size() + digits_[i].at(config[i].value);
+    return index;
+  }
+
+  Lattice lattice_;
+  std::vector<std::unordered_map<Value, size_t>> digits_;
+  std::unordered_map<uint64_t, size_t> rows_;
+};
+
+}  // namespace
+
+Config Recording::config(size_t row) const {
+  Config config;
+  config.reserve(parameters.size());
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    config.push_back({parameters[i].name, parameters[i].values[rows[row].choices[i]]});
+  }
+  return config;
+}
+
+std::vector<size_t> replay(const Recording& recording, const ReplayOptions& options) {
+  const Recorded recorded(recording);
+  const Space space = recorded.space();
+  const auto strategy = make_strategy(options.strategy, space, options.seed);
+  std::vector<size_t> tried;
+  std::vector<Point> batch;
+  while (std::ssize(tried) < std::min(options.trials, std::ssize(recording.rows))) {
+    if (std::ssize(batch) == options.batch_size) {
+      for (const Point point : std::exchange(batch, {})) {
+        strategy->observe(point, recording.rows[recorded.row_at(point)].time);
+      }
+    }
+    batch.push_back(strategy->propose().value());
+    tried.push_back(recorded.row_at(batch.back()));
+  }
+  return tried;
+}
+
+}  // namespace autotune
