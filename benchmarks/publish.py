@@ -127,7 +127,7 @@ def main() -> None:
     if bench["gpu"] != separate["gpu"]:
         parser.error("the two files are from different GPUs")
     for report in (bench, separate):
-        if any(case.get("match") == "default" for case in report["results"]):
+        if any(case.get("match", "exact") != "exact" for case in report["results"]):
             parser.error("every case must be tuned first")
         if report["failures"] or any(case["ratio"] is None for case in report["results"]):
             parser.error("every case must be measured beside cuBLAS")

@@ -92,11 +92,11 @@ std::optional<Winner> Database::winner(const Key& key) const {
   return row.step() ? std::optional(read_winner(row)) : std::nullopt;
 }
 
-void Database::for_each_raced_key(std::string_view operation, const std::function<void(const Key&)>& visit) const {
+void Database::for_each_key(std::string_view operation, const std::function<void(const Key&)>& visit) const {
   if (!has_schema_) return;
   Statement rows = connection_.query(
       "SELECT name, architecture, sm_count, operation, variant, sizes FROM problems JOIN gpus ON gpus.id = gpu_id"
-      " WHERE operation = ? AND EXISTS (SELECT 1 FROM races WHERE problem_id = problems.id)",
+      " WHERE operation = ?",
       operation);
   while (rows.step()) visit({{rows.text(), rows.integer(), rows.integer()}, rows.text(), rows.text(), rows.text()});
 }

@@ -27,8 +27,8 @@ class Database {
   [[nodiscard]] std::vector<Trial> trials(const Key& key) const;
   [[nodiscard]] int64_t trial_count(const Key& key) const;
 
-  /// The keys that have a winner, on any GPU, without their GPUs' facts.
-  void for_each_raced_key(std::string_view operation, const std::function<void(const Key&)>& visit) const;
+  /// The keys that have trials or a winner, on any GPU, without their GPUs' facts.
+  void for_each_key(std::string_view operation, const std::function<void(const Key&)>& visit) const;
 
   /// Whether a run with these options went to its end, and its winner took part in the newest race.
   [[nodiscard]] bool has_finished(const Key& key, std::string_view search) const;

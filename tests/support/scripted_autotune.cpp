@@ -1,11 +1,12 @@
 // The autotune program, with stand-ins for its compilers and its GPU worker. A config's time is near its template's
 // estimate. The variable SCRIPT holds settings, as in SCRIPT='gpus=2 trial_ms=50':
 //
-//   gpus=N                 how many GPUs there are (1); from other_kind=N on they are A100s, and broken=N does not
-//   start trial_ms=N             how long a trial takes (0) faults, dies, hangs,   =N: what happens to the configs
-//   whose block_x is N is_wrong compiler_hangs=ENTRY   the kernels that the compiler never finishes noisy=1 races have
-//   a wide spread log=FILE               gets a line for each order and kernel: the verb, the process, the GPU and the
-//   config
+// - gpus=N: how many GPUs there are. From other_kind=N on they are A100s, and broken=N does not start.
+// - trial_ms=N: how long a trial takes.
+// - faults=N, dies=N, hangs=N, is_wrong=N: what happens to the configs whose block_x is N.
+// - compiler_hangs=ENTRY: the kernels that the compiler never finishes.
+// - noisy=1: races have a wide spread.
+// - log=FILE: gets a line for each order and kernel, with the verb, the process, the GPU and the config.
 #include <fmt/core.h>
 #include <unistd.h>
 

@@ -131,8 +131,7 @@ TEST_F(Scheduler, AClockThatDriftsOverTheTrialsDoesNotChangeTheWinner) {
           .timing = {.seconds = measurer_.careful(config).timing.seconds * (1 + drift * (measurer_.measured - 1))}};
     };
     for (job_.options.seed = 0; job_.options.seed < 24; ++job_.options.seed) {
-      database_ = db::Database::create_throwaway(
-          folder_ / (std::to_string(drift) + std::to_string(job_.options.seed)));
+      database_ = db::Database::create_throwaway(folder_ / (std::to_string(drift) + std::to_string(job_.options.seed)));
       EXPECT_EQ(winner(), best_block);
     }
   }
@@ -153,19 +152,22 @@ TEST_F(Scheduler, ASimilarProblemsWinnerIsTriedFirstEvenFromAnotherGpu) {
   EXPECT_EQ(trials().at(0).candidate.config, "block_x=2 block_y=512");
 }
 
-TEST_F(Scheduler, ASecondShapeMostlyReusesTheKernelsOfTheFirst) {
-  measurer_.quick = measurer_.careful = [](const Config& config) {
-    return Outcome{
-        .timing = {.seconds = 1 + static_cast<double>(std::abs(integer(config, "tile_n") - 128) + integer(config, "stages")) / 1000}};
+TEST_F(Scheduler, ALaterShapeReusesTheKernelsOfAnEarlierOneIfTheySuitIt) {
+  measurer_.quick = measurer_.careful = [this](const Config& config) {
+    const Templates templates = job_.operation.templates(job_.problem, job_.device);
+    return Outcome{.timing = {.seconds = find_template(templates, "hopper")->estimate(config).value().count()}};
   };
   job_.options = {{.templates = {"hopper"}}};
-  job_.problem = gemm::to_problem(cube(2048, ElementType::BF16));
-  result();
-  const size_t first = builder_.built.size();
+  const auto compiled_for = [&](int64_t size) {
+    const size_t before = builder_.built.size();
+    job_.problem = gemm::to_problem(cube(size, ElementType::BF16));
+    result();
+    return builder_.built.size() - before;
+  };
+  const size_t first = compiled_for(2048);
   EXPECT_LT(first, size_t{default_trials / 2});
-  job_.problem = gemm::to_problem(cube(2304, ElementType::BF16));
-  result();
-  EXPECT_LT(builder_.built.size() - first, first * 2 / 3);
+  EXPECT_LT(compiled_for(4096), first / 2);
+  EXPECT_GT(compiled_for(2304), first / 2);  // Their tiles would leave much of its last wave empty.
 }
 
 TEST_F(Scheduler, AFailedCandidateIsStoredAndCannotWin) {

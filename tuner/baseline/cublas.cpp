@@ -156,6 +156,8 @@ class Session {
 
 }  // namespace
 
+void preload_cublas() { find_cublas(); }
+
 CublasRunners cublas_runners(const gemm::Gemm& problem, const Rig& rig) {
   if (problem.activation == gemm::Activation::Silu || problem.bias == gemm::Bias::Row) {
     return {.why_none = "cuBLAS has no such epilogue"};

@@ -15,4 +15,7 @@ struct CublasRunners {
 
 CublasRunners cublas_runners(const gemm::Gemm& problem, const Rig& rig);
 
+/// Loads the library ahead of its use, which takes a good part of a second. Safe for threads.
+void preload_cublas();
+
 }  // namespace autotune

@@ -49,7 +49,9 @@ Search::Search(const TuneJob& job, const Workshop& workshop, const Templates& te
   // The worker builds the reference itself, and then finds it in the cache.
   const PlanBuild reference(job.operation.experiment(job.problem, job.device).reference, workshop.builder);
   if (incumbent_) start(*incumbent_, std::nullopt);
-  suggest_similar_winners();
+  const Hints hints = find_hints(job, workshop);
+  suggest(hints.winners);
+  take_stock(leaders_of(hints.siblings, workshop.database));
   propose(workshop.builder.jobs());
 }
 
@@ -86,13 +88,20 @@ void Search::remember_earlier_trials() {
     ledger_.note_failure(trial);
     if (trial.timing) final_.offer(*entry, *time_of(trial));
     if (!ledger_.is_of_this_search(trial)) continue;
-    tariff_.note_trial(entry->binary);
+    tariff_.note_trial(*point);
     resumed_ = std::min(resumed_ + 1, planned_);
   }
 }
 
-void Search::suggest_similar_winners() {
-  for (const db::Candidate& winner : similar_winners(job_, workshop_)) {
+void Search::take_stock(const std::vector<db::Candidate>& leaders) {
+  for (const db::Candidate& leader : leaders) {
+    const std::optional<Point> point = space_.find_near(leader.template_name, parse_settings(leader.config));
+    if (point && tariff_.take_stock(*point)) strategy_->consider(*point);
+  }
+}
+
+void Search::suggest(const std::vector<db::Candidate>& winners) {
+  for (const db::Candidate& winner : winners) {
     if (const auto point = space_.find_near(winner.template_name, parse_settings(winner.config))) {
       strategy_->suggest(*point);
     }
@@ -113,7 +122,7 @@ void Search::propose(size_t most_ready) {
 }
 
 void Search::start(const Entry& entry, std::optional<Point> point) {
-  tariff_.note_trial(entry.binary);
+  if (point) tariff_.note_trial(*point);
   const db::Trial* earlier = ledger_.recall(entry.candidate);
   if (earlier == nullptr) return pending_.push_back({{entry, workshop_.builder}, point});
   ledger_.note_failure(*earlier);
@@ -123,7 +132,8 @@ void Search::start(const Entry& entry, std::optional<Point> point) {
 
 /// Returns false if the budget ended it.
 bool Search::try_all(std::optional<Seconds> budget, Progress& progress) {
-  suggest_similar_winners();  // The problem before this one may have ended since.
+  suggest(find_hints(job_, workshop_).winners);  // The problem before this one may have ended since.
+  tariff_.start_rationing();
   for (propose(ready_ahead); !pending_.empty(); propose(0)) {
     throw_if_interrupted();
     ledger_.commit_if_due();

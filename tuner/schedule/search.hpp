@@ -26,7 +26,8 @@ class Search {
   };
 
   void remember_earlier_trials();
-  void suggest_similar_winners();
+  void suggest(const std::vector<db::Candidate>& winners);
+  void take_stock(const std::vector<db::Candidate>& leaders);
   void propose(size_t most_ready);
   void start(const Entry& entry, std::optional<Point> point);
   bool try_all(std::optional<Seconds> budget, Progress& progress);

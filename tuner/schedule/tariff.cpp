@@ -1,26 +1,73 @@
 #include "schedule/tariff.hpp"
 
-#include "schedule/entry.hpp"
+#include <algorithm>
+
+#include "search/strategy.hpp"
 
 namespace autotune {
+namespace {
+
+constexpr int64_t fewest_binaries = 16;
+constexpr double good_margin = 1.25;
+
+// While binaries are wanted, one that must be compiled goes before another launch of one that was tried.
+constexpr double cost_of_compiling = 10;
+constexpr double cost_of_repeating = 30;
+
+}  // namespace
+
+void Tariff::plan_for(int64_t trials) { ration_ = wanted_ = std::max(trials / 8 * 3, fewest_binaries); }
+
+bool Tariff::take_stock(Point point) {
+  const auto& kernels = kernels_of(point);
+  if (std::ranges::any_of(kernels, [](auto kernel) { return kernel->second == State::Missing; })) return false;
+  double& best = stock_.try_emplace(kernels[0]->first, estimate(point)).first->second;
+  best = std::min(best, estimate(point));
+  best_estimate_ = std::min(best_estimate_, best);
+  return true;
+}
+
+void Tariff::start_rationing() {
+  const auto good =
+      std::ranges::count_if(stock_, [&](const auto& entry) { return entry.second < good_margin * best_estimate_; });
+  ration_ = wanted_ - good * 3 / 2;
+}
+
+void Tariff::note_trial(Point point) {
+  const auto& kernels = kernels_of(point);
+  tried_ += kernels[0]->second != State::Tried ? 1 : 0;
+  compiled_ += kernels[0]->second == State::Missing ? 1 : 0;
+  for (const auto kernel : kernels) kernel->second = State::Tried;
+  best_estimate_ = std::min(best_estimate_, estimate(point));
+}
 
 double Tariff::cost(Point point) {
-  constexpr size_t most_remembered = 50'000;
-  if (binary_at_.size() > most_remembered) binary_at_.clear();
-  const auto [known, is_new] = binary_at_.try_emplace(point);
-  if (is_new) {
-    const auto [binary, is_new_binary] =
-        binaries_.try_emplace(binary_of(space_.template_of(point).plan(space_.config(point))));
-    if (is_new_binary) binary->second = builder_.has(binary->first);
-    known->second = binary;
+  const auto& kernels = kernels_of(point);
+  const State state = kernels[0]->second;
+  const bool wants_binaries = tried_ < wanted_;
+  const bool may_compile = compiled_ < ration_;
+  if (state == State::Missing) return wants_binaries && may_compile ? cost_of_compiling : last_resort;
+  // The stages around it are few, and compile quickly.
+  if (ration_ < compiled_ &&
+      std::ranges::any_of(kernels, [](auto kernel) { return kernel->second == State::Missing; })) {
+    return last_resort;
   }
+  return state == State::Tried && wants_binaries && may_compile ? cost_of_repeating : 1;
+}
 
-  const auto& [binary, is_cached] = *known->second;
-  const bool wants_binaries = std::ssize(tried_) < wanted_binaries_;
-  if (tried_.contains(binary)) return wants_binaries ? 6 : 1;
-  if (is_cached) return 1;
-  // Not forbidden, since some templates have no launch options.
-  return wants_binaries ? 10 : 1e6;
+const std::vector<Tariff::Kernels::iterator>& Tariff::kernels_of(Point point) {
+  constexpr size_t most_remembered = 50'000;
+  if (plans_.size() > most_remembered) plans_.clear();
+  const auto [known, is_new] = plans_.try_emplace(point);
+  if (!is_new) return known->second;
+  const Plan plan = space_.template_of(point).plan(space_.config(point));
+  for (const Launch& launch : plan.launches) {
+    const auto [kernel, is_new_kernel] = kernels_.try_emplace(launch.kernel.id(), State::Missing);
+    if (is_new_kernel && builder_.has(kernel->first)) kernel->second = State::Cached;
+    known->second.push_back(kernel);
+  }
+  std::swap(known->second[0], known->second[plan.main_launch]);
+  return known->second;
 }
 
 }  // namespace autotune

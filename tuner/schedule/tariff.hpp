@@ -14,21 +14,38 @@ class Tariff {
   /// The space and the builder must outlive it.
   Tariff(const Space& space, const Builder& builder) : space_(space), builder_(builder) {}
 
-  void plan_for(int64_t trials) { wanted_binaries_ = trials / 8 * 3; }
-  void note_trial(const std::string& binary) { tried_.insert(binary); }
+  void plan_for(int64_t trials);
+
+  /// Whether the point needs no compiling. If so its binary may stand in for a new one.
+  bool take_stock(Point point);
+
+  /// Until now compiling was free, as the GPU was not ready. From now on it is rationed, the more strictly the more of
+  /// the stock looks good.
+  void start_rationing();
+
+  void note_trial(Point point);
 
   /// As a `TrialCost`.
   double cost(Point point);
 
  private:
-  using Binaries = std::map<std::string, bool>;  // Whether each is cached.
+  enum class State : uint8_t { Missing, Cached, Tried };
+  using Kernels = std::map<std::string, State>;
+
+  /// Of the point's plan, its own binary first.
+  const std::vector<Kernels::iterator>& kernels_of(Point point);
+  [[nodiscard]] double estimate(Point point) const { return space_.estimate(point).value_or(Seconds(1)).count(); }
 
   const Space& space_;
   const Builder& builder_;
-  int64_t wanted_binaries_ = 0;
-  Binaries binaries_;
-  std::map<Point, Binaries::const_iterator> binary_at_;
-  std::set<std::string> tried_;
+  Kernels kernels_;
+  std::map<Point, std::vector<Kernels::iterator>> plans_;
+  std::map<std::string, double> stock_;  // The best estimate of each binary.
+  double best_estimate_ = std::numeric_limits<double>::infinity();
+  int64_t wanted_ = 0;  // These four count binaries.
+  int64_t tried_ = 0;
+  int64_t compiled_ = 0;
+  int64_t ration_ = 0;
 };
 
 }  // namespace autotune

@@ -24,6 +24,9 @@ class Strategy {
   /// A valid point that did well on a similar problem.
   virtual void suggest(Point /*point*/) {}
 
+  /// A valid point that it might not think of, and that may be cheap to try.
+  virtual void consider(Point /*point*/) {}
+
   /// A result from an earlier run. Returns true if it will not propose that point; one that does not learn goes its
   /// usual way.
   virtual bool remember(Point /*point*/, std::optional<Seconds> /*time*/) { return false; }
@@ -31,6 +34,9 @@ class Strategy {
 
 /// What trying a point would cost now, as a multiple of the cheapest trial.
 using TrialCost = std::function<double(Point)>;
+
+/// The cost of a point that should be tried only when no other is left.
+inline constexpr double last_resort = 1e6;
 
 inline constexpr std::array<std::string_view, 3> strategy_names{"model", "random", "exhaustive"};
 

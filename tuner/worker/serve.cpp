@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <thread>
+
 #include "baseline/compare.hpp"
 #include "database.hpp"
 #include "launch/device.hpp"
@@ -121,7 +123,7 @@ class Station {
     find_baseline();
     const Library library = library_with_only(to_key(problem_, facts_), order.contestants.at(0));
     const Seconds warm_up = warm_up_for(order);
-    return baseline_->compare(library, {warm_up > Seconds(0) ? 15U : 5U, Seconds(2e-3), warm_up, Seconds(0.25)});
+    return baseline_->compare(library, {warm_up > Seconds(0) ? 9U : 5U, Seconds(2e-3), warm_up, Seconds(0.25)});
   }
 
   Comparison bench(const Order& order) {
@@ -161,9 +163,11 @@ void serve_orders(const std::function<Answer(const Order&)>& carry_out) {
 
 void serve_gpu(const Operation& operation, const Compiler& compiler) {
   std::optional<Station> station;
+  std::jthread preloader;
   serve_orders([&](const Order& order) -> Answer {
     if (order.verb == Order::Verb::Describe) return {.gpus = describe_gpus()};
     if (order.verb != Order::Verb::Start) return station.value().carry_out(order);
+    preloader = std::jthread(preload_cublas);
     station.emplace(order.device, operation, compiler);
     return {};
   });

@@ -43,7 +43,7 @@ void run_tune(const Invocation& invocation) {
   if (!database) database = open_to_write(path, "--db");
   Campaign campaign(invocation, gpus, *database, started_at);
   campaign.run(*worker, *pool, other_databases);
-  pool.reset();
+  const std::jthread closer([&] { pool.reset(); });  // The worker takes as long to end.
   worker.reset();
 
   // Read back from the database, so that the run had nothing to keep.

@@ -11,6 +11,8 @@ namespace {
 
 constexpr double usual_weight = 0.15;
 constexpr double usual_weight_of_a_switch = 0.1;
+constexpr double telling_factor = 1.5;
+constexpr double quiet_factor = 0.4;
 constexpr double usual_noise = 0.005;
 constexpr int fitting_steps = 6;
 
@@ -22,7 +24,7 @@ bool is_uneven(const Value& value) {
   return is_number(value) && std::popcount(static_cast<uint64_t>(std::get<int64_t>(value))) > 1;
 }
 
-Covariance::Covariance(const Lattice& lattice) {
+Covariance::Covariance(const Lattice& lattice, const std::vector<size_t>& telling) {
   for (size_t i = 0; i < lattice.parameters().size(); ++i) {
     const std::vector<Value>& values = lattice.parameters()[i].values;
     digit_counts_.push_back(values.size());
@@ -39,6 +41,8 @@ Covariance::Covariance(const Lattice& lattice) {
   }
   for (const Feature& feature : features_) {
     usual_weights_.push_back(digit_counts_[feature.parameter] == 2 ? usual_weight_of_a_switch : usual_weight);
+    if (telling.empty()) continue;
+    usual_weights_.back() *= std::ranges::count(telling, feature.parameter) > 0 ? telling_factor : quiet_factor;
   }
   usual_weights_.push_back(usual_noise);
   weights_ = usual_weights_;

@@ -22,7 +22,8 @@ struct Site {
 /// It also falls off with their difference in bulk, since what a kernel uses of a resource is mostly such a product.
 class Covariance {
  public:
-  explicit Covariance(const Lattice& lattice);
+  /// If any parameters are known to be `telling`, the others start with little weight.
+  Covariance(const Lattice& lattice, const std::vector<size_t>& telling);
 
   /// The covariance of one site with any other.
   class From {

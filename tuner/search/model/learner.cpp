@@ -10,6 +10,7 @@ namespace autotune {
 namespace {
 
 constexpr size_t first_sample = 2048;
+constexpr size_t shortlist_length = 512;
 constexpr size_t later_sample = 512;
 constexpr int64_t draws_for_sample = 8192;
 constexpr size_t kept_candidates = 2048;
@@ -44,17 +45,17 @@ void thin_out(std::vector<Site>& sites, size_t count) {
 
 }  // namespace
 
-Learner::Learner(const Space& space, size_t part, const Scores& scores, std::optional<double> best_estimate,
-                 uint64_t seed)
+Learner::Learner(const Space& space, size_t part, const Scores& scores, const Scout& scout, uint64_t seed)
     : lattice_(&space.parts()[part].lattice()),
       part_(part),
       scores_(&scores),
-      best_estimate_(best_estimate),
+      best_estimate_(scout.has_estimates() ? std::optional(scout.best_estimate()) : std::nullopt),
       cursor_(*lattice_),
       sampler_(space.parts()[part], seed),
-      covariance_(*lattice_),
+      covariance_(*lattice_, scout.telling_parameters()),
       posterior_(covariance_) {
   consider(sampler_.take(first_sample, draws_for_sample));
+  consider(scout.shortlist(shortlist_length));
 }
 
 void Learner::consider(const std::vector<uint64_t>& indices) {
@@ -77,10 +78,10 @@ Site Learner::site_at(uint64_t index) {
     }
     if (is_uneven(value)) site.handicap += handicap_of_an_uneven_number;
   }
-  // Most trials are of fast configs, so the first 10% cost more places than the next.
+  // As with scores, the first 10% weigh more than the next.
   if (best_estimate_) {
     const double estimate = cursor_.estimate(index).value_or(Seconds(1)).count();
-    site.handicap = std::log1p(std::max(std::log(estimate / *best_estimate_), 0.0) / 0.1);
+    site.handicap = 1.3 * std::log1p(std::max(std::log(estimate / *best_estimate_), 0.0) / 0.1);
   }
   return site;
 }

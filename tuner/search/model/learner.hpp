@@ -4,6 +4,7 @@
 
 #include "search/model/posterior.hpp"
 #include "search/model/scores.hpp"
+#include "search/model/scout.hpp"
 #include "search/strategy.hpp"
 
 namespace autotune {
@@ -12,8 +13,7 @@ namespace autotune {
 /// pool: a sample, and the neighbours of what has done well. The space and the scores must outlive it.
 class Learner {
  public:
-  /// `best_estimate` is the best that the part is known to have, in seconds, if its template makes estimates.
-  Learner(const Space& space, size_t part, const Scores& scores, std::optional<double> best_estimate, uint64_t seed);
+  Learner(const Space& space, size_t part, const Scores& scores, const Scout& scout, uint64_t seed);
 
   struct Pick {
     uint64_t index = 0;

@@ -5,6 +5,7 @@
 #include <deque>
 #include <limits>
 #include <set>
+#include <utility>
 
 #include "search/model/learner.hpp"
 #include "search/model/scout.hpp"
@@ -12,8 +13,9 @@
 namespace autotune {
 namespace {
 
-constexpr size_t opening_with_estimates = 16;
-constexpr size_t shortlist_length = 512;
+constexpr size_t opening_with_estimates = 24;
+constexpr size_t proposals_per_scouting = 4;
+constexpr int most_skips = 3;
 constexpr double contender_margin = 2;
 constexpr int failures_forgiven = 3;
 constexpr double never = std::numeric_limits<double>::infinity();
@@ -22,6 +24,8 @@ constexpr double never = std::numeric_limits<double>::infinity();
 struct Standing {
   Scout scout;
   std::optional<Learner> learner;  // Made when it is first needed.
+  std::vector<uint64_t> to_consider;
+  int scouted = 0;
   int proposed = 0;
   int timed = 0;
   int failed = 0;
@@ -36,15 +40,20 @@ class ModelStrategy final : public Strategy {
     for (const Part& part : space.parts()) {
       standings_.push_back({Scout(part, random_())});
       best_estimate_ = std::min(best_estimate_, standings_.back().scout.best_estimate());
-      if (standings_.back().scout.has_estimates()) opening_ = opening_with_estimates;
+      if (!standings_.back().scout.has_estimates()) continue;
+      opening_ = opening_with_estimates;
+      scores_ = Scores(Scores::Basis::Gap);
     }
   }
 
   [[nodiscard]] Count count() const override { return space_.count(); }
 
   std::optional<Point> propose() override {
-    std::optional<Point> point = next_suggestion();
-    if (!point && has_opened()) point = learn();
+    std::optional<Point> point = next_of(suggestions_);
+    const bool is_scouts_turn = opening_ > 0 && proposed_.size() % proposals_per_scouting == 0;
+    if (!point && (!has_opened() || is_scouts_turn)) point = explore_cheaply();
+    if (!point) point = learn();
+    if (!point) point = next_of(skipped_);
     if (!point) point = explore();
     if (point) note_trial(*point);
     return point;
@@ -59,6 +68,8 @@ class ModelStrategy final : public Strategy {
   }
 
   void suggest(Point point) override { suggestions_.push_back(point); }
+
+  void consider(Point point) override { standings_[point.part].to_consider.push_back(point.index); }
 
   bool remember(Point point, std::optional<Seconds> time) override {
     if (note_trial(point)) observe(point, time);
@@ -80,9 +91,9 @@ class ModelStrategy final : public Strategy {
            std::ranges::none_of(standings_, [&](const Standing& each) { return place_in_line(each).first == 0; });
   }
 
-  std::optional<Point> next_suggestion() {
-    while (!suggestions_.empty() && proposed_.contains(suggestions_.front())) suggestions_.pop_front();
-    return suggestions_.empty() ? std::nullopt : std::optional(suggestions_.front());
+  std::optional<Point> next_of(std::deque<Point>& points) const {
+    while (!points.empty() && proposed_.contains(points.front())) points.pop_front();
+    return points.empty() ? std::nullopt : std::optional(points.front());
   }
 
   /// A template's best as a multiple of the best of all: by measurement if there is any, or else by estimate.
@@ -102,8 +113,8 @@ class ModelStrategy final : public Strategy {
   /// turns, the more often the less they lag. The others get a turn only when those have nothing left.
   [[nodiscard]] std::pair<int, double> place_in_line(const Standing& standing) const {
     if (std::isinf(lag(standing))) return {3, 0};
-    if (standing.proposed == 0) return {0, standing.scout.best_estimate()};
-    return {is_contender(standing) ? 1 : 2, standing.proposed * lag(standing)};
+    if (standing.scouted == 0) return {0, standing.scout.best_estimate()};
+    return {is_contender(standing) ? 1 : 2, standing.scouted * std::pow(lag(standing), 3)};
   }
 
   std::optional<Point> explore() {
@@ -111,8 +122,18 @@ class ModelStrategy final : public Strategy {
     for (size_t part = 0; part < standings_.size(); ++part) line.emplace(place_in_line(standings_[part]), part);
     for (const auto& [place, part] : line) {
       while (const std::optional<uint64_t> index = standings_[part].scout.next()) {
+        ++standings_[part].scouted;
         if (!proposed_.contains({part, *index})) return Point{part, *index};
       }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Point> explore_cheaply() {
+    for (int skips = 0; skips < (has_opened() ? 1 : most_skips); ++skips) {
+      const std::optional<Point> point = explore();
+      if (!point || cost_(*point) < last_resort) return point;
+      skipped_.push_back(*point);
     }
     return std::nullopt;
   }
@@ -132,15 +153,14 @@ class ModelStrategy final : public Strategy {
 
   Learner& learner_of(size_t part) {
     Standing& standing = standings_[part];
-    if (standing.learner) return *standing.learner;
-    const Scout& scout = standing.scout;
-    const auto best_estimate = scout.has_estimates() ? std::optional(scout.best_estimate()) : std::nullopt;
-    Learner& learner = standing.learner.emplace(space_, part, scores_, best_estimate, random_());
-    for (const Point point : proposed_) {
-      if (point.part == part) learner.note_trial(point.index);
+    if (!standing.learner) {
+      standing.learner.emplace(space_, part, scores_, standing.scout, random_());
+      for (const Point point : proposed_) {
+        if (point.part == part) standing.learner->note_trial(point.index);
+      }
     }
-    learner.consider(scout.shortlist(shortlist_length));
-    return learner;
+    standing.learner->consider(std::exchange(standing.to_consider, {}));
+    return *standing.learner;
   }
 
   const Space& space_;
@@ -152,7 +172,8 @@ class ModelStrategy final : public Strategy {
   double best_time_ = never;
   std::deque<Point> suggestions_;
   std::set<Point> proposed_;
-  Scores scores_;
+  std::deque<Point> skipped_;
+  Scores scores_{Scores::Basis::Rank};
 };
 
 }  // namespace

@@ -6,10 +6,16 @@
 
 namespace autotune {
 
-/// The results so far, as scores from a standard normal distribution, the lower the faster. Only their order counts, so
-/// a few very slow configs do not drown the differences among the fast ones. Failures come last.
+/// The results so far, as scores on the scale of a standard normal distribution, the lower the faster. A few very slow
+/// configs do not drown the differences among the fast ones. Failures come last.
 class Scores {
  public:
+  /// Ranks assume nothing of the times. Where estimates lead straight to a crowd of nearly equal configs, they would
+  /// make much of nothing, and the gap to the best serves better.
+  enum class Basis : uint8_t { Rank, Gap };
+
+  explicit Scores(Basis basis) : basis_(basis) {}
+
   void add(Point point, std::optional<Seconds> time);
 
   [[nodiscard]] size_t size() const { return sorted_.size(); }
@@ -17,11 +23,12 @@ class Scores {
   /// 0 for the fastest. Nothing for a point without a result.
   [[nodiscard]] std::optional<size_t> place(Point point) const;
   [[nodiscard]] std::optional<double> of(Point point) const;
-  [[nodiscard]] double best() const { return sorted_.empty() ? 0 : score_of(sorted_.front()); }
+  [[nodiscard]] double best() const { return score_of(sorted_.empty() ? 1 : sorted_.front()); }
 
  private:
   [[nodiscard]] double score_of(double seconds) const;
 
+  Basis basis_;
   std::map<Point, double> seconds_;
   std::vector<double> sorted_;
 };

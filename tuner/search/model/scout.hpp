@@ -17,6 +17,8 @@ class Scout {
   /// Of the first index that `next` gives, in seconds. Infinite if no valid index is known.
   [[nodiscard]] double best_estimate() const { return best_estimate_; }
 
+  /// Those that do more than barely move the estimate.
+  [[nodiscard]] const std::vector<size_t>& telling_parameters() const { return telling_; }
   [[nodiscard]] bool has_estimates() const { return has_estimates_; }
 
   /// One of each kind while there are kinds, and then the rest. The rest include those given before.

@@ -1,0 +1,159 @@
+#!/usr/bin/env python3
+"""Measures the tuner itself, for docs/tuning.md. Runs that have ended are kept in FOLDER, and are not repeated."""
+
+import argparse
+import csv
+import json
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import geometric_mean, mean, median
+from threading import Event, Thread
+from typing import Any
+
+Json = dict[str, Any]
+Words = Sequence[object]
+
+SUITE = Path(__file__).resolve().parent / "suite.csv"
+PROGRAM = os.environ.get("AUTOTUNE", "autotune")
+DEFAULT_TRIALS = 128
+
+
+def resident_mib(session: int) -> float:
+    pages = 0
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            fields = path.read_text().rpartition(")")[2].split()
+        except OSError:  # It has ended since.
+            continue
+        pages += int(fields[21]) if int(fields[3]) == session else 0
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def start(home: Path, words: Words, **streams: Any) -> subprocess.Popen[str]:
+    """`home` holds the run's database and its compiled kernels."""
+    environment = {**os.environ, "XDG_CACHE_HOME": str(home), "AUTOTUNE_DB": str(home / "tuning.db")}
+    home.mkdir(parents=True, exist_ok=True)
+    return subprocess.Popen([PROGRAM, *map(str, words)], env=environment, text=True, start_new_session=True, **streams)
+
+
+def run(home: Path, name: str, words: Words, watch_memory: bool = False) -> Json:
+    """The command's JSON, with its `wall_seconds` and the `peak_mib` of all its processes together."""
+    kept = home / f"{name}.json"
+    if not kept.exists():
+        started_at = time.monotonic()
+        process = start(home, [*words, "--json"], stdout=subprocess.PIPE)
+        readings, ended = [0.0], Event()
+
+        def watch() -> None:
+            while watch_memory and not ended.wait(0.1):
+                readings.append(resident_mib(process.pid))
+
+        Thread(target=watch, daemon=True).start()
+        try:
+            output = process.communicate()[0]
+        finally:
+            ended.set()
+            process.terminate()
+        if process.returncode != 0:
+            raise SystemExit(f"{name} in {home} ended with status {process.returncode}")
+        figures = {"wall_seconds": time.monotonic() - started_at, "peak_mib": max(readings)}
+        kept.write_text(json.dumps({**json.loads(output), **figures}))
+    return dict(json.loads(kept.read_text()))
+
+
+def first_of_each_label() -> list[dict[str, str]]:
+    firsts: dict[str, dict[str, str]] = {}
+    for row in csv.DictReader(SUITE.read_text().splitlines()):
+        firsts.setdefault(row["label"], row)
+    return list(firsts.values())
+
+
+def write_workload(path: Path, rows: Sequence[Json]) -> Path:
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def speed(folder: Path) -> None:
+    for name, words in (("bf16", ["--dtype", "bf16"]), ("f32", [])):
+        report = run(folder / name, name, ["--shape", 2048, *words], watch_memory=True)
+        print(f"{name} 2048^3, empty cache: {report['wall_seconds']:.1f} s, {report['peak_mib']:.0f} MiB")
+    home = folder / "suite"
+    print(f"the suite, empty cache: {run(home, 'suite', ['--workload', SUITE])['wall_seconds']:.0f} s")
+    seconds = []
+    for row in first_of_each_label():
+        workload = write_workload(home / "new.csv", [{**row, "n": int(row["n"]) * 3 // 2}])
+        seconds.append(run(home, f"new-{row['label']}", ["--workload", workload])["wall_seconds"])
+        print(f"a new {row['label']} shape after the suite: {seconds[-1]:.2f} s")
+    print(f"median {median(seconds):.2f} s")
+
+
+def quality(folder: Path) -> None:
+    rows = first_of_each_label()
+    workload = ["--workload", write_workload(folder / "labels.csv", rows)]
+    homes = [folder / f"seed-{seed}" for seed in range(3)]
+    for seed, home in enumerate(homes):
+        run(home, "tune", [*workload, "--seed", seed])
+    # Kernels that are already compiled only shorten the long search. It sees no other run's results.
+    long = folder / "long"
+    for cache in [] if long.exists() else folder.glob("*/autotune"):
+        shutil.copytree(cache, long / "autotune", dirs_exist_ok=True)
+    run(long, "tune", [*workload, "--seed", len(homes), "--trials", 20 * DEFAULT_TRIALS])
+
+    best, *seeds = ([c["seconds"] for c in run(h, "bench", ["bench", *workload])["results"]] for h in [long, *homes])
+    excess = [[own / least for own, least in zip(seconds, best, strict=True)] for seconds in seeds]
+    print("time over that of the long search's winner, by seed; then the slowest seed over the fastest")
+    labels = [row["label"] for row in rows]
+    for label, shares in [*zip(labels, zip(*excess, strict=True), strict=True), ("mean", map(geometric_mean, excess))]:
+        values = list(shares)
+        print(f"{label:10}", *(f"{value:.3f}" for value in values), f" {max(values) / min(values):.3f}")
+
+
+def scale(folder: Path) -> None:
+    """Needs no GPU if AUTOTUNE names the tests' scripted_autotune."""
+    count = 10_000
+    rows = [{"dtype": "bf16", "m": 16 * (1 + i % 100), "n": 64 * (1 + i // 100), "k": 1024} for i in range(count)]
+    words = ["--workload", write_workload(folder / "rows.csv", rows), "--template", "direct", "--trials", 8]
+    shutil.rmtree(folder / "scale", ignore_errors=True)
+    started_at = time.monotonic()
+    with start(folder / "scale", words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        marks = tuple(f"[{done}/" for done in (1, 100, 1000, count // 2, count - 1))
+        for line in process.stderr or []:
+            if line.startswith(("Tuning", *marks)):
+                print(f"{time.monotonic() - started_at:7.2f} s {resident_mib(process.pid):4.0f} MiB  {line}", end="")
+    if process.returncode != 0:
+        raise SystemExit(f"it ended with status {process.returncode}")
+
+
+def replay(folder: Path) -> None:
+    """FOLDER holds recorded spaces, and is only read."""
+    spaces = sorted(folder.glob("*.csv"))
+    for trials in (50, 100, 200):
+        scores, seconds = [], []
+        for space in spaces:
+            for seed in range(20):
+                words = [PROGRAM, "replay", str(space), "--trials", str(trials), "--seed", str(seed), "--json"]
+                started_at = time.monotonic()
+                scores.append(json.loads(subprocess.check_output(words))["score"])
+                seconds.append(time.monotonic() - started_at)
+        print(f"{trials} trials: {mean(scores):.3f} of the optimum; the longest command took {max(seconds):.2f} s")
+
+
+def main() -> None:
+    benchmarks: dict[str, Callable[[Path], None]] = {each.__name__: each for each in (speed, quality, scale, replay)}
+    parser = argparse.ArgumentParser(description=__doc__, epilog="The variable AUTOTUNE names the program.")
+    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    benchmarks[arguments.benchmark](arguments.folder.resolve())
+
+
+if __name__ == "__main__":
+    main()
