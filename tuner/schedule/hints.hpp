@@ -1,18 +1,31 @@
 #pragma once
 
+#include <map>
+
 #include "schedule/job.hpp"
 
 namespace autotune {
 
-/// What the stored problems that are most like a job's can tell it, the likest first.
-struct Hints {
-  std::vector<db::Candidate> winners;  // On its GPU or another.
-  std::vector<db::Key> siblings;       // Those in the workshop's database that would use the same binaries.
+/// The stored problems that are most like a job's, and what they can tell it. The job and the workshop must outlive it.
+class Hints {
+ public:
+  Hints(const TuneJob& job, const Workshop& workshop);
+
+  /// As they are now, on the job's GPU or another. The likest problem's comes first.
+  [[nodiscard]] std::vector<db::Candidate> winners() const;
+
+  /// The fastest trials of those in the workshop's database that would use the same binaries.
+  [[nodiscard]] std::vector<db::Candidate> leaders() const;
+
+ private:
+  struct Neighbour {
+    db::Key key;
+    const db::Winner* winner;  // Null if it is in the workshop's database, where it may not have one yet.
+  };
+
+  const TuneJob& job_;
+  const db::Database& database_;
+  std::multimap<double, Neighbour> nearest_;
 };
-
-Hints find_hints(const TuneJob& job, const Workshop& workshop);
-
-/// The fastest trials of those problems.
-std::vector<db::Candidate> leaders_of(const std::vector<db::Key>& problems, const db::Database& database);
 
 }  // namespace autotune

@@ -5,7 +5,6 @@
 
 #include "core/failure.hpp"
 #include "process/interrupt.hpp"
-#include "schedule/hints.hpp"
 
 namespace autotune {
 namespace {
@@ -32,6 +31,7 @@ Search::Search(const TuneJob& job, const Workshop& workshop, const Templates& te
       templates_(templates),
       description_(std::move(description)),
       space_(templates, job.options.narrowing),
+      hints_(job, workshop),
       tariff_(space_, workshop.builder),
       strategy_(
           make_strategy(job.options.strategy, space_, job.options.seed, std::bind_front(&Tariff::cost, &tariff_))),
@@ -49,9 +49,8 @@ Search::Search(const TuneJob& job, const Workshop& workshop, const Templates& te
   // The worker builds the reference itself, and then finds it in the cache.
   const PlanBuild reference(job.operation.experiment(job.problem, job.device).reference, workshop.builder);
   if (incumbent_) start(*incumbent_, std::nullopt);
-  const Hints hints = find_hints(job, workshop);
-  suggest(hints.winners);
-  take_stock(leaders_of(hints.siblings, workshop.database));
+  suggest_winners();
+  take_stock();
   propose(workshop.builder.jobs());
 }
 
@@ -93,15 +92,15 @@ void Search::remember_earlier_trials() {
   }
 }
 
-void Search::take_stock(const std::vector<db::Candidate>& leaders) {
-  for (const db::Candidate& leader : leaders) {
+void Search::take_stock() {
+  for (const db::Candidate& leader : hints_.leaders()) {
     const std::optional<Point> point = space_.find_near(leader.template_name, parse_settings(leader.config));
     if (point && tariff_.take_stock(*point)) strategy_->consider(*point);
   }
 }
 
-void Search::suggest(const std::vector<db::Candidate>& winners) {
-  for (const db::Candidate& winner : winners) {
+void Search::suggest_winners() {
+  for (const db::Candidate& winner : hints_.winners()) {
     if (const auto point = space_.find_near(winner.template_name, parse_settings(winner.config))) {
       strategy_->suggest(*point);
     }
@@ -132,7 +131,7 @@ void Search::start(const Entry& entry, std::optional<Point> point) {
 
 /// Returns false if the budget ended it.
 bool Search::try_all(std::optional<Seconds> budget, Progress& progress) {
-  suggest(find_hints(job_, workshop_).winners);  // The problem before this one may have ended since.
+  suggest_winners();  // The problem before this one may have ended since.
   tariff_.start_rationing();
   for (propose(ready_ahead); !pending_.empty(); propose(0)) {
     throw_if_interrupted();

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "schedule/final.hpp"
+#include "schedule/hints.hpp"
 #include "schedule/tariff.hpp"
 #include "search/strategy.hpp"
 
@@ -26,8 +27,8 @@ class Search {
   };
 
   void remember_earlier_trials();
-  void suggest(const std::vector<db::Candidate>& winners);
-  void take_stock(const std::vector<db::Candidate>& leaders);
+  void suggest_winners();
+  void take_stock();
   void propose(size_t most_ready);
   void start(const Entry& entry, std::optional<Point> point);
   bool try_all(std::optional<Seconds> budget, Progress& progress);
@@ -40,6 +41,7 @@ class Search {
   const Templates& templates_;
   std::string description_;
   Space space_;
+  Hints hints_;
   Tariff tariff_;
   std::unique_ptr<Strategy> strategy_;
   Ledger ledger_;
