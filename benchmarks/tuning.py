@@ -6,6 +6,7 @@ import csv
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -58,6 +59,7 @@ def run(home: Path, name: str, words: Words, watch_memory: bool = False) -> Json
         finally:
             ended.set()
             process.terminate()
+            process.wait()
         if process.returncode != 0:
             raise SystemExit(f"{name} in {home} ended with status {process.returncode}")
         figures = {"wall_seconds": time.monotonic() - started_at, "peak_mib": max(readings)}
@@ -81,6 +83,9 @@ def write_workload(path: Path, rows: Sequence[Json]) -> Path:
 
 
 def speed(folder: Path) -> None:
+    for name in ("bf16", "f32", "suite"):
+        if not (folder / name / f"{name}.json").exists():  # A resumed run would not be from an empty cache.
+            shutil.rmtree(folder / name, ignore_errors=True)
     for name, words in (("bf16", ["--dtype", "bf16"]), ("f32", [])):
         report = run(folder / name, name, ["--shape", 2048, *words], watch_memory=True)
         print(f"{name} 2048^3, empty cache: {report['wall_seconds']:.1f} s, {report['peak_mib']:.0f} MiB")
@@ -100,19 +105,24 @@ def quality(folder: Path) -> None:
     homes = [folder / f"seed-{seed}" for seed in range(3)]
     for seed, home in enumerate(homes):
         run(home, "tune", [*workload, "--seed", seed])
-    # Kernels that are already compiled only shorten the long search. It sees no other run's results.
+    # The long search starts with the others' kernels, which draw it towards them, but sees none of their results.
     long = folder / "long"
     for cache in [] if long.exists() else folder.glob("*/autotune"):
         shutil.copytree(cache, long / "autotune", dirs_exist_ok=True)
     run(long, "tune", [*workload, "--seed", len(homes), "--trials", 20 * DEFAULT_TRIALS])
 
-    best, *seeds = ([c["seconds"] for c in run(h, "bench", ["bench", *workload])["results"]] for h in [long, *homes])
-    excess = [[own / least for own, least in zip(seconds, best, strict=True)] for seconds in seeds]
-    print("time over that of the long search's winner, by seed; then the slowest seed over the fastest")
-    labels = [row["label"] for row in rows]
-    for label, shares in [*zip(labels, zip(*excess, strict=True), strict=True), ("mean", map(geometric_mean, excess))]:
-        values = list(shares)
-        print(f"{label:10}", *(f"{value:.3f}" for value in values), f" {max(values) / min(values):.3f}")
+    best, *seeds = (run(home, "bench", ["bench", *workload])["results"] for home in [long, *homes])
+    # At the power limit a time depends on the GPU's temperature, which cuBLAS's time in the same run allows for.
+    measures: dict[str, Callable[[Json], float]] = {
+        "time": lambda case: case["seconds"],
+        "time over cuBLAS's": lambda case: 1 / case["ratio"],
+    }
+    for name, measure in measures.items():
+        print(f"{name}, over that of the long search's winner, by seed; then the slowest seed over the fastest")
+        excess = [[measure(own) / measure(least) for own, least in zip(cases, best, strict=True)] for cases in seeds]
+        table = {row["label"]: [shares[i] for shares in excess] for i, row in enumerate(rows)}
+        for label, shares in {**table, "mean": list(map(geometric_mean, excess))}.items():
+            print(f"{label:10}", *(f"{share:.3f}" for share in shares), f" {max(shares) / min(shares):.3f}")
 
 
 def scale(folder: Path) -> None:
@@ -151,6 +161,7 @@ def main() -> None:
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the tuner is ended too.
     arguments.folder.mkdir(parents=True, exist_ok=True)
     benchmarks[arguments.benchmark](arguments.folder.resolve())
 

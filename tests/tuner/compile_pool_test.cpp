@@ -34,5 +34,12 @@ TEST_F(Pools, ACompilerThatDiesOrHangsIsReplaced) {
   }
 }
 
+TEST_F(Pools, AKernelThatFailedIsNotCompiledAgain) {
+  const TemporaryFolder folder;
+  CompilePool pool(compiler_, {"/bin/sh", "-c", "echo >> \"$0\"", folder / "starts"}, 1);
+  for (const char* value : {"1", "2", "1", "2"}) EXPECT_FALSE(pool.submit(kernel_with(value)).get().succeeded());
+  EXPECT_EQ(read_file(folder / "starts"), "\n\n");
+}
+
 }  // namespace
 }  // namespace autotune::test

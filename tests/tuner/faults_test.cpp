@@ -75,9 +75,9 @@ TEST_F(Faults, AnInterruptedOrKilledRunKeepsItsTrialsLeavesNoProcessAndResumes) 
     std::filesystem::remove(folder_ / "t.db");
     write_file(folder_ / "log", "");
     const std::string search = "--shape 1024 --dtype bf16 --trials 100";
-    const Ending ending = run(folder_, fmt::format(R"sh({} & tuner=$!
+    const Ending ending = run(folder_, fmt::format(R"sh({0} & tuner=$!
         for wait in $(seq 3000); do [ $(grep -c ^measure log) -ge 30 ] && break; sleep 0.02; done
-        kill -{} $tuner; wait $tuner)sh",
+        kill -{1} $tuner; kill -{1} $tuner; wait $tuner)sh",
                                                    command(search, "trial_ms=50"), signal));
     EXPECT_EQ(ending.status, signal == SIGKILL ? 137 : 130) << ending.err;
     for (const char* verb : {"measure", "compile"}) {

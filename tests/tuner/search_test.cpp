@@ -187,7 +187,8 @@ TEST(Model, AvoidsWhatIsCostlyOnceItHasOpened) {
   const Templates templates = made_up({sparse()});
   const Space space(templates, {});
   const auto is_cheap = [&](Point point) { return integer(space.config(point), "hint") == 4; };
-  const auto strategy = make_strategy("model", space, 0, [&](Point point) { return is_cheap(point) ? 1 : 1e6; });
+  const auto strategy =
+      make_strategy("model", space, 0, [&](Point point) { return is_cheap(point) ? 1 : last_resort; });
   for (int trial = 0; trial < 40; ++trial) {
     const Point point = strategy->propose().value();
     strategy->observe(point, space.estimate(point));

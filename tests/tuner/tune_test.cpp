@@ -67,14 +67,14 @@ class Scheduler : public testing::Test {
   TuneResult result() {
     measurer_.measured = 0;
     Progress silence;
-    return Tuning(job_, {builder_, measurer_, database_, no_others_}).run(budget_, silence);
+    return Tuning(job_, {builder_, measurer_, database_, others_}).run(budget_, silence);
   }
   std::string winner() { return result().winner.finalist.candidate.config; }
   std::vector<db::Trial> trials() { return database_.trials(to_key(job_.problem, job_.device)); }
 
   TemporaryFolder folder_;
   db::Database database_ = db::Database::open_to_write(folder_ / "tuning.db");
-  Winners no_others_{{}, {}};
+  Winners others_{{}, {}};
   std::optional<Seconds> budget_;
   InstantBuilder builder_;
   ScriptedMeasurer measurer_;
@@ -166,8 +166,10 @@ TEST_F(Scheduler, ALaterShapeReusesTheKernelsOfAnEarlierOneIfTheySuitIt) {
   };
   const size_t first = compiled_for(2048);
   EXPECT_LT(first, size_t{default_trials / 2});
-  EXPECT_LT(compiled_for(4096), first / 2);
+  EXPECT_EQ(compiled_for(4096), 0U);
   EXPECT_GT(compiled_for(2304), first / 2);  // Their tiles would leave much of its last wave empty.
+  job_.options.trials = 2 * default_trials;
+  EXPECT_GT(compiled_for(8192), first / 2);
 }
 
 TEST_F(Scheduler, AFailedCandidateIsStoredAndCannotWin) {
@@ -200,6 +202,15 @@ TEST_F(Scheduler, ANarrowedRunReplacesTheWinnerOnlyByBeatingIt) {
     return Outcome{Status::Timed, {.seconds = static_cast<double>(integer(config, "block_x"))}};
   };
   EXPECT_EQ(winner(), "block_x=1 block_y=64");
+}
+
+TEST_F(Scheduler, AnotherDatabasesWinnerIsRacedEvenIfThisOneHasItsOwn) {
+  store_winner(folder_ / "all.db", cube(256), job_.device, "direct", best_block);
+  job_.options.narrowing.parameters = {{"block_x", {1}}, {"block_y", {64}}};
+  ASSERT_EQ(winner(), "block_x=1 block_y=64");
+  others_ = Winners({{folder_ / "all.db"}}, {});
+  job_.options.seed = 1;
+  EXPECT_EQ(winner(), best_block);
 }
 
 TEST_F(Scheduler, TheStoredWinnerOutlivesAFailureOfTheMachine) {

@@ -52,7 +52,9 @@ int report(const Failure& failure) {
       note("autotune: no usable GPU: " + message + without_a_gpu);
       return 3;
     case Cause::Interrupted:
-      note("autotune: interrupted. What was finished is kept, and the same command goes on from there");
+      note(
+          "autotune: interrupted. What was finished is kept, and the same command, without any --force, goes on from "
+          "there");
       return 130;
     default:
       note("autotune: " + message);

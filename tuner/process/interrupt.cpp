@@ -2,25 +2,41 @@
 
 #include <atomic>
 #include <csignal>
+#include <ctime>
+#include <limits>
 
 #include "core/failure.hpp"
 
 namespace autotune {
 namespace {
 
-std::atomic<bool> interrupted = false;
+constexpr int64_t never = std::numeric_limits<int64_t>::max();
+std::atomic<int64_t> interrupted_at_ms = never;
+
+/// A later signal ends the process at once. One that comes with the first does not, as `timeout` sends two.
+void on_signal(int signal) {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+  if (int64_t first_ms = never;
+      interrupted_at_ms.compare_exchange_strong(first_ms, now_ms) || now_ms - first_ms < 200) {
+    return;
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
 
 }  // namespace
 
 void catch_interrupts() {
   struct sigaction action {};
-  action.sa_handler = [](int /*signal*/) { interrupted = true; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
 void throw_if_interrupted() {
-  if (interrupted) throw Failure(Cause::Interrupted, "interrupted");
+  if (interrupted_at_ms != never) throw Failure(Cause::Interrupted, "interrupted");
 }
 
 }  // namespace autotune

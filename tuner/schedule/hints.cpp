@@ -10,6 +10,7 @@ namespace {
 constexpr size_t most_hints = 6;
 constexpr size_t leaders_per_sibling = 80;
 constexpr double farthest_hint = 7.5;
+constexpr double farthest_close_sibling = 3;
 
 double distance_between(const db::Gpu& gpu, const DeviceFacts& device) {
   if (gpu.architecture != device.architecture) return 3;
@@ -40,13 +41,21 @@ std::vector<db::Candidate> Hints::winners() const {
   return winners;
 }
 
+bool Hints::is_sibling(const Neighbour& neighbour) const {
+  return neighbour.winner == nullptr && neighbour.key.variant == to_text(job_.problem.variant) &&
+         neighbour.key.gpu.architecture == job_.device.architecture;
+}
+
+bool Hints::has_close_sibling() const {
+  return std::any_of(nearest_.begin(), nearest_.upper_bound(farthest_close_sibling),
+                     [&](const auto& entry) { return is_sibling(entry.second); });
+}
+
 std::vector<db::Candidate> Hints::leaders() const {
-  const std::string variant = to_text(job_.problem.variant);
   std::vector<db::Candidate> leaders;
   for (const auto& [distance, neighbour] : nearest_) {
-    const auto& [key, winner] = neighbour;
-    if (winner != nullptr || key.variant != variant || key.gpu.architecture != job_.device.architecture) continue;
-    std::vector<db::Trial> trials = database_.trials(key);
+    if (!is_sibling(neighbour)) continue;
+    std::vector<db::Trial> trials = database_.trials(neighbour.key);
     std::erase_if(trials, [](const db::Trial& trial) { return !trial.timing; });
     std::ranges::stable_sort(trials, {}, [](const db::Trial& trial) { return trial.timing.value().seconds; });
     trials.resize(std::min(trials.size(), leaders_per_sibling));

@@ -17,11 +17,16 @@ class Hints {
   /// The fastest trials of those in the workshop's database that would use the same binaries.
   [[nodiscard]] std::vector<db::Candidate> leaders() const;
 
+  /// Whether one of those is so near that the binaries which it measured to be fast are likely to be fast here.
+  [[nodiscard]] bool has_close_sibling() const;
+
  private:
   struct Neighbour {
     db::Key key;
     const db::Winner* winner;  // Null if it is in the workshop's database, where it may not have one yet.
   };
+
+  [[nodiscard]] bool is_sibling(const Neighbour& neighbour) const;
 
   const TuneJob& job_;
   const db::Database& database_;

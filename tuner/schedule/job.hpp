@@ -30,7 +30,8 @@ struct TuneJob {
   Problem problem;
   DeviceFacts device;
   SearchOptions options;
-  Seconds arithmetic_time{};  // At the GPU's peak rate. Zero if that is not known.
+  Seconds arithmetic_time{};   // At the GPU's peak rate. Zero if that is not known.
+  bool waits_for_gpu = false;  // Another problem still has it, so the first kernels compile at no cost.
 
   /// A kernel that keeps the arithmetic units this busy soon meets the GPU's power limit, and its clocks drop.
   [[nodiscard]] bool runs_hot(Seconds time) const { return time < 4 * arithmetic_time; }

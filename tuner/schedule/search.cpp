@@ -25,7 +25,7 @@ std::optional<Seconds> time_of(const db::Trial& trial) {
 }  // namespace
 
 Search::Search(const TuneJob& job, const Workshop& workshop, const Templates& templates, std::string description,
-               std::optional<Entry> incumbent)
+               const std::vector<Entry>& holders)
     : job_(job),
       workshop_(workshop),
       templates_(templates),
@@ -37,7 +37,7 @@ Search::Search(const TuneJob& job, const Workshop& workshop, const Templates& te
           make_strategy(job.options.strategy, space_, job.options.seed, std::bind_front(&Tariff::cost, &tariff_))),
       ledger_(workshop.database, job, description_),
       final_(job, workshop, ledger_),
-      incumbent_(std::move(incumbent)) {
+      incumbent_(holders.empty() ? std::nullopt : std::optional(holders[0])) {
   const Count valid = strategy_->count();
   planned_ = valid.limit(job.options.trials_among(valid.value));
   tariff_.plan_for(planned_);
@@ -48,9 +48,15 @@ Search::Search(const TuneJob& job, const Workshop& workshop, const Templates& te
 
   // The worker builds the reference itself, and then finds it in the cache.
   const PlanBuild reference(job.operation.experiment(job.problem, job.device).reference, workshop.builder);
-  if (incumbent_) start(*incumbent_, std::nullopt);
-  suggest_winners();
+  for (const Entry& holder : holders) start(holder, std::nullopt);
   take_stock();
+  // To search again, or for longer than usual, is to ask for more than the cache holds.
+  const std::optional<Seconds> best_estimate = strategy_->best_estimate();
+  const bool wants_more = incumbent_ || planned_ > default_trials;
+  if (best_estimate && hints_.has_close_sibling() && !job.waits_for_gpu && !wants_more) {
+    tariff_.make_do_with_stock(*best_estimate);
+  }
+  suggest_winners();
   propose(workshop.builder.jobs());
 }
 
@@ -101,9 +107,8 @@ void Search::take_stock() {
 
 void Search::suggest_winners() {
   for (const db::Candidate& winner : hints_.winners()) {
-    if (const auto point = space_.find_near(winner.template_name, parse_settings(winner.config))) {
-      strategy_->suggest(*point);
-    }
+    const std::optional<Point> point = space_.find_near(winner.template_name, parse_settings(winner.config));
+    if (point && (!tariff_.makes_do() || tariff_.cost(*point) < last_resort)) strategy_->suggest(*point);
   }
 }
 
@@ -113,7 +118,7 @@ void Search::propose(size_t most_ready) {
     const auto ready = static_cast<size_t>(
         std::ranges::count_if(pending_, [](const Pending& each) { return each.building.build.is_ready(); }));
     if (pending_.size() == ready && unproposed_ <= held_back_) held_back_ = 0;
-    if (ready > most_ready || pending_.size() - ready > workshop_.builder.jobs() || unproposed_ <= held_back_) return;
+    if (ready > most_ready || pending_.size() - ready >= workshop_.builder.jobs() || unproposed_ <= held_back_) return;
     const std::optional<Point> point = strategy_->propose();
     unproposed_ = point ? unproposed_ - 1 : 0;
     if (point) start({space_.template_of(*point), space_.config(*point), workshop_.builder}, point);
@@ -167,7 +172,7 @@ bool Search::observe(const Entry& entry, std::optional<Point> point, const db::T
   const std::optional<Seconds> time = time_of(trial);
   if (point) {
     strategy_->observe(*point, time);
-  } else if (!time) {
+  } else if (!time && incumbent_ && entry.has_config_of(*incumbent_)) {
     doubt_incumbent(trial);
   }
   return time && final_.offer(entry, *time);

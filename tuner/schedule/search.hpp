@@ -13,9 +13,10 @@ namespace autotune {
 class Search {
  public:
   /// Starts the first kernels compiling, without the GPU. `description` is equal for runs that would search alike.
+  /// `holders` are the problem's winners in the databases. All are tried, and the first is sure of a place in the race.
   /// The job, workshop and templates must outlive it.
   Search(const TuneJob& job, const Workshop& workshop, const Templates& templates, std::string description,
-         std::optional<Entry> incumbent);
+         const std::vector<Entry>& holders);
 
   /// Trials are kept however it ends. The budget covers the race too, but not the first trial that works.
   db::Race run(std::optional<Seconds> budget, Progress& progress, const Meanwhile& during_race);
@@ -23,7 +24,7 @@ class Search {
  private:
   struct Pending {
     Building building;
-    std::optional<Point> point;  // None for the stored winner, which may lie outside the space.
+    std::optional<Point> point;  // None for a stored winner, which may lie outside the space.
   };
 
   void remember_earlier_trials();

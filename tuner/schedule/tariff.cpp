@@ -9,6 +9,8 @@ namespace {
 
 constexpr int64_t fewest_binaries = 16;
 constexpr double good_margin = 1.25;
+constexpr double near_margin = 1.05;
+constexpr int64_t enough_good_binaries = 8;
 
 // While binaries are wanted, one that must be compiled goes before another launch of one that was tried.
 constexpr double cost_of_compiling = 10;
@@ -27,10 +29,17 @@ bool Tariff::take_stock(Point point) {
   return true;
 }
 
+int64_t Tariff::stock_within(double estimate) const {
+  return std::ranges::count_if(stock_, [&](const auto& entry) { return entry.second < estimate; });
+}
+
+void Tariff::make_do_with_stock(Seconds best_estimate) {
+  if (stock_within(near_margin * best_estimate.count()) == 0) return;
+  if (stock_within(good_margin * best_estimate.count()) >= enough_good_binaries) ration_ = 0;
+}
+
 void Tariff::start_rationing() {
-  const auto good =
-      std::ranges::count_if(stock_, [&](const auto& entry) { return entry.second < good_margin * best_estimate_; });
-  ration_ = wanted_ - good * 3 / 2;
+  if (!makes_do()) ration_ = wanted_ - stock_within(good_margin * best_estimate_) * 3 / 2;
 }
 
 void Tariff::note_trial(Point point) {
@@ -48,7 +57,7 @@ double Tariff::cost(Point point) {
   const bool may_compile = compiled_ < ration_;
   if (state == State::Missing) return wants_binaries && may_compile ? cost_of_compiling : last_resort;
   // The stages around it are few, and compile quickly.
-  if (ration_ < compiled_ &&
+  if ((ration_ < compiled_ || makes_do()) &&
       std::ranges::any_of(kernels, [](auto kernel) { return kernel->second == State::Missing; })) {
     return last_resort;
   }

@@ -19,6 +19,10 @@ class Tariff {
   /// Whether the point needs no compiling. If so its binary may stand in for a new one.
   bool take_stock(Point point);
 
+  /// Rules out compiling if the stock has many good binaries, and one that looks nearly as good as the best of all.
+  void make_do_with_stock(Seconds best_estimate);
+  [[nodiscard]] bool makes_do() const { return ration_ == 0 && compiled_ == 0; }
+
   /// Until now compiling was free, as the GPU was not ready. From now on it is rationed, the more strictly the more of
   /// the stock looks good.
   void start_rationing();
@@ -34,6 +38,7 @@ class Tariff {
 
   /// Of the point's plan, its own binary first.
   const std::vector<Kernels::iterator>& kernels_of(Point point);
+  [[nodiscard]] int64_t stock_within(double estimate) const;
   [[nodiscard]] double estimate(Point point) const { return space_.estimate(point).value_or(Seconds(1)).count(); }
 
   const Space& space_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/text.hpp"
 #include "schedule/search.hpp"
 #include "select/keys.hpp"
@@ -34,18 +36,22 @@ Tuning::Tuning(TuneJob job, Workshop workshop)
   const db::Key key = to_key(job_.problem, job_.device);
   const std::string description = describe_search(job_.options, templates_, workshop_.builder);
   stored_ = workshop_.database.winner(key);
-  std::optional<Entry> incumbent;
+  std::vector<Entry> holders;
+  const auto add_holder = [&](const db::Winner& winner) {
+    const std::optional<Entry> entry = Entry::revive(winner.finalist.candidate, templates_, workshop_.builder);
+    if (!entry || std::ranges::any_of(holders, [&](const Entry& known) { return known.has_config_of(*entry); })) return;
+    holders.push_back(*entry);
+  };
   if (stored_) {
-    incumbent = Entry::revive(stored_->finalist.candidate, templates_, workshop_.builder);
-    const bool is_current = incumbent && incumbent->candidate == stored_->finalist.candidate && !stored_->partial &&
-                            stored_->cache == name_of(job_.options.cache);
+    add_holder(*stored_);
+    const bool is_current = !holders.empty() && holders[0].candidate == stored_->finalist.candidate &&
+                            !stored_->partial && stored_->cache == name_of(job_.options.cache);
     if (is_current && !job_.options.force && workshop_.database.has_finished(key, description)) return;
-  } else if (const auto elsewhere = workshop_.other_databases.exact(key); !elsewhere.empty()) {
-    // This run's winner will hide that one, or replace it in a merge.
-    incumbent = Entry::revive(elsewhere[0]->winner.finalist.candidate, templates_, workshop_.builder);
   }
+  // This run's winner will hide those, or replace them in a merge.
+  for (const StoredWinner* elsewhere : workshop_.other_databases.exact(key)) add_holder(elsewhere->winner);
   workshop_.measurer.wake();
-  search_ = std::make_unique<Search>(job_, workshop_, templates_, description, std::move(incumbent));
+  search_ = std::make_unique<Search>(job_, workshop_, templates_, description, holders);
 }
 
 Tuning::~Tuning() = default;

@@ -15,6 +15,9 @@ class Strategy {
   /// How many points it has to choose from.
   [[nodiscard]] virtual Count count() const = 0;
 
+  /// The least estimate in the space, if it has looked for that.
+  [[nodiscard]] virtual std::optional<Seconds> best_estimate() const { return std::nullopt; }
+
   /// A valid point that it has not proposed before, while it can find one. If the count is exact, it finds them all.
   virtual std::optional<Point> propose() = 0;
 
@@ -36,7 +39,7 @@ class Strategy {
 using TrialCost = std::function<double(Point)>;
 
 /// The cost of a point that should be tried only when no other is left.
-inline constexpr double last_resort = 1e6;
+inline constexpr double last_resort = 1e12;
 
 inline constexpr std::array<std::string_view, 3> strategy_names{"model", "random", "exhaustive"};
 

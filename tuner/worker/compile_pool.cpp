@@ -49,14 +49,14 @@ CompilePool::~CompilePool() {
 std::shared_future<Build> CompilePool::submit(const Kernel& kernel) {
   const std::lock_guard lock(mutex_);
   const std::string id = kernel.id();
-  if (const auto found = unfinished_.find(id); found != unfinished_.end()) return found->second;
+  if (const auto found = uncached_.find(id); found != uncached_.end()) return found->second;
 
   std::promise<Build> promise;
   std::shared_future<Build> build = promise.get_future();
   if (auto cached = cache_.find(kernel)) {
     promise.set_value(std::move(*cached));
   } else {
-    unfinished_[id] = build;
+    uncached_[id] = build;
     queue_.push_back({kernel, std::move(promise)});
     changed_.notify_one();
   }
@@ -72,14 +72,17 @@ void CompilePool::work(const std::stop_token& stop) {
     Job job = std::move(queue_.front());
     queue_.pop_front();
     lock.unlock();
+    bool has_failed = false;
     try {
-      job.promise.set_value(compile(child, job.kernel, stop));
+      Build build = compile(child, job.kernel, stop);
+      has_failed = !build.succeeded();
+      job.promise.set_value(std::move(build));
     } catch (...) {
       child.reset();
       job.promise.set_exception(std::current_exception());
     }
     lock.lock();
-    unfinished_.erase(job.kernel.id());
+    if (!has_failed) uncached_.erase(job.kernel.id());
   }
 }
 

@@ -81,7 +81,7 @@ class CompilePool final : public Builder {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<Job> queue_;
-  std::map<std::string, std::shared_future<Build>> unfinished_;
+  std::map<std::string, std::shared_future<Build>> uncached_;  // Still compiling, or failed and not to be tried again.
   std::vector<std::jthread> threads_;
 };
 

@@ -122,13 +122,13 @@ void Campaign::drive(const Lane& lane) {
     // With nothing left to take it still waits, for what a lost GPU may give back.
     while (!must_stop_ && queue.unfinished() > 0) {
       throw_if_interrupted();
-      turn = next ? std::exchange(next, std::nullopt) : start_turn(lane);
+      turn = next ? std::exchange(next, std::nullopt) : start_turn(lane, false);
       if (!turn) {
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
         continue;
       }
       finish_turn(lane, *turn, [&] {
-        if (!next) next = start_turn(lane);
+        if (!next) next = start_turn(lane, true);
       });
     }
   } catch (const Failure& failure) {
@@ -143,14 +143,18 @@ void Campaign::drive(const Lane& lane) {
   }
 }
 
-std::optional<Campaign::Turn> Campaign::start_turn(const Lane& lane) {
+std::optional<Campaign::Turn> Campaign::start_turn(const Lane& lane, bool waits_for_gpu) {
   const std::optional<size_t> number = lane.kind.queue.take();
   if (!number) return std::nullopt;
   const gemm::Gemm& problem = problems_[lane.kind.order[*number]];
   try {
     if (is_far_past_budget()) throw Failure(Cause::Internal, "the budget ran out before it; run the command again");
-    const TuneJob job{gemm::operation(), gemm::to_problem(problem), lane.kind.facts, invocation_.search,
-                      roofline_of(problem, lane.kind.facts).value_or(Roofline()).arithmetic};
+    const TuneJob job{gemm::operation(),
+                      gemm::to_problem(problem),
+                      lane.kind.facts,
+                      invocation_.search,
+                      roofline_of(problem, lane.kind.facts).value_or(Roofline()).arithmetic,
+                      waits_for_gpu};
     return Turn{*number, std::make_unique<Tuning>(job, lane.workshop)};
   } catch (...) {
     return Turn{*number, nullptr, std::current_exception()};

@@ -58,7 +58,7 @@ class Campaign {
   [[nodiscard]] std::vector<size_t> order_for(const DeviceFacts& device) const;
   Kind& kind_of(const DeviceFacts& device);
   void drive(const Lane& lane);
-  std::optional<Turn> start_turn(const Lane& lane);
+  std::optional<Turn> start_turn(const Lane& lane, bool waits_for_gpu);
   void finish_turn(const Lane& lane, const Turn& turn, const Meanwhile& during_race);
   TuneResult tune(const Lane& lane, Tuning& tuning, const gemm::Gemm& problem, const Meanwhile& during_race) const;
   [[nodiscard]] std::string title_of(const Lane& lane, const gemm::Gemm& problem) const;

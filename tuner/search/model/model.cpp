@@ -48,6 +48,10 @@ class ModelStrategy final : public Strategy {
 
   [[nodiscard]] Count count() const override { return space_.count(); }
 
+  [[nodiscard]] std::optional<Seconds> best_estimate() const override {
+    return opening_ > 0 ? std::optional(Seconds(best_estimate_)) : std::nullopt;
+  }
+
   std::optional<Point> propose() override {
     std::optional<Point> point = next_of(suggestions_);
     const bool is_scouts_turn = opening_ > 0 && proposed_.size() % proposals_per_scouting == 0;
