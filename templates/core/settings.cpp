@@ -45,6 +45,8 @@ std::string to_text(const Settings& settings) {
 
 const Value* find_value(const Settings& settings, std::string_view name) {
   for (const Setting& setting : settings) {
+    // A search does this millions of times, and names of one length mostly differ at their ends.
+    if (setting.name.size() != name.size() || (!name.empty() && setting.name.back() != name.back())) continue;
     if (setting.name == name) return &setting.value;
   }
   return nullptr;
