@@ -94,6 +94,7 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
         producer.fetch(work);
         return true;
       });
+      producer.drain();
     }
   }
   __syncwarp();

@@ -52,6 +52,15 @@ class Producer {
     }
   }
 
+  /// Waits until the last releases from other blocks have come. The cluster's closing barrier orders no memory, so it
+  /// can overtake one that is held up behind stores, and a release that finds its block gone faults.
+  DEVICE void drain() {
+    if constexpr (cluster_m * cluster_n > 1) {
+#pragma unroll 1
+      for (int i = 0; i < stages; ++i, cursor_.advance()) shared_.empty[cursor_.stage].wait(cursor_.parity ^ 1);
+    }
+  }
+
  private:
   Shared& shared_;
   const TensorMap& a_;
