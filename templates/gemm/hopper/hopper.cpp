@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "gemm/hopper/pipeline.hpp"
 
@@ -52,22 +53,25 @@ class Hopper final : public Family {
     const Division division = p.around.division(p.cover());
     const double bytes = real(size_of(p.term));
     const double products = p.terms() == 1 ? 1 : 6;
-    const double tensor = products * real(p.tile.m * p.tile.n) * bytes / 4096 * (p.promotes() ? 1.2 : 1);
+    const double tensor = products * real(p.tile.m * p.tile.n) * bytes / 4096 * (p.promotes() ? 1.03 : 1);
     const double shared = products * real(p.tile.m / 64 * (64 + p.tile.n)) * bytes / 128;
-    const double pairing = p.cluster.m * p.cluster.n == 2 ? 50 / real(p.tile_k) : 0;
+    const double pairing = p.cluster.m * p.cluster.n == 2 ? 75 / real(p.tile_k) : 0;
     const double intake = real(p.terms() * (p.tile.m + p.tile.n)) * bytes / 70 + pairing;
+    const double busy =
+        real(std::min(division.items(), p.cover().resident) * p.cluster_size()) / real(device().sm_count);
     const double l2 =
-        real(p.terms() * (p.tile.m / p.cluster.n + p.tile.n / p.cluster.m)) * bytes / 70 * p.around.straddling();
-    const double latency = 1500 / real((p.stages - 1) * p.tile_k);
-    const double loop = 240 / real(p.tile_k);
-    const double step = std::max({tensor, shared, intake, l2, latency, loop}) + 0.05 * (l2 + latency + loop);
+        real(p.terms() * (p.tile.m / p.cluster.n + p.tile.n / p.cluster.m)) * bytes / 58 * busy * p.around.straddling();
+    const double latency = 700 / real((p.stages - 1) * p.tile_k);
+    const double loop = 165 / real(p.tile_k);
+    const double step = std::max({tensor, shared, intake, l2, latency, loop}) + 0.17 * (l2 + latency + loop);
 
     const Division::Load load = division.load(p.cover().resident);
-    const double clocks = step * load.depth / real(p.cluster_k) + load.tiles * store_clocks(p, division);
+    const double gathering = 160 * real(p.cluster_size() - 1);  // A cluster's blocks wait for each other at both ends.
+    const double clocks = gathering + step * load.depth / real(p.cluster_k) + load.tiles * store_clocks(p, division);
     const double order = (p.raster.band == 8 ? 1 : 1.02) * (p.raster.along_m ? 1.01 : 1) *
                          (p.around.output() == Output::Plain ? 1 : 1.01);
     // Where two blocks fit, those of a kernel that starts early crowd onto the SMs that come free first.
-    const double crowding = 2 * p.shared_bytes() < device().shared_bytes_per_sm ? 1.08 : 1;
+    const double crowding = 2 * p.shared_bytes() < device().shared_bytes_per_sm ? 1.03 : 1;
     return time_of(clocks * order) * crowding * (p.prefetch_k == usual_prefetch() ? 1 : 1.01) +
            p.around.time(p.cover());
   }
@@ -133,13 +137,13 @@ class Hopper final : public Family {
 
   [[nodiscard]] double store_clocks(const Pipeline& p, const Division& division) const {
     const double sums = real(p.tile.m * p.tile.n);
-    const double merging = p.cluster_k > 1 ? 600 + sums / 3 : 0;
-    const double per_clock = p.store == "tma" ? 25 : p.store == "shared" ? 20 : 9;
+    const double merging = p.cluster_k > 1 ? 500 * std::log2(real(p.cluster_k)) + sums / 2.2 : 0;
+    const double per_clock = p.store == "tma" ? 22 : p.store == "shared" ? 16 : 12;
     const double bytes = sums * real(size_of(gemm().out));
     const bool is_scattered = p.store == "direct" && (p.around.output() == Output::Transposed || gemm().align_c < 4);
     const double writing =
-        division.divides_k() && !p.around.streams() ? sums / 6 : bytes / per_clock * (is_scattered ? 2 : 1);
-    return merging + (writing / real(p.cluster_k) + 600) * (p.staggers ? 0.7 : 1);
+        division.divides_k() && !p.around.streams() ? sums / 5.4 : bytes / per_clock * (is_scattered ? 1.5 : 1);
+    return merging + (writing / real(p.cluster_k) + 135) * (p.staggers ? 0.9 : 1);
   }
 };
 
