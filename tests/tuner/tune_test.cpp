@@ -120,6 +120,13 @@ TEST_F(Scheduler, ARaceStoresItsMarginOrItsTieAndTheStoredWinnerWinsATie) {
   EXPECT_EQ(tied.lead.ties, 1);
 }
 
+TEST_F(Scheduler, TheTrialsDecideBetweenThoseThatTheRaceCannotPart) {
+  measurer_.careful = [](const Config& config) {
+    return Outcome{.timing = {.seconds = to_text(config) == best_block ? 1.201 : 1.2}, .is_level = true};
+  };
+  EXPECT_EQ(winner(), best_block);
+}
+
 TEST_F(Scheduler, AClockThatDriftsOverTheTrialsDoesNotChangeTheWinner) {
   job_.options = {.narrowing = {{"direct"}, {{"block_x", {4, 8, 16, 32}}, {"block_y", {8}}}}, .strategy = "random"};
   measurer_.careful = [](const Config& config) {

@@ -1,6 +1,7 @@
 #include "schedule/final.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -65,7 +66,11 @@ db::Race Final::race(const std::optional<Entry>& incumbent, Seconds time, Second
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t i) {
     const bool keeps_title = outcomes[i].is_level && incumbent && finalists[i].entry.has_config_of(*incumbent);
-    return std::tuple(!keeps_title, !outcomes[i].is_level, outcomes[i].timing.seconds);
+    const Seconds time_in_race(outcomes[i].timing.seconds);
+    // At the power limit a race may not part configs that their trials did, so among those level the trials count too.
+    const double lag_in_trial =
+        outcomes[i].is_level ? trial_time_of(finalists[i].entry, time_in_race) / time_in_race : 1;
+    return std::tuple(!keeps_title, !outcomes[i].is_level, time_in_race * std::cbrt(lag_in_trial));
   });
   db::Race race{.cache = std::string(name_of(job_.options.cache))};
   for (const size_t i : order) race.finalists.push_back({finalists[i].entry.candidate, outcomes[i].timing});
@@ -126,11 +131,15 @@ std::vector<Outcome> Final::race_the_sound(std::vector<Building>& finalists, Rac
   return {};
 }
 
+Seconds Final::trial_time_of(const Entry& finalist, Seconds otherwise) const {
+  const auto trial = trial_times_.find(finalist.candidate.plan_hash);
+  return trial != trial_times_.end() ? trial->second : otherwise;
+}
+
 // Another process's work scatters the samples, or slows all that are longer than its turns on the GPU. The power limit
 // alone gives spreads of up to 15%, and times up to a third longer than a trial's.
 bool Final::is_noisy(const db::Timing& timing, const Entry& winner) const {
-  const auto trial = trial_times_.find(winner.candidate.plan_hash);
-  const Seconds trial_time = trial != trial_times_.end() ? trial->second : Seconds(timing.seconds);
+  const Seconds trial_time = trial_time_of(winner, Seconds(timing.seconds));
   const bool is_hot = job_.runs_hot(trial_time) || job_.arithmetic_time == Seconds(0);
   return timing.spread > (is_hot ? 0.25 : 0.12) || Seconds(timing.seconds) > trial_time * (is_hot ? 1.6 : 1.3);
 }

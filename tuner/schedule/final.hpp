@@ -26,6 +26,7 @@ class Final {
   std::vector<Building> take_finalists(const std::optional<Entry>& incumbent, Seconds most_time);
   std::vector<Outcome> run_race(std::span<const Building> finalists, RaceLength length, const Meanwhile& meanwhile);
   std::vector<Outcome> race_the_sound(std::vector<Building>& finalists, RaceLength length, const Meanwhile& meanwhile);
+  [[nodiscard]] Seconds trial_time_of(const Entry& finalist, Seconds otherwise) const;
   [[nodiscard]] bool is_noisy(const db::Timing& timing, const Entry& winner) const;
 
   const TuneJob& job_;

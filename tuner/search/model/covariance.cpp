@@ -12,7 +12,7 @@ namespace {
 constexpr double usual_weight = 0.15;
 constexpr double usual_weight_of_a_switch = 0.1;
 constexpr double telling_factor = 1.5;
-constexpr double quiet_factor = 0.4;
+constexpr double quiet_factor = 0.15;
 constexpr double usual_noise = 0.005;
 constexpr int fitting_steps = 6;
 
