@@ -10,15 +10,15 @@
 namespace autotune {
 namespace {
 
-constexpr int64_t never = std::numeric_limits<int64_t>::max();
-std::atomic<int64_t> interrupted_at_ms = never;
+constexpr int64_t not_yet = std::numeric_limits<int64_t>::max();
+std::atomic<int64_t> interrupted_at_ms = not_yet;
 
 /// A later signal ends the process at once. One that comes with the first does not, as `timeout` sends two.
 void on_signal(int signal) {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
   const int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
-  if (int64_t first_ms = never;
+  if (int64_t first_ms = not_yet;
       interrupted_at_ms.compare_exchange_strong(first_ms, now_ms) || now_ms - first_ms < 200) {
     return;
   }
@@ -36,7 +36,7 @@ void catch_interrupts() {
 }
 
 void throw_if_interrupted() {
-  if (interrupted_at_ms != never) throw Failure(Cause::Interrupted, "interrupted");
+  if (interrupted_at_ms != not_yet) throw Failure(Cause::Interrupted, "interrupted");
 }
 
 }  // namespace autotune
