@@ -94,6 +94,9 @@ struct Winner {
   Lead lead;
   std::string finished_at;
   std::optional<Benchmark> benchmark;
+
+  /// The benchmark, or without one the race's timing alone.
+  [[nodiscard]] Benchmark figures() const { return benchmark.value_or(Benchmark{.timing = finalist.timing}); }
 };
 
 }  // namespace autotune::db

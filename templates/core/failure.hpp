@@ -18,4 +18,6 @@ class Failure : public std::runtime_error {
   Cause cause_;
 };
 
+[[noreturn]] inline void refuse_input(const std::string& message) { throw Failure(Cause::BadInput, message); }
+
 }  // namespace autotune

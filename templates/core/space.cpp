@@ -107,12 +107,6 @@ std::optional<Point> Space::nearest(std::string_view template_name, const Config
   return std::nullopt;
 }
 
-std::vector<Point> Space::neighbours(Point point) const {
-  std::vector<Point> points;
-  for (const uint64_t index : lattice_of(point).neighbours(point.index)) points.push_back({point.part, index});
-  return points;
-}
-
 std::vector<Point> Space::valid_points() const {
   uint64_t combinations = 0;
   for (const Part& part : parts_) combinations += part.count().is_exact ? 0 : part.lattice().size();

@@ -54,9 +54,6 @@ class Space {
   /// A valid point whose config is near this one, which may have been another problem's.
   [[nodiscard]] std::optional<Point> find_near(std::string_view template_name, const Config& config) const;
 
-  /// As `Lattice::neighbours`.
-  [[nodiscard]] std::vector<Point> neighbours(Point point) const;
-
   /// In order of part and index. Throws past `listing_limit`.
   [[nodiscard]] std::vector<Point> valid_points() const;
 

@@ -16,7 +16,8 @@ using testing::Not;
 std::vector<std::string> changes_around(const Space& space, Point point) {
   const Config from = space.config(point);
   std::vector<std::string> changes;
-  for (const Point neighbour : space.neighbours(point)) {
+  for (const uint64_t index : space.parts().at(point.part).lattice().neighbours(point.index)) {
+    const Point neighbour{point.part, index};
     EXPECT_TRUE(space.is_valid(neighbour));
     Config to = space.config(neighbour);
     std::erase_if(to, [&](const Setting& setting) { return *find_value(from, setting.name) == setting.value; });

@@ -6,7 +6,7 @@ Entry::Entry(const Template& its_source, Config its_config, const Builder& build
     : source(&its_source), config(std::move(its_config)) {
   const Plan plan = source->plan(config);
   candidate = {std::string(source->name()), to_text(config), plan.hash(), builder.compiler_name()};
-  binary = binary_of(plan);
+  binary = plan.launches[plan.main_launch].kernel.id();
 }
 
 std::optional<Entry> Entry::revive(const db::Candidate& stored, const Templates& templates, const Builder& builder) {
@@ -29,7 +29,5 @@ db::Trial Building::trial(const Outcome& outcome) const {
           .spill_bytes = build.resources().spill_bytes,
           .shared_bytes = build.shared_bytes()};
 }
-
-std::string binary_of(const Plan& plan) { return plan.launches[plan.main_launch].kernel.id(); }
 
 }  // namespace autotune

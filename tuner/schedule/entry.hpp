@@ -21,7 +21,7 @@ struct Entry {
   const Template* source;
   Config config;
   db::Candidate candidate;
-  std::string binary;
+  std::string binary;  // The id of the kernel that the config describes.
 };
 
 /// An entry whose kernels have been asked for.
@@ -36,8 +36,5 @@ struct Building {
   Entry entry;
   PlanBuild build;
 };
-
-/// The id of the kernel that a config describes.
-std::string binary_of(const Plan& plan);
 
 }  // namespace autotune

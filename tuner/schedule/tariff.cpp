@@ -21,12 +21,16 @@ constexpr double cost_of_repeating = 30;
 void Tariff::plan_for(int64_t trials) { ration_ = wanted_ = std::max(trials / 8 * 3, fewest_binaries); }
 
 bool Tariff::take_stock(Point point) {
-  const auto& kernels = kernels_of(point);
-  if (std::ranges::any_of(kernels, [](auto kernel) { return kernel->second == State::Missing; })) return false;
-  double& best = stock_.try_emplace(kernels[0]->first, estimate(point)).first->second;
-  best = std::min(best, estimate(point));
+  if (lacks_a_kernel(point)) return false;
+  const double seconds = estimate(point);
+  double& best = stock_.try_emplace(kernels_of(point)[0]->first, seconds).first->second;
+  best = std::min(best, seconds);
   best_estimate_ = std::min(best_estimate_, best);
   return true;
+}
+
+bool Tariff::lacks_a_kernel(Point point) {
+  return std::ranges::any_of(kernels_of(point), [](auto kernel) { return kernel->second == State::Missing; });
 }
 
 int64_t Tariff::stock_within(double estimate) const {
@@ -51,16 +55,12 @@ void Tariff::note_trial(Point point) {
 }
 
 double Tariff::cost(Point point) {
-  const auto& kernels = kernels_of(point);
-  const State state = kernels[0]->second;
+  const State state = kernels_of(point)[0]->second;
   const bool wants_binaries = tried_ < wanted_;
   const bool may_compile = compiled_ < ration_;
   if (state == State::Missing) return wants_binaries && may_compile ? cost_of_compiling : last_resort;
   // The stages around it are few, and compile quickly.
-  if ((ration_ < compiled_ || makes_do()) &&
-      std::ranges::any_of(kernels, [](auto kernel) { return kernel->second == State::Missing; })) {
-    return last_resort;
-  }
+  if ((ration_ < compiled_ || makes_do()) && lacks_a_kernel(point)) return last_resort;
   return state == State::Tried && wants_binaries && may_compile ? cost_of_repeating : 1;
 }
 

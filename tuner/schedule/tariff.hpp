@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "schedule/job.hpp"
 
@@ -38,6 +37,7 @@ class Tariff {
 
   /// Of the point's plan, its own binary first.
   const std::vector<Kernels::iterator>& kernels_of(Point point);
+  bool lacks_a_kernel(Point point);
   [[nodiscard]] int64_t stock_within(double estimate) const;
   [[nodiscard]] double estimate(Point point) const { return space_.estimate(point).value_or(Seconds(1)).count(); }
 

@@ -17,7 +17,7 @@ Flags::Flags(const std::vector<std::string>& arguments, const po::options_descri
     const po::parsed_options parsed = po::command_line_parser(arguments).options(options).style(style).run();
     files_ = po::collect_unrecognized(parsed.options, po::include_positional);
     if (files_.size() > most_files) {
-      refuse_usage(fmt::format("unexpected '{}'; a command comes first, and a value with spaces needs quotes",
+      refuse_input(fmt::format("unexpected '{}'; a command comes first, and a value with spaces needs quotes",
                                files_[most_files]));
     }
     po::store(parsed, values_);
@@ -25,9 +25,9 @@ Flags::Flags(const std::vector<std::string>& arguments, const po::options_descri
     std::vector<std::string> names;
     for (const auto& option : options.options()) names.push_back("--" + option->long_name());
     const std::string given = error.get_option_name();
-    refuse_usage(unknown_name("option", given.substr(0, given.find('=')), names));
+    refuse_input(unknown_name("option", given.substr(0, given.find('=')), names));
   } catch (const po::error& error) {
-    refuse_usage(error.what());
+    refuse_input(error.what());
   }
 }
 
@@ -41,7 +41,7 @@ std::optional<int64_t> Flags::number(const char* name, int64_t least, int64_t mo
   if (!has(name)) return std::nullopt;
   const std::optional<int64_t> value = parse_integer(text(name));
   if (!value || *value < least || *value > most) {
-    refuse_usage(fmt::format("--{} is '{}'; it must be a whole number from {} to {}", name, text(name), least, most));
+    refuse_input(fmt::format("--{} is '{}'; it must be a whole number from {} to {}", name, text(name), least, most));
   }
   return value;
 }
@@ -53,7 +53,5 @@ std::optional<Seconds> Flags::duration(const char* name) const {
 size_t Flags::choice(const char* name, std::span<const std::string_view> names) const {
   return has(name) ? index_of_name(name, text(name), names) : 0;
 }
-
-void refuse_usage(const std::string& message) { throw Failure(Cause::BadInput, message); }
 
 }  // namespace autotune

@@ -31,6 +31,4 @@ class Flags {
   std::vector<std::string> files_;
 };
 
-[[noreturn]] void refuse_usage(const std::string& message);
-
 }  // namespace autotune

@@ -8,6 +8,7 @@
 #include "cli/arguments/flags.hpp"
 #include "cli/arguments/usage.hpp"
 #include "cli/problems/shard.hpp"
+#include "core/failure.hpp"
 #include "core/text.hpp"
 #include "search/strategy.hpp"
 
@@ -18,9 +19,9 @@ constexpr int64_t no_limit = std::numeric_limits<int64_t>::max();
 constexpr int64_t last_device = 1023;
 
 void read_cases(const Flags& flags, Invocation& invocation) {
-  if (flags.has("shape") && flags.has("workload")) refuse_usage("give only one of --shape and --workload");
+  if (flags.has("shape") && flags.has("workload")) refuse_input("give only one of --shape and --workload");
   if (!flags.has("shape") && !flags.has("workload")) {
-    refuse_usage("--shape is missing, as in: --shape 2048x2048x2048. See --help");
+    refuse_input("--shape is missing, as in: --shape 2048x2048x2048. See --help");
   }
   Description description;
   if (flags.has("shape")) description.set_shape(flags.text("shape"));
@@ -29,8 +30,8 @@ void read_cases(const Flags& flags, Invocation& invocation) {
   }
   if (flags.has("out-dtype")) description.set("out_dtype", flags.text("out-dtype"));
   if (flags.has("reads-c")) description.set("reads_c", "yes");
-  if (description.is_range() && invocation.verb == Verb::Compile) refuse_usage("compile takes one shape, not a range");
-  if (flags.has("workload") && flags.text("workload").empty()) refuse_usage("--workload needs a file's name");
+  if (description.is_range() && invocation.verb == Verb::Compile) refuse_input("compile takes one shape, not a range");
+  if (flags.has("workload") && flags.text("workload").empty()) refuse_input("--workload needs a file's name");
 
   invocation.workload = flags.text("workload");
   invocation.list_name = description.is_range() || flags.has("shard") ? flags.text("shape") : "";
@@ -43,7 +44,7 @@ void read_shard(const std::string& text, Invocation& invocation) {
   const int64_t index = parse_integer(text.substr(0, slash)).value_or(-1);
   const int64_t count = slash == std::string::npos ? 0 : parse_integer(text.substr(slash + 1)).value_or(0);
   if (count < 1 || index < 0 || index > count) {
-    refuse_usage(fmt::format("--shard is '{}'; write I/N, as in 0/4, with I from 0 to N-1 or from 1 to N", text));
+    refuse_input(fmt::format("--shard is '{}'; write I/N, as in 0/4, with I from 0 to N-1 or from 1 to N", text));
   }
   keep_shard(invocation.cases, static_cast<size_t>(index), static_cast<size_t>(count));
   invocation.list_name += fmt::format(" (shard {}/{})", index, count);
@@ -61,7 +62,7 @@ std::vector<int> read_devices(const Flags& flags) {
     devices.push_back(static_cast<int>(device));
   }
   if (!is_sound || devices.empty())
-    refuse_usage(fmt::format("--devices is '{}'; write all, or different numbers as in 0,2", text));
+    refuse_input(fmt::format("--devices is '{}'; write all, or different numbers as in 0,2", text));
   return devices;
 }
 
@@ -69,18 +70,18 @@ Narrowing read_narrowing(const Flags& flags) {
   Narrowing narrowing;
   for (const std::string& names : flags.all("template")) {
     const std::vector<std::string> pieces = split(lower_case(names), ", ");
-    if (pieces.empty()) refuse_usage("--template needs a name");
+    if (pieces.empty()) refuse_input("--template needs a name");
     narrowing.templates.insert(narrowing.templates.end(), pieces.begin(), pieces.end());
   }
   for (const std::string& setting : flags.all("set")) {
     const std::vector<std::string> sides = split(lower_case(setting), "=");
     const std::vector<std::string> values = split(sides.size() == 2 ? sides[1] : "", ", ");
     if (values.empty())
-      refuse_usage(fmt::format("--set is '{}'; write NAME=VALUE or NAME=VALUE,VALUE, as in tile_k=8,16", setting));
+      refuse_input(fmt::format("--set is '{}'; write NAME=VALUE or NAME=VALUE,VALUE, as in tile_k=8,16", setting));
     Parameter& parameter = narrowing.parameters.emplace_back(Parameter{sides[0], {}});
     for (const std::string& value : values) parameter.values.push_back(parse_value(value));
     if (std::ranges::count(narrowing.parameters, sides[0], &Parameter::name) > 1) {
-      refuse_usage(fmt::format("--set names {0} twice; list its values once, as in {0}=A,B", sides[0]));
+      refuse_input(fmt::format("--set names {0} twice; list its values once, as in {0}=A,B", sides[0]));
     }
   }
   return narrowing;
@@ -107,9 +108,9 @@ void read_problems(const Flags& flags, Invocation& invocation) {
   invocation.jobs = static_cast<size_t>(flags.number("jobs", 1, 256).value_or(default_jobs()));
   invocation.compile_timeout = flags.duration("compile-timeout").value_or(default_compile_timeout);
 
-  if (flags.has("device") && flags.has("devices")) refuse_usage("give only one of --device and --devices");
+  if (flags.has("device") && flags.has("devices")) refuse_input("give only one of --device and --devices");
   if (int{flags.has("device")} + int{flags.has("gpu")} + int{flags.has("arch")} > 1) {
-    refuse_usage("give only one of --device, --gpu and --arch");
+    refuse_input("give only one of --device, --gpu and --arch");
   }
   invocation.devices = read_devices(flags);
   if (flags.has("gpu")) invocation.stored_gpu = flags.text("gpu");
@@ -133,14 +134,14 @@ Invocation parse_invocation(std::vector<std::string> arguments, const Environmen
   Invocation invocation{.verb = command.verb, .environment = environment, .json = flags.has("json")};
   if (flags.has("db")) {
     invocation.environment.databases = database_list(flags.text("db"), DatabaseList::Origin::Caller);
-    if (invocation.environment.databases.paths.empty()) refuse_usage("--db needs a file's name");
+    if (invocation.environment.databases.paths.empty()) refuse_input("--db needs a file's name");
   }
   invocation.files = flags.files();
   invocation.out = flags.text("out");
   if (command.verb == Verb::Replay && invocation.files.empty())
-    refuse_usage("the file is missing, as in: autotune replay space.csv");
+    refuse_input("the file is missing, as in: autotune replay space.csv");
   if (command.verb == Verb::Merge && (invocation.files.empty() || invocation.out.empty())) {
-    refuse_usage("name the files to merge and the one to add them to, as in: autotune db merge a.db b.db --out all.db");
+    refuse_input("name the files to merge and the one to add them to, as in: autotune db merge a.db b.db --out all.db");
   }
   invocation.batch_size = flags.number("batch-size", 1, no_limit).value_or(8);
   invocation.search = read_search(flags);

@@ -1,6 +1,7 @@
 #include "cli/arguments/usage.hpp"
 
 #include "cli/arguments/flags.hpp"
+#include "core/failure.hpp"
 #include "core/text.hpp"
 
 namespace autotune {
@@ -91,7 +92,7 @@ const CommandSpec& take_command(std::vector<std::string>& arguments) {
     if (command.name == name) return command;
     if (!command.name.empty()) names.emplace_back(command.name);
   }
-  refuse_usage(unknown_name("command", name, names) + " (tuning needs no command: autotune --shape MxNxK)");
+  refuse_input(unknown_name("command", name, names) + " (tuning needs no command: autotune --shape MxNxK)");
 }
 
 po::options_description options_of(Verb verb) {

@@ -30,7 +30,7 @@ void run_list(const Invocation& invocation) {
     const std::optional<gemm::Gemm> known = as_known_gemm(problem);
     const db::Gpu& gpu = winner.key.gpu;
     const db::Candidate& candidate = winner.finalist.candidate;
-    const db::Benchmark benchmark = winner.benchmark.value_or(db::Benchmark{.timing = winner.finalist.timing});
+    const db::Benchmark benchmark = winner.figures();
     const double seconds = benchmark.timing.seconds;
     table.push_back({gpu.name, known ? format_type(*known) : problem.operation,
                      known ? format_shape(*known) : winner.key.sizes + " " + winner.key.variant, format_time(seconds),

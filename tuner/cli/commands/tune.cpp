@@ -12,12 +12,11 @@ namespace {
 
 Measured read_measured(const db::Database& database, const db::Key& key, bool was_stored) {
   const db::Winner winner = database.winner(key).value();
-  const auto& [candidate, timing] = winner.finalist;
+  const db::Candidate& candidate = winner.finalist.candidate;
   Json details{
       {"database", database.path().string()}, {"already_stored", was_stored}, {"trials", database.trial_count(key)}};
   add_race(details, winner);
-  return {candidate.template_name, candidate.config, winner.benchmark.value_or(db::Benchmark{.timing = timing}),
-          format_race(winner), details};
+  return {candidate.template_name, candidate.config, winner.figures(), format_race(winner), details};
 }
 
 }  // namespace

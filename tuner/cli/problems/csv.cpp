@@ -15,20 +15,18 @@
 namespace autotune {
 namespace {
 
-[[noreturn]] void refuse_csv(const std::string& message) { throw Failure(Cause::BadInput, message); }
-
 /// Comments become empty, so that every line keeps its number.
 std::vector<std::string> read_lines(const std::string& path, int64_t most_bytes) {
   std::ifstream file(path, std::ios::binary);
-  if (!file) refuse_csv(std::generic_category().message(errno));
+  if (!file) refuse_input(std::generic_category().message(errno));
   std::string text;
   for (std::string block(1 << 16, '\0'); file && std::ssize(text) <= most_bytes;) {
-    if (file.read(block.data(), std::ssize(block)).bad()) refuse_csv(std::generic_category().message(errno));
+    if (file.read(block.data(), std::ssize(block)).bad()) refuse_input(std::generic_category().message(errno));
     text.append(block, 0, static_cast<size_t>(file.gcount()));
   }
-  if (text.find('\0') != std::string::npos) refuse_csv("it is not UTF-8 text; save it as CSV in UTF-8");
+  if (text.find('\0') != std::string::npos) refuse_input("it is not UTF-8 text; save it as CSV in UTF-8");
   if (std::ssize(text) > most_bytes)
-    refuse_csv(fmt::format("it is larger than {}; split it", format_bytes(most_bytes)));
+    refuse_input(fmt::format("it is larger than {}; split it", format_bytes(most_bytes)));
   boost::erase_all(text, "\xEF\xBB\xBF");
   boost::replace_all(text, "\r\n", "\n");
   std::vector<std::string> lines;
@@ -64,10 +62,10 @@ std::optional<CsvHeader> as_header(const std::string& line, const CsvFormat& for
     std::ranges::transform(header.spellings, std::back_inserter(header.columns), as_column_name);
     const auto is_there = [&](const std::string& name) { return std::ranges::count(header.columns, name) > 0; };
     if (!std::ranges::all_of(format.required_columns, is_there)) continue;
-    if (header.columns.size() > 1024) refuse_csv("it has more than 1024 columns");
+    if (header.columns.size() > 1024) refuse_input("it has more than 1024 columns");
     for (size_t i = 0; i < header.columns.size(); ++i) {
       if (!header.is_ignored(i) && std::ranges::count(header.columns, header.columns[i]) > 1) {
-        refuse_csv(fmt::format("there are two columns '{}'", header.columns[i]));
+        refuse_input(fmt::format("there are two columns '{}'", header.columns[i]));
       }
     }
     return header;
@@ -77,13 +75,13 @@ std::optional<CsvHeader> as_header(const std::string& line, const CsvFormat& for
 
 /// Empty for a blank row.
 Cells as_row(const std::string& line, const CsvHeader& header) {
-  if (std::ranges::count(line, '"') % 2 != 0) refuse_csv("a quote is not closed; keep each row on one line");
+  if (std::ranges::count(line, '"') % 2 != 0) refuse_input("a quote is not closed; keep each row on one line");
   Cells cells = split_cells(line, header.separator);
   // Files that were joined repeat their header.
   if (cells.empty() || std::ranges::equal(cells, header.columns, {}, as_column_name)) return {};
   if (cells.size() > header.columns.size()) {
-    refuse_csv(fmt::format("it has {} cells, and the header only {}; a cell that holds '{}' needs quotes", cells.size(),
-                           header.columns.size(), header.separator));
+    refuse_input(fmt::format("it has {} cells, and the header only {}; a cell that holds '{}' needs quotes",
+                             cells.size(), header.columns.size(), header.separator));
   }
   cells.resize(header.columns.size());
   return cells;
@@ -108,19 +106,19 @@ void read_csv(const std::string& path, const CsvFormat& format, const std::funct
       }
     }
   } catch (const Failure& failure) {
-    refuse_csv(fmt::format("{}{}: {}", path, line > 0 ? fmt::format(":{}", line) : "", failure.what()));
+    refuse_input(fmt::format("{}{}: {}", path, line > 0 ? fmt::format(":{}", line) : "", failure.what()));
   }
   if (!header) {
-    refuse_csv(
+    refuse_input(
         fmt::format("{}: it has no header. One line must name the columns, between commas, semicolons or tabs, "
                     "and among them {}",
                     path, fmt::join(format.required_columns, ", ")));
   }
-  if (!has_rows) refuse_csv(path + ": it has no rows below its header");
+  if (!has_rows) refuse_input(path + ": it has no rows below its header");
 }
 
 void refuse_if_totals(const std::string& cell) {
-  if (lower_case(cell) == "total") refuse_csv("a row of totals is not one to tune; delete it, or change the word");
+  if (lower_case(cell) == "total") refuse_input("a row of totals is not one to tune; delete it, or change the word");
 }
 
 }  // namespace autotune

@@ -14,8 +14,6 @@
 namespace autotune {
 namespace {
 
-[[noreturn]] void refuse_problem(const std::string& message) { throw Failure(Cause::BadInput, message); }
-
 bool read_truth(std::string_view field, const std::string& text) {
   constexpr std::array<std::string_view, 6> names{"0", "1", "no", "yes", "false", "true"};
   return index_of_name(field, text, names) % 2 == 1;
@@ -52,7 +50,7 @@ void Description::set_m(const std::string& text) {
   given_.shape.m = read_size("m", first);
   if (last) last_m_ = read_size("m", *last);
   if (last_m_ && *last_m_ < given_.shape.m)
-    refuse_problem(fmt::format("m is '{}'; a range starts with its smaller end", text));
+    refuse_input(fmt::format("m is '{}'; a range starts with its smaller end", text));
 }
 
 Description Description::as_row_defaults() const {
@@ -78,22 +76,22 @@ gemm::Gemm Description::problem_at(int64_t m) const {
   problem.shape.m = m;
   problem.out = out_.value_or(gemm::default_output(problem.in));
   if (problem.out != ElementType::F32 && problem.out != gemm::default_output(problem.in)) {
-    refuse_problem(fmt::format("{} inputs cannot give {}; leave out {}, or make it f32", name_of(problem.in),
-                               name_of(problem.out), spelled("out_dtype")));
+    refuse_input(fmt::format("{} inputs cannot give {}; leave out {}, or make it f32", name_of(problem.in),
+                             name_of(problem.out), spelled("out_dtype")));
   }
   const bool is_f32 = problem.in == ElementType::F32;
   const std::optional<gemm::Math> math = is_f32 && !math_ ? math_if_f32_ : math_;
   problem.math = math.value_or(gemm::Math::Fma);
   if (problem.math != gemm::Math::Fma && !is_f32) {
-    refuse_problem(fmt::format("{} applies only to {} f32", spelled("math"), spelled("dtype")));
+    refuse_input(fmt::format("{} applies only to {} f32", spelled("math"), spelled("dtype")));
   }
 
   problem = as_called(problem);
   const auto align = [&](char operand, int64_t packed, ElementType type) {
     const int64_t bytes = alignments_.at(static_cast<size_t>(operand - 'A')).value_or(packed);
     if (bytes < size_of(type)) {
-      refuse_problem(fmt::format("{} gives {} only {} bytes; {} needs a power of two from {}", spelled("align"),
-                                 operand, bytes, name_of(type), size_of(type)));
+      refuse_input(fmt::format("{} gives {} only {} bytes; {} needs a power of two from {}", spelled("align"), operand,
+                               bytes, name_of(type), size_of(type)));
     }
     return bytes;
   };
@@ -112,15 +110,15 @@ std::string Description::spelled(std::string_view field) const {
 
 int64_t Description::read_size(std::string_view field, const std::string& text) const {
   if (split_range(text).second)
-    refuse_problem(fmt::format("{} is '{}'; only m may be a range, with two ends", spelled(field), text));
+    refuse_input(fmt::format("{} is '{}'; only m may be a range, with two ends", spelled(field), text));
   const int64_t size = parse_integer(text).value_or(0);
   if (size < 1 || size > gemm::most_operand_bytes) {
-    refuse_problem(fmt::format("{} is '{}'; it must be a whole number from 1 to {}, in plain digits", spelled(field),
-                               text, gemm::most_operand_bytes));
+    refuse_input(fmt::format("{} is '{}'; it must be a whole number from 1 to {}, in plain digits", spelled(field),
+                             text, gemm::most_operand_bytes));
   }
   // As in 1,024,512, which may be one number.
   if (text[0] == '0') {
-    refuse_problem(
+    refuse_input(
         fmt::format("{} is '{}', which starts with a zero; write sizes without separators", spelled(field), text));
   }
   return size;
@@ -129,7 +127,7 @@ int64_t Description::read_size(std::string_view field, const std::string& text) 
 int64_t Description::read_alignment(std::string_view field, const std::string& text) const {
   const int64_t bytes = parse_integer(text).value_or(0);
   if (bytes < 1 || !std::has_single_bit(static_cast<uint64_t>(bytes))) {
-    refuse_problem(fmt::format("{} has '{}'; it needs a power of two", spelled(field), text));
+    refuse_input(fmt::format("{} has '{}'; it needs a power of two", spelled(field), text));
   }
   return std::min(bytes, gemm::best_alignment);
 }
@@ -137,8 +135,8 @@ int64_t Description::read_alignment(std::string_view field, const std::string& t
 void Description::set_alignments(const std::string& text) {
   const std::vector<std::string> pieces = split(text, ", ");
   if (pieces.size() != alignments_.size()) {
-    refuse_problem(fmt::format("{} is '{}'; it takes bytes for A, B and C, as in {}", spelled("align"), text,
-                               is_row_ ? "16 16 4" : "16,16,4"));
+    refuse_input(fmt::format("{} is '{}'; it takes bytes for A, B and C, as in {}", spelled("align"), text,
+                             is_row_ ? "16 16 4" : "16,16,4"));
   }
   for (size_t i = 0; i < pieces.size(); ++i) alignments_.at(i) = read_alignment("align", pieces[i]);
 }
@@ -155,7 +153,7 @@ gemm::Gemm Description::as_called(const gemm::Gemm& wanted) const {
     plain = read_call(args, Pointers::MayBeNull).problem;
   } catch (const Failure&) {
     const std::string cause = "a matrix, with its batches, would take 1 TiB or more";
-    if (is_row_) refuse_problem(cause);
+    if (is_row_) refuse_input(cause);
     refuse_shape(fmt::format("{}x{}x{}", wanted.shape.m, wanted.shape.n, wanted.shape.k), cause);
   }
   plain.bias = wanted.bias;

@@ -18,8 +18,6 @@ namespace {
 constexpr const char* time_column = "time_ms";
 constexpr size_t most_values = 1024;
 
-[[noreturn]] void refuse_recording(const std::string& message) { throw Failure(Cause::BadInput, message); }
-
 class RecordingReader {
  public:
   void read_header(const CsvHeader& header) {
@@ -28,7 +26,7 @@ class RecordingReader {
         recording.parameters.push_back({header.spellings[i], {}});
       }
     }
-    if (recording.parameters.empty()) refuse_recording("it has no column for a parameter");
+    if (recording.parameters.empty()) refuse_input("it has no column for a parameter");
     known_.resize(recording.parameters.size());
   }
 
@@ -42,7 +40,7 @@ class RecordingReader {
       }
     }
     if (const auto [first, is_new] = lines_.emplace(row.choices, line); !is_new) {
-      refuse_recording(fmt::format("line {} has the same config; keep one row for each", first->second));
+      refuse_input(fmt::format("line {} has the same config; keep one row for each", first->second));
     }
     recording.rows.push_back(std::move(row));
   }
@@ -52,7 +50,7 @@ class RecordingReader {
  private:
   uint32_t read_choice(size_t which, std::string cell) {
     Parameter& parameter = recording.parameters[which];
-    if (cell.empty()) refuse_recording(parameter.name + " is missing; only time_ms may be empty");
+    if (cell.empty()) refuse_input(parameter.name + " is missing; only time_ms may be empty");
     refuse_if_totals(cell);
     // A column that went through floating point still holds whole numbers.
     if (cell.ends_with(".0")) cell.resize(cell.size() - 2);
@@ -60,8 +58,8 @@ class RecordingReader {
     const auto [known, is_new] = known_[which].try_emplace(value, parameter.values.size());
     if (is_new) parameter.values.push_back(value);
     if (parameter.values.size() > most_values) {
-      refuse_recording(fmt::format("{} has more than {} values; if it is no parameter, start its name with _",
-                                   parameter.name, most_values));
+      refuse_input(fmt::format("{} has more than {} values; if it is no parameter, start its name with _",
+                               parameter.name, most_values));
     }
     return known->second;
   }
@@ -72,14 +70,14 @@ class RecordingReader {
     std::string text = cell;
     if (const size_t mark = text.find_first_of(separator == ',' ? "." : ".,"); mark != std::string::npos) {
       if (std::exchange(decimal_mark_, text[mark]) == (text[mark] == '.' ? ',' : '.')) {
-        refuse_recording(fmt::format("time_ms is '{}', but other times have another decimal mark", cell));
+        refuse_input(fmt::format("time_ms is '{}', but other times have another decimal mark", cell));
       }
       text[mark] = '.';
     }
     double milliseconds = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), milliseconds);
     if (error != std::errc() || end != text.data() + text.size() || !std::isnormal(milliseconds) || milliseconds < 0) {
-      refuse_recording(fmt::format(
+      refuse_input(fmt::format(
           "time_ms is '{}'; it must be a positive number without thousands separators, or empty if the config failed",
           cell));
     }
@@ -98,7 +96,7 @@ Recording read_recording(const std::string& path) {
   read_csv(path, {{time_column}, 64 << 20}, std::bind_front(&RecordingReader::read_header, &reader),
            std::bind_front(&RecordingReader::read_row, &reader));
   if (std::ranges::none_of(reader.recording.rows, [](const Recording::Row& row) { return row.time.has_value(); })) {
-    refuse_recording(path + ": no row has a time");
+    refuse_input(path + ": no row has a time");
   }
   return std::move(reader.recording);
 }

@@ -21,8 +21,6 @@ const CsvFormat& workload_format() {
   return format;
 }
 
-[[noreturn]] void refuse_workload(const std::string& message) { throw Failure(Cause::BadInput, message); }
-
 /// An unknown column is refused, because it may be meant to change the problem, as `transpose_b` would be.
 void check_columns(const CsvHeader& header) {
   std::vector<std::string> known{"label"};
@@ -30,10 +28,10 @@ void check_columns(const CsvHeader& header) {
   for (size_t i = 0; i < header.columns.size(); ++i) {
     const std::string& column = header.columns[i];
     if (!header.is_ignored(i) && std::ranges::count(known, column) == 0) {
-      refuse_workload(unknown_name("column", column, known) + " (a column whose name starts with _ is ignored)");
+      refuse_input(unknown_name("column", column, known) + " (a column whose name starts with _ is ignored)");
     }
     if (column.starts_with("align_") && std::ranges::count(header.columns, "align") > 0) {
-      refuse_workload(fmt::format("keep only one of the columns 'align' and '{}'", column));
+      refuse_input(fmt::format("keep only one of the columns 'align' and '{}'", column));
     }
   }
 }
@@ -44,7 +42,7 @@ std::vector<Case> read_row(const CsvHeader& header, const Cells& cells, size_t l
     const std::string& column = header.columns[i];
     if (cells[i].empty()) {
       if (std::ranges::count(workload_format().required_columns, column) > 0)
-        refuse_workload(column + " is missing; every row needs m, n and k");
+        refuse_input(column + " is missing; every row needs m, n and k");
     } else if (column == "label") {
       label = cells[i];
     } else if (!header.is_ignored(i)) {
@@ -74,7 +72,7 @@ std::vector<Case> read_workload(const std::string& path, const Description& flag
       each.is_repeat = !known.empty();
       if (known.insert(each.label).second) cases.push_back(each);
     }
-    if (cases.size() > most_cases) refuse_workload(fmt::format("it makes more than {} problems; split it", most_cases));
+    if (cases.size() > most_cases) refuse_input(fmt::format("it makes more than {} problems; split it", most_cases));
   });
   return cases;
 }

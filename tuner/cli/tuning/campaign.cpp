@@ -177,8 +177,7 @@ void Campaign::finish_turn(const Lane& lane, const Turn& turn, const Meanwhile& 
     if (turn.failure) std::rethrow_exception(turn.failure);
     const auto [winner, was_stored] = tune(lane, *turn.tuning, problem, during_race);
     fate = was_stored ? Fate::WasStored : Fate::Tuned;
-    outcome = format_result(winner.benchmark.value_or(db::Benchmark{.timing = winner.finalist.timing})) +
-              (was_stored ? ", already stored" : "");
+    outcome = format_result(winner.figures()) + (was_stored ? ", already stored" : "");
   } catch (const Failure& failure) {
     const std::lock_guard lock(mutex_);
     lane.kind.failures.add(problem, failure);

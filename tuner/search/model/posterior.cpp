@@ -7,7 +7,7 @@
 namespace autotune {
 namespace {
 
-/// Adds `factors[i] * rows[i]` for the first `count` rows, from a column on. Four rows a pass, since the search spends
+/// Adds `factors[i] * rows[i]` for each factor, from a column on. Four rows a pass, since the search spends
 /// most of its time here.
 void add_rows(std::vector<float>& sum, const std::vector<std::vector<float>>& rows, std::span<const double> factors,
               size_t first) {
