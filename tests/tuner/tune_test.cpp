@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "schedule/hints.hpp"
 #include "support/matchers.hpp"
 #include "support/problems.hpp"
 #include "support/shell.hpp"
@@ -218,6 +219,23 @@ TEST_F(Scheduler, AnotherDatabasesWinnerIsRacedEvenIfThisOneHasItsOwn) {
   others_ = Winners({{folder_ / "all.db"}}, {});
   job_.options.seed = 1;
   EXPECT_EQ(winner(), best_block);
+}
+
+TEST_F(Scheduler, ASpentBudgetStillTriesEveryDatabasesWinner) {
+  store_winner(folder_ / "slow.db", cube(256), job_.device, "direct", "block_x=1 block_y=64");
+  store_winner(folder_ / "fast.db", cube(256), job_.device, "direct", best_block);
+  others_ = Winners({{folder_ / "slow.db", folder_ / "fast.db"}}, {});
+  budget_ = Seconds(0);
+  EXPECT_EQ(winner(), best_block);
+  EXPECT_EQ(measurer_.measured, 2);
+}
+
+TEST_F(Scheduler, AnInterruptedSearchIsNotItsOwnSibling) {
+  database_.add_trials(to_key(job_.problem, job_.device), std::vector<db::Trial>(1));
+  const Workshop workshop{builder_, measurer_, database_, others_};
+  EXPECT_FALSE(Hints(job_, workshop).has_close_sibling());
+  job_.problem = gemm::to_problem(cube(320));
+  EXPECT_TRUE(Hints(job_, workshop).has_close_sibling());
 }
 
 TEST_F(Scheduler, TheStoredWinnerOutlivesAFailureOfTheMachine) {

@@ -47,7 +47,8 @@ bool Hints::is_sibling(const Neighbour& neighbour) const {
 }
 
 bool Hints::has_close_sibling() const {
-  return std::any_of(nearest_.begin(), nearest_.upper_bound(farthest_close_sibling),
+  // At distance 0 is the problem itself, if its search was interrupted.
+  return std::any_of(nearest_.upper_bound(0), nearest_.upper_bound(farthest_close_sibling),
                      [&](const auto& entry) { return is_sibling(entry.second); });
 }
 

@@ -138,12 +138,19 @@ void Search::start(const Entry& entry, std::optional<Point> point) {
 bool Search::try_all(std::optional<Seconds> budget, Progress& progress) {
   suggest_winners();  // The problem before this one may have ended since.
   tariff_.start_rationing();
+  bool is_whole = true;
   for (propose(ready_ahead); !pending_.empty(); propose(0)) {
     throw_if_interrupted();
     ledger_.commit_if_due();
-    if (const std::optional<Seconds> best = final_.best_time(); budget && best) {
+    if (const std::optional<Seconds> best = final_.best_time(); budget && best && is_whole) {
       const Seconds closing = std::min(*budget * closing_share, Seconds(1) + 60 * *best);
-      if (Clock::now() - started_at_ + closing > *budget) return false;
+      is_whole = Clock::now() - started_at_ + closing <= *budget;
+    }
+    if (!is_whole) {
+      // A stored winner that was not tried would be replaced unbeaten.
+      unproposed_ = 0;
+      pending_.remove_if([](const Pending& each) { return each.point.has_value(); });
+      if (pending_.empty()) break;
     }
     const auto ready =
         std::ranges::find_if(pending_, [](const Pending& each) { return each.building.build.is_ready(); });
@@ -158,7 +165,7 @@ bool Search::try_all(std::optional<Seconds> budget, Progress& progress) {
     if (ready->point) progress.trial_finished(trial, is_best);
     pending_.erase(ready);
   }
-  return true;
+  return is_whole;
 }
 
 Outcome Search::measure(const Building& building) {

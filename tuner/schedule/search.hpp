@@ -18,7 +18,8 @@ class Search {
   Search(const TuneJob& job, const Workshop& workshop, const Templates& templates, std::string description,
          const std::vector<Entry>& holders);
 
-  /// Trials are kept however it ends. The budget covers the race too, but not the first trial that works.
+  /// Trials are kept however it ends. The budget covers the race too, but not the first trial that works, nor
+  /// those of the holders.
   db::Race run(std::optional<Seconds> budget, Progress& progress, const Meanwhile& during_race);
 
  private:
