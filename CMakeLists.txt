@@ -27,6 +27,8 @@ add_subdirectory(templates)
 add_subdirectory(db)
 add_subdirectory(runtime)
 add_subdirectory(tuner)
+add_subdirectory(db/shipped)
+add_subdirectory(benchmarks)
 include(cmake/install.cmake)
 
 if(AUTOTUNE_TESTS)

@@ -1,70 +1,20 @@
 #!/usr/bin/env python3
 """Measures the tuner itself, for docs/tuning.md. Runs that have ended are kept in FOLDER, and are not repeated."""
 
-import argparse
 import csv
 import json
 import os
 import shutil
-import signal
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean, mean, median
-from threading import Event, Thread
-from typing import Any
 
-Json = dict[str, Any]
-Words = Sequence[object]
+from runs import PROGRAM, Json, resident_mib, run, run_chosen, start, write_workload
 
 SUITE = Path(__file__).resolve().parent / "suite.csv"
-PROGRAM = os.environ.get("AUTOTUNE", "autotune")
 DEFAULT_TRIALS = 128
-
-
-def resident_mib(session: int) -> float:
-    pages = 0
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            fields = path.read_text().rpartition(")")[2].split()
-        except OSError:  # It has ended since.
-            continue
-        pages += int(fields[21]) if int(fields[3]) == session else 0
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
-
-
-def start(home: Path, words: Words, **streams: Any) -> subprocess.Popen[str]:
-    """`home` holds the run's database and its compiled kernels."""
-    environment = {**os.environ, "XDG_CACHE_HOME": str(home), "AUTOTUNE_DB": str(home / "tuning.db")}
-    home.mkdir(parents=True, exist_ok=True)
-    return subprocess.Popen([PROGRAM, *map(str, words)], env=environment, text=True, start_new_session=True, **streams)
-
-
-def run(home: Path, name: str, words: Words, watch_memory: bool = False) -> Json:
-    """The command's JSON, with its `wall_seconds` and the `peak_mib` of all its processes together."""
-    kept = home / f"{name}.json"
-    if not kept.exists():
-        started_at = time.monotonic()
-        process = start(home, [*words, "--json"], stdout=subprocess.PIPE)
-        readings, ended = [0.0], Event()
-
-        def watch() -> None:
-            while watch_memory and not ended.wait(0.1):
-                readings.append(resident_mib(process.pid))
-
-        Thread(target=watch, daemon=True).start()
-        try:
-            output = process.communicate()[0]
-        finally:
-            ended.set()
-            process.terminate()
-            process.wait()
-        if process.returncode != 0:
-            raise SystemExit(f"{name} in {home} ended with status {process.returncode}")
-        figures = {"wall_seconds": time.monotonic() - started_at, "peak_mib": max(readings)}
-        kept.write_text(json.dumps({**json.loads(output), **figures}))
-    return dict(json.loads(kept.read_text()))
 
 
 def first_of_each_label() -> list[dict[str, str]]:
@@ -72,14 +22,6 @@ def first_of_each_label() -> list[dict[str, str]]:
     for row in csv.DictReader(SUITE.read_text().splitlines()):
         firsts.setdefault(row["label"], row)
     return list(firsts.values())
-
-
-def write_workload(path: Path, rows: Sequence[Json]) -> Path:
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 def speed(folder: Path) -> None:
@@ -155,16 +97,6 @@ def replay(folder: Path) -> None:
         print(f"{trials} trials: {mean(scores):.3f} of the optimum; the longest command took {max(seconds):.2f} s")
 
 
-def main() -> None:
-    benchmarks: dict[str, Callable[[Path], None]] = {each.__name__: each for each in (speed, quality, scale, replay)}
-    parser = argparse.ArgumentParser(description=__doc__, epilog="The variable AUTOTUNE names the program.")
-    parser.add_argument("benchmark", choices=benchmarks)
-    parser.add_argument("folder", type=Path, metavar="FOLDER")
-    arguments = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the tuner is ended too.
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    benchmarks[arguments.benchmark](arguments.folder.resolve())
-
-
 if __name__ == "__main__":
-    main()
+    os.environ["AUTOTUNE_SHIPPED"] = ""  # They would give the answers away.
+    run_chosen(__doc__, [speed, quality, scale, replay])

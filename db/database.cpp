@@ -1,6 +1,8 @@
 #include "database.hpp"
 
-#include "schema.hpp"
+#include <unistd.h>
+
+#include <cstdlib>
 
 namespace autotune::db {
 namespace {
@@ -16,6 +18,10 @@ constexpr std::string_view select_winners =
 // Braces evaluate from left to right, which is the order of the columns.
 Candidate read_candidate(Statement& row) { return {row.text(), row.text(), row.text(), row.text()}; }
 
+Key read_key(Statement& row) {
+  return {{row.text(), row.integer(), row.integer(), row.text()}, row.text(), row.text(), row.text()};
+}
+
 Timing read_timing(Statement& row) { return {row.real(), row.real(), row.real(), row.integer()}; }
 
 std::optional<Timing> read_optional_timing(Statement& row) {
@@ -25,7 +31,7 @@ std::optional<Timing> read_optional_timing(Statement& row) {
 }
 
 Winner read_winner(Statement& row) {
-  Winner winner{.key = {{row.text(), row.integer(), row.integer(), row.text()}, row.text(), row.text(), row.text()},
+  Winner winner{.key = read_key(row),
                 .race_id = row.integer(),
                 .finalist = {read_candidate(row), read_timing(row)},
                 .cache = row.text(),
@@ -52,7 +58,13 @@ void bind_timing(Statement& statement, const std::optional<Timing>& timing) {
 
 }  // namespace
 
-Database::Database(Connection connection) : connection_(std::move(connection)), has_schema_(has_schema(connection_)) {}
+void Database::Remove::operator()(std::filesystem::path* path) const {
+  unlink(path->c_str());
+  delete path;
+}
+
+Database::Database(Connection connection, TemporaryPath temporary)
+    : temporary_(std::move(temporary)), connection_(std::move(connection)), version_(version_of(connection_)) {}
 
 Database Database::open_to_read(const std::filesystem::path& path) {
   return Database(Connection(path, Connection::Mode::Read));
@@ -62,24 +74,41 @@ Database Database::open_to_write(const std::filesystem::path& path) {
   std::error_code error;
   std::filesystem::create_directories(std::filesystem::absolute(path).parent_path(), error);
   if (error) throw Error(path.string() + ": cannot create its folder: " + error.message());
-  Connection connection(path, Connection::Mode::Write);
-  create_schema_if_missing(connection);
-  require_integrity(connection);
+  Database database(Connection(path, Connection::Mode::Write));
+  if (database.pack_label()) throw Error(path.string() + ": it is a pack, which is never written to");
+  require_integrity(database.connection_);
+  migrate(database.connection_);
+  database.version_ = format_version;
   // SQLite opens a read-only file or folder without complaint. Find out now, not after the first measurements.
-  connection.execute("BEGIN IMMEDIATE; PRAGMA user_version = " + std::to_string(format_version) + "; ROLLBACK");
-  return Database(std::move(connection));
+  database.connection_.execute("BEGIN IMMEDIATE; PRAGMA user_version = " + std::to_string(format_version) +
+                               "; ROLLBACK");
+  return database;
 }
 
-Database Database::create_throwaway(const std::filesystem::path& path) {
-  Connection connection(path, Connection::Mode::Write);
+Database Database::create_temporary(const std::filesystem::path& folder, int64_t version) {
+  std::string name = folder / ".autotune-XXXXXX";
+  const int file = mkstemp(name.data());
+  if (file < 0)
+    throw Error("cannot create a file in " + folder.string() + ": " + std::generic_category().message(errno));
+  close(file);
+  TemporaryPath temporary(new std::filesystem::path(name));
+  Connection connection(name, Connection::Mode::Write);
   connection.execute("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY");
-  create_schema_if_missing(connection);
-  return Database(std::move(connection));
+  migrate(connection, version);
+  return Database(std::move(connection), std::move(temporary));
+}
+
+Database Database::upgraded() const {
+  Database copy = create_temporary(std::filesystem::temp_directory_path(), 0);
+  copy.connection_.copy_from(connection_);
+  migrate(copy.connection_);
+  copy.version_ = format_version;
+  return copy;
 }
 
 std::vector<Winner> Database::winners() const {
   std::vector<Winner> winners;
-  if (!has_schema_) return winners;
+  if (version_ == 0) return winners;
   Statement rows = connection_.query(std::string(select_winners) + " ORDER BY problem_id");
   while (rows.step()) winners.push_back(read_winner(rows));
   return winners;
@@ -93,12 +122,12 @@ std::optional<Winner> Database::winner(const Key& key) const {
 }
 
 void Database::for_each_key(std::string_view operation, const std::function<void(const Key&)>& visit) const {
-  if (!has_schema_) return;
+  if (version_ == 0) return;
   Statement rows = connection_.query(
-      "SELECT name, architecture, sm_count, operation, variant, sizes FROM problems JOIN gpus ON gpus.id = gpu_id"
-      " WHERE operation = ?",
+      "SELECT name, architecture, sm_count, facts, operation, variant, sizes FROM problems"
+      " JOIN gpus ON gpus.id = gpu_id WHERE ?1 IN (operation, '')",
       operation);
-  while (rows.step()) visit({{rows.text(), rows.integer(), rows.integer()}, rows.text(), rows.text(), rows.text()});
+  while (rows.step()) visit(read_key(rows));
 }
 
 std::vector<Trial> Database::trials(const Key& key) const {
@@ -160,7 +189,8 @@ int64_t Database::add_race(const Key& key, const Race& race) {
         .query(
             "INSERT INTO races (problem_id, search, cache, partial, margin, ties, noisy, finished_at)"
             " SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7,"
-            " max(strftime('%Y-%m-%dT%H:%M:%fZ', 'now'), coalesce(max(finished_at), ''))"
+            " max(strftime('%Y-%m-%dT%H:%M:%fZ', 'now'),"
+            "     ifnull(strftime('%Y-%m-%dT%H:%M:%fZ', max(finished_at), '+0.001 seconds'), ''))"
             " FROM races WHERE problem_id = ?1",
             find_or_add_problem(key), race.search, race.cache, int64_t{race.partial}, race.lead.margin, race.lead.ties,
             int64_t{race.lead.noisy})
@@ -190,7 +220,7 @@ void Database::add_benchmark(int64_t race_id, const Benchmark& benchmark) {
 }
 
 int64_t Database::find_problem(const Key& key) const {
-  if (!has_schema_) return 0;
+  if (version_ == 0) return 0;
   return connection_.integer(
       "SELECT problems.id FROM problems JOIN gpus ON gpus.id = gpu_id"
       " WHERE name = ? AND architecture = ? AND sm_count = ? AND operation = ? AND variant = ? AND sizes = ?",

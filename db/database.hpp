@@ -4,31 +4,55 @@
 #include <span>
 
 #include "records.hpp"
-#include "sqlite.hpp"
+#include "schema.hpp"
 
 namespace autotune::db {
 
-/// One database file. Rows are only ever added; a problem's winner is the first finalist of its newest race.
+struct Record;
+
+/// A part of a database.
+struct Subset {
+  /// Gets the problem's winner, if it has one. Left empty, it keeps all.
+  std::function<bool(const Key&, const Winner*)> keeps;
+  bool winners_only = false;  // Without trials, runners-up and older races.
+};
+
+/// How a stored config stands with today's templates.
+enum class Standing : uint8_t { Current, Stale, Invalid };
+using Judge = std::function<Standing(const Candidate&)>;
+
+struct Pruned {
+  int64_t trials = 0;
+  int64_t races = 0;
+};
+
+/// One database file. Only `prune` removes rows; a problem's winner is the first finalist of its newest race.
 class Database {
  public:
   /// Never creates or changes a file.
   static Database open_to_read(const std::filesystem::path& path);
 
-  /// Creates the file and its folder if they are missing. A file that is not ours is refused and left alone.
+  /// Creates the file and its folder if they are missing. An older format is upgraded. A pack, or a file that is not
+  /// ours, is refused and left alone.
   static Database open_to_write(const std::filesystem::path& path);
 
-  /// For a new file that need not survive a crash.
-  static Database create_throwaway(const std::filesystem::path& path);
+  /// A new file in the folder, which is deleted with this object unless it was renamed.
+  static Database create_temporary(const std::filesystem::path& folder = std::filesystem::temp_directory_path(),
+                                   int64_t version = format_version);
 
   [[nodiscard]] const std::filesystem::path& path() const { return connection_.path(); }
+  [[nodiscard]] int64_t version() const { return version_; }
 
   [[nodiscard]] std::vector<Winner> winners() const;
   [[nodiscard]] std::optional<Winner> winner(const Key& key) const;
   [[nodiscard]] std::vector<Trial> trials(const Key& key) const;
   [[nodiscard]] int64_t trial_count(const Key& key) const;
 
-  /// The keys that have trials or a winner, on any GPU, without their GPUs' facts.
+  /// The keys that have trials or a winner, on any GPU. An empty operation means all.
   void for_each_key(std::string_view operation, const std::function<void(const Key&)>& visit) const;
+
+  /// In an order that depends only on what the records hold.
+  void for_each_record(const std::function<void(const Record&)>& visit) const;
 
   /// Whether a run with these options went to its end, and its winner took part in the newest race.
   [[nodiscard]] bool has_finished(const Key& key, std::string_view search) const;
@@ -37,18 +61,45 @@ class Database {
   int64_t add_race(const Key& key, const Race& race);
   void add_benchmark(int64_t race_id, const Benchmark& benchmark);
 
-  /// Adds what another file has and this one lacks, or nothing if it fails. See `require_mergeable`.
-  void absorb(const std::filesystem::path& other);
+  /// Adds the trials and races that another file has and this one lacks, or nothing if it fails. The result does not
+  /// depend on the order of the files. See `require_mergeable`.
+  void absorb(const std::filesystem::path& other, const Subset& subset = {});
+
+  /// Removes the trials and races that are not current, but keeps a winner that is only stale. A problem for which
+  /// there is no judge is left alone.
+  Pruned prune(const std::function<Judge(const Key&)>& judge_for);
+
+  /// Reads all of the file, and throws if it is damaged or its rows do not fit together.
+  void check() const;
+
+  [[nodiscard]] std::optional<PackLabel> pack_label() const;
+  [[nodiscard]] std::vector<std::string> kernel_ids() const;
+  [[nodiscard]] std::optional<PackedKernel> kernel(const std::string& id) const;
+
+  /// As a race of its own, with its time and benchmark but without its runners-up.
+  void add_winner(const Winner& winner);
+  void make_pack(const PackLabel& label, std::span<const PackedKernel> kernels);
 
  private:
-  explicit Database(Connection connection);
+  friend class RecordWriter;
+
+  struct Remove {
+    void operator()(std::filesystem::path* path) const;
+  };
+  using TemporaryPath = std::unique_ptr<std::filesystem::path, Remove>;
+
+  explicit Database(Connection connection, TemporaryPath temporary = {});
+
+  /// A temporary copy, in today's format.
+  [[nodiscard]] Database upgraded() const;
 
   /// 0 if there is none.
   [[nodiscard]] int64_t find_problem(const Key& key) const;
   int64_t find_or_add_problem(const Key& key);
 
+  TemporaryPath temporary_;
   Connection connection_;
-  bool has_schema_;
+  int64_t version_;
 };
 
 /// Throws unless the file exists, is ours and is whole. It rolls back what a killed writer left unfinished.

@@ -1,17 +1,19 @@
 // The union of two databases. Rows are matched by what they hold, since ids mean nothing outside their file.
 #include "database.hpp"
-#include "schema.hpp"
 
 namespace autotune::db {
 namespace {
 
 constexpr const char* union_with_other = R"sql(
-INSERT OR IGNORE INTO main.gpus (name, architecture, sm_count, facts)
-SELECT name, architecture, sm_count, facts FROM other.gpus ORDER BY id;
+INSERT INTO main.gpus (name, architecture, sm_count, facts)
+SELECT name, architecture, sm_count, facts FROM other.gpus
+WHERE id IN (SELECT gpu_id FROM other.problems JOIN wanted USING (id)) ORDER BY id
+ON CONFLICT (name, architecture, sm_count) DO UPDATE SET facts = max(facts, excluded.facts);
 
 CREATE TEMP TABLE their_problems AS
 SELECT theirs.id AS their_id, our_gpu.id AS gpu_id, operation, variant, sizes
 FROM other.problems AS theirs
+JOIN wanted USING (id)
 JOIN other.gpus AS their_gpu ON their_gpu.id = theirs.gpu_id
 JOIN main.gpus AS our_gpu USING (name, architecture, sm_count);
 
@@ -26,9 +28,11 @@ INSERT INTO main.trials (problem_id, template, config, plan_hash, compiler, cach
 SELECT ours, template, config, plan_hash, compiler, cache, status, seconds, spread, error, samples, message,
        registers, spill_bytes, shared_bytes, search, stored_at
 FROM other.trials AS trial JOIN problem_ids ON theirs = problem_id
-WHERE NOT EXISTS (SELECT 1 FROM main.trials AS known
+WHERE (SELECT with_history FROM scope)
+  AND NOT EXISTS (SELECT 1 FROM main.trials AS known
                   WHERE known.problem_id = ours AND known.stored_at = trial.stored_at AND known.config = trial.config
-                    AND known.plan_hash = trial.plan_hash AND known.seconds IS trial.seconds)
+                    AND known.plan_hash = trial.plan_hash AND known.seconds IS trial.seconds
+                    AND known.status = trial.status AND known.search = trial.search)
 ORDER BY trial.id;
 
 CREATE TEMP TABLE race_ids AS
@@ -40,7 +44,8 @@ SELECT race.id AS theirs, ids.ours AS problem_id,
               race.id + (SELECT ifnull(max(id), 0) FROM main.races)) AS ours
 FROM other.races AS race
 JOIN other.finalists AS best ON best.race_id = race.id AND best.place = 1
-JOIN problem_ids AS ids ON ids.theirs = race.problem_id;
+JOIN problem_ids AS ids ON ids.theirs = race.problem_id
+WHERE (SELECT with_history FROM scope) OR race.id IN (SELECT race_id FROM other.winners);
 
 INSERT OR IGNORE INTO main.races
 SELECT ours, race_ids.problem_id, search, cache, partial, margin, ties, noisy, finished_at
@@ -48,12 +53,16 @@ FROM race_ids JOIN other.races ON id = theirs;
 
 INSERT OR IGNORE INTO main.finalists
 SELECT ours, place, template, config, plan_hash, compiler, seconds, spread, error, samples
-FROM race_ids JOIN other.finalists ON race_id = theirs;
+FROM race_ids JOIN other.finalists ON race_id = theirs WHERE place = 1 OR (SELECT with_history FROM scope);
 
-INSERT OR IGNORE INTO main.benchmarks
+-- Of two measurements of one winner, the slower stands.
+INSERT OR REPLACE INTO main.benchmarks
 SELECT ours, seconds, spread, error, samples, baseline, baseline_seconds, baseline_spread, baseline_error, baseline_samples
-FROM race_ids JOIN other.benchmarks ON race_id = theirs;
+FROM race_ids JOIN other.benchmarks AS theirs ON race_id = race_ids.theirs
+WHERE NOT EXISTS (SELECT 1 FROM main.benchmarks AS known WHERE known.race_id = ours AND known.seconds >= theirs.seconds);
 
+DROP TABLE wanted;
+DROP TABLE scope;
 DROP TABLE their_problems;
 DROP TABLE problem_ids;
 DROP TABLE race_ids;
@@ -64,14 +73,30 @@ DROP TABLE race_ids;
 void require_mergeable(const std::filesystem::path& path) {
   if (std::error_code unknown; !exists(path, unknown) && !unknown) throw Error(path.string() + ": no such file");
   const Connection connection(path, Connection::Mode::Write);
-  if (has_schema(connection)) require_integrity(connection);
+  if (version_of(connection) > 0) require_integrity(connection);
 }
 
-void Database::absorb(const std::filesystem::path& other) {
-  if (equivalent(other, path()) || !open_to_read(other).has_schema_) return;
+void Database::absorb(const std::filesystem::path& other, const Subset& subset) {
+  if (equivalent(other, path())) return;
+  const Database source = open_to_read(other);
+  if (source.version_ == 0) return;
+  if (source.version_ < format_version) return absorb(source.upgraded().path(), subset);
+
+  std::vector<int64_t> wanted;
+  source.for_each_key("", [&](const Key& key) {
+    const std::optional<Winner> its_winner = source.winner(key);
+    if (subset.winners_only && !its_winner) return;
+    if (!subset.keeps || subset.keeps(key, its_winner ? &*its_winner : nullptr))
+      wanted.push_back(source.find_problem(key));
+  });
   connection_.query("ATTACH ? AS other", absolute(other).string()).step();
   try {
-    connection_.transaction([&] { connection_.execute(union_with_other); });
+    connection_.transaction([&] {
+      connection_.execute("CREATE TEMP TABLE wanted (id INTEGER PRIMARY KEY); CREATE TEMP TABLE scope (with_history)");
+      connection_.query("INSERT INTO scope VALUES (?)", int64_t{!subset.winners_only}).step();
+      for (const int64_t id : wanted) connection_.query("INSERT INTO wanted VALUES (?)", id).step();
+      connection_.execute(union_with_other);
+    });
   } catch (const Error&) {
     connection_.execute("DETACH other");
     throw;

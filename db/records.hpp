@@ -20,6 +20,10 @@ struct Gpu {
   int64_t architecture = 0;
   int64_t sm_count = 0;
   std::string facts;
+
+  [[nodiscard]] bool is(const Gpu& other) const {
+    return name == other.name && architecture == other.architecture && sm_count == other.sm_count;
+  }
 };
 
 struct Key {
@@ -97,6 +101,20 @@ struct Winner {
 
   /// The benchmark, or without one the race's timing alone.
   [[nodiscard]] Benchmark figures() const { return benchmark.value_or(Benchmark{.timing = finalist.timing}); }
+};
+
+/// What a pack's kernels were made from.
+struct PackLabel {
+  std::string compiler;
+  std::string sources;
+};
+
+struct PackedKernel {
+  std::string id;
+  std::string architecture;
+  std::string entry;
+  std::string checksum;
+  std::string cubin;
 };
 
 }  // namespace autotune::db

@@ -1,11 +1,13 @@
 #include "schema.hpp"
 
+#include <array>
+
 #include "records.hpp"
 
 namespace autotune::db {
 namespace {
 
-constexpr const char* tables = R"sql(
+constexpr const char* first_tables = R"sql(
 CREATE TABLE gpus (
   id INTEGER PRIMARY KEY,
   name TEXT NOT NULL,
@@ -90,9 +92,56 @@ JOIN races ON races.id = (SELECT id FROM races WHERE problem_id = problems.id OR
 JOIN finalists ON race_id = races.id AND place = 1;
 )sql";
 
+// A winner no longer depends on ids, which a merge assigns in its own order. Races that shared a time keep their order.
+constexpr const char* packs_and_views = R"sql(
+CREATE TEMP TABLE new_times AS
+WITH RECURSIVE
+  ordered AS (SELECT id, problem_id, finished_at,
+                     row_number() OVER (PARTITION BY problem_id ORDER BY finished_at, id) AS nth FROM races),
+  spaced AS (SELECT * FROM ordered WHERE nth = 1
+             UNION ALL
+             SELECT next.id, next.problem_id,
+                    max(next.finished_at, strftime('%Y-%m-%dT%H:%M:%fZ', spaced.finished_at, '+0.001 seconds')), next.nth
+             FROM spaced JOIN ordered AS next ON next.problem_id = spaced.problem_id AND next.nth = spaced.nth + 1)
+SELECT id, finished_at FROM spaced;
+CREATE INDEX temp.new_time_of_race ON new_times (id);
+UPDATE races SET finished_at = (SELECT finished_at FROM new_times WHERE new_times.id = races.id);
+DROP TABLE new_times;
+
+DROP VIEW winners;
+CREATE VIEW winners AS
+SELECT gpus.name AS gpu, architecture, sm_count, facts, operation, variant, sizes, problem_id, race_id,
+       template, config, plan_hash, compiler, seconds, spread, error, samples, cache, partial, margin, ties, noisy,
+       finished_at, (SELECT baseline_seconds / seconds FROM benchmarks WHERE race_id = races.id) AS ratio
+FROM problems
+JOIN gpus ON gpus.id = gpu_id
+JOIN races ON races.id = (SELECT id FROM races JOIN finalists ON race_id = id AND place = 1
+                          WHERE problem_id = problems.id
+                          ORDER BY finished_at DESC, seconds, config, search LIMIT 1)
+JOIN finalists ON race_id = races.id AND place = 1;
+
+CREATE VIEW named_trials AS
+SELECT gpus.name AS gpu, architecture, sm_count, operation, variant, sizes, trials.*
+FROM trials JOIN problems ON problems.id = problem_id JOIN gpus ON gpus.id = gpu_id;
+
+CREATE TABLE pack (       -- One row in a pack, and none elsewhere.
+  compiler TEXT NOT NULL,
+  sources TEXT NOT NULL); -- The name and hash of each source of its kernels.
+
+CREATE TABLE kernels (
+  id TEXT PRIMARY KEY,    -- A hash of source, entry, options and architecture.
+  architecture TEXT NOT NULL,
+  entry TEXT NOT NULL,
+  checksum TEXT NOT NULL, -- Of the id and the cubin.
+  cubin BLOB NOT NULL);
+)sql";
+
+/// The nth takes a file from version n to the next. A released one never changes.
+constexpr std::array<const char*, format_version> migrations{first_tables, packs_and_views};
+
 }  // namespace
 
-bool has_schema(const Connection& connection) {
+int64_t version_of(const Connection& connection) {
   // One statement, so that all the values are from before or after another process creates the tables.
   Statement header = connection.query(
       "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master), page_size"
@@ -106,14 +155,16 @@ bool has_schema(const Connection& connection) {
   std::error_code error;
   const auto bytes = static_cast<int64_t>(file_size(connection.path(), error));
   if (!error && bytes % header.integer() != 0) throw Error(name + ": file is truncated, or is not a database");
-  if (owner == 0 && version == 0 && entries == 0) return false;
+  if (owner == 0 && version == 0 && entries == 0) return 0;
 
-  if (owner != application_id) throw Error(name + ": this SQLite file is not an autotune database");
-  if (version > format_version) {
-    throw Error(name + ": its format is version " + std::to_string(version) + " and this release reads up to version " +
-                std::to_string(format_version) + "; upgrade autotune");
-  }
-  return true;
+  if (owner != application_id || version < 1) throw Error(name + ": this SQLite file is not an autotune database");
+  if (version > format_version) throw Error(name + ": " + too_new(version));
+  return version;
+}
+
+std::string too_new(int64_t version) {
+  return "its format is version " + std::to_string(version) + " and this release reads up to version " +
+         std::to_string(format_version) + "; upgrade autotune";
 }
 
 void require_integrity(const Connection& connection) {
@@ -122,13 +173,14 @@ void require_integrity(const Connection& connection) {
   }
 }
 
-void create_schema_if_missing(const Connection& connection) {
-  if (has_schema(connection)) return;
+void migrate(const Connection& connection, int64_t version) {
+  if (version_of(connection) >= version) return;
   connection.transaction([&] {
-    if (has_schema(connection)) return;
-    connection.execute(tables);
-    connection.execute("PRAGMA application_id = " + std::to_string(application_id) +
-                       "; PRAGMA user_version = " + std::to_string(format_version));
+    for (int64_t step = version_of(connection); step < version; ++step) {
+      connection.execute(migrations.at(static_cast<size_t>(step)));
+      connection.execute("PRAGMA application_id = " + std::to_string(application_id) +
+                         "; PRAGMA user_version = " + std::to_string(step + 1));
+    }
   });
 }
 

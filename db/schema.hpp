@@ -6,14 +6,18 @@ namespace autotune::db {
 
 /// "ATUN", in the file's header.
 inline constexpr int64_t application_id = 0x4154554e;
-inline constexpr int64_t format_version = 1;
+inline constexpr int64_t format_version = 2;
 
-/// Whether the file has its tables; an empty file has none yet. Throws if it is not ours, or from a newer release.
-bool has_schema(const Connection& connection);
+/// 0 for an empty file. Throws if the file is not ours, or from a newer release.
+int64_t version_of(const Connection& connection);
+
+/// Why a format of this version cannot be read.
+std::string too_new(int64_t version);
 
 /// Reads the whole file, and throws if it is damaged.
 void require_integrity(const Connection& connection);
 
-void create_schema_if_missing(const Connection& connection);
+/// Creates or upgrades the tables, in one transaction.
+void migrate(const Connection& connection, int64_t version = format_version);
 
 }  // namespace autotune::db

@@ -29,6 +29,18 @@ void Statement::bind_one(std::string_view value) {
                                          value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
 }
 
+void Statement::bind_one(Blob value) {
+  connection_->check(
+      sqlite3_bind_blob64(statement_.get(), ++parameter_, value.bytes.data(), value.bytes.size(), SQLITE_TRANSIENT));
+}
+
+void Statement::bind_one(const Cell& value) {
+  if (const auto* number = std::get_if<int64_t>(&value)) return bind_one(*number);
+  if (const auto* number = std::get_if<double>(&value)) return bind_one(*number);
+  if (const auto* words = std::get_if<std::string>(&value)) return bind_one(*words);
+  bind_one(std::nullopt);
+}
+
 void Statement::bind_one(std::nullopt_t /*null*/) {
   connection_->check(sqlite3_bind_null(statement_.get(), ++parameter_));
 }
@@ -51,9 +63,22 @@ std::optional<double> Statement::optional_real() {
 }
 
 std::string Statement::text() {
-  const unsigned char* start = sqlite3_column_text(statement_.get(), column_);
+  const auto* start = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column_));
   return {start, start + sqlite3_column_bytes(statement_.get(), column_++)};
 }
+
+Cell Statement::cell() {
+  const int type = sqlite3_column_type(statement_.get(), column_);
+  if (type == SQLITE_INTEGER) return integer();
+  if (type == SQLITE_FLOAT) return real();
+  if (type != SQLITE_NULL) return text();
+  skip(1);
+  return {};
+}
+
+bool Statement::has_next() const { return column_ < sqlite3_column_count(statement_.get()); }
+
+std::string Statement::next_name() const { return sqlite3_column_name(statement_.get(), column_); }
 
 bool Statement::next_is_null() const { return sqlite3_column_type(statement_.get(), column_) == SQLITE_NULL; }
 
@@ -77,13 +102,21 @@ void Connection::execute(const std::string& script) const {
   check(sqlite3_exec(handle_.get(), script.c_str(), nullptr, nullptr, nullptr));
 }
 
+void Connection::copy_from(const Connection& source) const {
+  sqlite3_backup* backup = sqlite3_backup_init(handle_.get(), "main", source.handle_.get(), "main");
+  if (backup == nullptr) check(SQLITE_ERROR);
+  const int status = sqlite3_backup_step(backup, -1);
+  sqlite3_backup_finish(backup);
+  if (status != SQLITE_DONE) throw Error(source.path_.string() + ": " + sqlite3_errstr(status));
+}
+
 // After some errors SQLite has already rolled back, so a failure here means nothing.
 void Connection::roll_back() const { sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
 
 void Connection::check(int status) const {
   if (status == SQLITE_OK) return;
   if (sqlite3_extended_errcode(handle_.get()) == SQLITE_READONLY_ROLLBACK) {
-    throw Error(path_.string() + ": a writer was killed in mid-commit; the next tuning run on this file repairs it");
+    throw Error(path_.string() + ": a writer was killed in mid-commit; `autotune db check`, or tuning, repairs it");
   }
   throw Error(path_.string() + ": " + sqlite3_errmsg(handle_.get()));
 }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -14,6 +15,12 @@ struct sqlite3_stmt;
 namespace autotune::db {
 
 class Connection;
+
+using Cell = std::variant<std::monostate, int64_t, double, std::string>;
+
+struct Blob {
+  std::string_view bytes;
+};
 
 class Statement {
  public:
@@ -33,8 +40,11 @@ class Statement {
   int64_t integer();
   double real();
   std::optional<double> optional_real();
-  std::string text();
+  std::string text();  // Or a blob's bytes.
+  Cell cell();
 
+  [[nodiscard]] bool has_next() const;
+  [[nodiscard]] std::string next_name() const;
   [[nodiscard]] bool next_is_null() const;
   void skip(int columns) { column_ += columns; }
 
@@ -42,6 +52,9 @@ class Statement {
   void bind_one(int64_t value);
   void bind_one(double value);
   void bind_one(std::string_view value);
+  void bind_one(const std::string& value) { bind_one(std::string_view(value)); }
+  void bind_one(Blob value);
+  void bind_one(const Cell& value);
   void bind_one(std::nullopt_t);
   void bind_one(const std::optional<double>& value) { value ? bind_one(*value) : bind_one(std::nullopt); }
 
@@ -64,6 +77,9 @@ class Connection {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   void execute(const std::string& script) const;
+
+  /// Replaces all that this file holds.
+  void copy_from(const Connection& source) const;
 
   template <class... Values>
   [[nodiscard]] Statement query(std::string_view sql, const Values&... values) const {

@@ -15,6 +15,7 @@ target_include_directories(autotune INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_
 target_compile_definitions(autotune PRIVATE AUTOTUNE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(autotune PRIVATE autotune_runtime autotune_warnings)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
-target_link_options(autotune PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+# It stays loaded, since the driver may call it back when a graph ends.
+target_link_options(autotune PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:-z,nodelete)
 set_target_properties(autotune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                           LINK_DEPENDS ${exports})

@@ -3,7 +3,7 @@ include(GoogleTest)
 
 add_library(autotune_test_support STATIC support/gpu.cpp support/main.cpp support/product.cpp support/shell.cpp)
 target_include_directories(autotune_test_support PUBLIC .)
-target_link_libraries(autotune_test_support PUBLIC autotune_tuner nlohmann_json::nlohmann_json GTest::gmock
+target_link_libraries(autotune_test_support PUBLIC autotune_runtime autotune nlohmann_json::nlohmann_json GTest::gmock
                                                    autotune_warnings)
 
 add_executable(scripted_autotune support/scripted_autotune.cpp)
@@ -14,16 +14,35 @@ target_include_directories(faulty_worker PRIVATE .)
 target_link_libraries(faulty_worker PRIVATE autotune_tuner autotune_warnings)
 configure_file(support/faulty.cu ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/faulty.cu COPYONLY)
 
+# In a folder of its own, so that only the programs that link it take it for the driver.
+add_library(stand_in SHARED stand_in/driver.cpp stand_in/nvrtc.cpp)
+target_include_directories(stand_in PRIVATE . ../runtime)
+target_include_directories(stand_in SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR} ${NVRTC_INCLUDE_DIR})
+target_link_libraries(stand_in PRIVATE autotune_warnings)
+set_target_properties(stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+
 # Each folder is a program, which finds the others beside itself.
-foreach(folder IN ITEMS templates db runtime tuner gpu)
+foreach(folder IN ITEMS templates db runtime dispatch threads ship tuner gpu)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE autotune_test_support)
-  add_dependencies(${folder}_tests autotune_program scripted_autotune faulty_worker example_gemm)
+  target_compile_definitions(${folder}_tests PRIVATE AUTOTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  if(folder MATCHES "dispatch|threads")
+    target_link_libraries(${folder}_tests PRIVATE stand_in)
+  endif()
+  if(NOT folder STREQUAL threads)
+    target_link_libraries(${folder}_tests PRIVATE autotune_tuner)
+    add_dependencies(${folder}_tests autotune_shipped autotune_program scripted_autotune stand_in)
+  endif()
   string(COMPARE EQUAL ${folder} gpu needs_the_gpu_alone)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        PROPERTIES LABELS ${folder} TIMEOUT 600 RUN_SERIAL ${needs_the_gpu_alone})
 endforeach()
+
+add_library(sgemm_adapter MODULE blas/sgemm.cpp)
+target_link_libraries(sgemm_adapter PRIVATE autotune_runtime autotune autotune_warnings)
+add_dependencies(gpu_tests faulty_worker example_gemm sgemm_adapter)
 
 add_test(NAME Install.ServesAnOutsideProjectAfterBeingMoved
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})

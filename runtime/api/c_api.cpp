@@ -106,6 +106,44 @@ Workspace workspace_of(const autotune_gemm_args& args) {
           static_cast<int64_t>(std::min<size_t>(args.workspace_bytes, std::numeric_limits<int64_t>::max()))};
 }
 
+Limits limits_of(const autotune_options& options) {
+  if (options.max_sms < 0)
+    refuse_input(fmt::format("max_sms is {}; it must be positive, or 0 for all", options.max_sms));
+  return {options.never_compile != 0, options.max_sms};
+}
+
+/// The open handles that record, so that a program that never closes them still leaves its counts.
+class Recorders {
+ public:
+  /// Never destroyed, since a handle may be closed later still.
+  static Recorders& instance() {
+    static auto* const only = new Recorders;
+    return *only;
+  }
+
+  void add(const Dispatcher* dispatcher) {
+    const std::lock_guard lock(mutex_);
+    open_.insert(dispatcher);
+  }
+
+  void remove(const Dispatcher* dispatcher) {
+    const std::lock_guard lock(mutex_);
+    open_.erase(dispatcher);
+  }
+
+ private:
+  Recorders() {
+    std::atexit([] {
+      Recorders& all = instance();
+      const std::lock_guard lock(all.mutex_);
+      for (const Dispatcher* dispatcher : all.open_) dispatcher->save_counts();
+    });
+  }
+
+  std::mutex mutex_;
+  std::set<const Dispatcher*> open_;
+};
+
 Log log_of(const autotune_options& options) {
   return [callback = options.log, context = options.log_context](const std::string& message) {
     if (callback != nullptr) return callback(context, message.c_str());
@@ -136,12 +174,17 @@ autotune_status autotune_open(const autotune_options* options, autotune_handle* 
     const autotune_options& chosen = options != nullptr ? sized(options, "options") : defaults;
     Environment environment = read_environment();
     if (chosen.databases != nullptr)
-      environment.databases = database_list(chosen.databases, DatabaseList::Origin::Caller);
-    *library = std::make_unique<autotune_library>(environment, log_of(chosen)).release();
+      name_databases(environment.databases, chosen.databases, DatabaseList::Origin::Caller);
+    auto opened = std::make_unique<autotune_library>(environment, limits_of(chosen), log_of(chosen));
+    if (opened->records()) Recorders::instance().add(opened.get());
+    *library = opened.release();
   });
 }
 
-void autotune_close(autotune_handle library) { delete library; }
+void autotune_close(autotune_handle library) {
+  if (library != nullptr && library->records()) autotune::Recorders::instance().remove(library);
+  delete library;
+}
 
 autotune_status autotune_gemm(autotune_handle library, const autotune_gemm_args* args, autotune_stream stream) {
   using namespace autotune;
@@ -165,7 +208,9 @@ autotune_status autotune_gemm_select(autotune_handle library, const autotune_gem
     selection->workspace_bytes = static_cast<size_t>(route->plan.scratch_bytes());
     selection->template_name = route->template_name;
     selection->config = route->config;
-    selection->database = route->database;
+    if (route->source == nullptr) return;
+    selection->database = route->source->database.c_str();
+    selection->race = route->source->winner.race_id;
   });
 }
 

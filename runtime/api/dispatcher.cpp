@@ -2,104 +2,144 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/failure.hpp"
+#include "launch/capture.hpp"
 #include "launch/device.hpp"
 
 namespace autotune {
 namespace {
 
-/// When the routes reach this number they are forgotten. Their kernels stay loaded, so they are quick to make again.
-constexpr size_t most_routes = 8192;
+constexpr size_t most_warnings = 1000;
 
-/// Loading touches no stream, but while any thread captures a graph the driver refuses some of its calls.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { driver_.cuThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { driver_.cuThreadExchangeStreamCaptureMode(&mode_); }
-
- private:
-  const Driver& driver_ = driver();
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
+/// Nothing is multiplied if a size is 0, so there is nothing to tune.
+bool can_be_tuned(const Problem& problem) {
+  return std::ranges::count(problem.sizes, Value(int64_t{0}), &Setting::value) == 0;
+}
 
 }  // namespace
 
-Dispatcher::Dispatcher(const Environment& environment, Log warn)
-    : warn_(std::move(warn)),
-      winners_(environment.databases, warn_),
-      compiler_(environment.compiler),
-      loader_([this](const Kernel& kernel) { return compiler_.cubin(kernel); }) {}
+Dispatcher::Device::Device(CUdevice device, int64_t most_sms) : facts(read_facts(device)), pool(device) {
+  if (most_sms > 0 && most_sms < facts.sm_count) most_blocks = facts.sm_count = most_sms;
+}
 
-std::shared_ptr<const Dispatcher::Route> Dispatcher::select(const Request& request, Workspace workspace,
-                                                            CUstream stream) {
+Dispatcher::Dispatcher(const Environment& environment, Limits limits, Log log)
+    : log_(std::move(log)),
+      limits_(limits),
+      logs_selections_(environment.logs_selections),
+      winners_(environment.databases, log_),
+      supply_(environment.compiler, limits.never_compiles, winners_.packs(),
+              std::bind_front(&Dispatcher::warn_once, this)),
+      loader_(std::bind_front(&Supply::cubin, &supply_)) {
+  if (!environment.record.empty()) record_.emplace(environment.record, log_);
+}
+
+std::shared_ptr<const Route> Dispatcher::select(const Request& request, Workspace workspace, CUstream stream) {
   const StreamContext context(stream);
-  return route_for(request, context.device(), workspace);
+  const CUdevice device = context.device();
+  return fitted(route_within(request, device, any_scratch), request, device, workspace);
 }
 
 void Dispatcher::launch(const Request& request, Slots slots, Workspace workspace, CUstream stream) {
   const StreamContext context(stream);
-  const auto route = route_for(request, context.device(), workspace);
+  const CUdevice device = context.device();
+  std::shared_ptr<const Route> route = route_within(request, device, any_scratch);
+  if (route->tally != nullptr) route->tally->count();
+  route = fitted(std::move(route), request, device, workspace);
   if (route->plan.scratch_bytes() == 0 || workspace.address != 0) {
     route->plan.launch(slots, workspace.address, stream);
   } else if (!route->pool->launch(route->plan, slots, stream)) {
-    route_within(request, context.device(), 0)->plan.launch(slots, 0, stream);
+    route_within(request, device, 0)->plan.launch(slots, 0, stream);
   }
 }
 
-std::shared_ptr<const Dispatcher::Route> Dispatcher::route_for(const Request& request, CUdevice device,
-                                                               Workspace workspace) {
-  auto best = route_within(request, device, any_scratch);
+void Dispatcher::save_counts() const {
+  for (const auto& route : routes_.all()) {
+    if (route->tally != nullptr) route->tally->save(RecordFile::Wait::Briefly);
+  }
+}
+
+std::shared_ptr<const Route> Dispatcher::fitted(std::shared_ptr<const Route> best, const Request& request,
+                                                CUdevice device, Workspace workspace) {
   if (workspace.address == 0 || best->plan.scratch_bytes() <= workspace.bytes) return best;
   return route_within(request, device, workspace.bytes);
 }
 
-std::shared_ptr<const Dispatcher::Route> Dispatcher::route_within(const Request& request, CUdevice device,
-                                                                  int64_t scratch_limit) {
+std::shared_ptr<const Route> Dispatcher::route_within(const Request& request, CUdevice device, int64_t scratch_limit) {
   const RouteKey key{request.fingerprint(), &request.operation(), device, scratch_limit};
-  {
-    const std::shared_lock lock(mutex_);
-    if (const auto found = routes_.find(key); found != routes_.end()) return found->second;
+  if (auto known = routes_.find(key)) return known;
+
+  const Problem problem = request.problem();
+  const auto made = std::make_shared<const Route>(make_route(request.operation(), problem, device, scratch_limit));
+  std::shared_ptr<const Route> route = routes_.add(key, made);
+  if (logs_selections_ && route == made) {
+    log_(fmt::format("{} {} {} on GPU {}{}: {} {} ({})", problem.operation, to_text(problem.sizes),
+                     to_text(problem.variant), device,
+                     scratch_limit == any_scratch ? "" : fmt::format(" within {} bytes of scratch", scratch_limit),
+                     route->template_name, route->config, describe_origin(route->match, route->source)));
   }
-  auto route = std::make_shared<const Route>(make_route(request, device, scratch_limit));
-  const std::lock_guard lock(mutex_);
-  if (routes_.size() >= most_routes) routes_.clear();
-  return routes_.try_emplace(key, std::move(route)).first->second;
+  return route;
 }
 
-Dispatcher::Route Dispatcher::make_route(const Request& request, CUdevice device, int64_t scratch_limit) {
+Route Dispatcher::make_route(const Operation& operation, const Problem& problem, CUdevice device,
+                             int64_t scratch_limit) {
   const RelaxedCapture relaxed;
-  const Device& known = known_device(device);
+  Device& known = known_device(device);
+  Ranking ranking(operation, problem, known.facts, winners_, std::bind_front(&Dispatcher::warn_once, this),
+                  {scratch_limit, std::bind_front(&Supply::has, &supply_)});
   std::optional<Failure> first_failure;
-  for (const Choice& choice : rank_choices(request.operation(), request.problem(), known.facts, winners_, warn_)) {
-    if (choice.plan.scratch_bytes > scratch_limit) continue;
+  while (const std::optional<Choice> choice = ranking.next()) {
     try {
-      PreparedPlan plan(choice.plan, loader_, device);
-      if (first_failure) warn_(fmt::format("{}; using a slower kernel", first_failure->what()));
-      return {choice.match,
-              keep(choice.template_name),
-              keep(to_text(choice.config)),
-              choice.source != nullptr ? choice.source->database.c_str() : "",
+      PreparedPlan plan(choice->plan, loader_, device, known.most_blocks);
+      if (first_failure) warn_once(fmt::format("{}; using a slower kernel", first_failure->what()));
+      warn_of(ranking, *choice, problem);
+      const bool is_recorded =
+          record_ && scratch_limit == any_scratch && choice->match != Match::Exact && can_be_tuned(problem);
+      return {choice->match,
+              keep(choice->template_name),
+              keep(to_text(choice->config)),
+              choice->source,
               std::move(plan),
-              &known.pool};
+              &known.pool,
+              is_recorded ? std::make_unique<Tally>(*record_, problem) : nullptr};
     } catch (const Failure& failure) {
       if (!first_failure) first_failure = failure;
     }
   }
-  throw first_failure.value_or(Failure(Cause::Internal, "no template serves this problem"));
+  throw first_failure.value_or(Failure(
+      Cause::Compiler, fmt::format("no pack has a kernel for this call on {}, and {}", architecture_name(known.facts),
+                                   supply_.why_not_compiling().value_or("no template serves it"))));
 }
 
-const Dispatcher::Device& Dispatcher::known_device(CUdevice device) {
+void Dispatcher::warn_of(const Ranking& ranking, const Choice& choice, const Problem& problem) {
+  const auto warn = [&](const char* what) {
+    warn_once(fmt::format("{} {}: {}, and {}. Add such calls with `autotune db pack --workload`", problem.operation,
+                          to_text(problem.variant), what, supply_.why_not_compiling().value_or("")));
+  };
+  if (ranking.has_missed_winner()) {
+    warn("a stored winner's kernels are not packed");
+  } else if (choice.template_name == last_resort_name && can_be_tuned(problem)) {
+    warn("only a slow, general kernel is packed for this");
+  }
+}
+
+Dispatcher::Device& Dispatcher::known_device(CUdevice device) {
   const std::lock_guard lock(mutex_);
-  auto found = devices_.find(device);
-  if (found == devices_.end()) found = devices_.emplace(device, Device{read_facts(device), ScratchPool(device)}).first;
-  return found->second;
+  return devices_.try_emplace(device, device, limits_.most_sms).first->second;
 }
 
 const char* Dispatcher::keep(const std::string& text) {
   const std::lock_guard lock(mutex_);
   return texts_.insert(text).first->c_str();
+}
+
+void Dispatcher::warn_once(const std::string& message) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (warnings_.size() == most_warnings || !warnings_.insert(message).second) return;
+  }
+  log_(message);
 }
 
 }  // namespace autotune

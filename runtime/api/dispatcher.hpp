@@ -1,19 +1,17 @@
 #pragma once
 
-#include <limits>
 #include <set>
-#include <shared_mutex>
 
 #include "api/environment.hpp"
-#include "launch/scratch_pool.hpp"
-#include "select/rank.hpp"
+#include "api/route_cache.hpp"
+#include "compile/supply.hpp"
 
 namespace autotune {
 
 /// A problem in the form in which a call has it. Only a problem that is new needs spelling out.
 class Request {
  public:
-  using Fingerprint = std::array<int64_t, 9>;
+  using Fingerprint = decltype(RouteKey::fingerprint);
 
   virtual ~Request() = default;
 
@@ -30,49 +28,56 @@ struct Workspace {
   int64_t bytes = 0;
 };
 
+struct Limits {
+  bool never_compiles = false;
+  int64_t most_sms = 0;  // 0: all.
+};
+
 /// What an open library is: it selects, loads and launches plans, for any thread and device.
 class Dispatcher {
  public:
-  /// Its strings live as long as the dispatcher.
-  struct Route {
-    Match match;
-    const char* template_name;
-    const char* config;
-    const char* database;
-    PreparedPlan plan;
-    const ScratchPool* pool;
-  };
-
-  Dispatcher(const Environment& environment, Log warn);
+  Dispatcher(const Environment& environment, Limits limits, Log log);
 
   std::shared_ptr<const Route> select(const Request& request, Workspace workspace, CUstream stream);
   void launch(const Request& request, Slots slots, Workspace workspace, CUstream stream);
 
- private:
-  static constexpr int64_t any_scratch = std::numeric_limits<int64_t>::max();
-  using RouteKey = std::tuple<Request::Fingerprint, const Operation*, CUdevice, int64_t>;
+  [[nodiscard]] bool records() const { return record_.has_value(); }
 
+  /// What ending it would write to the recording.
+  void save_counts() const;
+
+ private:
   struct Device {
+    Device(CUdevice device, int64_t most_sms);
+
     DeviceFacts facts;
+    std::optional<int64_t> most_blocks;  // Of a persistent kernel, if SMs are to be left free.
     ScratchPool pool;
   };
 
-  std::shared_ptr<const Route> route_for(const Request& request, CUdevice device, Workspace workspace);
+  std::shared_ptr<const Route> fitted(std::shared_ptr<const Route> best, const Request& request, CUdevice device,
+                                      Workspace workspace);
   std::shared_ptr<const Route> route_within(const Request& request, CUdevice device, int64_t scratch_limit);
-  Route make_route(const Request& request, CUdevice device, int64_t scratch_limit);
-  const Device& known_device(CUdevice device);
+  Route make_route(const Operation& operation, const Problem& problem, CUdevice device, int64_t scratch_limit);
+  void warn_of(const Ranking& ranking, const Choice& choice, const Problem& problem);
+  Device& known_device(CUdevice device);
   const char* keep(const std::string& text);
+  void warn_once(const std::string& message);
 
-  Log warn_;
-  Winners winners_;
-  Compiler compiler_;
-  Loader loader_;
+  Log log_;
+  Limits limits_;
+  bool logs_selections_;
+  std::optional<RecordFile> record_;
 
-  /// Guards the rest, and is never held while a kernel compiles.
-  std::shared_mutex mutex_;
+  std::mutex mutex_;  // For the next three. A warm call does not take it.
   std::map<CUdevice, Device> devices_;
   std::set<std::string> texts_;
-  std::map<RouteKey, std::shared_ptr<const Route>> routes_;
+  std::set<std::string> warnings_;
+
+  Winners winners_;
+  Supply supply_;
+  Loader loader_;
+  RouteCache routes_;
 };
 
 }  // namespace autotune

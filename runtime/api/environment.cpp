@@ -1,5 +1,8 @@
 #include "api/environment.hpp"
 
+#include <autotune/autotune.h>
+#include <dlfcn.h>
+
 #include <cstdlib>
 
 #include "core/text.hpp"
@@ -19,19 +22,36 @@ std::filesystem::path user_folder(const char* xdg_name, const char* below_home) 
   return home.empty() ? home : home / below_home / "autotune";
 }
 
+std::filesystem::path shipped_folder() {
+  if (const char* chosen = secure_getenv("AUTOTUNE_SHIPPED")) return chosen;
+  // The version's text lies in libautotune, even when this code is part of the program.
+  Dl_info library{};
+  if (dladdr(autotune_version(), &library) == 0) return {};
+  std::error_code unknown;
+  const std::filesystem::path file = std::filesystem::canonical(library.dli_fname, unknown);
+  return file.empty() ? file : file.parent_path() / "autotune";
+}
+
 }  // namespace
 
-DatabaseList database_list(std::string_view paths, DatabaseList::Origin origin) {
+void name_databases(DatabaseList& databases, std::string_view paths, DatabaseList::Origin origin) {
   const std::vector<std::string> pieces = split(paths, ":");
-  return {{pieces.begin(), pieces.end()}, origin};
+  databases.paths = {pieces.begin(), pieces.end()};
+  databases.origin = origin;
 }
 
 Environment read_environment() {
-  Environment environment{database_list(variable("AUTOTUNE_DB"), DatabaseList::Origin::Environment),
-                          {variable("AUTOTUNE_NVRTC"), user_folder("XDG_CACHE_HOME", ".cache")}};
-  if (const auto data = user_folder("XDG_DATA_HOME", ".local/share");
-      environment.databases.paths.empty() && !data.empty()) {
-    environment.databases = {{data / "tuning.db"}, DatabaseList::Origin::Default};
+  const std::string log = variable("AUTOTUNE_LOG");
+  Environment environment{.databases = {.shipped = shipped_folder()},
+                          .compiler = {variable("AUTOTUNE_NVRTC"), user_folder("XDG_CACHE_HOME", ".cache")},
+                          .record = variable("AUTOTUNE_RECORD"),
+                          .logs_selections = !log.empty() && log != "0"};
+  DatabaseList& databases = environment.databases;
+  name_databases(databases, variable("AUTOTUNE_DB"), DatabaseList::Origin::Environment);
+  if (databases.paths.empty()) {
+    databases.origin = DatabaseList::Origin::Default;
+    if (const auto data = user_folder("XDG_DATA_HOME", ".local/share"); !data.empty())
+      databases.paths = {data / "tuning.db"};
   }
   return environment;
 }

@@ -8,12 +8,14 @@ namespace autotune {
 struct Environment {
   DatabaseList databases;
   CompilerSettings compiler;
+  std::filesystem::path record;  // Empty: calls are not recorded.
+  bool logs_selections = false;
 };
 
 /// The one place that reads environment variables.
 Environment read_environment();
 
-/// From paths separated by colons.
-DatabaseList database_list(std::string_view paths, DatabaseList::Origin origin);
+/// Puts these paths, separated by colons, in place of those that are not shipped.
+void name_databases(DatabaseList& databases, std::string_view paths, DatabaseList::Origin origin);
 
 }  // namespace autotune

@@ -20,6 +20,8 @@ class Compiler {
   /// With its version. Throws if there is no NVRTC that fits the driver.
   [[nodiscard]] std::string name() const { return nvrtc().name(); }
 
+  [[nodiscard]] bool knows(const std::string& architecture) const { return nvrtc().knows(architecture); }
+
   [[nodiscard]] KernelCache cache() const { return {settings_.cache_folder, name()}; }
 
   [[nodiscard]] Build build(const Kernel& kernel) const;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <nvrtc.h>
 
+#include <algorithm>
+
 #include "core/failure.hpp"
 #include "core/text.hpp"
 
@@ -12,6 +14,8 @@ struct Nvrtc::Api {
   SharedLibrary library;
 
   AUTOTUNE_IMPORT(nvrtcVersion);
+  AUTOTUNE_IMPORT(nvrtcGetNumSupportedArchs);
+  AUTOTUNE_IMPORT(nvrtcGetSupportedArchs);
   AUTOTUNE_IMPORT(nvrtcGetErrorString);
   AUTOTUNE_IMPORT(nvrtcCreateProgram);
   AUTOTUNE_IMPORT(nvrtcDestroyProgram);
@@ -66,6 +70,14 @@ Nvrtc::Nvrtc(const std::string& path, std::optional<Version> driver)
   }
   // NVRTC opens its second half by bare name, and not every package of it tells the loader to look beside it.
   SharedLibrary::open(api_->library.path().replace_filename("libnvrtc-builtins.so." + version_.text()));
+}
+
+bool Nvrtc::knows(const std::string& architecture) const {
+  int count = 0;
+  api_->check(api_->nvrtcGetNumSupportedArchs(&count));
+  std::vector<int> numbers(static_cast<size_t>(count));
+  api_->check(api_->nvrtcGetSupportedArchs(numbers.data()));
+  return std::ranges::count(numbers, parse_integer(split(architecture, "sm_af").at(0))) > 0;
 }
 
 Build Nvrtc::compile(const Kernel& kernel) const {

@@ -16,6 +16,9 @@ class Nvrtc {
   [[nodiscard]] Version version() const { return version_; }
   [[nodiscard]] std::string name() const { return "nvrtc-" + version_.text(); }
 
+  /// Whether it compiles for an architecture such as sm_90a.
+  [[nodiscard]] bool knows(const std::string& architecture) const;
+
   /// Safe for threads. A kernel that does not compile is a build without a cubin.
   [[nodiscard]] Build compile(const Kernel& kernel) const;
 

@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <compare>
 #include <optional>
 #include <string>
 #include <utility>
@@ -58,6 +59,8 @@ struct Driver {
   AUTOTUNE_IMPORT(cuGraphLaunch);
   AUTOTUNE_IMPORT(cuGraphDestroy);
   AUTOTUNE_IMPORT(cuGraphExecDestroy);
+  AUTOTUNE_IMPORT(cuGraphRetainUserObject);
+  AUTOTUNE_IMPORT(cuUserObjectCreate);
   AUTOTUNE_IMPORT(cuEventCreate);
   AUTOTUNE_IMPORT(cuEventDestroy);
   AUTOTUNE_IMPORT(cuEventRecord);
@@ -74,6 +77,8 @@ const Driver& driver();
 struct Version {
   int major = 0;
   int minor = 0;
+
+  auto operator<=>(const Version&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy misreads it
 
   [[nodiscard]] std::string text() const { return std::to_string(major) + "." + std::to_string(minor); }
 };

@@ -66,7 +66,6 @@ void allow_shared_memory(CUkernel kernel, CUdevice device) {
         "allow a kernel its shared memory");
 }
 
-/// Throws if there are none, so that another plan can be tried.
 int64_t resident_clusters(const Launch& launch, CUfunction function, CUdevice device) {
   int count = 0;
   if (launch.cluster > 1) {
@@ -78,7 +77,6 @@ int64_t resident_clusters(const Launch& launch, CUfunction function, CUdevice de
           "count the blocks that fit");
     count *= static_cast<int>(attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
   }
-  if (count == 0) throw Failure(Cause::Cuda, launch.kernel.entry + " does not fit on this GPU");
   return count;
 }
 
@@ -121,7 +119,8 @@ void encode(CUtensorMap& encoded, const TensorMap& map, const Bindings& bind) {
 
 }  // namespace
 
-PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device) : scratch_bytes_(plan.scratch_bytes) {
+PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device, std::optional<int64_t> most_blocks)
+    : scratch_bytes_(plan.scratch_bytes) {
   for (Launch launch : plan.launches) {
     require_arguments_fit(launch);
     CUkernel kernel = loader.load(launch.kernel);
@@ -130,9 +129,12 @@ PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device) : 
     CUfunction function = nullptr;
     check(driver().cuKernelGetFunction(&function, kernel), "load a kernel on the GPU");
     if (launch.persistent || launch.cluster > 1) {
-      const int64_t resident = resident_clusters(launch, function, device);
+      int64_t resident = resident_clusters(launch, function, device);
+      if (most_blocks) resident = std::min(resident, *most_blocks / launch.cluster);
+      if (resident == 0) throw Failure(Cause::Cuda, launch.kernel.entry + " does not fit on this GPU");
       if (launch.persistent) launch.grid.x = persistent_grid(launch, resident);
     }
+    launch.kernel = {};  // A cached plan has no use for its macros, which are most of its memory.
     steps_.push_back({std::move(launch), kernel});
   }
 }

@@ -9,7 +9,8 @@ namespace autotune {
 /// runs. A context of that device must be current, and the loader must outlive it.
 class PreparedPlan {
  public:
-  PreparedPlan(const Plan& plan, Loader& loader, CUdevice device);
+  /// `most_blocks` limits the grids of persistent kernels.
+  PreparedPlan(const Plan& plan, Loader& loader, CUdevice device, std::optional<int64_t> most_blocks = std::nullopt);
 
   [[nodiscard]] int64_t scratch_bytes() const { return scratch_bytes_; }
 

@@ -18,7 +18,9 @@ ScratchPool::ScratchPool(CUdevice device) {
         "set up a memory pool");
 }
 
-bool ScratchPool::launch(const PreparedPlan& plan, Slots slots, CUstream stream) const {
+bool ScratchPool::launch(const PreparedPlan& plan, Slots slots, CUstream stream) {
+  if (const std::optional<Capture> capture = capture_of(stream))
+    return for_graphs_.launch(plan, slots, stream, *capture);
   if (pool_.get() == nullptr) return false;
   CUdeviceptr scratch = 0;
   const CUresult result =

@@ -2,75 +2,112 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "select/keys.hpp"
 
 namespace autotune {
-namespace {
 
-/// As far as one size doubled or halved, which spans any gap in a ladder.
-constexpr double farthest_neighbour = 1;
-constexpr size_t most_neighbours = 4;
-
-/// The winners of nearby problems, by their own times scaled as their estimates are for this one.
-std::multimap<double, Choice> nearest_choices(const Operation& operation, const Problem& problem,
-                                              const DeviceFacts& device, const Templates& templates,
-                                              const Winners& winners) {
-  std::multimap<double, const StoredWinner*> near;
-  for (const StoredWinner* stored : winners.of_variant(to_key(problem, device))) {
-    const double distance = operation.distance(problem, problem_of(stored->winner.key));
-    if (distance > 0 && distance <= farthest_neighbour) near.emplace(distance, stored);
-  }
-  std::multimap<double, Choice> choices;
-  for (const auto& [distance, stored] : near) {
-    const auto& [candidate, timing] = stored->winner.finalist;
-    const Config config = parse_settings(candidate.config);
-    const Template* here = find_template(templates, candidate.template_name);
-    if (here == nullptr || here->why_refused(config)) continue;
-    const Templates its_own = operation.templates(problem_of(stored->winner.key), device);
-    const Template* there = find_template(its_own, candidate.template_name);
-    if (there->why_refused(config)) continue;
-    const double scale =
-        here->estimate(config).value_or(Seconds(1 + distance)) / there->estimate(config).value_or(Seconds(1));
-    choices.emplace(timing.seconds * scale,
-                    Choice{Match::Nearest, candidate.template_name, config, here->plan(config), stored});
-    if (choices.size() == most_neighbours) break;
-  }
-  return choices;
+std::string describe_origin(Match match, const StoredWinner* source) {
+  if (source == nullptr) return "default: no stored winner suits this problem and GPU better";
+  const db::Key& key = source->winner.key;
+  const std::string whose = match == Match::Exact ? ""
+                            : match == Match::OtherGpu
+                                ? fmt::format("the winner on {} ({} SMs), ", key.gpu.name, key.gpu.sm_count)
+                                : fmt::format("from the winner of {}, ", key.sizes);
+  return fmt::format("{}: {}race {} of {}", name_of(match), whose, source->winner.race_id, source->database);
 }
 
-}  // namespace
+Ranking::Ranking(const Operation& operation, Problem problem, const DeviceFacts& device, const Winners& winners,
+                 Log warn, Means means)
+    : operation_(operation),
+      problem_(std::move(problem)),
+      device_(device),
+      winners_(winners),
+      warn_(std::move(warn)),
+      means_(std::move(means)) {
+  const db::Key key = to_key(problem_, device);
+  for (const StoredWinner* stored : winners.on_any_gpu(key)) {
+    if (stored->winner.key.gpu.architecture == device.architecture) winners_left_.push_back(stored);
+  }
+  std::ranges::stable_partition(winners_left_,
+                                [&](const StoredWinner* stored) { return stored->winner.key.gpu.is(key.gpu); });
+}
 
-std::vector<Choice> rank_choices(const Operation& operation, const Problem& problem, const DeviceFacts& device,
-                                 const Winners& winners, const Log& warn) {
-  const Templates templates = operation.templates(problem, device);
-  std::vector<Choice> choices;
+std::optional<Choice> Ranking::next() {
+  if (auto choice = next_winner()) return choice;
+  if (auto choice = next_guess()) return choice;
+  if (std::exchange(has_ended_, true)) return std::nullopt;
+  std::optional<Plan> plan = operation_.last_resort(problem_, device_);
+  if (!plan || !is_within_means(*plan)) return std::nullopt;
+  return Choice{Match::Default, std::string(last_resort_name), {}, std::move(*plan)};
+}
 
-  for (const StoredWinner* stored : winners.exact(to_key(problem, device))) {
+std::optional<Choice> Ranking::next_winner() {
+  while (!winners_left_.empty()) {
+    const StoredWinner* stored = winners_left_.front();
+    winners_left_.pop_front();
+    const bool is_exact = stored->winner.key.gpu.is({device_.name, device_.architecture, device_.sm_count});
     const db::Candidate& candidate = stored->winner.finalist.candidate;
+    const Templates templates = operation_.templates(problem_, device_);
     const Template* source = find_template(templates, candidate.template_name);
     const Config config = parse_settings(candidate.config);
     if (const Objection objection = source != nullptr ? source->why_refused(config) : "its template is unknown") {
-      warn(fmt::format("{}: the winner for {} cannot be used, because {}; tune it again", stored->database,
-                       stored->winner.key.sizes, *objection));
+      if (!is_exact) continue;
+      warn_(fmt::format("{}: the winner for {} cannot be used, because {}; tune it again", stored->database,
+                        stored->winner.key.sizes, *objection));
       continue;
     }
-    choices.push_back({Match::Exact, candidate.template_name, config, source->plan(config), stored});
-  }
-
-  for (auto& [seconds, choice] : nearest_choices(operation, problem, device, templates, winners)) {
-    choices.push_back(std::move(choice));
-  }
-
-  std::multimap<Seconds, Choice> defaults;
-  for (const auto& source : templates) {
-    for (const Config& config : source->defaults()) {
-      if (source->why_refused(config)) continue;
-      defaults.emplace(source->estimate(config).value_or(Seconds::max()),
-                       Choice{Match::Default, std::string(source->name()), config, source->plan(config)});
+    Plan plan = source->plan(config);
+    if (is_within_means(plan)) {
+      return Choice{is_exact ? Match::Exact : Match::OtherGpu, candidate.template_name, config, std::move(plan),
+                    stored};
     }
+    has_missed_winner_ |= is_exact && plan.scratch_bytes <= means_.scratch_bytes;
   }
-  for (auto& [estimate, choice] : defaults) choices.push_back(std::move(choice));
-  return choices;
+  return std::nullopt;
+}
+
+std::optional<Choice> Ranking::next_guess() {
+  // First as if every kernel could be had, so that a pack of a call's kernels runs what a compiler would.
+  if (detours_.empty()) add_guesses({problem_, std::identity()}, false);
+  while (true) {
+    if (has_missed_kernel_ && !std::exchange(has_taken_detours_, true)) {
+      add_guesses(detours_.front(), true);
+      for (const Detour& detour : operation_.detours(problem_, device_)) add_guesses(detour, true);
+    }
+    if (guesses_left_.empty()) return std::nullopt;
+    const auto [guess, detour] = std::move(guesses_left_.extract(guesses_left_.begin()).mapped());
+    Plan plan = detour->complete(guess.source->plan(guess.config));
+    if (!is_within_means(plan)) continue;
+    return Choice{guess.origin != nullptr ? Match::Nearest : Match::Default,
+                  std::string(guess.source->name()),
+                  guess.config,
+                  std::move(plan),
+                  guess.origin,
+                  guess.forecast + detour->time};
+  }
+}
+
+void Ranking::add_guesses(const Detour& detour, bool needs_kernels) {
+  const Detour& kept = detours_.emplace_back(detour);
+  const auto can_run = [&](const Guess& guess) {
+    if (!needs_kernels && means_.scratch_bytes == any_scratch) return true;
+    const Plan plan = kept.complete(guess.source->plan(guess.config));
+    return needs_kernels ? is_within_means(plan) : plan.scratch_bytes <= means_.scratch_bytes;
+  };
+  for (Guess& guess : shortlists_.emplace_back(operation_, kept.problem, device_, winners_).guesses(can_run)) {
+    const Seconds score = guess.score() + kept.time;
+    guesses_left_.emplace(score, Waiting{std::move(guess), &kept});
+  }
+}
+
+bool Ranking::is_within_means(const Plan& plan) {
+  if (plan.scratch_bytes > means_.scratch_bytes) return false;
+  const bool has_kernels = std::ranges::all_of(plan.launches, means_.has_kernel, &Launch::kernel);
+  has_missed_kernel_ |= !has_kernels;
+  return has_kernels;
 }
 
 }  // namespace autotune

@@ -2,20 +2,31 @@
 
 #include <autotune/autotune.h>
 
-#include "core/operation.hpp"
-#include "select/winners.hpp"
+#include <deque>
+#include <limits>
+#include <list>
+
+#include "select/shortlist.hpp"
 
 namespace autotune {
 
 enum class Match : uint8_t {
   Exact = AUTOTUNE_MATCH_EXACT,
+  OtherGpu = AUTOTUNE_MATCH_OTHER_GPU,
   Nearest = AUTOTUNE_MATCH_NEAREST,
   Default = AUTOTUNE_MATCH_DEFAULT
 };
 
 constexpr std::string_view name_of(Match match) {
-  return match == Match::Exact ? "exact" : match == Match::Nearest ? "nearest" : "default";
+  constexpr std::array<std::string_view, 4> names{"exact", "other_gpu", "nearest", "default"};
+  return names.at(static_cast<size_t>(match) / 10 - 1);
 }
+
+/// "exact: race 3 of tuning.db", and for other matches whose winner it was.
+std::string describe_origin(Match match, const StoredWinner* source);
+
+inline constexpr std::string_view last_resort_name = "general";
+inline constexpr int64_t any_scratch = std::numeric_limits<int64_t>::max();
 
 struct Choice {
   Match match = Match::Default;
@@ -23,12 +34,55 @@ struct Choice {
   Config config;
   Plan plan;
   const StoredWinner* source = nullptr;  // Null for a default.
+  Seconds forecast{};                    // Zero for a winner of this very problem, and for the last resort.
 };
 
-/// The valid ways to run a problem, the best first: stored winners in the order of their databases, then those of the
-/// nearest problems, then defaults by their estimates. At least one needs no scratch. A stored winner that is no longer
-/// valid is reported to `warn`.
-std::vector<Choice> rank_choices(const Operation& operation, const Problem& problem, const DeviceFacts& device,
-                                 const Winners& winners, const Log& warn);
+/// What a plan may use.
+struct Means {
+  int64_t scratch_bytes = any_scratch;
+  std::function<bool(const Kernel&)> has_kernel = [](const Kernel& /*kernel*/) { return true; };
+};
+
+/// The valid ways to run a problem within the means, the best first: its winners on this GPU, then on others of the
+/// architecture, each in the order of their databases; then the shortlist; then the operation's last resort. Each is
+/// worked out only when it is reached. The operation, device and winners must outlive it.
+class Ranking {
+ public:
+  /// A stored winner that is no longer valid is reported to `warn`.
+  Ranking(const Operation& operation, Problem problem, const DeviceFacts& device, const Winners& winners, Log warn,
+          Means means = {});
+
+  std::optional<Choice> next();
+
+  /// Whether a winner on this GPU was passed over for want of a kernel.
+  [[nodiscard]] bool has_missed_winner() const { return has_missed_winner_; }
+
+ private:
+  struct Waiting {
+    Guess guess;
+    const Detour* detour;
+  };
+
+  std::optional<Choice> next_winner();
+  std::optional<Choice> next_guess();
+  void add_guesses(const Detour& detour, bool needs_kernels);
+  bool is_within_means(const Plan& plan);
+
+  const Operation& operation_;
+  Problem problem_;
+  const DeviceFacts& device_;
+  const Winners& winners_;
+  Log warn_;
+  Means means_;
+
+  std::deque<const StoredWinner*> winners_left_;
+  std::list<Detour> detours_;  // The first is the problem itself.
+  std::list<Shortlist> shortlists_;
+  std::multimap<Seconds, Waiting> guesses_left_;
+  bool has_missed_kernel_ = false;
+  bool has_missed_winner_ = false;
+  bool has_taken_detours_ = false;
+  bool has_ended_ = false;
+};
 
 }  // namespace autotune

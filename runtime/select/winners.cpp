@@ -2,48 +2,78 @@
 
 #include <fmt/core.h>
 
-#include "database.hpp"
+#include <algorithm>
+
+#include "select/keys.hpp"
 
 namespace autotune {
-namespace {
 
-std::string index_key(const db::Key& key) {
-  return fmt::format("{}\n{}\n{}\n{}\n{}", key.gpu.name, key.gpu.architecture, key.gpu.sm_count, key.operation,
-                     key.variant);
+std::vector<std::filesystem::path> DatabaseList::shipped_paths() const {
+  std::vector<std::filesystem::path> found;
+  std::error_code unknown;
+  for (const auto& file : std::filesystem::directory_iterator(shipped, unknown)) {
+    if (file.path().extension() == ".db") found.push_back(file.path());
+  }
+  std::ranges::sort(found);
+  return found;
 }
 
-}  // namespace
-
 Winners::Winners(const DatabaseList& databases, const Log& warn) {
-  using Origin = DatabaseList::Origin;
-  for (const std::filesystem::path& path : databases.paths) {
-    std::error_code unknown;
-    const bool is_missing = !std::filesystem::exists(path, unknown) && !unknown;
-    if (is_missing && databases.origin == Origin::Default) continue;
-    try {
-      if (is_missing) throw db::Error(path.string() + ": no such file");
-      for (db::Winner& winner : db::Database::open_to_read(path).winners()) {
-        index_.emplace(index_key(winner.key), all_.size());
-        all_.push_back({path, std::move(winner)});
-      }
-    } catch (const db::Error& error) {
-      if (databases.origin == Origin::Caller) throw;
-      warn(fmt::format("{}; going on without it", error.what()));
+  for (const std::filesystem::path& path : databases.paths) read(path, databases.origin, warn);
+  for (const std::filesystem::path& path : databases.shipped_paths()) read(path, DatabaseList::Origin::Default, warn);
+}
+
+void Winners::read(const std::filesystem::path& path, DatabaseList::Origin origin, const Log& warn) {
+  std::error_code unknown;
+  const bool is_missing = !std::filesystem::exists(path, unknown) && !unknown;
+  if (is_missing && origin == DatabaseList::Origin::Default) return;
+  try {
+    if (is_missing) throw db::Error(path.string() + ": no such file");
+    const auto database = std::make_shared<const db::Database>(db::Database::open_to_read(path));
+    std::vector<db::Winner> winners = database->winners();
+    if (const auto label = database->pack_label()) packs_.push_back({database, *label, database->kernel_ids()});
+    all_.reserve(all_.size() + winners.size());
+    for (db::Winner& winner : winners) {
+      by_sizes_[winner.key.sizes].push_back(all_.size());
+      all_.push_back({path, std::move(winner)});
     }
+  } catch (const db::Error& error) {
+    if (origin == DatabaseList::Origin::Caller) throw;
+    warn(fmt::format("{}; going on without it", error.what()));
   }
 }
 
-std::vector<const StoredWinner*> Winners::of_variant(const db::Key& key) const {
+std::vector<const StoredWinner*> Winners::on_any_gpu(const db::Key& key) const {
   std::vector<const StoredWinner*> found;
-  for (auto [entry, end] = index_.equal_range(index_key(key)); entry != end; ++entry)
-    found.push_back(&all_[entry->second]);
+  const auto alike = by_sizes_.find(key.sizes);
+  if (alike == by_sizes_.end()) return found;
+  for (const size_t index : alike->second) {
+    const db::Key& other = all_[index].winner.key;
+    if (other.operation == key.operation && other.variant == key.variant) found.push_back(&all_[index]);
+  }
   return found;
 }
 
 std::vector<const StoredWinner*> Winners::exact(const db::Key& key) const {
-  std::vector<const StoredWinner*> found = of_variant(key);
-  std::erase_if(found, [&](const StoredWinner* stored) { return stored->winner.key.sizes != key.sizes; });
+  std::vector<const StoredWinner*> found = on_any_gpu(key);
+  std::erase_if(found, [&](const StoredWinner* stored) { return !stored->winner.key.gpu.is(key.gpu); });
   return found;
+}
+
+const std::vector<PlacedWinner>& Winners::placed(std::string_view name, const Operation& operation) const {
+  const std::lock_guard lock(places_->mutex);
+  if (const auto known = places_->by_operation.find(name); known != places_->by_operation.end()) return known->second;
+  std::vector<PlacedWinner> all;
+  std::unordered_map<std::string_view, Problem> by_variant;  // Variants are few, and long to read.
+  for (const StoredWinner& stored : all_) {
+    const db::Key& key = stored.winner.key;
+    if (key.operation != name) continue;
+    const auto [entry, is_new] = by_variant.try_emplace(key.variant);
+    if (is_new) entry->second = problem_of(key);
+    entry->second.sizes = parse_settings(key.sizes);
+    if (const auto position = operation.position(entry->second)) all.push_back({&stored, *position});
+  }
+  return places_->by_operation.emplace(name, std::move(all)).first->second;
 }
 
 }  // namespace autotune

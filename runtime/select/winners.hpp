@@ -3,9 +3,12 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <mutex>
+#include <unordered_map>
 #include <vector>
 
-#include "records.hpp"
+#include "core/operation.hpp"
+#include "database.hpp"
 
 namespace autotune {
 
@@ -21,6 +24,9 @@ struct DatabaseList {
 
   std::vector<std::filesystem::path> paths;
   Origin origin = Origin::Default;
+  std::filesystem::path shipped;  // A folder whose databases come after those. May be empty.
+
+  [[nodiscard]] std::vector<std::filesystem::path> shipped_paths() const;
 };
 
 struct StoredWinner {
@@ -28,20 +34,44 @@ struct StoredWinner {
   db::Winner winner;
 };
 
-/// The winners of several databases, read once.
+/// It stays open, so its kernels can be read even after the file has been replaced.
+struct Pack {
+  std::shared_ptr<const db::Database> database;
+  db::PackLabel label;
+  std::vector<std::string> kernel_ids;  // In order.
+};
+
+struct PlacedWinner {
+  const StoredWinner* stored;
+  Position position;
+};
+
+/// The winners of several databases, read once. Every list is in the order of the databases. Safe for threads.
 class Winners {
  public:
   Winners(const DatabaseList& databases, const Log& warn);
 
-  /// In the order of the databases.
   [[nodiscard]] const std::vector<StoredWinner>& all() const { return all_; }
+  [[nodiscard]] const std::vector<Pack>& packs() const { return packs_; }
+
   [[nodiscard]] std::vector<const StoredWinner*> exact(const db::Key& key) const;
-  /// Those that match the key in all but its sizes, or in those too.
-  [[nodiscard]] std::vector<const StoredWinner*> of_variant(const db::Key& key) const;
+  [[nodiscard]] std::vector<const StoredWinner*> on_any_gpu(const db::Key& key) const;
+
+  /// Those of the operation's problems that it understands.
+  [[nodiscard]] const std::vector<PlacedWinner>& placed(std::string_view name, const Operation& operation) const;
 
  private:
+  void read(const std::filesystem::path& path, DatabaseList::Origin origin, const Log& warn);
+
+  struct Places {
+    std::mutex mutex;
+    std::map<std::string, std::vector<PlacedWinner>, std::less<>> by_operation;
+  };
+
   std::vector<StoredWinner> all_;
-  std::multimap<std::string, size_t> index_;
+  std::vector<Pack> packs_;
+  std::unordered_map<std::string, std::vector<size_t>> by_sizes_;
+  std::unique_ptr<Places> places_ = std::make_unique<Places>();  // Worked out when first needed.
 };
 
 }  // namespace autotune

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/numbers.hpp"
 
@@ -36,7 +37,10 @@ struct DeviceFacts {
 /// "sm_90"
 std::string architecture_name(const DeviceFacts& device);
 
-/// A common GPU of the architecture named `sm_90`, `sm_90a` or `90`, for compiling without one.
+/// A common GPU of each architecture.
+std::vector<DeviceFacts> typical_devices();
+
+/// That of the architecture named `sm_90`, `sm_90a` or `90`, for compiling without one.
 DeviceFacts typical_device(std::string_view architecture);
 
 }  // namespace autotune

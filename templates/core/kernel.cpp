@@ -38,7 +38,7 @@ Program::Program(std::vector<SourceFile> files) : files_(std::move(files)) {
   hash_ = hash_text(hashes);
 }
 
-std::shared_ptr<const Program> built_in_program(std::string_view path) {
+std::shared_ptr<const Program> find_built_in_program(std::string_view path) {
   static const auto programs = [] {
     std::map<std::string_view, std::shared_ptr<const Program>> all;
     for (const EmbeddedFile& file : embedded_files()) {
@@ -50,8 +50,12 @@ std::shared_ptr<const Program> built_in_program(std::string_view path) {
     return all;
   }();
   const auto found = programs.find(path);
-  if (found == programs.end()) throw not_embedded(path);
-  return found->second;
+  return found == programs.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<const Program> built_in_program(std::string_view path) {
+  if (auto program = find_built_in_program(path)) return program;
+  throw not_embedded(path);
 }
 
 std::vector<std::string> Kernel::options() const {

@@ -29,6 +29,7 @@ class Program {
 
 /// Device source that the build embedded, by its path below templates/.
 std::shared_ptr<const Program> built_in_program(std::string_view path);
+std::shared_ptr<const Program> find_built_in_program(std::string_view path);  // Null if there is none.
 
 /// All that a compiler needs to make one binary.
 struct Kernel {

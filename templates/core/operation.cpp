@@ -1,11 +1,18 @@
 #include "core/operation.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "core/correction.hpp"
 
 namespace autotune {
 
-Objection Template::why_refused(const Config& config) const {
-  if (const Objection objection = why_unfit()) return objection;
+const std::vector<Parameter>& Template::remedies() const {
+  static const std::vector<Parameter> none;
+  return none;
+}
+
+Objection Template::why_unknown(const Config& config) const {
   if (config.size() != parameters().size()) return "the template's parameters have changed";
   for (const Parameter& parameter : parameters()) {
     const Value* value = find_value(config, parameter.name);
@@ -14,7 +21,24 @@ Objection Template::why_refused(const Config& config) const {
       return "a value is not among its parameter's";
     }
   }
+  return std::nullopt;
+}
+
+Objection Template::why_refused(const Config& config) const {
+  if (const Objection objection = why_unfit()) return objection;
+  if (const Objection objection = why_unknown(config)) return objection;
   return why_invalid(config);
+}
+
+double distance(const Position& one, const Position& other) {
+  double sum = 0;
+  for (size_t i = 0; i < one.size(); ++i) sum += std::abs(one[i] - other.at(i));
+  return sum;
+}
+
+const Corrections& Operation::corrections() const {
+  static const Corrections none;
+  return none;
 }
 
 const Template* find_template(const Templates& templates, std::string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,6 +33,8 @@ struct Parameter {
 /// Why a config cannot serve a problem. The text lives as long as the template.
 using Objection = std::optional<std::string_view>;
 
+using Traits = std::vector<float>;
+
 /// A kernel template, applied to one problem on one device.
 class Template {
  public:
@@ -50,8 +53,17 @@ class Template {
   [[nodiscard]] virtual Plan plan(const Config& config) const = 0;
   [[nodiscard]] virtual std::optional<Seconds> estimate(const Config& config) const = 0;
 
+  /// For a valid config: the numbers from which its estimate's error can be learnt. Always as many; perhaps none.
+  [[nodiscard]] virtual Traits traits(const Config& /*config*/) const { return {}; }
+
   /// The few configs that untuned problems choose from. Some may be invalid for this one.
   [[nodiscard]] virtual std::vector<Config> defaults() const = 0;
+
+  /// Values to try, in this order, when a config from another problem is invalid for this one.
+  [[nodiscard]] virtual const std::vector<Parameter>& remedies() const;
+
+  /// Whether the config's parameters and values are this template's.
+  [[nodiscard]] Objection why_unknown(const Config& config) const;
 
   /// Every check, for a config from anywhere: it may have been stored when the template was different.
   [[nodiscard]] Objection why_refused(const Config& config) const;
@@ -84,6 +96,27 @@ struct Experiment {
   Plan reference;
 };
 
+/// Where a problem lies among its operation's others.
+using Position = std::vector<float>;
+
+/// Summed over the coordinates, so that tall is not taken for wide: 0 for the same problem, and 1 for one size doubled.
+double distance(const Position& one, const Position& other);
+
+/// Another problem, whose plans can be made to serve this one.
+struct Detour {
+  Problem problem;
+  std::function<Plan(Plan)> complete;
+  Seconds time{};  // What that adds.
+};
+
+/// The problems whose kernels a pack holds for the calls that nobody foresaw.
+struct Samples {
+  std::vector<Problem> for_speed;        // With detours, their kernels serve most problems well.
+  std::vector<Problem> for_last_resort;  // Their last resorts' kernels serve every problem.
+};
+
+class Corrections;
+
 /// GEMM, or any other computation that can be tuned.
 class Operation {
  public:
@@ -93,8 +126,23 @@ class Operation {
   [[nodiscard]] virtual Experiment experiment(const Problem& problem, const DeviceFacts& device) const = 0;
   [[nodiscard]] virtual double flops(const Problem& problem) const = 0;
 
-  /// 0 for the same problem, and 1 for one size doubled. Variants may differ. Infinite if either is not understood.
-  [[nodiscard]] virtual double distance(const Problem& one, const Problem& other) const = 0;
+  /// Nothing if the problem is not understood, or has a size of 0.
+  [[nodiscard]] virtual std::optional<Position> position(const Problem& problem) const = 0;
+
+  [[nodiscard]] virtual const Corrections& corrections() const;
+
+  /// The problem with each of the details that its calls may have.
+  [[nodiscard]] virtual std::vector<Problem> forms(const Problem& problem) const { return {problem}; }
+
+  /// These three are for when kernels cannot be compiled. The last resort needs no scratch.
+  [[nodiscard]] virtual std::vector<Detour> detours(const Problem& /*problem*/, const DeviceFacts& /*device*/) const {
+    return {};
+  }
+  [[nodiscard]] virtual std::optional<Plan> last_resort(const Problem& /*problem*/,
+                                                        const DeviceFacts& /*device*/) const {
+    return std::nullopt;
+  }
+  [[nodiscard]] virtual Samples samples() const { return {}; }
 };
 
 }  // namespace autotune

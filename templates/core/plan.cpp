@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 
@@ -30,6 +32,22 @@ Word Plan::reserve_scratch(int64_t bytes) {
   const Word start = Word::scratch(scratch_bytes);
   scratch_bytes += round_up(bytes, 256);
   return start;
+}
+
+void Plan::replace_slot(size_t slot, Word word) {
+  const auto replace = [&](Word& old) {
+    if (old.from == Word::From::Slot && old.value == slot) old = word;
+  };
+  for (Launch& launch : launches) {
+    for (Argument& argument : launch.arguments) {
+      if (auto* map = std::get_if<TensorMap>(&argument)) {
+        replace(map->address);
+        std::ranges::for_each(map->strides, replace);
+      } else {
+        std::ranges::for_each(std::get<Words>(argument), replace);
+      }
+    }
+  }
 }
 
 std::string Plan::hash() const {

@@ -73,6 +73,9 @@ struct Plan {
   /// Sets aside a part of scratch, aligned to 256 bytes.
   Word reserve_scratch(int64_t bytes);
 
+  /// Puts the word wherever the launches use that slot.
+  void replace_slot(size_t slot, Word word);
+
   /// The launch that does the work, as opposed to the stages around it: the one that a config describes.
   size_t main_launch = 0;
 

@@ -8,11 +8,6 @@
 #include "core/text.hpp"
 
 namespace autotune::gemm {
-namespace {
-
-constexpr std::array<std::string_view, 4> layout_names{"nn", "nt", "tn", "tt"};
-
-}  // namespace
 
 double Gemm::flops() const {
   return 2.0 * static_cast<double>(shape.batch * shape.m * shape.n) * static_cast<double>(shape.k);

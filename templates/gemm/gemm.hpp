@@ -27,6 +27,8 @@ inline constexpr std::array<std::string_view, 3> bias_names{"none", "column", "r
 enum class Activation : uint8_t { None, Relu, Gelu, Silu };
 inline constexpr std::array<std::string_view, 4> activation_names{"none", "relu", "gelu", "silu"};
 
+inline constexpr std::array<std::string_view, 4> layout_names{"nn", "nt", "tn", "tt"};
+
 struct Shape {
   int64_t m = 0;
   int64_t n = 0;

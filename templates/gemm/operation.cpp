@@ -1,13 +1,15 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "core/correction.hpp"
+#include "core/embedded.hpp"
 #include "core/failure.hpp"
 #include "gemm/direct/direct.hpp"
 #include "gemm/family.hpp"
 #include "gemm/gemv/gemv.hpp"
 #include "gemm/hopper/hopper.hpp"
 #include "gemm/mma/mma.hpp"
+#include "gemm/packing/packing.hpp"
 #include "gemm/simt/simt.hpp"
 #include "gemm/sliced/sliced.hpp"
 
@@ -94,21 +96,67 @@ class GemmOperation final : public Operation {
 
   [[nodiscard]] double flops(const Problem& problem) const override { return from_problem(problem).flops(); }
 
-  // Each size counts by itself, so that tall is not taken for wide.
-  [[nodiscard]] double distance(const Problem& one, const Problem& other) const override {
+  // Kinds of arithmetic lie 8 apart, but f16 is next to bf16.
+  [[nodiscard]] std::optional<Position> position(const Problem& problem) const override {
+    if (problem.operation != operation_name) return std::nullopt;
+    Gemm gemm;
     try {
-      const Gemm a = from_problem(one);
-      const Gemm b = from_problem(other);
-      double sum = 0;
-      for (const auto size : {&Shape::m, &Shape::n, &Shape::k, &Shape::batch}) {
-        sum += std::abs(std::log2(real(a.shape.*size) / real(b.shape.*size)));
-      }
-      if (size_of(a.in) != size_of(b.in) || a.math != b.math) sum += 8;
-      return sum + (one.variant == other.variant ? 0 : 0.5) + (a.layout() == b.layout() ? 0 : 0.5);
+      gemm = from_problem(problem);
     } catch (const Failure&) {
-      return std::numeric_limits<double>::infinity();
+      return std::nullopt;
     }
+    const auto& [m, n, k, batch] = gemm.shape;
+    if (std::min({m, n, k, batch, gemm.align_a, gemm.align_b, gemm.align_c}) < 1) return std::nullopt;
+    Position place;
+    for (const int64_t size : {m, n, k, batch}) place.push_back(std::log2(static_cast<float>(size)));
+    for (const int64_t bytes : {gemm.align_a, gemm.align_b, gemm.align_c}) {
+      place.push_back(bytes == best_alignment ? 1.0F : std::log2(static_cast<float>(bytes)) / 16);
+    }
+    const bool is_f32 = gemm.in == ElementType::F32;
+    const std::initializer_list<std::pair<bool, float>> flags{{gemm.trans_a, 1},
+                                                              {gemm.trans_b, 1},
+                                                              {gemm.in == ElementType::F16, 0.125},
+                                                              {gemm.out == ElementType::F32 && !is_f32, 0.5},
+                                                              {gemm.reads_c, 0.25},
+                                                              {gemm.bias == Bias::Column, 0.125},
+                                                              {gemm.bias == Bias::Row, 0.125},
+                                                              {gemm.activation == Activation::Relu, 0.125},
+                                                              {gemm.activation == Activation::Gelu, 0.25},
+                                                              {gemm.activation == Activation::Silu, 0.25},
+                                                              {size_of(gemm.in) == 2, 4},
+                                                              {gemm.in == ElementType::E4M3, 4},
+                                                              {is_f32 && gemm.math == Math::Fma, 4},
+                                                              {gemm.math == Math::Split, 4},
+                                                              {gemm.math == Math::Tf32, 4}};
+    for (const auto& [is_set, weight] : flags) place.push_back(is_set ? weight : 0);
+    return place;
   }
+
+  [[nodiscard]] const Corrections& corrections() const override {
+    static const Corrections learnt(
+        std::ranges::find(embedded_files(), "gemm/corrections.txt", &EmbeddedFile::path)->text);
+    return learnt;
+  }
+
+  [[nodiscard]] std::vector<Problem> forms(const Problem& problem) const override {
+    std::vector<Problem> all;
+    Gemm gemm = from_problem(problem);
+    for (int shared = 0; shared < (gemm.shape.batch > 1 ? 4 : 1); ++shared) {
+      gemm.shared = {shared % 2 == 1, shared / 2 == 1};
+      all.push_back(to_problem(gemm));
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::vector<Detour> detours(const Problem& problem, const DeviceFacts& device) const override {
+    return gemm::detours(from_problem(problem), device);
+  }
+
+  [[nodiscard]] std::optional<Plan> last_resort(const Problem& problem, const DeviceFacts& device) const override {
+    return gemm::last_resort(from_problem(problem), device);
+  }
+
+  [[nodiscard]] Samples samples() const override { return gemm::samples(); }
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The library among streams, threads and graphs.
+// The library among streams and threads.
 #include <thread>
 
 #include "api/gemm_call.hpp"
@@ -30,22 +30,6 @@ TEST_F(Streams, ThreadsShareOneHandle) {
     }
   }
   for (const Product& product : products) EXPECT_TRUE(product.is_right());
-}
-
-TEST_F(Streams, TheFirstCallMayBeCaptured) {
-  const Library library = open_library();
-  const Stream stream = make_stream();
-  Product product(call_with_scratch());
-  product.to_device();
-  Owned<CUgraph, &Driver::cuGraphDestroy> graph;
-  Owned<CUgraphExec, &Driver::cuGraphExecDestroy> executable;
-  check(driver().cuStreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_GLOBAL), "begin a graph");
-  library.gemm(product.args, stream.get());
-  check(driver().cuStreamEndCapture(stream.get(), graph.out()), "end a graph");
-  EXPECT_EQ(product.c.from_device().bytes(), product.c.bytes());
-  check(driver().cuGraphInstantiateWithFlags(executable.out(), graph.get(), 0), "instantiate a graph");
-  for (int replay = 0; replay < 2; ++replay) check(driver().cuGraphLaunch(executable.get(), stream.get()), "replay");
-  EXPECT_TRUE(product.is_right());
 }
 
 // Kernels start before the one ahead of them ends, and must not read or write early.

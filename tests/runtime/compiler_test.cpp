@@ -37,6 +37,15 @@ TEST_F(Compiling, ATruncatedCacheFileIsRebuilt) {
   EXPECT_TRUE(compiler_.cache().find(kernel_));
 }
 
+TEST_F(Compiling, SixteenColdProcessesAllGetTheKernel) {
+  std::vector<pid_t> children;
+  children.reserve(16);
+  for (int i = 0; i < 16; ++i) children.push_back(start_child([&] { return compiler_.build(kernel_).succeeded(); }));
+  for (const pid_t child : children) EXPECT_EQ(wait_for(child), 0);
+  EXPECT_TRUE(compiler_.cache().find(kernel_));
+  EXPECT_EQ(run(folder_, "ls -A nvrtc-*").out, kernel_.id() + "\n");
+}
+
 TEST_F(Compiling, ACacheThatCannotBeWrittenIsNoObstacle) {
   write_file(folder_ / "file", "");
   EXPECT_TRUE(Compiler({"", folder_ / "file/cache"}).build(kernel_).succeeded());

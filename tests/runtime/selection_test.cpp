@@ -13,7 +13,10 @@ class Selection : public testing::Test {
   std::vector<Choice> choices(const gemm::Gemm& problem, const DeviceFacts& device) {
     const Log warn = [this](const std::string& message) { warnings_.push_back(message); };
     winners_.emplace(databases_, warn);
-    return rank_choices(gemm::operation(), gemm::to_problem(problem), device, *winners_, warn);
+    Ranking ranking(gemm::operation(), gemm::to_problem(problem), device, *winners_, warn);
+    std::vector<Choice> found;
+    while (auto choice = ranking.next()) found.push_back(std::move(*choice));
+    return found;
   }
 
   TemporaryFolder folder_;

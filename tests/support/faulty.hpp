@@ -30,7 +30,7 @@ class Faulty final : public Operation {
   }
 
   [[nodiscard]] double flops(const Problem& /*problem*/) const override { return count; }
-  [[nodiscard]] double distance(const Problem& /*one*/, const Problem& /*other*/) const override { return 0; }
+  [[nodiscard]] std::optional<Position> position(const Problem& /*problem*/) const override { return Position(); }
 
  private:
   enum Slot : uint8_t { In, Out, Expected, Allowed };

@@ -1,7 +1,11 @@
 // Files and programs.
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 
 namespace autotune::test {
@@ -20,6 +24,19 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
+/// Sets an environment variable while it lives.
+class Variable {
+ public:
+  Variable(const char* name, const std::string& value);
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable();
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
+};
+
 /// Relative to the folder of the build's programs.
 std::string built_file(const std::string& name);
 
@@ -34,5 +51,9 @@ struct Ending {
 
 /// Runs a shell command in the folder, with the build's programs on the path.
 Ending run(const TemporaryFolder& folder, const std::string& command);
+
+/// Forks. The child's exit status is 0 if the work returns true.
+pid_t start_child(const std::function<bool()>& work);
+int wait_for(pid_t child);
 
 }  // namespace autotune::test

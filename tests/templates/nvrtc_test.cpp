@@ -74,6 +74,7 @@ TEST_P(EveryFamily, Compiles) {
   Plan checks = gemm::operation().experiment(gemm::to_problem(cube(512)), device).reference;
   checks.launches.push_back({{built_in_program("core/operands.cu"), "check_operand", {}, architecture_name(device)}});
   expect_to_compile(checks);
+  expect_to_compile(gemm::operation().last_resort(gemm::to_problem(cube(512, ElementType::E4M3)), device).value());
 }
 
 INSTANTIATE_TEST_SUITE_P(Nvrtc, EveryFamily,

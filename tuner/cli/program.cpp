@@ -16,7 +16,7 @@ constexpr const char* without_a_gpu = R"(
 These commands work without one:
   autotune compile --shape 2048x2048x2048 --arch sm_90a   build candidates and list their resources
   autotune query --shape 2048x2048x2048 --arch sm_90a     what would run; --gpu NAME for a GPU in the database
-  autotune db list                                        the stored winners)";
+  autotune db list                                        the stored and the shipped winners)";
 
 void dispatch(const std::vector<std::string>& arguments) {
   const Environment environment = read_environment();
@@ -38,6 +38,16 @@ void dispatch(const std::vector<std::string>& arguments) {
       return run_replay(invocation);
     case Verb::Merge:
       return run_merge(invocation);
+    case Verb::Import:
+      return run_import(invocation);
+    case Verb::Export:
+      return run_export(invocation);
+    case Verb::Pack:
+      return run_pack(invocation);
+    case Verb::Check:
+      return run_check(invocation);
+    case Verb::Prune:
+      return run_prune(invocation);
     case Verb::ListWinners:
       return run_list(invocation);
     case Verb::Print:

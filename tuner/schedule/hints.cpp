@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "select/keys.hpp"
+#include "select/rank.hpp"
 
 namespace autotune {
 namespace {
@@ -20,30 +21,41 @@ double distance_between(const db::Gpu& gpu, const DeviceFacts& device) {
 }  // namespace
 
 Hints::Hints(const TuneJob& job, const Workshop& workshop) : job_(job), database_(workshop.database) {
-  const auto weigh = [&](const db::Key& key, const db::Winner* winner) {
-    const double distance =
-        job.operation.distance(job.problem, problem_of(key)) + distance_between(key.gpu, job.device);
-    if (distance <= farthest_hint) nearest_.emplace(distance, Neighbour{key, winner});
-    if (nearest_.size() > most_hints) nearest_.erase(std::prev(nearest_.end()));
+  const std::optional<Position> here = job.operation.position(job.problem);
+  if (!here) return;
+  const auto weigh = [&](auto& nearest, const db::Gpu& gpu, const Position& position, const auto& neighbour) {
+    const double apart = distance(*here, position) + distance_between(gpu, job.device);
+    if (apart <= farthest_hint) nearest.emplace(apart, neighbour);
+    if (nearest.size() > most_hints) nearest.erase(std::prev(nearest.end()));
   };
-  database_.for_each_key(job.problem.operation, [&](const db::Key& key) { weigh(key, nullptr); });
-  for (const StoredWinner& stored : workshop.other_databases.all()) {
-    if (stored.winner.key.operation == job.problem.operation) weigh(stored.winner.key, &stored.winner);
+  database_.for_each_key(job.problem.operation, [&](const db::Key& key) {
+    if (const auto position = job.operation.position(problem_of(key))) weigh(nearest_, key.gpu, *position, key);
+  });
+  const Winners& others = workshop.other_databases;
+  for (const auto& [stored, position] : others.placed(job.problem.operation, job.operation)) {
+    weigh(elsewhere_, stored->winner.key.gpu, position, stored->winner.finalist.candidate);
   }
+  if (elsewhere_.empty()) return;
+  // The new winner will hide this choice of the library's, so it should have had to beat it.
+  const auto choice =
+      Ranking(job.operation, job.problem, job.device, others, [](const std::string& /*warning*/) {}).next();
+  if (choice) elsewhere_.emplace(0, db::Candidate{choice->template_name, to_text(choice->config)});
 }
 
 std::vector<db::Candidate> Hints::winners() const {
+  std::multimap<double, db::Candidate> all = elsewhere_;
+  for (const auto& [distance, key] : nearest_) {
+    if (const auto winner = database_.winner(key)) all.emplace(distance, winner->finalist.candidate);
+  }
   std::vector<db::Candidate> winners;
-  for (const auto& [distance, neighbour] : nearest_) {
-    const auto winner = neighbour.winner != nullptr ? *neighbour.winner : database_.winner(neighbour.key);
-    if (winner) winners.push_back(winner->finalist.candidate);
+  for (const auto& [distance, winner] : all) {
+    if (winners.size() < most_hints) winners.push_back(winner);
   }
   return winners;
 }
 
-bool Hints::is_sibling(const Neighbour& neighbour) const {
-  return neighbour.winner == nullptr && neighbour.key.variant == to_text(job_.problem.variant) &&
-         neighbour.key.gpu.architecture == job_.device.architecture;
+bool Hints::is_sibling(const db::Key& key) const {
+  return key.variant == to_text(job_.problem.variant) && key.gpu.architecture == job_.device.architecture;
 }
 
 bool Hints::has_close_sibling() const {
@@ -54,9 +66,9 @@ bool Hints::has_close_sibling() const {
 
 std::vector<db::Candidate> Hints::leaders() const {
   std::vector<db::Candidate> leaders;
-  for (const auto& [distance, neighbour] : nearest_) {
-    if (!is_sibling(neighbour)) continue;
-    std::vector<db::Trial> trials = database_.trials(neighbour.key);
+  for (const auto& [distance, key] : nearest_) {
+    if (!is_sibling(key)) continue;
+    std::vector<db::Trial> trials = database_.trials(key);
     std::erase_if(trials, [](const db::Trial& trial) { return !trial.timing; });
     std::ranges::stable_sort(trials, {}, [](const db::Trial& trial) { return trial.timing.value().seconds; });
     trials.resize(std::min(trials.size(), leaders_per_sibling));

@@ -21,16 +21,12 @@ class Hints {
   [[nodiscard]] bool has_close_sibling() const;
 
  private:
-  struct Neighbour {
-    db::Key key;
-    const db::Winner* winner;  // Null if it is in the workshop's database, where it may not have one yet.
-  };
-
-  [[nodiscard]] bool is_sibling(const Neighbour& neighbour) const;
+  [[nodiscard]] bool is_sibling(const db::Key& key) const;
 
   const TuneJob& job_;
   const db::Database& database_;
-  std::multimap<double, Neighbour> nearest_;
+  std::multimap<double, db::Key> nearest_;  // In the workshop's database, where they may have no winner yet.
+  std::multimap<double, db::Candidate> elsewhere_;
 };
 
 }  // namespace autotune

@@ -1,7 +1,5 @@
 #include "worker/serve.hpp"
 
-#include <unistd.h>
-
 #include <thread>
 
 #include "baseline/compare.hpp"
@@ -51,13 +49,9 @@ Library library_of(const std::string& databases) {
 
 /// A library reads all of its databases' winners, so opening the tuner's own would cost more with every problem.
 Library library_with_only(const db::Key& key, const Contestant& winner) {
-  std::string path = std::filesystem::temp_directory_path() / "autotune-XXXXXX";
-  const int file = mkstemp(path.data());
-  if (file < 0) throw std::system_error(errno, std::generic_category(), "cannot create " + path);
-  close(file);
-  const std::unique_ptr<const char, int (*)(const char*)> remover(path.c_str(), unlink);
-  db::Database::create_throwaway(path).add_race(key, {.finalists = {{{winner.template_name, to_text(winner.config)}}}});
-  return library_of(path);
+  db::Database database = db::Database::create_temporary();
+  database.add_race(key, {.finalists = {{{winner.template_name, to_text(winner.config)}}}});
+  return library_of(database.path());
 }
 
 class Station {
@@ -162,6 +156,9 @@ void serve_orders(const std::function<Answer(const Order&)>& carry_out) {
 }
 
 void serve_gpu(const Operation& operation, const Compiler& compiler) {
+  // The calls that it makes through the library are not a program's.
+  for (const char* name : {"AUTOTUNE_RECORD", "AUTOTUNE_LOG"})
+    unsetenv(name);  // NOLINT(concurrency-mt-unsafe): no thread has started
   std::optional<Station> station;
   std::jthread preloader;
   serve_orders([&](const Order& order) -> Answer {

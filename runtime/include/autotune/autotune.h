@@ -39,7 +39,8 @@ enum { AUTOTUNE_STRIDE_PACKED = -1 };
 enum {
   AUTOTUNE_MATCH_NONE = 0, /* C is empty, so nothing runs. */
   AUTOTUNE_MATCH_EXACT = 10,
-  AUTOTUNE_MATCH_NEAREST = 30, /* The winner of a problem of nearly the same sizes. */
+  AUTOTUNE_MATCH_OTHER_GPU = 20, /* This problem's winner on another GPU of the architecture. */
+  AUTOTUNE_MATCH_NEAREST = 30,   /* A similar problem's winner, fitted to this one. */
   AUTOTUNE_MATCH_DEFAULT = 40
 };
 
@@ -47,16 +48,20 @@ typedef void (*autotune_log_callback)(void* context, const char* message);
 
 typedef struct autotune_options {
   size_t struct_size;
-  /* Paths separated by colons, the most trusted first; each must open. "" means none.
-     NULL means those in AUTOTUNE_DB, or else the user's own. */
+  /* Paths separated by colons, the most trusted first; each must open. "" means none. NULL means those in
+     AUTOTUNE_DB, or else the user's own. The shipped ones come after them. */
   const char* databases;
-  /* Gets warnings, on the thread of the call that has one. NULL sends them to stderr. */
+  /* Gets warnings, and with AUTOTUNE_LOG=1 each new selection, on the thread of the call. NULL sends them to stderr. */
   autotune_log_callback log;
   void* log_context;
+  /* If not 0, NVRTC is never loaded: calls use the kernels in packs and in the disk cache. */
+  int32_t never_compile;
+  /* If not 0, plans are made for this many SMs, and kernels whose blocks stay to the end take no more. */
+  int32_t max_sms;
 } autotune_options;
 
 #define AUTOTUNE_OPTIONS_INIT \
-  { sizeof(autotune_options), NULL, NULL, NULL }
+  { sizeof(autotune_options), NULL, NULL, NULL, 0, 0 }
 
 /* C = activation(alpha * op(A) op(B) + beta * C + bias), where op(A) is m x k and op(B) is k x n. */
 typedef struct autotune_gemm_args {
@@ -101,17 +106,19 @@ typedef struct autotune_selection {
   const char* template_name;
   const char* config;   /* "tile_m=128 tile_n=256 ..." */
   const char* database; /* Where the config is stored; "" for a default. */
+  int64_t race;         /* Its race_id in that database's `winners` view; 0 for a default. */
 } autotune_selection;
 
 #define AUTOTUNE_SELECTION_INIT \
-  { sizeof(autotune_selection), AUTOTUNE_MATCH_NONE, 0, 0, "", "", "" }
+  { sizeof(autotune_selection), AUTOTUNE_MATCH_NONE, 0, 0, "", "", "", 0 }
 
 /* The macros' job, for callers that have no C preprocessor. `size` is that of the caller's struct. */
 autotune_status autotune_options_init(autotune_options* options, size_t size);
 autotune_status autotune_gemm_init(autotune_gemm_args* args, size_t size);
 autotune_status autotune_selection_init(autotune_selection* selection, size_t size);
 
-/* Reads the databases' winners. It needs no GPU. `options` may be NULL. */
+/* Reads the databases' winners. It needs no GPU. It fails if its only packs are outdated and it cannot
+   compile. `options` may be NULL. */
 autotune_status autotune_open(const autotune_options* options, autotune_handle* library);
 
 /* Unloads the kernels, so queued calls must have finished, and no captured graph may be launched afterwards.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gemm/stages/stages.hpp"
+#include "gemm/traits.hpp"
 
 namespace autotune::gemm {
 namespace {
@@ -48,6 +49,11 @@ class Gemv final : public Family {
                                                    swap_parameter(),
                                                    split_k_parameter()};
     return parameters;
+  }
+
+  [[nodiscard]] const std::vector<Parameter>& remedies() const override {
+    static const std::vector<Parameter> remedies{swap_parameter(), {"tile_n", {8, 4, 2, 1}}, {"split_k", {1}}};
+    return remedies;
   }
 
   [[nodiscard]] Objection why_unfit() const override {
@@ -103,6 +109,11 @@ class Gemv final : public Family {
     const double prefetching = p.prefetch_k == usual_prefetch_k ? 1 : 1.01;
     return time_of(step * load.depth / real(p.tile_k()) + ending * load.tiles) * prefetching +
            around.time(cover(p, view));
+  }
+
+  [[nodiscard]] Traits traits(const Config& config) const override {
+    const Stages around = stages(config);
+    return traits_of(*this, config, device(), around, cover(Patches(config), around.view()));
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {

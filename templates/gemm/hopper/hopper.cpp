@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "gemm/hopper/pipeline.hpp"
+#include "gemm/traits.hpp"
 
 namespace autotune::gemm {
 namespace {
@@ -35,6 +36,15 @@ class Hopper final : public Family {
         repack_parameter(),
         split_k_parameter()};
     return parameters;
+  }
+
+  [[nodiscard]] const std::vector<Parameter>& remedies() const override {
+    static const std::vector<Parameter> remedies{repack_parameter(),
+                                                 {"store", {"tma", "shared", "direct"}},
+                                                 {"finish", {"together"}},
+                                                 {"split_k", {1}},
+                                                 {"cluster_k", {1}}};
+    return remedies;
   }
 
   [[nodiscard]] Objection why_unfit() const override {
@@ -74,6 +84,11 @@ class Hopper final : public Family {
     const double crowding = 2 * p.shared_bytes() < device().shared_bytes_per_sm ? 1.03 : 1;
     return time_of(clocks * order) * crowding * (p.prefetch_k == usual_prefetch() ? 1 : 1.01) +
            p.around.time(p.cover());
+  }
+
+  [[nodiscard]] Traits traits(const Config& config) const override {
+    const Pipeline p = pipeline(config);
+    return traits_of(*this, config, device(), p.around, p.cover());
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {

@@ -7,6 +7,7 @@
 
 #include "gemm/ring.hpp"
 #include "gemm/stages/split.hpp"
+#include "gemm/traits.hpp"
 
 namespace autotune::gemm {
 namespace {
@@ -45,6 +46,11 @@ class Mma final : public Family {
                                                    repack_parameter(),
                                                    split_k_parameter()};
     return parameters;
+  }
+
+  [[nodiscard]] const std::vector<Parameter>& remedies() const override {
+    static const std::vector<Parameter> remedies{repack_parameter(), {"split_k", {1}}};
+    return remedies;
   }
 
   [[nodiscard]] Objection why_unfit() const override {
@@ -99,6 +105,10 @@ class Mma final : public Family {
     const Division::Load load = division.load(device().sm_count);
     return time_of((step * load.depth + store * load.tiles) * (t.band == 8 ? 1 : 1.02)) + around.time(cover(t)) +
            Seconds(0.5e-6);
+  }
+
+  [[nodiscard]] Traits traits(const Config& config) const override {
+    return traits_of(*this, config, device(), stages(config), cover(WarpTiling(config)));
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {

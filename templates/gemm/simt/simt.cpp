@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gemm/stages/stages.hpp"
+#include "gemm/traits.hpp"
 
 namespace autotune::gemm {
 namespace {
@@ -63,6 +64,11 @@ class Simt final : public Family {
         split_k_parameter(),
     };
     return parameters;
+  }
+
+  [[nodiscard]] const std::vector<Parameter>& remedies() const override {
+    static const std::vector<Parameter> remedies{{"pad", {0, 4}}, {"vector", {4, 2, 1}}, {"split_k", {1}}};
+    return remedies;
   }
 
   [[nodiscard]] Objection why_unfit() const override { return why_not_tiled(gemm().shape); }
@@ -123,6 +129,10 @@ class Simt final : public Family {
     const double waiting = load.depth / real(resident * std::max<int64_t>(t.stages - 1, 1) * t.tile_k) * 900;
     return time_of(std::max(issuing, waiting)) * (t.prefetch_k == usual_prefetch(division.divides_k()) ? 1 : 1.01) +
            around.time(cover(t));
+  }
+
+  [[nodiscard]] Traits traits(const Config& config) const override {
+    return traits_of(*this, config, device(), stages(config), cover(Tiling(config)));
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gemm/ring.hpp"
+#include "gemm/traits.hpp"
 
 namespace autotune::gemm {
 namespace {
@@ -55,6 +56,11 @@ class Sliced final : public Family {
                                                    {"prefetch", {0, 128, 256, 512}},
                                                    split_k_parameter()};
     return parameters;
+  }
+
+  [[nodiscard]] const std::vector<Parameter>& remedies() const override {
+    static const std::vector<Parameter> remedies{{"split_k", {1}}};
+    return remedies;
   }
 
   [[nodiscard]] Objection why_unfit() const override {
@@ -112,6 +118,10 @@ class Sliced final : public Family {
     const Division::Load load = division.load(device().sm_count);
     return time_of(step * load.depth + ending * load.tiles) * (s.prefetch_k == usual_prefetch() ? 1 : 1.01) +
            around.time(cover(s));
+  }
+
+  [[nodiscard]] Traits traits(const Config& config) const override {
+    return traits_of(*this, config, device(), stages(config), cover(Slicing(config)));
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {

@@ -104,9 +104,8 @@ void read_problems(const Flags& flags, Invocation& invocation) {
                   invocation.search.narrowing);
   if (flags.has("shard")) read_shard(flags.text("shard"), invocation);
   invocation.separate_calls = flags.has("separate-calls");
+  invocation.never_compiles = flags.has("never-compile");
   invocation.budget = flags.duration("budget");
-  invocation.jobs = static_cast<size_t>(flags.number("jobs", 1, 256).value_or(default_jobs()));
-  invocation.compile_timeout = flags.duration("compile-timeout").value_or(default_compile_timeout);
 
   if (flags.has("device") && flags.has("devices")) refuse_input("give only one of --device and --devices");
   if (int{flags.has("device")} + int{flags.has("gpu")} + int{flags.has("arch")} > 1) {
@@ -114,7 +113,43 @@ void read_problems(const Flags& flags, Invocation& invocation) {
   }
   invocation.devices = read_devices(flags);
   if (flags.has("gpu")) invocation.stored_gpu = flags.text("gpu");
-  if (flags.has("arch")) invocation.typical_gpu = typical_device(flags.text("arch"));
+  if (flags.has("arch")) invocation.typical_gpus = {typical_device(flags.text("arch"))};
+}
+
+void read_rows_wanted(const Flags& flags, Invocation& invocation) {
+  if (flags.has("workload")) {
+    for (const char* name : {"shape", "dtype", "math", "layout"}) {
+      if (flags.has(name)) refuse_input(fmt::format("give only one of --workload and --{}", name));
+    }
+    invocation.cases = read_workload(flags.text("workload"), {});
+  }
+  invocation.filter = read_filter(flags, invocation.cases);
+  invocation.winners_only = flags.has("winners-only");
+  if (flags.has("no-shipped")) invocation.environment.databases.shipped.clear();
+  for (const std::string& names : flags.all("arch")) {
+    for (const std::string& name : split(names, ", ")) {
+      const std::vector<DeviceFacts> meant =
+          lower_case(name) == "all" ? typical_devices() : std::vector{typical_device(name)};
+      std::ranges::copy(meant, std::back_inserter(invocation.typical_gpus));
+    }
+  }
+}
+
+void read_files(const Flags& flags, const CommandSpec& command, Invocation& invocation) {
+  if (flags.has("db")) {
+    name_databases(invocation.environment.databases, flags.text("db"), DatabaseList::Origin::Caller);
+    if (invocation.environment.databases.paths.empty()) refuse_input("--db needs a file's name");
+  }
+  invocation.files = flags.files();
+  invocation.out = flags.text("out");
+  const Verb verb = command.verb;
+  const std::string_view usage = command.help.substr(0, command.help.find('\n'));
+  if (invocation.files.empty() && (verb == Verb::Replay || verb == Verb::Merge || verb == Verb::Import)) {
+    refuse_input(fmt::format("the file is missing. {}", usage));
+  }
+  if (invocation.out.empty() && (flags.has("out") || verb == Verb::Merge || verb == Verb::Pack)) {
+    refuse_input(fmt::format("--out needs a file's name. {}", usage));
+  }
 }
 
 }  // namespace
@@ -122,8 +157,7 @@ void read_problems(const Flags& flags, Invocation& invocation) {
 Invocation parse_invocation(std::vector<std::string> arguments, const Environment& environment) {
   const CommandSpec& command = take_command(arguments);
   const auto options = options_of(command.verb);
-  const Flags flags(arguments, options,
-                    command.verb == Verb::Merge ? arguments.size() : size_t{command.verb == Verb::Replay});
+  const Flags flags(arguments, options, command.most_files);
   if (flags.has("version")) return {.verb = Verb::Print, .text = fmt::format("autotune {}\n", autotune_version())};
   if (flags.has("help")) {
     std::ostringstream help;
@@ -132,20 +166,14 @@ Invocation parse_invocation(std::vector<std::string> arguments, const Environmen
   }
 
   Invocation invocation{.verb = command.verb, .environment = environment, .json = flags.has("json")};
-  if (flags.has("db")) {
-    invocation.environment.databases = database_list(flags.text("db"), DatabaseList::Origin::Caller);
-    if (invocation.environment.databases.paths.empty()) refuse_input("--db needs a file's name");
-  }
-  invocation.files = flags.files();
-  invocation.out = flags.text("out");
-  if (command.verb == Verb::Replay && invocation.files.empty())
-    refuse_input("the file is missing, as in: autotune replay space.csv");
-  if (command.verb == Verb::Merge && (invocation.files.empty() || invocation.out.empty())) {
-    refuse_input("name the files to merge and the one to add them to, as in: autotune db merge a.db b.db --out all.db");
-  }
+  read_files(flags, command, invocation);
+  invocation.dry_run = flags.has("dry-run");
+  invocation.jobs = static_cast<size_t>(flags.number("jobs", 1, 256).value_or(default_jobs()));
+  invocation.compile_timeout = flags.duration("compile-timeout").value_or(default_compile_timeout);
   invocation.batch_size = flags.number("batch-size", 1, no_limit).value_or(8);
   invocation.search = read_search(flags);
   if (takes_problems(command.verb)) read_problems(flags, invocation);
+  if (takes_filter(command.verb)) read_rows_wanted(flags, invocation);
   return invocation;
 }
 

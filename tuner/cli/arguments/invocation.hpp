@@ -1,14 +1,29 @@
 #pragma once
 
 #include "api/environment.hpp"
-#include "cli/problems/workload.hpp"
+#include "cli/arguments/filter.hpp"
 #include "schedule/job.hpp"
 
 namespace autotune {
 
-enum class Verb : uint8_t { Tune, Bench, Query, Compile, Replay, ListWinners, Merge, Print };
+enum class Verb : uint8_t {
+  Tune,
+  Bench,
+  Query,
+  Compile,
+  Replay,
+  ListWinners,
+  Export,
+  Pack,
+  Merge,
+  Import,
+  Check,
+  Prune,
+  Print
+};
 
 constexpr bool takes_problems(Verb verb) { return verb <= Verb::Compile; }
+constexpr bool takes_filter(Verb verb) { return verb >= Verb::ListWinners && verb <= Verb::Pack; }
 
 /// A command line, checked as far as that is possible without a GPU.
 struct Invocation {
@@ -17,9 +32,12 @@ struct Invocation {
   Environment environment;
   bool json = false;
 
-  std::vector<std::string> files;  // Of Replay and Merge.
+  std::vector<std::string> files;  // The arguments that belong to no option.
   std::string out;
   int64_t batch_size = 0;
+  Filter filter;
+  bool winners_only = false;
+  bool dry_run = false;
 
   std::string workload;   // The file's path. Empty with --shape.
   std::string list_name;  // That path or the range of shapes, and the shard. Empty for a single shape.
@@ -29,10 +47,11 @@ struct Invocation {
   size_t jobs = 1;
   Seconds compile_timeout{};
   bool separate_calls = false;
+  bool never_compiles = false;
 
   std::vector<int> devices;  // Empty: all that are usable.
   std::optional<std::string> stored_gpu;
-  std::optional<DeviceFacts> typical_gpu;
+  std::vector<DeviceFacts> typical_gpus;
 };
 
 /// Throws a BadInput failure that says what to write instead.

@@ -20,13 +20,16 @@ Usage:
   autotune compile --shape MxNxK        build candidates and list their resources
   autotune replay FILE                  run a search over recorded timings
   autotune db list                      list the stored winners
-  autotune db merge FILE... --out FILE  join databases
+  autotune db pack --out FILE           make one file that needs no compiler
+  autotune db merge FILE... --out FILE  join databases; also export, import, check and prune
 
 bench and query take --workload too, and each command has its own --help.
 Exit status: 0 done, 1 failed, 2 bad usage or input, 3 no usable GPU, 130 interrupted.
 )";
 
-constexpr std::array<CommandSpec, 7> commands{{
+constexpr size_t any_number = std::numeric_limits<size_t>::max();
+
+constexpr std::array<CommandSpec, 12> commands{{
     {"", Verb::Tune, overview},
     {"bench", Verb::Bench,
      "Usage: autotune bench (--shape MxNxK | --workload FILE) [options]\n"
@@ -40,13 +43,34 @@ constexpr std::array<CommandSpec, 7> commands{{
     {"replay", Verb::Replay,
      "Usage: autotune replay FILE [options]\n"
      "Runs a search over recorded timings, without a GPU. FILE is CSV, with a column for each parameter and\n"
-     "time_ms, which is empty for a config that failed.\n"},
+     "time_ms, which is empty for a config that failed.\n",
+     1},
     {"db list", Verb::ListWinners,
      "Usage: autotune db list [options]\n"
-     "Lists the stored winners. To join databases: autotune db merge FILE... --out FILE\n"},
+     "Lists the stored winners, and the shipped ones unless a database is named.\n"
+     "The other db commands are pack, merge, export, import, check and prune.\n"},
+    {"db pack", Verb::Pack,
+     "Usage: autotune db pack --out FILE [--gpu NAME] [options]\n"
+     "Makes one read-only file of winners, defaults and their binaries, with which the library needs only the\n"
+     "driver. It needs no GPU. Without --gpu or --arch it serves every stored GPU.\n"},
     {"db merge", Verb::Merge,
      "Usage: autotune db merge FILE... --out FILE [options]\n"
-     "Adds all that the files hold to another database, which is created if it is missing.\n"},
+     "Adds all that the files hold to another database, which is created if it is missing.\n",
+     any_number},
+    {"db export", Verb::Export,
+     "Usage: autotune db export [--out FILE] [options]\n"
+     "Writes the databases as text, a line of JSON for each row.\n"},
+    {"db import", Verb::Import,
+     "Usage: autotune db import FILE... [options]\n"
+     "Adds exported text to the database.\n",
+     any_number},
+    {"db check", Verb::Check,
+     "Usage: autotune db check [FILE...] [options]\n"
+     "Reads all of each database or pack, and fails if one is damaged or must be repacked.\n",
+     any_number},
+    {"db prune", Verb::Prune,
+     "Usage: autotune db prune [options]\n"
+     "Removes the trials and races of plans that the templates no longer make. A winner stays while it is valid.\n"},
 }};
 
 po::typed_value<std::string>* one(const char* name) { return po::value<std::string>()->value_name(name); }
@@ -72,6 +96,38 @@ void add_problem_options(po::options_description& options, Verb verb) {
   add("reads-c", "the calls have a beta that is not 0");
   add("align", one("A,B,C"), "bytes that the operands' rows start on (default: as when packed)");
   add("device", one("N"), "which GPU, counted from 0");
+}
+
+void add_filter_options(po::options_description& options, Verb verb) {
+  auto add = options.add_options();
+  add("gpu", many("NAME"),
+      verb == Verb::Pack ? "a GPU in the databases, by any unique part of its name"
+                         : "only the GPUs with this in their names");
+  if (verb == Verb::Pack) add("arch", many("ARCH"), "untuned GPUs of these architectures, such as sm_80, or all");
+  add("workload", one("FILE"), "only the problems of a CSV file");
+  add("dtype", one("TYPE,..."), "only these of f32, f16, bf16 and e4m3");
+  add("math", one("MATH,..."), "only these of fma, split and tf32, for f32");
+  add("layout", one("LAYOUT,..."), "only these of nn, nt, tn and tt");
+  if (verb != Verb::Pack) {
+    add("shape", one("MxNxK"), "only this shape; M may be a range");
+    add("template", many("NAME"), "only the problems that these templates won");
+    add("stale", "only the problems whose winners were measured with other templates than today's");
+  }
+  if (verb == Verb::Export) {
+    add("winners-only", "leave out trials, runners-up and older races");
+  } else {
+    add("no-shipped", "leave out the shipped winners");
+  }
+}
+
+void add_file_options(po::options_description& options, Verb verb) {
+  auto add = options.add_options();
+  if (verb == Verb::Merge) add("out", one("FILE"), "the database to add to");
+  if (verb == Verb::Import) add("out", one("FILE"), "the database to add to (default: the one that tuning writes to)");
+  if (verb == Verb::Export) add("out", one("FILE"), "the text to write (default: stdout)");
+  if (verb == Verb::Pack) add("out", one("FILE"), "the pack to make or replace");
+  if (verb == Verb::Prune) add("dry-run", "only count them");
+  add("db", one("FILE"), "the database, or several separated by colons; tuning writes to the first");
 }
 
 }  // namespace
@@ -100,6 +156,7 @@ po::options_description options_of(Verb verb) {
   auto add = options.add_options();
   const bool builds = verb == Verb::Tune || verb == Verb::Compile;
   if (takes_problems(verb)) add_problem_options(options, verb);
+  if (takes_filter(verb)) add_filter_options(options, verb);
   if (verb == Verb::Tune) {
     add("devices", one("all|N,N"), "share the problems between these GPUs");
     add("shard", one("I/N"), "do only the Ith of N parts of the problems, counted from 0 or from 1");
@@ -118,7 +175,7 @@ po::options_description options_of(Verb verb) {
     add("seed", one("N"), "for the strategy (default 0)");
   }
   if (verb == Verb::Replay) add("batch-size", one("N"), "proposals before the strategy sees their times (default 8)");
-  if (builds) {
+  if (builds || verb == Verb::Pack) {
     add("jobs", one("N"), "compilers to run at once (default: one a core, at most 32)");
     add("compile-timeout", one("TIME"), "after which a compiler counts as hung (default 2m)");
   }
@@ -131,8 +188,8 @@ po::options_description options_of(Verb verb) {
     add("cache", one("MODE"), "cold (default): operands come from memory; warm: from L2");
   }
   if (verb == Verb::Bench) add("separate-calls", "run a small kernel between the calls, so that no two overlap");
-  if (verb == Verb::Merge) add("out", one("FILE"), "the database to add to");
-  add("db", one("FILE"), "the database, or several separated by colons; tuning writes to the first");
+  if (verb == Verb::Query) add("never-compile", "as if there were no NVRTC: only kernels in packs or the disk cache");
+  add_file_options(options, verb);
   add("json", "print the results as JSON");
   add("help,h", "print this help");
   add("version", "print the version");

@@ -10,7 +10,8 @@ namespace autotune {
 struct CommandSpec {
   std::string_view name;
   Verb verb;
-  std::string_view help;
+  std::string_view help;  // Its first line is its usage.
+  size_t most_files = 0;
 };
 
 /// Takes the command's words off the front. Throws a BadInput failure if they name none.

@@ -9,8 +9,11 @@ namespace autotune {
 namespace {
 
 Measured as_measured(const Comparison& found) {
-  const char* remark = found.match == Match::Nearest ? " (a nearby shape's winner)" : " (a default: not tuned yet)";
-  return {found.template_name, found.config, found.benchmark, found.match == Match::Exact ? "" : remark,
+  const char* remark = found.match == Match::Exact      ? ""
+                       : found.match == Match::OtherGpu ? " (another GPU's winner)"
+                       : found.match == Match::Nearest  ? " (from a nearby shape's winner)"
+                                                        : " (a default: not tuned yet)";
+  return {found.template_name, found.config, found.benchmark, remark,
           Json{{"match", name_of(found.match)},
                {"database", found.match == Match::Default ? Json() : Json(found.database)}}};
 }

@@ -9,15 +9,19 @@
 #include "select/keys.hpp"
 
 namespace autotune {
-namespace {
 
-DeviceFacts stored_gpu(const std::string& part, const Winners& winners) {
+std::map<std::string, db::Gpu> stored_gpus(const Winners& winners) {
   // One name may stand for several SM counts, as with the slices of a partitioned GPU.
   std::map<std::string, db::Gpu> known;
   for (const StoredWinner& stored : winners.all()) {
     const db::Gpu& gpu = stored.winner.key.gpu;
     known.emplace(fmt::format("{} ({} SMs)", gpu.name, gpu.sm_count), gpu);
   }
+  return known;
+}
+
+DeviceFacts stored_gpu(const std::string& part, const Winners& winners) {
+  std::map<std::string, db::Gpu> known = stored_gpus(winners);
   if (known.empty()) {
     throw Failure(Cause::BadInput,
                   fmt::format("no GPU '{}' is stored: the databases hold no winners. Use --arch instead", part));
@@ -37,8 +41,6 @@ DeviceFacts stored_gpu(const std::string& part, const Winners& winners) {
                             fmt::join(matches.empty() ? all : matches, ", ")));
 }
 
-}  // namespace
-
 Winners read_winners(const DatabaseList& databases) {
   try {
     return {databases, note};
@@ -48,7 +50,7 @@ Winners read_winners(const DatabaseList& databases) {
 }
 
 DeviceFacts chosen_gpu(const Invocation& invocation, const Winners& winners) {
-  if (invocation.typical_gpu) return *invocation.typical_gpu;
+  if (!invocation.typical_gpus.empty()) return invocation.typical_gpus[0];
   if (invocation.stored_gpu) return stored_gpu(*invocation.stored_gpu, winners);
   return read_facts(device_at(invocation.devices.at(0)));
 }
@@ -59,6 +61,27 @@ db::Database open_to_write(const std::filesystem::path& path, std::string_view f
   } catch (const db::Error& error) {
     throw Failure(Cause::BadInput, fmt::format("{}. Name another database with {}", error.what(), flag));
   }
+}
+
+std::filesystem::path first_database(const Invocation& invocation) {
+  const std::vector<std::filesystem::path>& paths = invocation.environment.databases.paths;
+  if (paths.empty()) refuse_input("there is no home folder to keep the database in; name one with --db");
+  return paths[0];
+}
+
+void require_file(const std::filesystem::path& path) {
+  if (std::error_code unknown; !exists(path, unknown) && !unknown) refuse_input(path.string() + ": no such file");
+}
+
+db::Database copy_of(const std::vector<std::filesystem::path>& paths, const db::Subset& subset) {
+  try {
+    for (const std::filesystem::path& path : paths) db::require_mergeable(path);
+  } catch (const db::Error& error) {
+    refuse_input(fmt::format("{}; nothing was changed", error.what()));
+  }
+  db::Database copy = db::Database::create_temporary();
+  for (const std::filesystem::path& path : paths) copy.absorb(path, subset);
+  return copy;
 }
 
 std::vector<NumberedGpu> chosen_gpus(const Invocation& invocation, Worker& worker) {

@@ -3,6 +3,8 @@
 #include "cli/commands/commands.hpp"
 #include "cli/format.hpp"
 #include "cli/json.hpp"
+#include "compile/supply.hpp"
+#include "core/failure.hpp"
 #include "select/rank.hpp"
 
 namespace autotune {
@@ -12,15 +14,10 @@ namespace {
 bool is_stale(const Choice& choice) { return choice.source->winner.finalist.candidate.plan_hash != choice.plan.hash(); }
 
 std::string explain_match(const Choice& choice, const gemm::Gemm& problem) {
-  if (choice.match == Match::Default) return "default: no usable winner is stored for this problem and GPU";
-  const db::Winner& winner = choice.source->winner;
-  if (choice.match == Match::Nearest) {
-    return fmt::format("nearest: the winner of {}, race {} of {}", winner.key.sizes, winner.race_id,
-                       choice.source->database);
-  }
-  const std::string origin = fmt::format("exact: race {} of {}", winner.race_id, choice.source->database);
+  const std::string origin = describe_origin(choice.match, choice.source);
+  if (choice.match != Match::Exact) return origin;
   if (is_stale(choice)) return origin + "; the template has changed since, so tune again";
-  const double seconds = winner.finalist.timing.seconds;
+  const double seconds = choice.source->winner.finalist.timing.seconds;
   return fmt::format("{}; {}, {} TFLOP/s", origin, format_time(seconds), format_tflops(problem.flops(), seconds));
 }
 
@@ -32,6 +29,7 @@ Json choice_json(const Choice& choice, const gemm::Gemm& problem) {
   json["race"] = source != nullptr ? Json(source->winner.race_id) : Json();
   json["seconds"] =
       choice.match == Match::Exact && !is_stale(choice) ? Json(source->winner.finalist.timing.seconds) : Json();
+  json["forecast_seconds"] = choice.forecast > Seconds(0) ? Json(choice.forecast.count()) : Json();
   json["launches"] = choice.plan.launches.size();
   json["workspace_bytes"] = choice.plan.scratch_bytes;
   return json;
@@ -42,10 +40,21 @@ Json choice_json(const Choice& choice, const gemm::Gemm& problem) {
 void run_query(const Invocation& invocation) {
   const Winners winners = read_winners(invocation.environment.databases);
   const DeviceFacts device = chosen_gpu(invocation, winners);
+  Means means;
+  std::optional<Supply> supply;
+  if (invocation.never_compiles) {
+    means.has_kernel =
+        std::bind_front(&Supply::has, &supply.emplace(invocation.environment.compiler, true, winners.packs(), note));
+  }
   Json results = Json::array();
   for (const Case& asked : invocation.cases) {
     const gemm::Gemm& problem = asked.problem;
-    const Choice choice = rank_choices(gemm::operation(), gemm::to_problem(problem), device, winners, note).at(0);
+    const std::optional<Choice> best =
+        Ranking(gemm::operation(), gemm::to_problem(problem), device, winners, note, means).next();
+    if (!best)
+      throw Failure(Cause::Compiler,
+                    fmt::format("no pack has a kernel for {} on {}", format_problem(problem), device.name));
+    const Choice& choice = *best;
     results.push_back(choice_json(choice, problem));
     if (!invocation.workload.empty()) results.back().update(place_json(asked));
     if (invocation.json) continue;

@@ -23,15 +23,13 @@ Measured read_measured(const db::Database& database, const db::Key& key, bool wa
 
 void run_tune(const Invocation& invocation) {
   const Clock::time_point started_at = Clock::now();
-  const auto& [paths, origin] = invocation.environment.databases;
-  if (paths.empty()) {
-    throw Failure(Cause::BadInput, "there is no home folder to keep the database in; name one with --db");
-  }
   // A bad file is reported before the GPU is looked for, but none is created without a GPU.
-  const std::filesystem::path& path = paths[0];
+  const std::filesystem::path path = first_database(invocation);
   std::optional<db::Database> database;
   if (std::error_code unknown; std::filesystem::exists(path, unknown)) database = open_to_write(path, "--db");
-  const Winners other_databases = read_winners({{paths.begin() + 1, paths.end()}, origin});
+  DatabaseList others = invocation.environment.databases;
+  others.paths.erase(others.paths.begin());
+  const Winners other_databases = read_winners(others);
 
   catch_interrupts();
   std::optional<Worker> worker(this_program({worker_role}));

@@ -23,7 +23,7 @@ const CsvFormat& workload_format() {
 
 /// An unknown column is refused, because it may be meant to change the problem, as `transpose_b` would be.
 void check_columns(const CsvHeader& header) {
-  std::vector<std::string> known{"label"};
+  std::vector<std::string> known{"label", "calls"};
   known.insert(known.end(), Description::fields.begin(), Description::fields.end());
   for (size_t i = 0; i < header.columns.size(); ++i) {
     const std::string& column = header.columns[i];
@@ -38,6 +38,7 @@ void check_columns(const CsvHeader& header) {
 
 std::vector<Case> read_row(const CsvHeader& header, const Cells& cells, size_t line, Description description) {
   std::string label;
+  int64_t calls = 0;
   for (size_t i = 0; i < cells.size(); ++i) {
     const std::string& column = header.columns[i];
     if (cells[i].empty()) {
@@ -45,12 +46,17 @@ std::vector<Case> read_row(const CsvHeader& header, const Cells& cells, size_t l
         refuse_input(column + " is missing; every row needs m, n and k");
     } else if (column == "label") {
       label = cells[i];
+    } else if (column == "calls") {
+      calls = parse_integer(cells[i]).value_or(-1);
+      if (calls < 0) refuse_input(fmt::format("calls is '{}'; it must be a whole number, in plain digits", cells[i]));
     } else if (!header.is_ignored(i)) {
       description.set(column, cells[i]);
     }
   }
   refuse_if_totals(label);
-  return cases_of(description, label, line);
+  std::vector<Case> cases = cases_of(description, label, line);
+  for (Case& each : cases) each.calls = static_cast<double>(calls);
+  return cases;
 }
 
 }  // namespace
@@ -65,12 +71,17 @@ std::vector<Case> cases_of(const Description& description, const std::string& la
 
 std::vector<Case> read_workload(const std::string& path, const Description& flags) {
   std::vector<Case> cases;
-  std::map<std::string, std::set<std::string>> labels;  // By problem.
+  struct Seen {
+    size_t first_case;
+    std::set<std::string> labels;
+  };
+  std::map<std::string, Seen> by_problem;
   read_csv(path, workload_format(), check_columns, [&](const CsvHeader& header, const Cells& cells, size_t line) {
     for (Case& each : read_row(header, cells, line, flags.as_row_defaults())) {
-      std::set<std::string>& known = labels[format_problem(each.problem)];
-      each.is_repeat = !known.empty();
-      if (known.insert(each.label).second) cases.push_back(each);
+      const auto [seen, is_new] = by_problem.try_emplace(format_problem(each.problem), Seen{cases.size(), {}});
+      each.is_repeat = !is_new;
+      if (each.is_repeat) cases[seen->second.first_case].calls += each.calls;
+      if (seen->second.labels.insert(each.label).second) cases.push_back(each);
     }
     if (cases.size() > most_cases) refuse_input(fmt::format("it makes more than {} problems; split it", most_cases));
   });

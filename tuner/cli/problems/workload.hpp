@@ -11,6 +11,7 @@ struct Case {
   size_t line = 0;
   bool math_left_out = false;  // Then the problem comes with both fma and split, and one of them is enough.
   bool is_repeat = false;      // An earlier case has the same problem, under another label.
+  double calls = 0;            // Of all the rows with its problem, unless it is a repeat.
 };
 
 std::vector<Case> cases_of(const Description& description, const std::string& label = "", size_t line = 0);

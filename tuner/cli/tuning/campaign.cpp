@@ -18,6 +18,8 @@ namespace {
 /// Loading cuBLAS and timing beside it can take a second.
 constexpr Seconds least_budget_for_baseline{5};
 
+constexpr Seconds shortest_call{2e-6};
+
 bool is_same_kind(const DeviceFacts& one, const DeviceFacts& other) {
   return one.name == other.name && one.architecture == other.architecture && one.sm_count == other.sm_count;
 }
@@ -61,11 +63,18 @@ Campaign::Kind::Kind(const DeviceFacts& device, std::vector<size_t> problems, si
       fates(order.size()),
       failures(device.name) {}
 
-/// Under a budget, those that are done go first and hand on their time. Then those without a winner, so that the same
-/// command run again reaches what this run does not.
+/// The costliest first, if their calls are known. But under a budget, those that are done go first and hand on their
+/// time. Then those without a winner, so that the same command run again reaches what this run does not.
 std::vector<size_t> Campaign::order_for(const DeviceFacts& device) const {
   std::vector<size_t> order(problems_.size());
   std::iota(order.begin(), order.end(), 0);
+  std::vector<Seconds> costs;
+  for (const Case& each : invocation_.cases) {
+    // Any rate will do to compare the problems on a GPU whose peaks are not known.
+    const Roofline bounds = roofline_of(each.problem, device).value_or(Roofline{Seconds(each.problem.flops() / 1e14)});
+    if (!each.is_repeat) costs.push_back(each.calls * (bounds.time() + shortest_call));
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](size_t problem) { return costs[problem]; });
   if (!invocation_.budget) return order;
   std::vector<int> urgency;
   for (const gemm::Gemm& problem : problems_) {

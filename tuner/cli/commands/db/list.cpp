@@ -5,6 +5,7 @@
 #include "cli/json.hpp"
 #include "core/failure.hpp"
 #include "select/keys.hpp"
+#include "ship/standing.hpp"
 
 namespace autotune {
 namespace {
@@ -22,10 +23,17 @@ std::optional<gemm::Gemm> as_known_gemm(const Problem& problem) {
 }  // namespace
 
 void run_list(const Invocation& invocation) {
-  const Winners winners = read_winners(invocation.environment.databases);
+  DatabaseList databases = invocation.environment.databases;
+  if (databases.origin != DatabaseList::Origin::Default) databases.shipped.clear();
+  const Winners winners = read_winners(databases);
   Table table{{"gpu", "type", "problem", "time", "TFLOP/s", "ratio", "winner"}};
   Json results = Json::array();
   for (const auto& [database, winner] : winners.all()) {
+    if (!invocation.filter.keeps(winner.key, &winner)) continue;
+    const bool is_shipped = std::ranges::count(databases.paths, std::filesystem::path(database)) == 0;
+    const std::optional<db::Standing> standing = standing_of(gemm::operation(), winner);
+    const std::string remarks = format_race(winner) + (is_shipped ? " (shipped)" : "") +
+                                (standing > db::Standing::Current ? fmt::format(" ({})", name_of(*standing)) : "");
     const Problem problem = problem_of(winner.key);
     const std::optional<gemm::Gemm> known = as_known_gemm(problem);
     const db::Gpu& gpu = winner.key.gpu;
@@ -36,16 +44,20 @@ void run_list(const Invocation& invocation) {
                      known ? format_shape(*known) : winner.key.sizes + " " + winner.key.variant, format_time(seconds),
                      known ? format_tflops(known->flops(), seconds) : "-",
                      benchmark.baseline ? fmt::format("{:.3f}", benchmark.baseline->seconds / seconds) : "-",
-                     candidate.template_name + " " + candidate.config + format_race(winner)});
+                     candidate.template_name + " " + candidate.config + remarks});
 
     Json json = result_json(problem, candidate.template_name, parse_settings(candidate.config));
     add_measurement(json, benchmark, known ? std::optional(known->flops()) : std::nullopt);
     json.update({{"gpu", gpu_json({.name = gpu.name, .architecture = gpu.architecture, .sm_count = gpu.sm_count})},
-                 {"database", database}});
+                 {"database", database},
+                 {"race", winner.race_id},
+                 {"shipped", is_shipped},
+                 {"standing", standing ? Json(name_of(*standing)) : Json()}});
     add_race(json, winner);
     results.push_back(json);
   }
   if (invocation.json) return print_json({{"results", results}});
+  if (results.empty() && !winners.all().empty()) return note("No stored winner matches");
   if (results.empty()) return note("No winners are stored yet. To tune one: autotune --shape 2048x2048x2048");
   fmt::print("{}", format_table(table));
 }

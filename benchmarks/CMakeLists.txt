@@ -1,0 +1,5 @@
+add_executable(host_time host_time.cpp)
+target_link_libraries(host_time PRIVATE autotune_tuner autotune_warnings)
+if(NOT AUTOTUNE_TESTS)
+  set_target_properties(host_time PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -1,0 +1,126 @@
+// The library's time on the host. With --first it times a process's first call, and otherwise warm ones.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <autotune/autotune.hpp>
+
+#include "api/environment.hpp"
+#include "api/gemm_call.hpp"
+#include "baseline/cublas_api.hpp"
+#include "launch/device.hpp"
+#include "launch/scratch_pool.hpp"
+
+namespace autotune {
+namespace {
+
+using Stopwatch = std::chrono::steady_clock;
+using Call = std::function<void()>;
+
+/// Few enough that the driver's queue never fills and makes a call wait.
+constexpr int calls_per_round = 100;
+constexpr size_t rounds = 301;
+
+struct Bench {
+  Stream stream = make_stream();
+  DeviceMemory memory = allocate(int64_t{3} << 26);
+
+  [[nodiscard]] autotune_gemm_args call(int32_t dtype, int64_t m, int64_t n, int64_t k) const {
+    autotune_gemm_args args = AUTOTUNE_GEMM_INIT;
+    args.dtype = dtype, args.m = m, args.n = n, args.k = k;
+    args.a = as_pointer(memory.get()), args.b = as_pointer(memory.get() + (1 << 26)),
+    args.c = as_pointer(memory.get() + (2 << 26));
+    return args;
+  }
+
+  /// The median microseconds of each, from interleaved rounds.
+  [[nodiscard]] std::vector<double> time(const std::vector<Call>& calls) const {
+    std::vector<std::array<double, rounds>> samples(calls.size());
+    for (size_t turn = 0; turn < rounds * calls.size(); ++turn) {
+      const size_t round = turn / calls.size();
+      const size_t which = (turn + round) % calls.size();
+      const auto started_at = Stopwatch::now();
+      for (int i = 0; i < calls_per_round; ++i) calls[which]();
+      samples[which].at(round) = Seconds(Stopwatch::now() - started_at).count() * 1e6 / calls_per_round;
+      driver().cuStreamSynchronize(stream.get());
+    }
+    std::vector<double> medians;
+    for (auto& each : samples) {
+      std::ranges::sort(each);
+      medians.push_back(each[rounds / 2]);
+    }
+    return medians;
+  }
+};
+
+void time_first_call(const Bench& bench, int64_t m) {
+  const auto started_at = Stopwatch::now();
+  const Library library;
+  const Seconds opening = Stopwatch::now() - started_at;
+  const autotune_gemm_args args = bench.call(AUTOTUNE_BF16, m, 2048, 2048);
+  library.gemm(args, bench.stream.get());
+  const Seconds total = Stopwatch::now() - started_at;
+  driver().cuStreamSynchronize(bench.stream.get());
+  fmt::print("{} {} {}\n", opening.count(), total.count(), library.select(args).match);
+}
+
+Call cublas_call(const Bench& bench, const autotune_gemm_args& args) {
+  const auto library = SharedLibrary::open_from_toolkit(fmt::format("libcublas.so.{}", driver_version().value().major));
+  if (!library) return {};
+  const cublas::Api api{*library};
+  cublas::Handle handle = nullptr;
+  if (api.create(&handle) != 0 || api.set_stream(handle, bench.stream.get()) != 0) return {};
+  const int type = args.dtype == AUTOTUNE_F32 ? cublas::R32F : cublas::R16BF;
+  return [api, handle, args, type, m = static_cast<int>(args.m), n = static_cast<int>(args.n),
+          k = static_cast<int>(args.k)] {
+    const int status = api.gemm(handle, 0, 0, n, m, k, &args.alpha, args.b, type, n, args.a, type, k, &args.beta,
+                                args.c, type, n, cublas::Compute32F, cublas::GemmDefault);
+    if (status != 0) throw std::runtime_error("cuBLAS failed");
+  };
+}
+
+/// `plan` is the launch of the same plan, with everything looked up beforehand.
+void time_warm_calls(const Bench& bench) {
+  const Library library;
+  const Compiler compiler(read_environment().compiler);
+  Loader loader(std::bind_front(&Compiler::cubin, &compiler));
+  const CUdevice device = device_at(0);
+  ScratchPool pool(device);
+  CUstream stream = bench.stream.get();
+  for (const autotune_gemm_args& args :
+       {bench.call(AUTOTUNE_BF16, 2048, 2048, 2048), bench.call(AUTOTUNE_BF16, 16, 4096, 4096),
+        bench.call(AUTOTUNE_F32, 256, 256, 256), bench.call(AUTOTUNE_F32, 64, 64, 65536)}) {
+    const autotune_selection selection = library.select(args, stream);
+    const GemmCall call = read_call(args, Pointers::Required);
+    const Templates templates = gemm::operation().templates(gemm::to_problem(call.problem), read_facts(device));
+    const Plan plan = find_template(templates, selection.template_name)->plan(parse_settings(selection.config));
+    const PreparedPlan prepared(plan, loader, device);
+    std::vector<Call> calls{[&] { library.gemm(args, stream); },
+                            [&] {
+                              if (plan.scratch_bytes == 0) return prepared.launch(call.slots, 0, stream);
+                              if (!pool.launch(prepared, call.slots, stream)) throw std::bad_alloc();
+                            }};
+    if (const Call cublas = cublas_call(bench, args)) calls.push_back(cublas);
+    const std::vector<double> times = bench.time(calls);
+    fmt::print("{} {}x{}x{}, {} launches: autotune_gemm {:.2f} us, plan {:.2f} us", name_of(call.problem.in), args.m,
+               args.n, args.k, plan.launches.size(), times[0], times[1]);
+    if (times.size() > 2) fmt::print(", cublasGemmEx {:.2f} us ({:.0f}%)", times[2], times[0] / times[2] * 100);
+    fmt::print("\n");
+  }
+}
+
+}  // namespace
+}  // namespace autotune
+
+int main(int count, char** words) try {
+  using namespace autotune;
+  use_device(device_at(0));
+  const Bench bench;
+  if (count == 3 && words[1] == std::string_view("--first")) {
+    time_first_call(bench, std::stoi(words[2]));
+  } else {
+    time_warm_calls(bench);
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

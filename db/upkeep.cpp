@@ -1,0 +1,76 @@
+// Checking and pruning.
+#include "database.hpp"
+
+namespace autotune::db {
+namespace {
+
+/// `sql` gives an id and a candidate.
+std::vector<int64_t> doomed(const Connection& connection, std::string_view sql, int64_t problem,
+                            const std::function<bool(int64_t id, const Candidate&)>& is_doomed) {
+  std::vector<int64_t> ids;
+  for (Statement rows = connection.query(sql, problem); rows.step();) {
+    const int64_t id = rows.integer();
+    if (is_doomed(id, {rows.text(), rows.text(), rows.text(), rows.text()})) ids.push_back(id);
+  }
+  return ids;
+}
+
+}  // namespace
+
+void Database::check() const {
+  if (version_ == 0) return;
+  const auto refuse = [&](const std::string& cause) { throw Error(path().string() + ": " + cause); };
+  Statement verdict = connection_.query("PRAGMA integrity_check(1)");
+  if (const std::string text = verdict.step() ? verdict.text() : ""; text != "ok") refuse("it is damaged: " + text);
+  if (Statement orphan = connection_.query("PRAGMA foreign_key_check"); orphan.step()) {
+    refuse("a row of " + orphan.text() + " belongs to a row that is missing");
+  }
+  if (connection_.integer("SELECT 1 FROM races WHERE id NOT IN (SELECT race_id FROM finalists WHERE place = 1)") != 0) {
+    refuse("a race has no finalist in first place");
+  }
+}
+
+Pruned Database::prune(const std::function<Judge(const Key&)>& judge_for) {
+  std::vector<Key> keys;
+  for_each_key("", [&](const Key& key) { keys.push_back(key); });
+  Pruned pruned;
+  for (const Key& key : keys) {
+    const Judge judge = judge_for(key);
+    if (!judge) continue;
+    // A problem at a time, so that a tuner that shares the file does not wait long.
+    connection_.transaction([&] {
+      const int64_t problem = find_problem(key);
+      const int64_t winner = connection_.integer("SELECT race_id FROM winners WHERE problem_id = ?", problem);
+      const std::vector<int64_t> trials =
+          doomed(connection_, "SELECT id, template, config, plan_hash, compiler FROM trials WHERE problem_id = ?",
+                 problem, [&](int64_t /*id*/, const Candidate& tried) { return judge(tried) != Standing::Current; });
+      const std::vector<int64_t> races = doomed(
+          connection_,
+          "SELECT id, template, config, plan_hash, compiler FROM races JOIN finalists ON race_id = id AND place = 1"
+          " WHERE problem_id = ?",
+          problem, [&](int64_t id, const Candidate& first) {
+            return judge(first) > (id == winner ? Standing::Stale : Standing::Current);
+          });
+      pruned.trials += std::ssize(trials);
+      pruned.races += std::ssize(races);
+      for (const int64_t id : trials) connection_.query("DELETE FROM trials WHERE id = ?", id).step();
+      for (const int64_t id : races) {
+        for (const char* rows : {"benchmarks WHERE race_id", "finalists WHERE race_id", "races WHERE id"}) {
+          connection_.query(std::string("DELETE FROM ") + rows + " = ?", id).step();
+        }
+      }
+      connection_
+          .query(
+              "DELETE FROM problems WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM trials WHERE problem_id = ?1)"
+              " AND NOT EXISTS (SELECT 1 FROM races WHERE problem_id = ?1)",
+              problem)
+          .step();
+    });
+  }
+  if (pruned.trials + pruned.races > 0) {
+    connection_.execute("DELETE FROM gpus WHERE id NOT IN (SELECT gpu_id FROM problems); VACUUM");
+  }
+  return pruned;
+}
+
+}  // namespace autotune::db

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "core/operation.hpp"
+#include "select/winners.hpp"
+
+namespace autotune {
+
+/// A workload file with a row for each problem, to which any number of processes add their calls. Counts have a fixed
+/// width and are changed in place, so that the file is whole whenever a writer dies.
+class RecordFile {
+ public:
+  enum class Wait : uint8_t { No, Briefly };
+
+  RecordFile(const std::filesystem::path& path, Log warn);
+
+  /// `header` and `row` lack the last column. Returns false if the file was locked. Allocates only to warn, which it
+  /// does once.
+  bool add(std::string_view header, std::string_view row, int64_t calls, Wait wait) const;
+
+ private:
+  void complain(const char* cause) const;
+
+  std::string path_;
+  Log warn_;
+  mutable std::atomic<bool> has_complained_ = false;
+};
+
+/// Counts one problem's calls. They reach the file whenever their number has doubled, and at the end.
+class Tally {
+ public:
+  /// The file must outlive it.
+  Tally(const RecordFile& file, const Problem& problem);
+  Tally(const Tally&) = delete;
+  Tally& operator=(const Tally&) = delete;
+  ~Tally() { save(RecordFile::Wait::Briefly); }
+
+  void count();
+  void save(RecordFile::Wait wait);
+
+ private:
+  const RecordFile& file_;
+  std::string header_;
+  std::string row_;
+  std::atomic<int64_t> calls_ = 0;
+  std::atomic<int64_t> saved_ = 0;
+};
+
+}  // namespace autotune

@@ -1,0 +1,49 @@
+#include "api/route_cache.hpp"
+
+#include <mutex>
+
+namespace autotune {
+
+size_t RouteCache::Hash::operator()(const RouteKey& key) const {
+  auto hash = static_cast<uint64_t>(key.scratch_limit) ^ static_cast<uint64_t>(key.device) << 48;
+  for (const int64_t word : key.fingerprint)
+    hash = (std::rotl(hash, 23) ^ static_cast<uint64_t>(word)) * 0x9e3779b97f4a7c15;
+  return hash;
+}
+
+std::shared_ptr<const Route> RouteCache::find(const RouteKey& key) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = slots_.find(key);
+  if (found == slots_.end()) return nullptr;
+  found->second.was_used.store(true, std::memory_order_relaxed);
+  return found->second.route;
+}
+
+std::shared_ptr<const Route> RouteCache::add(const RouteKey& key, const std::shared_ptr<const Route>& route) {
+  std::vector<std::shared_ptr<const Route>> evicted;  // They end after the lock does, since that may write a file.
+  const std::lock_guard lock(mutex_);
+  // Kernels stay loaded, so an evicted route is quick to make again.
+  for (const bool is_full = slots_.size() >= most_routes; is_full && evicted.size() < most_routes / 8;) {
+    for (auto slot = slots_.begin(); slot != slots_.end();) {
+      if (slot->second.was_used.exchange(false) || evicted.size() == most_routes / 8) {
+        ++slot;
+      } else {
+        evicted.push_back(std::move(slot->second.route));
+        slot = slots_.erase(slot);
+      }
+    }
+  }
+  Slot& slot = slots_[key];
+  if (slot.route == nullptr) slot.route = route;
+  return slot.route;
+}
+
+std::vector<std::shared_ptr<const Route>> RouteCache::all() const {
+  const std::shared_lock lock(mutex_);
+  std::vector<std::shared_ptr<const Route>> routes;
+  routes.reserve(slots_.size());
+  for (const auto& [key, slot] : slots_) routes.push_back(slot.route);
+  return routes;
+}
+
+}  // namespace autotune

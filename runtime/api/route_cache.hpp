@@ -1,0 +1,59 @@
+#pragma once
+
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "api/recording.hpp"
+#include "launch/scratch_pool.hpp"
+#include "select/rank.hpp"
+
+namespace autotune {
+
+/// How one problem runs on one device. Its strings live as long as the dispatcher.
+struct Route {
+  Match match;
+  const char* template_name;
+  const char* config;
+  const StoredWinner* source;
+  PreparedPlan plan;
+  ScratchPool* pool;
+  std::unique_ptr<Tally> tally;  // If its calls are recorded.
+};
+
+struct RouteKey {
+  std::array<int64_t, 9> fingerprint;
+  const Operation* operation;
+  CUdevice device;
+  int64_t scratch_limit;
+
+  bool operator==(const RouteKey&) const = default;
+};
+
+/// Keeps a bounded number of routes, and above all those in use. Its lock is held for nothing but its own table.
+class RouteCache {
+ public:
+  static constexpr size_t most_routes = 8192;
+
+  /// Allocates nothing. Null if it is not there.
+  [[nodiscard]] std::shared_ptr<const Route> find(const RouteKey& key) const;
+
+  /// Returns the route that the key now has, which is another if another thread came first.
+  std::shared_ptr<const Route> add(const RouteKey& key, const std::shared_ptr<const Route>& route);
+
+  [[nodiscard]] std::vector<std::shared_ptr<const Route>> all() const;
+
+ private:
+  struct Slot {
+    std::shared_ptr<const Route> route;
+    mutable std::atomic<bool> was_used = false;  // Since the last eviction.
+  };
+
+  struct Hash {
+    size_t operator()(const RouteKey& key) const;
+  };
+
+  mutable std::shared_mutex mutex_;
+  std::unordered_map<RouteKey, Slot, Hash> slots_;
+};
+
+}  // namespace autotune

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mutex>
+
+#include "compile/compiler.hpp"
+#include "select/winners.hpp"
+
+namespace autotune {
+
+/// What a pack stores of a kernel.
+db::PackedKernel to_packed(const Kernel& kernel, std::string cubin);
+bool is_whole(const db::PackedKernel& kernel);
+
+/// Names the kernels' sources and their hashes.
+std::string describe_sources(std::span<const Kernel> kernels);
+
+/// Nothing if its sources are this release's, and the driver, if there is one, can load its code.
+std::optional<std::string> why_outdated(const db::PackLabel& label, std::optional<Version> driver);
+
+/// Where the library gets binaries: from packs, or else from the disk cache and NVRTC. NVRTC is not loaded while the
+/// packs suffice. Safe for threads.
+class Supply {
+ public:
+  /// An outdated pack is a warning, but an error if there is neither a compiler nor another pack.
+  Supply(const CompilerSettings& settings, bool never_compiles, std::vector<Pack> packs, Log warn);
+
+  [[nodiscard]] bool has(const Kernel& kernel) const;
+  [[nodiscard]] std::string cubin(const Kernel& kernel) const;
+
+  [[nodiscard]] std::optional<std::string> why_not_compiling() const;
+
+ private:
+  [[nodiscard]] std::optional<std::string> packed(const std::string& id) const;
+
+  std::filesystem::path cache_folder_;
+  bool never_compiles_;
+  Log warn_;
+  Compiler compiler_;
+  std::vector<Pack> packs_;  // Those that the driver can load.
+
+  mutable std::mutex pack_mutex_;
+  mutable std::once_flag has_sought_compiler_;
+  mutable std::optional<std::string> why_not_compiling_;
+  mutable std::vector<KernelCache> caches_;  // Without a compiler: those of all that the driver can run.
+};
+
+}  // namespace autotune

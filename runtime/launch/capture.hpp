@@ -1,0 +1,35 @@
+// Streams whose work goes into a graph.
+#pragma once
+
+#include <span>
+
+#include "launch/driver.hpp"
+
+namespace autotune {
+
+struct Capture {
+  uint64_t id = 0;  // Unique in the process.
+  CUgraph graph = nullptr;
+  std::span<const CUgraphNode> ends;  // What the stream's next node will follow. Good until the stream is next used.
+};
+
+/// Nothing if the stream's work really runs. Throws if its capture has failed.
+std::optional<Capture> capture_of(CUstream stream);
+
+/// Whether there are earlier nodes, and all of them are among the nodes or their ancestors.
+bool follows(std::span<const CUgraphNode> nodes, std::span<const CUgraphNode> earlier);
+
+/// While any thread captures a graph the driver refuses some calls that touch no stream. This lets them through.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver_.cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver_.cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  const Driver& driver_ = driver();
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+}  // namespace autotune

@@ -1,0 +1,176 @@
+#include "select/shortlist.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/failure.hpp"
+#include "select/keys.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr size_t most_neighbours = 24;
+constexpr size_t most_remedies = 3;
+constexpr double distance_to_other_gpu = 0.5;
+
+constexpr size_t climbers = 3;
+constexpr int most_steps = 4;
+/// A step must gain this much. That keeps out the forecast's own errors, and neighbouring shapes on the same binaries.
+constexpr double least_gain = 1.025;
+
+/// How far a winner's measured time says more than its forecast does, and how much a near one is favoured.
+struct Trust {
+  double reach;
+  double favour;
+  double farthest;
+};
+constexpr Trust with_corrections{1, 0.1, 24};
+constexpr Trust with_estimates{3, 0.3, 7.5};
+
+/// Makes the config valid by exactly `changes` remedies, from the one at `first` on, or leaves it as it is.
+bool apply_remedies(const Template& source, Config& config, size_t changes, size_t first, std::string_view kept) {
+  if (changes == 0) return !source.why_invalid(config);
+  for (size_t i = first; i < source.remedies().size(); ++i) {
+    const auto& [name, values] = source.remedies()[i];
+    if (name == kept) continue;
+    Value& value = std::ranges::find(config, name, &Setting::name)->value;
+    const Value before = value;
+    for (const Value& other : values) {
+      value = other;
+      if (other != before && apply_remedies(source, config, changes - 1, i + 1, kept)) return true;
+    }
+    value = before;
+  }
+  return false;
+}
+
+bool mend(const Template& source, Config& config, size_t most_changes, std::string_view kept = {}) {
+  for (size_t changes = 0; changes <= most_changes; ++changes) {
+    if (apply_remedies(source, config, changes, 0, kept)) return true;
+  }
+  return false;
+}
+
+/// Any word, and numbers that are 1, 2, 4, 8 or 16 places away.
+std::vector<Value> values_near(const Parameter& parameter, const Value& value) {
+  const auto here = std::ranges::find(parameter.values, value);
+  std::vector<Value> near;
+  for (auto other = parameter.values.begin(); other != parameter.values.end(); ++other) {
+    const auto places = static_cast<uint64_t>(std::abs(other - here));
+    if (places > 0 && (std::has_single_bit(places) || std::holds_alternative<std::string>(*other)))
+      near.push_back(*other);
+  }
+  return near;
+}
+
+}  // namespace
+
+Shortlist::Shortlist(const Operation& operation, Problem problem, const DeviceFacts& device, const Winners& winners)
+    : operation_(operation),
+      problem_(std::move(problem)),
+      device_(device),
+      winners_(winners),
+      templates_(operation.templates(problem_, device)),
+      is_corrected_(operation.corrections().know(device)) {}
+
+std::vector<Guess> Shortlist::guesses(const Filter& can_run) const {
+  std::vector<Guess> all;
+  add_neighbours(all);
+  for (const auto& source : templates_) {
+    if (source->why_unfit()) continue;
+    for (Config& config : source->defaults()) {
+      if (!source->why_refused(config)) all.push_back(guess(*source, std::move(config), nullptr));
+    }
+  }
+  std::ranges::stable_sort(all, {}, &Guess::score);
+
+  const size_t known = all.size();
+  for (size_t i = 0, started = 0; is_corrected_ && i < known && started < climbers; ++i) {
+    if (!can_run(all[i])) continue;
+    ++started;
+    std::optional<Guess> best;
+    for (int step = 0; step < most_steps; ++step) {
+      std::optional<Guess> better = step_from(best ? *best : all[i], can_run);
+      if (!better) break;
+      best = std::move(better);
+    }
+    if (best) all.push_back(std::move(*best));
+  }
+  return all;
+}
+
+Guess Shortlist::guess(const Template& source, Config config, const StoredWinner* origin) const {
+  const Seconds forecast = operation_.corrections().forecast(source, config, device_).value_or(Seconds(1));
+  return {&source, std::move(config), origin, forecast};
+}
+
+void Shortlist::add_neighbours(std::vector<Guess>& guesses) const {
+  const std::optional<Position> here = operation_.position(problem_);
+  if (!here) return;
+  const Trust trust = is_corrected_ ? with_corrections : with_estimates;
+  const db::Gpu gpu{device_.name, device_.architecture, device_.sm_count};
+  std::vector<std::pair<double, const StoredWinner*>> near;
+  for (const auto& [stored, position] : winners_.placed(problem_.operation, operation_)) {
+    const db::Gpu& its_gpu = stored->winner.key.gpu;
+    if (its_gpu.architecture != gpu.architecture) continue;
+    const double apart = distance(*here, position) + (its_gpu.is(gpu) ? 0 : distance_to_other_gpu);
+    if (apart <= trust.farthest) near.emplace_back(apart, stored);
+  }
+  // Winners lie in the order of their databases, so that breaks ties.
+  std::ranges::sort(near);
+
+  std::set<std::string> seen;
+  for (const auto& [apart, stored] : std::span(near).first(std::min(near.size(), 8 * most_neighbours))) {
+    const db::Candidate& candidate = stored->winner.finalist.candidate;
+    const Template* source = find_template(templates_, candidate.template_name);
+    if (source == nullptr || source->why_unfit() || !seen.insert(candidate.config).second) continue;
+    Config config = parse_settings(candidate.config);
+    if (source->why_unknown(config) || !mend(*source, config, most_remedies)) continue;
+
+    Guess& made = guesses.emplace_back(guess(*source, std::move(config), stored));
+    const double closeness = 1 / (1 + std::pow(apart / trust.reach, 2));
+    if (closeness > 0.05) made.forecast *= std::pow(surprise_of(*stored), closeness);
+    made.doubt = 1 - trust.favour * closeness;
+    if (guesses.size() == most_neighbours) return;
+  }
+}
+
+/// Its time over its forecast, for its own problem and GPU.
+double Shortlist::surprise_of(const StoredWinner& stored) const {
+  const db::Winner& winner = stored.winner;
+  const auto& [candidate, timing] = winner.finalist;
+  if (winner.cache != "cold" || !(timing.seconds > 0)) return 1;
+  try {
+    const DeviceFacts device = facts_of(winner.key.gpu);
+    const Templates templates = operation_.templates(problem_of(winner.key), device);
+    const Template& source = *find_template(templates, candidate.template_name);
+    const Config config = parse_settings(candidate.config);
+    if (source.why_refused(config)) return 1;
+    const std::optional<Seconds> forecast = operation_.corrections().forecast(source, config, device);
+    return forecast ? timing.seconds / forecast->count() : 1;
+  } catch (const Failure&) {
+    return 1;  // Its GPU's facts are damaged.
+  }
+}
+
+std::optional<Guess> Shortlist::step_from(const Guess& start, const Filter& can_run) const {
+  const Template& source = *start.source;
+  const Seconds to_beat = guess(source, start.config, nullptr).forecast / least_gain;
+  std::vector<Guess> better;
+  for (const Parameter& parameter : source.parameters()) {
+    for (const Value& value : values_near(parameter, *find_value(start.config, parameter.name))) {
+      Config config = start.config;
+      std::ranges::find(config, parameter.name, &Setting::name)->value = value;
+      if (!mend(source, config, 1, parameter.name)) continue;
+      Guess made = guess(source, std::move(config), start.origin);
+      made.doubt = std::max(start.doubt, 1.0) * least_gain;
+      if (made.forecast < to_beat) better.push_back(std::move(made));
+    }
+  }
+  std::ranges::stable_sort(better, {}, &Guess::forecast);
+  const auto best = std::ranges::find_if(better, can_run);
+  return best == better.end() ? std::nullopt : std::optional(std::move(*best));
+}
+
+}  // namespace autotune

@@ -1,0 +1,43 @@
+// Configs for a problem that has no winner: similar problems' winners, and defaults, by how fast they should be here.
+#pragma once
+
+#include "core/correction.hpp"
+#include "select/winners.hpp"
+
+namespace autotune {
+
+struct Guess {
+  const Template* source = nullptr;
+  Config config;
+  const StoredWinner* origin = nullptr;  // Null for a default.
+  Seconds forecast{};
+  double doubt = 1;  // What its forecast is multiplied by, so that the better known goes first.
+
+  [[nodiscard]] Seconds score() const { return forecast * doubt; }
+};
+
+class Shortlist {
+ public:
+  using Filter = std::function<bool(const Guess&)>;
+
+  /// Its arguments must outlive it, and it must outlive its guesses.
+  Shortlist(const Operation& operation, Problem problem, const DeviceFacts& device, const Winners& winners);
+
+  /// All are valid. Some are improved on a step at a time, but only from and through those that `can_run`.
+  [[nodiscard]] std::vector<Guess> guesses(const Filter& can_run) const;
+
+ private:
+  [[nodiscard]] Guess guess(const Template& source, Config config, const StoredWinner* origin) const;
+  void add_neighbours(std::vector<Guess>& guesses) const;
+  [[nodiscard]] double surprise_of(const StoredWinner& stored) const;
+  [[nodiscard]] std::optional<Guess> step_from(const Guess& start, const Filter& can_run) const;
+
+  const Operation& operation_;
+  Problem problem_;
+  const DeviceFacts& device_;
+  const Winners& winners_;
+  Templates templates_;
+  bool is_corrected_;  // Then forecasts are good enough to leave the known configs.
+};
+
+}  // namespace autotune

@@ -1,0 +1,158 @@
+#include "core/correction.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "core/failure.hpp"
+#include "core/text.hpp"
+
+namespace autotune {
+namespace {
+
+/// The text holds whole numbers, in these parts of one.
+constexpr float parts_of_one = 2048;
+
+/// A network says nothing useful far from what it has seen.
+constexpr float farthest_trait = 4;
+constexpr double largest_factor = 8;
+
+/// A template that won too seldom to be learnt is not believed to be quick.
+constexpr double factor_if_unlearnt = 3;
+
+class NumberReader {
+ public:
+  explicit NumberReader(std::string_view text) : at_(text.data()), end_(text.data() + text.size()) {}
+
+  int next() {
+    int value = 0;
+    while (at_ != end_ && (*at_ == ' ' || *at_ == '\n')) ++at_;
+    const auto [stop, error] = std::from_chars(at_, end_, value);
+    if (error != std::errc()) throw Failure(Cause::Internal, "the built-in corrections are damaged");
+    at_ = stop;
+    return value;
+  }
+
+  size_t count() { return static_cast<size_t>(next()); }
+
+  std::vector<float> reals(size_t count) {
+    std::vector<float> values(count);
+    for (float& value : values) value = static_cast<float>(next()) / parts_of_one;
+    return values;
+  }
+
+ private:
+  const char* at_;
+  const char* end_;
+};
+
+std::string lines_of(const std::vector<float>& values, size_t width) {
+  std::string text;
+  for (size_t i = 0; i < values.size(); ++i) {
+    text += fmt::format("{}{}", std::lround(values[i] * parts_of_one), (i + 1) % width == 0 ? '\n' : ' ');
+  }
+  return text;
+}
+
+}  // namespace
+
+void Correction::Layer::apply(const float* in, float* out, bool bends) const {
+  // Local, so that the compiler knows it overlaps nothing.
+  std::array<float, widest_layer> sums;
+  std::copy_n(&weights[inputs * outputs], outputs, sums.begin());
+  for (size_t i = 0; i < inputs; ++i) {
+    const float* row = &weights[i * outputs];
+    std::transform(row, row + outputs, sums.data(), sums.data(),
+                   [x = in[i]](float w, float sum) { return sum + x * w; });
+  }
+  for (size_t j = 0; j < outputs; ++j) out[j] = bends ? (sums[j] + std::sqrt(sums[j] * sums[j] + 1)) / 2 : sums[j];
+}
+
+Traits Correction::standardise(Traits traits) const {
+  for (size_t i = 0; i < traits.size(); ++i) {
+    traits[i] = std::clamp((traits[i] - centre[i]) / unit[i], -farthest_trait, farthest_trait);
+  }
+  return traits;
+}
+
+double Correction::factor(const Traits& traits) const {
+  const Traits standard = standardise(traits);
+  double sum = 0;
+  for (const Network& network : networks) {
+    std::array<float, widest_layer> values;
+    const float* in = standard.data();
+    for (const Layer& layer : network) {
+      layer.apply(in, values.data(), &layer != &network.back());
+      in = values.data();
+    }
+    sum += *in;
+  }
+  return std::clamp(std::exp(sum / static_cast<double>(networks.size())), 1 / largest_factor, largest_factor);
+}
+
+Correction Correction::parse(std::string_view text) {
+  NumberReader numbers(text);
+  const size_t traits = numbers.count();
+  Correction correction{numbers.reals(traits), numbers.reals(traits)};
+  correction.networks.resize(numbers.count());
+  for (Network& network : correction.networks) {
+    network.resize(numbers.count());
+    size_t inputs = traits;
+    for (Layer& layer : network) {
+      const size_t outputs = numbers.count();
+      layer = {inputs, outputs, numbers.reals((inputs + 1) * outputs)};
+      inputs = outputs;
+    }
+  }
+  return correction;
+}
+
+std::string Correction::text() const {
+  std::string text = fmt::format("{}\n{}{}{}\n", centre.size(), lines_of(centre, centre.size()),
+                                 lines_of(unit, unit.size()), networks.size());
+  for (const Network& network : networks) {
+    text += fmt::format("{}\n", network.size());
+    for (const Layer& layer : network) {
+      text += fmt::format("{}\n{}", layer.outputs,
+                          lines_of(layer.weights, layer.outputs > 1 ? layer.outputs : layer.weights.size()));
+    }
+  }
+  return text;
+}
+
+Corrections::Corrections(std::string_view text) {
+  for (size_t start = text.find('['); start != std::string_view::npos;) {
+    const size_t end = text.find(']', start);
+    const Settings label = parse_settings(text.substr(start + 1, end - start - 1));
+    start = text.find('[', end);
+    Entry& entry = entries_[{integer(label, "architecture"), word(label, "template")}];
+    entry.least_sm_count = integer(label, "least_sm_count");
+    entry.text = text.substr(end + 1, start - end - 1);
+  }
+}
+
+std::string Corrections::heading(std::string_view template_name, int64_t architecture, int64_t least_sm_count) {
+  return fmt::format("[template={} architecture={} least_sm_count={}]\n", template_name, architecture, least_sm_count);
+}
+
+bool Corrections::know(const DeviceFacts& device) const {
+  return std::ranges::any_of(entries_, [&](const auto& entry) {
+    return entry.first.first == device.architecture && entry.second.least_sm_count <= device.sm_count;
+  });
+}
+
+std::optional<Seconds> Corrections::forecast(const Template& source, const Config& config,
+                                             const DeviceFacts& device) const {
+  const std::optional<Seconds> estimate = source.estimate(config);
+  if (!estimate || !know(device)) return estimate;
+  const auto found = entries_.find({device.architecture, std::string(source.name())});
+  if (found == entries_.end()) return *estimate * factor_if_unlearnt;
+  const Entry& entry = found->second;
+  std::call_once(entry.is_read, [&] { entry.correction = Correction::parse(entry.text); });
+  const Traits traits = source.traits(config);
+  return *estimate * (traits.size() == entry.correction.centre.size() ? entry.correction.factor(traits) : 1);
+}
+
+}  // namespace autotune

@@ -1,0 +1,12 @@
+// How a few hundred binaries serve every GEMM: see the functions of these names in Operation.
+#pragma once
+
+#include "gemm/gemm.hpp"
+
+namespace autotune::gemm {
+
+std::vector<Detour> detours(const Gemm& gemm, const DeviceFacts& device);
+Plan last_resort(const Gemm& gemm, const DeviceFacts& device);
+Samples samples();
+
+}  // namespace autotune::gemm

@@ -1,0 +1,132 @@
+// The library with packs, and without NVRTC.
+#include <unistd.h>
+
+#include "stand_in/fixture.hpp"
+
+namespace autotune::test {
+namespace {
+
+class Packs : public OnStandIn {
+ protected:
+  void pack(const std::string& arguments = "--dtype bf16 --layout nn") {
+    store("t.db", tuned_, stand_in::Hopper);
+    const Ending ending = run(folder_, "autotune db pack --db t.db --out pack.db " + arguments);
+    ASSERT_EQ(ending.status, 0) << ending.err;
+    std::filesystem::remove_all(folder_ / "cache");
+  }
+
+  Library open_without_nvrtc() {
+    const Variable none("AUTOTUNE_NVRTC", "/no/such/libnvrtc.so");
+    return open(path_);
+  }
+
+  void tamper(const std::string& script) {
+    std::filesystem::permissions(path_, std::filesystem::perms::owner_all);
+    db::Connection(path_, db::Connection::Mode::Write).execute(script);
+  }
+
+  autotune_gemm_args tuned_ = call(512, 512, 512);
+  std::string path_ = folder_ / "pack.db";
+};
+
+TEST_F(Packs, ServeEveryCallOnEveryGpuWithoutACompiler) {
+  pack();
+  const Library library = open_without_nvrtc();
+  EXPECT_EQ(library.select(tuned_).match, AUTOTUNE_MATCH_EXACT);
+  autotune_gemm_args fused = call(1001, 3003, 777);
+  fused.beta = 1;
+  fused.activation = AUTOTUNE_ACT_GELU;
+  for (const autotune_gemm_args& args : {call(3000, 3000, 3000), call(1001, 3003, 777), fused}) {
+    EXPECT_STREQ(library.select(args).template_name, "hopper");
+  }
+  EXPECT_THAT(messages_, IsEmpty());
+
+  std::mt19937 random(1);
+  for (int i = 0; i < 60; ++i) {
+    const auto size = [&] { return pick<int64_t>(random, {1, 7, 64, 1000, 4097}); };
+    autotune_gemm_args args = call(size(), size(), i % 10 == 0 ? 0 : size(), pick<int32_t>(random, {0, 1, 2, 3}));
+    args.trans_a = i % 2, args.trans_b = i / 2 % 2, args.activation = i / 4 % 4, args.batch = 1 + i % 3;
+    args.workspace = i % 7 == 0 ? as_pointer(256) : nullptr;
+    use_device(i % stand_in::DeviceCount);
+    EXPECT_NO_THROW(library.gemm(args)) << i;
+  }
+  EXPECT_THAT(messages_, testing::Each(HasSubstr("autotune db pack --workload")));
+  EXPECT_EQ(counts_.compiles, 0);
+}
+
+TEST_F(Packs, OfAWorkloadRunWhatACompilerWould) {
+  write_file(folder_ / "w.csv", "dtype,m,n,k,batch,epilogue\nbf16,600,512,512,1,\nbf16,333,4001,900,4,bias+silu\n");
+  pack("--workload w.csv");
+  autotune_gemm_args fused = call(333, 4001, 900);
+  fused.batch = 4, fused.stride_b = 0, fused.bias = fused.c, fused.activation = AUTOTUNE_ACT_SILU;
+  const Library packed = open_without_nvrtc();
+  const Library compiling = open(folder_ / "t.db");
+  for (const autotune_gemm_args& args : {call(600, 512, 512), fused}) {
+    EXPECT_STREQ(packed.select(args).config, compiling.select(args).config);
+    EXPECT_EQ(packed.select(args).workspace_bytes, compiling.select(args).workspace_bytes);
+  }
+  EXPECT_THAT(messages_, IsEmpty());
+}
+
+TEST_F(Packs, NeedNoRightToWriteAndLeaveNoFile) {
+  pack();
+  ASSERT_EQ(run(folder_, "mkdir home && cp t.db pack.db home && chmod -R a=rX home && chmod a+rx .").status, 0);
+  const Variable home("HOME", folder_ / "home");
+  const Variable cache("XDG_CACHE_HOME", "");
+  const auto look_up = [&] {
+    if (geteuid() == 0 && setuid(65534) != 0) return false;
+    const Library library = open(folder_ / "home/t.db:" + folder_ / "home/pack.db");
+    return library.select(tuned_).match == AUTOTUNE_MATCH_EXACT && messages_.empty() && counts_.compiles == 0;
+  };
+  EXPECT_EQ(wait_for(start_child(look_up)), 0);
+  EXPECT_EQ(run(folder_, "ls -A home && chmod u+w home").out, "pack.db\nt.db\n");
+}
+
+TEST_F(Packs, FromBeforeATemplateChangedAreRecompiledOrMustBeRepacked) {
+  pack();
+  tamper(
+      "UPDATE pack SET sources = replace(sources, 'hopper.cu=', 'hopper.cu=0');"
+      "UPDATE kernels SET id = id || '0' WHERE entry = 'gemm_hopper'");
+  EXPECT_EQ(open(path_).select(tuned_).match, AUTOTUNE_MATCH_EXACT);
+  EXPECT_EQ(counts_.compiles, 1);
+  EXPECT_THAT(messages_, ElementsAre(HasSubstr("hopper.cu has changed")));
+  EXPECT_THAT([&] { open_without_nvrtc(); }, testing::ThrowsMessage<Error>(HasSubstr("repack it")));
+  EXPECT_THAT(run(folder_, "autotune db check pack.db").err, HasSubstr("hopper.cu has changed"));
+}
+
+TEST_F(Packs, NewerThanTheDriverNameBothVersions) {
+  pack();
+  counts_.driver_version = 12080;
+  EXPECT_THAT([&] { open(path_); }, testing::ThrowsMessage<Error>(AllOf(HasSubstr("13.99"), HasSubstr("12.8"))));
+}
+
+TEST_F(Packs, NeverHandADamagedKernelToTheDriver) {
+  pack();
+  tamper("UPDATE kernels SET cubin = 'sm_91' WHERE entry = 'gemm_hopper'");
+  EXPECT_STRNE(open_without_nvrtc().select(tuned_).template_name, "hopper");
+  EXPECT_THAT(messages_, testing::Contains(HasSubstr("a kernel in it is damaged")));
+  EXPECT_EQ(run(folder_, "autotune db check pack.db").status, 1);
+}
+
+TEST_F(Packs, MayBeReplacedUnderARunningProgram) {
+  pack();
+  const Library library = open_without_nvrtc();
+  ASSERT_EQ(run(folder_, "autotune db pack --arch sm_80 --dtype e4m3 --layout tt --out pack.db").status, 0);
+  EXPECT_EQ(library.select(tuned_).match, AUTOTUNE_MATCH_EXACT);
+}
+
+TEST_F(Packs, AreNotNeededIfTheDiskCacheHasTheKernels) {
+  autotune_options options = AUTOTUNE_OPTIONS_INIT;
+  options.never_compile = 1;
+  EXPECT_THAT([&] { open("", options).gemm(tuned_); },
+              testing::Throws<Error>(AllOf(testing::Property(&Error::status, AUTOTUNE_ERROR_COMPILER),
+                                           testing::Property(&Error::what, HasSubstr("compiling is turned off")))));
+  EXPECT_EQ(counts_.compiles, 0);
+  open().gemm(tuned_);
+  const int compiles = counts_.compiles;
+  open("", options).gemm(tuned_);
+  EXPECT_EQ(counts_.compiles, compiles);
+}
+
+}  // namespace
+}  // namespace autotune::test

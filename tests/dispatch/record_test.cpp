@@ -1,0 +1,103 @@
+// AUTOTUNE_RECORD, and tuning what it wrote.
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "cli/problems/workload.hpp"
+#include "core/text.hpp"
+#include "stand_in/fixture.hpp"
+
+namespace autotune::test {
+namespace {
+
+class Recording : public OnStandIn {
+ protected:
+  std::map<int64_t, double> calls_by_m() {
+    std::map<int64_t, double> calls;
+    for (const Case& each : read_workload(path_, {})) calls[each.problem.shape.m] += each.calls;
+    return calls;
+  }
+
+  std::string path_ = folder_ / "record.csv";
+  Variable record_{"AUTOTUNE_RECORD", path_};
+};
+
+using testing::Pair;
+
+TEST_F(Recording, CountsTheCallsThatHadNoExactMatch) {
+  store("t.db", call(512, 512, 512), stand_in::Hopper);
+  for (int process = 0; process < 2; ++process) {
+    const Library library = open(folder_ / "t.db");
+    for (const int64_t m : {512, 7, 7, 9, 7, 0, 512}) library.gemm(call(m, 512, 512));
+    library.gemm(call(3, 3, 0));
+    EXPECT_EQ(library.select(call(11, 512, 512)).workspace_bytes % 256, 0U);
+  }
+  EXPECT_THAT(calls_by_m(), ElementsAre(Pair(7, 6), Pair(9, 2)));
+  EXPECT_EQ(split(read_file(path_), "\n").size(), 3U);
+}
+
+TEST_F(Recording, ManyProcessesShareOneFile) {
+  std::vector<pid_t> children;
+  children.reserve(16);
+  for (int64_t child = 0; child < 16; ++child) {
+    children.push_back(start_child([&] {
+      const Library library = open();
+      for (int i = 0; i < 100; ++i) library.gemm(call(i % 2 == 0 ? 64 : 1 + child % 2, 64, 64));
+      return messages_.empty();
+    }));
+  }
+  for (const pid_t child : children) EXPECT_EQ(wait_for(child), 0);
+  EXPECT_THAT(calls_by_m(), ElementsAre(Pair(1, 400), Pair(2, 400), Pair(64, 800)));
+}
+
+TEST_F(Recording, AKilledProcessLeavesItsProblemsAndOverHalfOfItsCounts) {
+  wait_for(start_child([&] {
+    const Library library = open();
+    for (int i = 0; i < 100; ++i) library.gemm(call(i == 0 ? 1 : 2, 64, 64));
+    return std::raise(SIGKILL) == 0;
+  }));
+  EXPECT_THAT(calls_by_m(), ElementsAre(Pair(1, 1), Pair(2, 64)));
+}
+
+TEST_F(Recording, AFileThatCannotBeUsedIsLeftAloneWithOneWarning) {
+  write_file(path_, "my notes\n");
+  for (const std::string& path : {path_, folder_ / "no/folder.csv"}) {
+    const Variable record("AUTOTUNE_RECORD", path);
+    const Library library = open();
+    for (const int64_t m : {1, 2, 2}) library.gemm(call(m, 64, 64));
+  }
+  EXPECT_THAT(messages_, ElementsAre(HasSubstr("holds something else"), HasSubstr("cannot be opened")));
+  EXPECT_EQ(read_file(path_), "my notes\n");
+}
+
+TEST_F(Recording, OnceItIsTunedCostliestFirstEveryCallIsAnExactMatch) {
+  std::vector<autotune_gemm_args> calls{call(100, 64, 64, AUTOTUNE_F32), call(2000, 2000, 2001),
+                                        call(5, 300, 64, AUTOTUNE_F16)};
+  calls[0].math = AUTOTUNE_MATH_TF32, calls[0].beta = 1, calls[0].lda = 65;
+  calls[1].trans_b = 1, calls[1].out_dtype = AUTOTUNE_F32, calls[1].a = as_pointer(2);
+  calls[2].order = AUTOTUNE_COL_MAJOR, calls[2].batch = 3, calls[2].stride_a = 0;
+  calls[2].bias = calls[2].c, calls[2].activation = AUTOTUNE_ACT_RELU;
+  {
+    const Library library = open();
+    for (const autotune_gemm_args& args : calls) library.gemm(args);
+    for (int i = 0; i < 1000; ++i) library.gemm(calls[2]);
+  }
+  const Ending ending =
+      run(folder_,
+          "SCRIPT=log=log scripted_autotune --workload record.csv --db t.db --template direct --trials 2 "
+          ">/dev/null && grep ^prepare log | cut -d' ' -f4 | uniq");
+  EXPECT_EQ(ending.out, "m=300\nm=2000\nm=100\n") << ending.err;
+
+  db::Connection(folder_ / "t.db", db::Connection::Mode::Write)
+      .execute(fmt::format("UPDATE gpus SET name = '{}'", stand_in::device_kinds[stand_in::Hopper].name));
+  std::filesystem::remove(path_);
+  const Library library = open(folder_ / "t.db");
+  for (const autotune_gemm_args& args : calls) {
+    library.gemm(args);
+    EXPECT_EQ(library.select(args).match, AUTOTUNE_MATCH_EXACT);
+  }
+  EXPECT_FALSE(std::filesystem::exists(path_));
+}
+
+}  // namespace
+}  // namespace autotune::test

@@ -1,0 +1,70 @@
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "select/rank.hpp"
+#include "ship/standing.hpp"
+#include "support/matchers.hpp"
+#include "support/problems.hpp"
+#include "support/shell.hpp"
+
+namespace autotune::test {
+namespace {
+
+class Shipped : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_THAT(winners_.all(), testing::Not(IsEmpty())); }
+
+  Log fail_ = [](const std::string& message) { ADD_FAILURE() << message; };
+  Winners winners_{{.shipped = built_file("../lib/autotune")}, fail_};
+};
+
+TEST_F(Shipped, WinnersAreAllValidForTodaysTemplates) {
+  for (const auto& [database, winner] : winners_.all()) {
+    EXPECT_NE(standing_of(gemm::operation(), winner).value(), db::Standing::Invalid)
+        << winner.key.gpu.name << " " << winner.key.sizes << " " << winner.key.variant << ": run scripts/ship";
+  }
+}
+
+// A change to an estimate, or to what its correction is learnt from, shows here.
+TEST_F(Shipped, WinnersTakeAboutTheTimeThatIsForecast) {
+  double errors = 0;
+  for (const auto& [database, winner] : winners_.all()) {
+    const DeviceFacts device = facts_of(winner.key.gpu);
+    const Templates templates = gemm::operation().templates(problem_of(winner.key), device);
+    const auto& [candidate, timing] = winner.finalist;
+    const Seconds forecast =
+        gemm::operation()
+            .corrections()
+            .forecast(*find_template(templates, candidate.template_name), parse_settings(candidate.config), device)
+            .value();
+    errors += std::abs(std::log(forecast.count() / timing.seconds));
+  }
+  EXPECT_LT(errors / static_cast<double>(winners_.all().size()), 0.1) << "run scripts/ship";
+}
+
+TEST_F(Shipped, WinnersServeARangeOfMWithFewKernels) {
+  const DeviceFacts device = facts_of(winners_.all()[0].winner.key.gpu);
+  gemm::Gemm problem = cube(4096, ElementType::BF16);
+  problem.trans_b = true;
+  std::set<std::string> kernels;
+  for (problem.shape.m = 1; problem.shape.m <= 4096; problem.shape.m += 1 + problem.shape.m / 64) {
+    const Choice choice = Ranking(gemm::operation(), gemm::to_problem(problem), device, winners_, fail_).next().value();
+    for (const Launch& launch : choice.plan.launches) kernels.insert(launch.kernel.id());
+  }
+  EXPECT_LE(kernels.size(), 60U);
+}
+
+TEST_F(Shipped, DatabasesAreFoundWithNoSettingAndHoldARealSearch) {
+  const TemporaryFolder folder;
+  const Ending ending = run(folder, "env -u AUTOTUNE_SHIPPED autotune query --shape 2048 --gpu H100 --json");
+  ASSERT_EQ(ending.status, 0) << ending.err;
+  const nlohmann::json results = nlohmann::json::parse(ending.out)["results"];
+  ASSERT_EQ(results.size(), 2U);
+  for (const nlohmann::json& result : results) EXPECT_EQ(result["match"], "exact");
+  const db::Database database = db::Database::open_to_read(results[0]["database"].get<std::string>());
+  const DeviceFacts device = facts_of(database.winners()[0].key.gpu);
+  EXPECT_GE(database.trial_count(to_key(gemm::to_problem(cube(2048)), device)), 128);
+}
+
+}  // namespace
+}  // namespace autotune::test

@@ -1,0 +1,280 @@
+#include <algorithm>
+#include <cstring>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "launch/shared_library.hpp"
+#include "stand_in/stand_in.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): NVIDIA's names
+struct CUctx_st {
+  CUdevice device;
+};
+
+struct CUkern_st {
+  int architecture = 0;
+  std::array<std::atomic<int>, autotune::stand_in::DeviceCount> allowed_shared_bytes{};
+};
+
+struct CUgraphNode_st {
+  std::vector<CUgraphNode> parents;
+};
+
+struct CUuserObject_st {
+  void* pointer;
+  CUhostFn destroy;
+};
+
+struct CUgraph_st {
+  uint64_t capture = 0;
+  std::list<CUgraphNode_st> nodes;
+  std::vector<CUuserObject> objects;
+};
+
+struct CUstream_st {
+  CUcontext context = nullptr;
+  CUgraph graph = nullptr;  // While it is captured.
+  std::vector<CUgraphNode> ends;
+};
+
+namespace autotune::stand_in {
+namespace {
+
+std::array<CUctx_st, DeviceCount> contexts{{{Hopper}, {Ampere}, {HopperSlice}}};
+std::atomic<uint64_t> last_number = 0;
+
+thread_local std::array<CUcontext, 8> context_stack{};
+thread_local size_t context_depth = 0;
+thread_local Launched launched;
+
+CUcontext& current() { return context_stack.at(context_depth); }
+const DeviceKind& kind_of(CUdevice device) { return device_kinds.at(static_cast<size_t>(device)); }
+bool is_captured(CUstream stream) { return stream != nullptr && stream->graph != nullptr; }
+
+template <class T, class Value>
+CUresult give(T* out, Value value) {
+  *out = static_cast<T>(value);
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+State& state() {
+  static State only;
+  return only;
+}
+
+void reset() {
+  std::destroy_at(&state());
+  std::construct_at(&state());
+}
+
+Launched last_launch() { return launched; }
+
+}  // namespace autotune::stand_in
+
+using namespace autotune::stand_in;
+
+CUresult cuInit(unsigned /*flags*/) { return CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int* version) { return give(version, state().driver_version.load()); }
+CUresult cuGetErrorName(CUresult /*result*/, const char** name) { return give(name, "CUDA_ERROR"); }
+CUresult cuGetErrorString(CUresult /*result*/, const char** text) { return give(text, "the stand-in refused"); }
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* /*mode*/) { return CUDA_SUCCESS; }
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) { return give(device, ordinal); }
+CUresult cuDeviceGetCount(int* count) { return give(count, DeviceCount); }
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  std::strncpy(name, kind_of(device).name, static_cast<size_t>(length));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice device) {
+  const DeviceKind& kind = kind_of(device);
+  const std::map<CUdevice_attribute, int> facts{
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, kind.architecture / 10},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, kind.architecture % 10},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, kind.sm_count},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, kind.shared_kib << 10},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, (kind.shared_kib - 1) << 10},
+      {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20},
+      {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1'980'000},
+      {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2'619'000},
+      {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120},
+      {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1}};
+  return give(value, facts.at(which));
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return give(context, &contexts.at(static_cast<size_t>(device)));
+}
+CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, current()); }
+CUresult cuCtxSetCurrent(CUcontext context) { return give(&current(), context); }
+CUresult cuCtxGetDevice(CUdevice* device) { return give(device, current()->device); }
+CUresult cuCtxPushCurrent(CUcontext context) { return give(&context_stack.at(++context_depth), context); }
+CUresult cuCtxPopCurrent(CUcontext* context) { return give(context, context_stack.at(context_depth--)); }
+
+CUresult cuLibraryLoadData(CUlibrary* library, const void* cubin, CUjit_option* /*options*/, void** /*values*/,
+                           unsigned /*count*/, CUlibraryOption* /*more*/, void** /*more_values*/,
+                           unsigned /*more_count*/) {
+  ++state().loaded_libraries;
+  return give(library, reinterpret_cast<CUlibrary>(new CUkern_st{std::stoi(static_cast<const char*>(cubin) + 3)}));
+}
+
+CUresult cuLibraryUnload(CUlibrary library) {
+  --state().loaded_libraries;
+  delete reinterpret_cast<CUkernel>(library);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* /*name*/) {
+  return give(kernel, reinterpret_cast<CUkernel>(library));
+}
+
+CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
+  if (kernel->architecture != kind_of(current()->device).architecture) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  return give(function, reinterpret_cast<CUfunction>(kernel));
+}
+
+CUresult cuKernelGetAttribute(int* value, CUfunction_attribute /*which*/, CUkernel /*kernel*/, CUdevice /*device*/) {
+  return give(value, 0);
+}
+
+CUresult cuKernelSetAttribute(CUfunction_attribute /*which*/, int bytes, CUkernel kernel, CUdevice device) {
+  kernel->allowed_shared_bytes.at(static_cast<size_t>(device)) = bytes;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* count, CUfunction /*function*/, int /*threads*/,
+                                                     size_t /*bytes*/) {
+  return give(count, 1);
+}
+
+CUresult cuOccupancyMaxActiveClusters(int* count, CUfunction /*function*/, const CUlaunchConfig* config) {
+  return give(count, kind_of(current()->device).sm_count / static_cast<int>(config->attrs[0].value.clusterDim.x));
+}
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap* /*map*/, CUtensorMapDataType /*type*/, cuuint32_t /*rank*/, void* address,
+                                const cuuint64_t* /*extents*/, const cuuint64_t* strides, const cuuint32_t* /*box*/,
+                                const cuuint32_t* /*steps*/, CUtensorMapInterleave /*interleave*/,
+                                CUtensorMapSwizzle /*swizzle*/, CUtensorMapL2promotion /*promotion*/,
+                                CUtensorMapFloatOOBfill /*fill*/) {
+  return (reinterpret_cast<uint64_t>(address) | strides[0] | strides[1]) % 16 == 0 ? CUDA_SUCCESS
+                                                                                   : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** /*arguments*/, void** /*extra*/) {
+  const CUkern_st& kernel = *reinterpret_cast<CUkernel>(function);
+  CUstream stream = config->hStream;
+  const CUdevice device = current()->device;
+  if (stream != nullptr && stream->context != current()) return CUDA_ERROR_INVALID_CONTEXT;
+  if (kernel.architecture != kind_of(device).architecture) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  const int allowed = std::max(kernel.allowed_shared_bytes.at(static_cast<size_t>(device)).load(), 48 << 10);
+  if (static_cast<int>(config->sharedMemBytes) > allowed) return CUDA_ERROR_INVALID_VALUE;
+  if (is_captured(stream)) stream->ends = {&stream->graph->nodes.emplace_back(CUgraphNode_st{stream->ends})};
+  state().launches.fetch_add(1, std::memory_order_relaxed);
+  launched = {device, config->gridDimX * config->gridDimY * config->gridDimZ};
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t /*bytes*/) {
+  return ++state().allocations, give(address, ++last_number << 32);
+}
+CUresult cuMemFree(CUdeviceptr /*address*/) { return --state().allocations, CUDA_SUCCESS; }
+CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* /*properties*/) {
+  return give(pool, reinterpret_cast<CUmemoryPool>(&contexts));
+}
+CUresult cuMemPoolDestroy(CUmemoryPool /*pool*/) { return CUDA_SUCCESS; }
+CUresult cuMemPoolSetAttribute(CUmemoryPool /*pool*/, CUmemPool_attribute /*which*/, void* /*value*/) {
+  return CUDA_SUCCESS;
+}
+
+/// The driver would add an allocation node to a graph, which a call must not do. Counts are relaxed, so that they do
+/// not order threads and hide a race.
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t /*bytes*/, CUmemoryPool /*pool*/, CUstream stream) {
+  if (is_captured(stream)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  state().pool_allocations.fetch_add(1, std::memory_order_relaxed);
+  return give(address, uint64_t{1} << 31);
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr /*address*/, CUstream /*stream*/) {
+  state().pool_allocations.fetch_sub(1, std::memory_order_relaxed);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) { return give(stream, new CUstream_st{current()}); }
+CUresult cuStreamDestroy(CUstream stream) { return delete stream, CUDA_SUCCESS; }
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) { return give(context, stream->context); }
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
+  return give(&stream->graph, new CUgraph_st{++last_number});
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  stream->ends.clear();
+  return give(graph, std::exchange(stream->graph, nullptr));
+}
+
+CUresult cuUserObjectCreate(CUuserObject* object, void* pointer, CUhostFn destroy, unsigned /*count*/,
+                            unsigned /*flags*/) {
+  return give(object, new CUuserObject_st{pointer, destroy});
+}
+
+CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned /*count*/, unsigned /*flags*/) {
+  graph->objects.push_back(object);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  for (CUuserObject object : graph->objects) {
+    object->destroy(object->pointer);
+    delete object;
+  }
+  delete graph;
+  return CUDA_SUCCESS;
+}
+
+// By their symbols, since the headers of CUDA 12 and 13 declare these differently.
+CUresult capture_info(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
+                      const CUgraphNode** ends, const uint64_t** edges, size_t* count) asm("cuStreamGetCaptureInfo_v3");
+CUresult node_parents(CUgraphNode node, CUgraphNode* parents, uint64_t* edges,
+                      size_t* count) asm("cuGraphNodeGetDependencies_v2");
+
+CUresult capture_info(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
+                      const CUgraphNode** ends, const uint64_t** /*edges*/, size_t* count) {
+  if (!is_captured(stream)) return give(status, CU_STREAM_CAPTURE_STATUS_NONE);
+  *id = stream->graph->capture;
+  *graph = stream->graph;
+  *ends = stream->ends.data();
+  *count = stream->ends.size();
+  return give(status, CU_STREAM_CAPTURE_STATUS_ACTIVE);
+}
+
+CUresult node_parents(CUgraphNode node, CUgraphNode* parents, uint64_t* /*edges*/, size_t* count) {
+  if (parents != nullptr) std::ranges::copy(node->parents, parents);
+  return give(count, node->parents.size());
+}
+
+#define UNSUPPORTED(name, symbol)            \
+  CUresult unsupported_##name() asm(symbol); \
+  CUresult unsupported_##name() { return ++state().unsupported_calls, CUDA_ERROR_NOT_SUPPORTED; }
+#define SYMBOL_OF(name) AUTOTUNE_QUOTE(name)
+#define LEFT_OUT(name) UNSUPPORTED(name, SYMBOL_OF(name))
+
+LEFT_OUT(cuMemGetInfo)
+LEFT_OUT(cuMemsetD8Async)
+LEFT_OUT(cuMemcpyAsync)
+LEFT_OUT(cuStreamSynchronize)
+LEFT_OUT(cuGraphInstantiateWithFlags)
+LEFT_OUT(cuGraphLaunch)
+LEFT_OUT(cuGraphExecDestroy)
+LEFT_OUT(cuEventCreate)
+LEFT_OUT(cuEventDestroy)
+LEFT_OUT(cuEventRecord)
+LEFT_OUT(cuEventSynchronize)
+UNSUPPORTED(elapsed_time, "cuEventElapsedTime")
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

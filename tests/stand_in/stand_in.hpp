@@ -1,0 +1,47 @@
+// A library that stands in for the driver and for NVRTC. It runs nothing, but refuses what they would, and keeps count.
+#pragma once
+
+#include <cuda.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+namespace autotune::stand_in {
+
+enum Device : int { Hopper, Ampere, HopperSlice, DeviceCount };
+
+struct DeviceKind {
+  const char* name;
+  int architecture;
+  int sm_count;
+  int shared_kib;
+};
+
+inline constexpr std::array<DeviceKind, DeviceCount> device_kinds{
+    {{"Stand-in H100", 90, 132, 228}, {"Stand-in A100", 80, 108, 164}, {"Stand-in H100", 90, 16, 228}}};
+
+struct State {
+  std::atomic<int> driver_version = 13000;
+  std::atomic<int> compiles = 0;
+  std::atomic<int> loaded_libraries = 0;
+  std::atomic<int> launches = 0;
+  std::atomic<int> allocations = 0;        // Of plain memory, and not yet freed.
+  std::atomic<int> pool_allocations = 0;   // Not yet freed.
+  std::atomic<int> unsupported_calls = 0;  // All that would wait for the GPU are among them.
+  std::function<void()> during_compile;
+};
+
+State& state();
+void reset();
+
+struct Launched {
+  int device = -1;
+  unsigned blocks = 0;
+};
+
+/// This thread's.
+Launched last_launch();
+
+}  // namespace autotune::stand_in

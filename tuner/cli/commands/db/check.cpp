@@ -1,0 +1,92 @@
+#include <fmt/format.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/format.hpp"
+#include "cli/json.hpp"
+#include "compile/supply.hpp"
+#include "core/failure.hpp"
+#include "ship/standing.hpp"
+
+namespace autotune {
+namespace {
+
+struct Findings {
+  size_t winners = 0;
+  std::array<size_t, 3> by_standing{};
+  std::optional<size_t> kernels;  // Of a pack.
+  int64_t version = 0;
+  std::string fault;
+};
+
+void check_pack(const db::Database& pack, const db::PackLabel& label, Findings& found) {
+  const std::vector<std::string> ids = pack.kernel_ids();
+  found.kernels = ids.size();
+  const bool is_sound =
+      std::ranges::all_of(ids, [&](const std::string& id) { return is_whole(pack.kernel(id).value()); });
+  if (const auto cause = is_sound ? why_outdated(label, driver_version()) : "a kernel in it is damaged; repack it") {
+    throw db::Error(fmt::format("{}: {}", pack.path().string(), *cause));
+  }
+}
+
+Findings examine(const std::filesystem::path& path) {
+  Findings found;
+  try {
+    db::require_mergeable(path);
+    const db::Database database = db::Database::open_to_read(path);
+    found.version = database.version();
+    database.check();
+    for (const db::Winner& winner : database.winners()) {
+      ++found.winners;
+      if (const auto standing = standing_of(gemm::operation(), winner))
+        ++found.by_standing.at(static_cast<size_t>(*standing));
+    }
+    if (const auto label = database.pack_label()) check_pack(database, *label, found);
+  } catch (const db::Error& error) {
+    found.fault = error.what();
+  }
+  return found;
+}
+
+std::string describe(const Findings& found) {
+  const auto& [current, stale, invalid] = found.by_standing;
+  std::string text = "sound, " + format_count(found.winners, "winner");
+  if (found.kernels) text += ", " + format_count(*found.kernels, "kernel");
+  if (stale > 0) text += fmt::format("; {} stale (still used)", stale);
+  if (invalid > 0) text += fmt::format("; {} invalid (passed over)", invalid);
+  return stale + invalid > 0 ? text + "; `autotune db list --stale` names them" : text;
+}
+
+}  // namespace
+
+void run_check(const Invocation& invocation) {
+  const DatabaseList& databases = invocation.environment.databases;
+  std::vector<std::filesystem::path> paths(invocation.files.begin(), invocation.files.end());
+  if (paths.empty()) paths = databases.paths;
+  if (invocation.files.empty() && databases.origin == DatabaseList::Origin::Default) {
+    std::erase_if(paths, [](const std::filesystem::path& path) { return !exists(path); });
+    std::ranges::copy(databases.shipped_paths(), std::back_inserter(paths));
+  }
+  for (const std::filesystem::path& path : paths) require_file(path);
+
+  Json results = Json::array();
+  std::vector<std::string> faults;
+  for (const std::filesystem::path& path : paths) {
+    const Findings found = examine(path);
+    const auto& [current, stale, invalid] = found.by_standing;
+    results.push_back({{"database", path.string()},
+                       {"ok", found.fault.empty()},
+                       {"message", found.fault},
+                       {"version", found.version},
+                       {"winners", found.winners},
+                       {"stale", stale},
+                       {"invalid", invalid},
+                       {"kernels", found.kernels ? Json(*found.kernels) : Json()}});
+    if (!found.fault.empty()) faults.push_back(found.fault);
+    if (found.fault.empty() && !invocation.json) fmt::print("{}: {}\n", path.string(), describe(found));
+  }
+  if (invocation.json) print_json({{"results", results}});
+  if (paths.empty()) note("There is no database yet. To make one: autotune --shape 2048x2048x2048");
+  if (!faults.empty()) throw Failure(Cause::Internal, fmt::format("{}", fmt::join(faults, "\nautotune: ")));
+}
+
+}  // namespace autotune

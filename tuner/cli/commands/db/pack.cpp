@@ -1,0 +1,120 @@
+#include "ship/pack.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/format.hpp"
+#include "cli/json.hpp"
+#include "compile/supply.hpp"
+#include "core/failure.hpp"
+#include "process/interrupt.hpp"
+#include "select/keys.hpp"
+
+namespace autotune {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<DeviceFacts> devices_to_pack(const Invocation& invocation, const Winners& winners) {
+  std::vector<DeviceFacts> devices = invocation.typical_gpus;
+  for (const std::string& part : invocation.filter.gpus) devices.push_back(stored_gpu(part, winners));
+  if (!devices.empty()) return devices;
+  for (const auto& [label, gpu] : stored_gpus(winners)) devices.push_back(facts_of(gpu));
+  if (devices.empty()) refuse_input("the databases hold no GPU; name an architecture, as in --arch sm_90a");
+  return devices;
+}
+
+PackOrder order_of(const Invocation& invocation, const Winners& winners) {
+  PackOrder order{devices_to_pack(invocation, winners)};
+  std::set<std::string> types;
+  for (const gemm::Gemm& problem : distinct_problems(invocation.cases)) {
+    order.workload.push_back(gemm::to_problem(problem));
+    types.insert(format_type({.in = problem.in, .out = gemm::default_output(problem.in), .math = problem.math}));
+  }
+  order.wants = [&invocation, types](const Problem& problem) {
+    if (types.empty()) return invocation.filter.keeps_variant(problem);
+    const gemm::Gemm each = gemm::from_problem(problem);
+    return types.contains(format_type({.in = each.in, .out = gemm::default_output(each.in), .math = each.math}));
+  };
+  return order;
+}
+
+db::Database start_pack(const fs::path& out) {
+  try {
+    if (std::error_code unknown; exists(out, unknown) && !db::Database::open_to_read(out).pack_label()) {
+      throw db::Error(out.string() + ": it is not a pack");
+    }
+    return db::Database::create_temporary(absolute(out).parent_path());
+  } catch (const db::Error& error) {
+    refuse_input(fmt::format("{}. --out names a new file, or a pack to replace", error.what()));
+  }
+}
+
+std::vector<db::PackedKernel> build_all(const std::vector<Kernel>& kernels, Builder& builder) {
+  std::vector<std::shared_future<Build>> builds;
+  builds.reserve(kernels.size());
+  for (const Kernel& kernel : kernels) builds.push_back(builder.submit(kernel));
+  std::vector<db::PackedKernel> packed;
+  Clock::time_point noted_at = Clock::now();
+  for (const Kernel& kernel : kernels) {
+    const Build& build = builds[packed.size()].get();
+    throw_if_interrupted();
+    if (!build.succeeded()) {
+      throw Failure(Cause::Compiler, fmt::format("{} could not compile {} for {}:\n{}", builder.compiler_name(),
+                                                 kernel.entry, kernel.architecture, build.log));
+    }
+    packed.push_back(to_packed(kernel, build.cubin));
+    if (Clock::now() - noted_at < Seconds(10)) continue;
+    noted_at = Clock::now();
+    note(fmt::format("  {} of {}", packed.size(), kernels.size()));
+  }
+  return packed;
+}
+
+}  // namespace
+
+void run_pack(const Invocation& invocation) {
+  const Winners winners = read_winners(invocation.environment.databases);
+  const PackOrder order = order_of(invocation, winners);
+  const Compiler compiler(invocation.environment.compiler);
+  catch_interrupts();
+  db::Database pack = start_pack(invocation.out);
+  add_winners(pack, gemm::operation(), order, winners);
+  const Winners packed = read_winners({{pack.path()}, DatabaseList::Origin::Caller});
+  std::vector<Kernel> kernels = choose_kernels(gemm::operation(), order, packed);
+  // An older NVRTC does not know the newest GPUs, which then go without their last resort.
+  std::erase_if(kernels, [&](const Kernel& kernel) {
+    const auto is_for = [&](const DeviceFacts& device) {
+      return kernel.architecture.starts_with(architecture_name(device));
+    };
+    return !compiler.knows(kernel.architecture) && std::ranges::none_of(order.devices, is_for);
+  });
+
+  std::vector<std::string> names;
+  Json gpus = Json::array();
+  for (const DeviceFacts& device : order.devices) {
+    names.push_back(device.name);
+    gpus.push_back(gpu_json(device));
+  }
+  note(fmt::format("Packing {} for {}, with {}", format_count(kernels.size(), "kernel"), fmt::join(names, ", "),
+                   compiler.name()));
+  CompilePool pool(compiler, this_program({compiler_role}), invocation.jobs, invocation.compile_timeout);
+  pack.make_pack({compiler.name(), describe_sources(kernels)}, build_all(kernels, pool));
+  // A program that has the old pack open goes on reading that.
+  fs::permissions(pack.path(), fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read);
+  fs::rename(pack.path(), invocation.out);
+
+  const auto bytes = static_cast<int64_t>(fs::file_size(invocation.out));
+  if (invocation.json) {
+    return print_json({{"database", invocation.out},
+                       {"gpus", gpus},
+                       {"compiler", compiler.name()},
+                       {"winners", packed.all().size()},
+                       {"kernels", kernels.size()},
+                       {"bytes", bytes}});
+  }
+  fmt::print("Packed {} and {} into {} ({})\n", format_count(packed.all().size(), "winner"),
+             format_count(kernels.size(), "kernel"), invocation.out, format_bytes(bytes));
+}
+
+}  // namespace autotune

@@ -1,0 +1,107 @@
+#include "ship/pack.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "select/keys.hpp"
+#include "select/rank.hpp"
+#include "ship/standing.hpp"
+
+namespace autotune {
+namespace {
+
+/// A sample makes do with kernels that are already packed, unless they are this much slower than its best.
+constexpr double tolerated_loss = 1.1;
+
+bool serves(const db::Gpu& gpu, const DeviceFacts& device, const Winners& winners) {
+  const db::Gpu wanted{device.name, device.architecture, device.sm_count};
+  const auto is_its_own = [&](const StoredWinner& stored) { return stored.winner.key.gpu.is(wanted); };
+  return gpu.is(wanted) || (gpu.architecture == device.architecture && std::ranges::none_of(winners.all(), is_its_own));
+}
+
+class Chooser {
+ public:
+  Chooser(const Operation& operation, const Winners& winners) : operation_(operation), winners_(winners) {}
+
+  void add(const Plan& plan) {
+    for (const Launch& launch : plan.launches) kernels_.try_emplace(launch.kernel.id(), launch.kernel);
+  }
+
+  void add_first_choice(const Problem& problem, const DeviceFacts& device) {
+    for (const Problem& form : operation_.forms(problem)) {
+      const auto choice = Ranking(operation_, form, device, winners_, [](const std::string& /*warning*/) {}).next();
+      if (choice) add(choice->plan);
+    }
+  }
+
+  /// Only winners and defaults will do, since other shapes reach no others without a compiler.
+  void add_sample(const Problem& problem, const DeviceFacts& device) {
+    const Shortlist shortlist(operation_, problem, device, winners_);
+    const std::vector<Guess> guesses = shortlist.guesses([](const Guess& /*guess*/) { return false; });
+    const auto is_packed = [&](const Launch& launch) { return kernels_.contains(launch.kernel.id()); };
+    for (const Guess& guess : guesses) {
+      if (guess.score() > guesses[0].score() * tolerated_loss) break;
+      if (std::ranges::all_of(guess.source->plan(guess.config).launches, is_packed)) return;
+    }
+    if (!guesses.empty()) add(guesses[0].source->plan(guesses[0].config));
+  }
+
+  [[nodiscard]] std::vector<Kernel> kernels() const {
+    std::vector<Kernel> all;
+    all.reserve(kernels_.size());
+    for (const auto& [id, kernel] : kernels_) all.push_back(kernel);
+    return all;
+  }
+
+ private:
+  const Operation& operation_;
+  const Winners& winners_;
+  std::map<std::string, Kernel> kernels_;
+};
+
+}  // namespace
+
+void add_winners(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners) {
+  // A workload needs its own winners, and those that its other problems borrow from.
+  std::set<const StoredWinner*> needed;
+  for (const DeviceFacts& device : order.devices) {
+    for (const Problem& problem : order.workload) {
+      const auto choice = Ranking(operation, problem, device, winners, [](const std::string& /*warning*/) {}).next();
+      if (choice) needed.insert(choice->source);
+    }
+  }
+  for (const StoredWinner& stored : winners.all()) {
+    const db::Winner& winner = stored.winner;
+    const auto is_served = [&](const DeviceFacts& device) { return serves(winner.key.gpu, device, winners); };
+    const bool is_wanted = order.workload.empty()
+                               ? order.wants(problem_of(winner.key)) && std::ranges::any_of(order.devices, is_served)
+                               : needed.contains(&stored);
+    if (is_wanted && standing_of(operation, winner).value_or(db::Standing::Invalid) != db::Standing::Invalid &&
+        !pack.winner(winner.key)) {
+      pack.add_winner(winner);
+    }
+  }
+}
+
+std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& order, const Winners& packed) {
+  Chooser chooser(operation, packed);
+  const Samples samples = operation.samples();
+  for (const DeviceFacts& device : order.devices) {
+    for (const Problem& problem : order.workload) chooser.add_first_choice(problem, device);
+    for (const StoredWinner& stored : packed.all()) {
+      if (serves(stored.winner.key.gpu, device, packed))
+        chooser.add_first_choice(problem_of(stored.winner.key), device);
+    }
+    for (const Problem& problem : samples.for_speed) {
+      if (order.wants(problem)) chooser.add_sample(problem, device);
+    }
+  }
+  std::vector<DeviceFacts> devices = typical_devices();
+  devices.insert(devices.end(), order.devices.begin(), order.devices.end());
+  for (const DeviceFacts& device : devices) {
+    for (const Problem& problem : samples.for_last_resort) chooser.add(operation.last_resort(problem, device).value());
+  }
+  return chooser.kernels();
+}
+
+}  // namespace autotune

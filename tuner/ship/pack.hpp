@@ -1,0 +1,22 @@
+// What goes into a pack.
+#pragma once
+
+#include "select/winners.hpp"
+
+namespace autotune {
+
+struct PackOrder {
+  std::vector<DeviceFacts> devices;
+  /// Calls that must run as they would with a compiler. With none, that goes for all that have a winner.
+  std::vector<Problem> workload;
+  /// The kinds of problem that should be fast. All others are still served.
+  std::function<bool(const Problem&)> wants;
+};
+
+/// Adds each problem's first valid winner on the devices or, for a device that has none, on its architecture.
+void add_winners(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners);
+
+/// The kernels that the order needs, given the winners of the pack itself.
+std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& order, const Winners& packed);
+
+}  // namespace autotune
