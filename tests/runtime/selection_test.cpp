@@ -60,17 +60,26 @@ TEST_F(Selection, AnyDifferenceInTheKeyIsNoExactMatch) {
   EXPECT_NE(choices(cube(128), hopper_)[0].match, Match::Exact);
 }
 
-TEST_F(Selection, AnUntunedShapeBorrowsFromItsNeighboursOfTheSameVariant) {
-  store_winner(folder_ / "first", cube(128), hopper_, "direct", "block_x=64 block_y=1");
-  gemm::Gemm problem = cube(128);
-  problem.shape.m = 256;
-  EXPECT_EQ(choices(problem, hopper_)[0].match, Match::Nearest);
-  EXPECT_EQ(to_text(choices(problem, hopper_)[0].config), "block_x=64 block_y=1");
-  problem.align_a = 4;
-  EXPECT_EQ(choices(problem, hopper_)[0].match, Match::Default);
-  problem = cube(128);
-  problem.shape = {256, 64, 128};
-  EXPECT_EQ(choices(problem, hopper_)[0].match, Match::Default);
+TEST_F(Selection, AnUntunedShapeBorrowsFromTheNeighbourThatWasFast) {
+  for (const DeviceFacts& device : {hopper_, typical_device("sm_80")}) {
+    gemm::Gemm problem = cube(2048, ElementType::BF16);
+    const Choice fast = choices(problem, device)[1];
+    const auto store = [&](const gemm::Gemm& tuned, const std::string& name, const std::string& config, Seconds time) {
+      const db::Finalist finalist{{name, config, "plan", "compiler"}, {.seconds = time.count()}};
+      db::Database::open_to_write(folder_ / "first")
+          .add_race(to_key(gemm::to_problem(tuned), device), {.cache = "cold", .finalists = {finalist}});
+    };
+    store(problem, fast.template_name, to_text(fast.config), fast.forecast / 2);
+    problem.shape.m = 2000;
+    store(problem, "direct", "block_x=64 block_y=1", Seconds(0.01));
+
+    problem.shape.m = 1992;
+    const Choice borrowed = choices(problem, device)[0];
+    ASSERT_EQ(borrowed.match, Match::Nearest);
+    EXPECT_EQ(borrowed.source->winner.key.sizes, "m=2048 n=2048 k=2048 batch=1");
+    EXPECT_EQ(borrowed.config, fast.config);
+    EXPECT_EQ(choices(cube(2048), device)[0].match, Match::Default);
+  }
 }
 
 TEST_F(Selection, AWinnerThatIsNoLongerValidIsPassedOverWithAWarning) {

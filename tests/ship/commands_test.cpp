@@ -112,7 +112,7 @@ TEST_F(DbCommands, FiltersKeepWhatTheyName) {
     EXPECT_EQ(listed(filter), rows) << filter;
     EXPECT_EQ(report("db export --out text " + filter)["winners"], rows) << filter;
   }
-  expect_refusal("db list --dtype bf61", "did you mean 'bf16'");
+  expect_refusal("db list --dtype bf61", "unknown dtype 'bf61'");
 }
 
 TEST_F(DbCommands, PruneRemovesWhatIsStaleButKeepsAValidWinner) {

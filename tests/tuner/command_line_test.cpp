@@ -94,8 +94,8 @@ TEST_F(CommandLine, BadUsageNamesItsCauseBeforeAGpuIsLookedFor) {
   expect_refusal("--shape 64 --device 0 --devices all", "only one of");
   expect_refusal("replay", "the file is missing");
   expect_refusal("replay a.csv b.csv", "unexpected 'b.csv'");
-  expect_refusal("db merge a.db", "--out all.db");
-  expect_refusal("db merge missing.db --out new.db", "missing.db: no such file; nothing was merged");
+  expect_refusal("db merge a.db", "--out needs a file's name");
+  expect_refusal("db merge missing.db --out new.db", "missing.db: no such file; nothing was changed");
   EXPECT_FALSE(std::filesystem::exists(folder_ / "new.db"));
   expect_refusal("compile --shape 64 --arch sm_60", "unknown architecture");
   expect_refusal("compile --shape 64 --arch sm_80 --template hopper", "it needs sm_90");
@@ -138,7 +138,7 @@ TEST_F(CommandLine, WithoutAGpuTuningExitsWith3AndNamesCommandsThatWork) {
 }
 
 TEST_F(CommandLine, EveryCommandHasHelp) {
-  for (const std::string command : {"", "bench", "query", "compile", "replay", "db", "db list", "db merge"}) {
+  for (const std::string command : {"", "bench", "query", "compile", "replay", "db", "db list", "db merge", "db pack", "db export", "db import", "db check", "db prune"}) {
     const Ending ending = autotune(command + " --help");
     EXPECT_EQ(ending.status, 0);
     EXPECT_THAT(ending.out, AllOf(HasSubstr("autotune " + command), HasSubstr("--json")));

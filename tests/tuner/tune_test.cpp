@@ -139,7 +139,7 @@ TEST_F(Scheduler, AClockThatDriftsOverTheTrialsDoesNotChangeTheWinner) {
           .timing = {.seconds = measurer_.careful(config).timing.seconds * (1 + drift * (measurer_.measured - 1))}};
     };
     for (job_.options.seed = 0; job_.options.seed < 24; ++job_.options.seed) {
-      database_ = db::Database::create_throwaway(folder_ / (std::to_string(drift) + std::to_string(job_.options.seed)));
+      database_ = db::Database::create_temporary();
       EXPECT_EQ(winner(), best_block);
     }
   }

@@ -73,6 +73,7 @@ TEST_F(WorkloadFile, HowItWasSavedMakesNoDifference) {
 TEST_F(WorkloadFile, AFaultIsNamedWithItsLine) {
   expect_refusal("title\r\n\r\nm,n,k\r\n# note\r\n8,0,8\r\n", "w.csv:5: n is '0'");
   expect_refusal("m;n;k\n8;8;2.048", "w.csv:2: k is '2.048'");
+  expect_refusal("m,n,k,calls\n8,8,8,1E+06", "w.csv:2: calls is '1E+06'");
   expect_refusal("m,n,k\n1,024,512", "w.csv:2: n is '024', which starts with a zero");
   expect_refusal("m,n,k\n9..8,8,8", "w.csv:2: m is '9..8'; a range starts with its smaller end");
   expect_refusal("m,n,k\n8,1..8,8", "w.csv:2: n is '1..8'; only m may be a range");

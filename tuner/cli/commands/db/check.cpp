@@ -21,11 +21,10 @@ struct Findings {
 void check_pack(const db::Database& pack, const db::PackLabel& label, Findings& found) {
   const std::vector<std::string> ids = pack.kernel_ids();
   found.kernels = ids.size();
-  const bool is_sound =
-      std::ranges::all_of(ids, [&](const std::string& id) { return is_whole(pack.kernel(id).value()); });
-  if (const auto cause = is_sound ? why_outdated(label, driver_version()) : "a kernel in it is damaged; repack it") {
-    throw db::Error(fmt::format("{}: {}", pack.path().string(), *cause));
-  }
+  std::optional<std::string> cause = why_outdated(label, driver_version());
+  const auto is_sound = [&](const std::string& id) { return is_whole(pack.kernel(id).value()); };
+  if (!cause && !std::ranges::all_of(ids, is_sound)) cause = "a kernel in it is damaged; repack it";
+  if (cause) throw db::Error(fmt::format("{}: {}", pack.path().string(), *cause));
 }
 
 Findings examine(const std::filesystem::path& path) {
