@@ -110,7 +110,7 @@ struct Detour {
 };
 
 /// The problems whose kernels a pack holds for the calls that nobody foresaw.
-struct Samples {
+struct PackSamples {
   std::vector<Problem> for_speed;        // With detours, their kernels serve most problems well.
   std::vector<Problem> for_last_resort;  // Their last resorts' kernels serve every problem.
 };
@@ -142,7 +142,7 @@ class Operation {
                                                         const DeviceFacts& /*device*/) const {
     return std::nullopt;
   }
-  [[nodiscard]] virtual Samples samples() const { return {}; }
+  [[nodiscard]] virtual PackSamples samples() const { return {}; }
 };
 
 }  // namespace autotune

@@ -156,7 +156,7 @@ class GemmOperation final : public Operation {
     return gemm::last_resort(from_problem(problem), device);
   }
 
-  [[nodiscard]] Samples samples() const override { return gemm::samples(); }
+  [[nodiscard]] PackSamples samples() const override { return gemm::samples(); }
 };
 
 }  // namespace

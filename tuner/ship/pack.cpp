@@ -85,7 +85,7 @@ void add_winners(db::Database& pack, const Operation& operation, const PackOrder
 
 std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& order, const Winners& packed) {
   Chooser chooser(operation, packed);
-  const Samples samples = operation.samples();
+  const PackSamples samples = operation.samples();
   for (const DeviceFacts& device : order.devices) {
     for (const Problem& problem : order.workload) chooser.add_first_choice(problem, device);
     for (const StoredWinner& stored : packed.all()) {

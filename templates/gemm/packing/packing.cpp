@@ -102,8 +102,8 @@ Plan last_resort(const Gemm& gemm, const DeviceFacts& device) {
   return {.launches = {general_launch(gemm, device, {})}};
 }
 
-Samples samples() {
-  Samples all;
+PackSamples samples() {
+  PackSamples all;
   for (const ElementType in : {ElementType::BF16, ElementType::F16, ElementType::F32, ElementType::E4M3}) {
     for (const ElementType out : {default_output(in), ElementType::F32}) {
       Gemm gemm{.shape = {1, 1, 1}, .in = in, .out = out};

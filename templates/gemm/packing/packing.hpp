@@ -7,6 +7,6 @@ namespace autotune::gemm {
 
 std::vector<Detour> detours(const Gemm& gemm, const DeviceFacts& device);
 Plan last_resort(const Gemm& gemm, const DeviceFacts& device);
-Samples samples();
+PackSamples samples();
 
 }  // namespace autotune::gemm
