@@ -1,10 +1,35 @@
 // What only a pack needs.
+#include <zlib.h>
+
+#include <algorithm>
+
 #include "database.hpp"
 
 namespace autotune::db {
 namespace {
 
 constexpr int64_t first_version_with_packs = 2;
+constexpr int64_t best_deflate_ratio = 1032;
+
+std::string deflated(const std::string& cubin) {
+  uLongf size = compressBound(cubin.size());
+  std::string stored(size, '\0');
+  if (compress(reinterpret_cast<Bytef*>(stored.data()), &size, reinterpret_cast<const Bytef*>(cubin.data()),
+               cubin.size()) != Z_OK) {
+    throw std::bad_alloc();
+  }
+  stored.resize(size);
+  return stored;
+}
+
+/// Damage gives other bytes, which fail their checksum.
+std::string inflated(const std::string& stored, int64_t bytes) {
+  auto size = static_cast<uLongf>(std::clamp<int64_t>(bytes, 0, best_deflate_ratio * std::ssize(stored)));
+  std::string cubin(size, '\0');
+  uncompress(reinterpret_cast<Bytef*>(cubin.data()), &size, reinterpret_cast<const Bytef*>(stored.data()),
+             stored.size());
+  return cubin;
+}
 
 }  // namespace
 
@@ -22,8 +47,10 @@ std::vector<std::string> Database::kernel_ids() const {
 }
 
 std::optional<PackedKernel> Database::kernel(const std::string& id) const {
-  Statement row = connection_.query("SELECT architecture, entry, checksum, cubin FROM kernels WHERE id = ?", id);
-  return row.step() ? std::optional(PackedKernel{id, row.text(), row.text(), row.text(), row.text()}) : std::nullopt;
+  Statement row = connection_.query("SELECT bytes, architecture, entry, checksum, cubin FROM kernels WHERE id = ?", id);
+  if (!row.step()) return std::nullopt;
+  const int64_t bytes = row.integer();
+  return PackedKernel{id, row.text(), row.text(), row.text(), inflated(row.text(), bytes)};
 }
 
 void Database::add_winner(const Winner& winner) {
@@ -37,7 +64,10 @@ void Database::make_pack(const PackLabel& label, std::span<const PackedKernel> k
   connection_.transaction([&] {
     connection_.query("INSERT INTO pack VALUES (?, ?)", label.compiler, label.sources).step();
     for (const auto& [id, architecture, entry, checksum, cubin] : kernels) {
-      connection_.query("INSERT INTO kernels VALUES (?, ?, ?, ?, ?)", id, architecture, entry, checksum, Blob{cubin})
+      const std::string stored = deflated(cubin);
+      connection_
+          .query("INSERT INTO kernels VALUES (?, ?, ?, ?, ?, ?)", id, architecture, entry, checksum,
+                 int64_t{std::ssize(cubin)}, Blob{stored})
           .step();
     }
   });

@@ -133,6 +133,7 @@ CREATE TABLE kernels (
   architecture TEXT NOT NULL,
   entry TEXT NOT NULL,
   checksum TEXT NOT NULL, -- Of the id and the cubin.
+  bytes INTEGER NOT NULL, -- Of the cubin, which is stored compressed by zlib.
   cubin BLOB NOT NULL);
 )sql";
 
