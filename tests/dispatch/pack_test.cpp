@@ -54,6 +54,20 @@ TEST_F(Packs, ServeEveryCallOnEveryGpuWithoutACompiler) {
   EXPECT_EQ(counts_.compiles, 0);
 }
 
+// A sample that a nearby winner serves must not leave the shapes that are far from that winner without a kernel.
+TEST_F(Packs, HaveATiledKernelForEveryLayoutAndAlignment) {
+  const Variable shipped("AUTOTUNE_SHIPPED", built_file("../lib/autotune"));
+  pack("--gpu 'Stand-in H100' --dtype f16,f32 --math fma");
+  const Library library = open_without_nvrtc();
+  std::mt19937 random(1);
+  for (int i = 0; i < 80; ++i) {
+    const auto size = [&] { return pick<int64_t>(random, {1, 3, 18, 179, 1024, 7143}); };
+    autotune_gemm_args args = call(size(), size(), size(), i % 2 == 0 ? AUTOTUNE_F32 : AUTOTUNE_F16);
+    args.trans_a = i / 2 % 2, args.trans_b = i / 4 % 2;
+    EXPECT_STRNE(library.select(args).template_name, "general") << i;
+  }
+}
+
 TEST_F(Packs, OfAWorkloadRunWhatACompilerWould) {
   write_file(folder_ / "w.csv", "dtype,m,n,k,batch,epilogue\nbf16,600,512,512,1,\nbf16,333,4001,900,4,bias+silu\n");
   pack("--workload w.csv");

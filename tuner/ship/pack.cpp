@@ -34,16 +34,16 @@ class Chooser {
     }
   }
 
-  /// Only winners and defaults will do, since other shapes reach no others without a compiler.
+  /// Only winners and defaults will do, since other shapes reach no others without a compiler. A winner is reached
+  /// only from near it, so a default is needed as well.
   void add_sample(const Problem& problem, const DeviceFacts& device) {
     const Shortlist shortlist(operation_, problem, device, winners_);
     const std::vector<Guess> guesses = shortlist.guesses([](const Guess& /*guess*/) { return false; });
-    const auto is_packed = [&](const Launch& launch) { return kernels_.contains(launch.kernel.id()); };
-    for (const Guess& guess : guesses) {
-      if (guess.score() > guesses[0].score() * tolerated_loss) break;
-      if (std::ranges::all_of(guess.source->plan(guess.config).launches, is_packed)) return;
-    }
-    if (!guesses.empty()) add(guesses[0].source->plan(guesses[0].config));
+    std::vector<Guess> defaults;
+    std::ranges::copy_if(guesses, std::back_inserter(defaults),
+                         [](const Guess& guess) { return guess.origin == nullptr; });
+    add_best(defaults);
+    add_best(guesses);
   }
 
   [[nodiscard]] std::vector<Kernel> kernels() const {
@@ -54,6 +54,15 @@ class Chooser {
   }
 
  private:
+  void add_best(const std::vector<Guess>& guesses) {
+    const auto is_packed = [&](const Launch& launch) { return kernels_.contains(launch.kernel.id()); };
+    for (const Guess& guess : guesses) {
+      if (guess.score() > guesses[0].score() * tolerated_loss) break;
+      if (std::ranges::all_of(guess.source->plan(guess.config).launches, is_packed)) return;
+    }
+    if (!guesses.empty()) add(guesses[0].source->plan(guesses[0].config));
+  }
+
   const Operation& operation_;
   const Winners& winners_;
   std::map<std::string, Kernel> kernels_;

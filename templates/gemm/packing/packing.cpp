@@ -54,11 +54,28 @@ Gemm bare_product(Gemm gemm) {
   return gemm;
 }
 
+/// Large, thin, small, deep and shallow, on either side. The first two are enough for an unusual type of C.
+constexpr auto sample_shapes = std::to_array<Shape>({{4096, 4096, 4096},
+                                                     {16, 4096, 4096},
+                                                     {1, 4096, 4096},
+                                                     {64, 4096, 4096},
+                                                     {256, 4096, 4096},
+                                                     {4096, 16, 4096},
+                                                     {4096, 1, 1024},
+                                                     {768, 768, 768},
+                                                     {256, 256, 256},
+                                                     {64, 64, 128},
+                                                     {8, 512, 256},
+                                                     {512, 8, 256},
+                                                     {8, 8, 1024},
+                                                     {256, 256, 16384},
+                                                     {256, 16, 8192},
+                                                     {2048, 2048, 32},
+                                                     {128, 128, 8}});
+
 void add_samples(std::vector<Problem>& problems, Gemm gemm) {
-  constexpr std::array<Shape, 6> shapes{
-      {{4096, 4096, 4096}, {16, 4096, 4096}, {768, 768, 768}, {4096, 16, 4096}, {256, 256, 16384}, {64, 64, 128}}};
   const bool is_usual = gemm.out == default_output(gemm.in);
-  for (const Shape& shape : std::span(shapes).first(is_usual ? shapes.size() : 2)) {
+  for (const Shape& shape : std::span(sample_shapes).first(is_usual ? sample_shapes.size() : 2)) {
     gemm.shape = shape;
     problems.push_back(to_problem(gemm));
     problems.push_back(to_problem(loosened(gemm, false)));
