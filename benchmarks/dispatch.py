@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures selection and dispatch, for docs/library.md. Runs that have ended are kept in FOLDER, and are not repeated."""
+"""Measures selection and dispatch, for docs/shipping.md. Runs that have ended are kept in FOLDER, and are not repeated."""
 
 import math
 import os
@@ -53,10 +53,10 @@ def untuned(folder: Path) -> None:
                 print("  {value:.3f} {dtype} {m}x{n}x{k} {layout}".format(value=case[key], **case))
 
 
-def first_call(database: Path, m: int) -> str:
+def first_call(database: Path, m: int, **variables: str) -> str:
     """The median of new processes, each of which has made its context beforehand."""
     words = [str(PROGRAMS / "host_time"), "--first", str(m)]
-    environment = {**os.environ, "AUTOTUNE_DB": str(database), "XDG_CACHE_HOME": str(database.parent)}
+    environment = {**os.environ, "AUTOTUNE_DB": str(database), "XDG_CACHE_HOME": str(database.parent), **variables}
     runs = [subprocess.check_output(words, env=environment, text=True).split() for _ in range(5)]
     opening, total = (median(float(each[column]) for each in runs) * 1e3 for column in (0, 1))
     return f"open {opening:.1f} ms, to the first launch {total:.1f} ms (match {runs[0][2]})"
@@ -82,11 +82,12 @@ def host(folder: Path) -> None:
     packed = run(folder / "pack", "pack", ["db", "pack", "--gpu", "H100", "--out", pack], has_database=False)
     library = (PROGRAMS / "../lib/libautotune.so").stat().st_size
     print(f"libautotune.so {library / 1e6:.1f} MB, pack {packed['bytes'] / 1e6:.1f} MB, {packed['kernels']} kernels")
-    print(f"with the pack, a tuned shape: {first_call(pack, 2048)}")
-    print(f"with the pack, an untuned one: {first_call(pack, 700)}")
+    for m in (2048, 700):
+        print(f"M = {m}, the pack alone: {first_call(pack, m, AUTOTUNE_NVRTC=os.devnull, AUTOTUNE_SHIPPED='')}")
+        print(f"M = {m}, the pack and the shipped databases: {first_call(pack, m, AUTOTUNE_NVRTC=os.devnull)}")
     for count in (10_000, 1_000_000):
         database = with_trials(PROGRAMS / "../lib/autotune/h100.db", folder / "trials.db", count)
-        print(f"with {count} trials: {first_call(database, 2048)}", flush=True)
+        print(f"with {count} trials: {first_call(database, 2048, AUTOTUNE_SHIPPED='')}", flush=True)
         database.unlink()
     subprocess.run([PROGRAMS / "host_time"], check=True)
 

@@ -93,6 +93,7 @@ JOIN finalists ON race_id = races.id AND place = 1;
 )sql";
 
 // A winner no longer depends on ids, which a merge assigns in its own order. Races that shared a time keep their order.
+// The view sorts nothing and fixes the order of its joins, because every process reads it at its start.
 constexpr const char* packs_and_views = R"sql(
 CREATE TEMP TABLE new_times AS
 WITH RECURSIVE
@@ -110,15 +111,18 @@ DROP TABLE new_times;
 
 DROP VIEW winners;
 CREATE VIEW winners AS
-SELECT gpus.name AS gpu, architecture, sm_count, facts, operation, variant, sizes, problem_id, race_id,
+SELECT gpus.name AS gpu, architecture, sm_count, facts, operation, variant, sizes, problems.id AS problem_id, race_id,
        template, config, plan_hash, compiler, seconds, spread, error, samples, cache, partial, margin, ties, noisy,
        finished_at, (SELECT baseline_seconds / seconds FROM benchmarks WHERE race_id = races.id) AS ratio
 FROM problems
-JOIN gpus ON gpus.id = gpu_id
-JOIN races ON races.id = (SELECT id FROM races JOIN finalists ON race_id = id AND place = 1
-                          WHERE problem_id = problems.id
-                          ORDER BY finished_at DESC, seconds, config, search LIMIT 1)
-JOIN finalists ON race_id = races.id AND place = 1;
+CROSS JOIN gpus ON gpus.id = gpu_id
+CROSS JOIN races ON races.problem_id = problems.id
+CROSS JOIN finalists ON race_id = races.id AND place = 1
+WHERE NOT EXISTS (
+  SELECT 1 FROM races AS rival CROSS JOIN finalists AS its ON its.race_id = rival.id AND its.place = 1
+  WHERE rival.problem_id = problems.id AND rival.finished_at >= races.finished_at AND rival.id != races.id
+    AND (races.finished_at, its.seconds, its.config, rival.search, rival.id)
+        < (rival.finished_at, finalists.seconds, finalists.config, races.search, races.id));
 
 CREATE VIEW named_trials AS
 SELECT gpus.name AS gpu, architecture, sm_count, operation, variant, sizes, trials.*

@@ -12,9 +12,15 @@ namespace {
 
 using gemm::Storage;
 
+/// Out of line and by value, so that a check that holds costs a call only its comparison.
 template <class... Values>
-void require(bool holds, fmt::format_string<const Values&...> message, const Values&... values) {
-  if (!holds) throw Failure(Cause::BadInput, fmt::format(message, values...));
+[[noreturn, gnu::noinline, gnu::cold]] void refuse(fmt::format_string<Values&...> message, Values... values) {
+  refuse_input(fmt::format(message, values...));
+}
+
+template <class... Values>
+void require(bool holds, fmt::format_string<Values&...> message, Values... values) {
+  if (!holds) refuse<Values...>(message, values...);
 }
 
 template <class Enum>
@@ -25,7 +31,7 @@ Enum read_enum(const char* field, int32_t value, int32_t last) {
 
 uint64_t aligned_address(const char* field, const void* pointer, int64_t alignment) {
   const auto address = reinterpret_cast<uint64_t>(pointer);
-  require(address % static_cast<uint64_t>(alignment) == 0, "{} is not aligned to {} bytes", field, alignment);
+  require((address & static_cast<uint64_t>(alignment - 1)) == 0, "{} is not aligned to {} bytes", field, alignment);
   return address;
 }
 
@@ -95,7 +101,7 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
 
 }  // namespace
 
-GemmCall read_call(const autotune_gemm_args& args, Pointers pointers) {
+[[gnu::flatten]] GemmCall read_call(const autotune_gemm_args& args, Pointers pointers) {
   GemmCall call;
   gemm::Gemm& problem = call.problem;
   read_types(args, problem);

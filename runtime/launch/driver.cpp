@@ -50,8 +50,7 @@ std::optional<Version> driver_version() {
   return Version{version / 1000, version % 1000 / 10};
 }
 
-void check(CUresult result, const char* doing) {
-  if (result == CUDA_SUCCESS) return;
+void throw_cuda_failure(CUresult result, const char* doing) {
   throw Failure(result == CUDA_ERROR_OUT_OF_MEMORY ? Cause::OutOfMemory : Cause::Cuda,
                 fmt::format("CUDA failed to {}: {}", doing, describe(driver(), result)));
 }

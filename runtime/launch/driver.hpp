@@ -86,8 +86,12 @@ struct Version {
 /// The newest CUDA that the driver can run, if there is a driver. Does not initialise it.
 std::optional<Version> driver_version();
 
-/// Throws unless the result is success. `doing` completes "CUDA failed to ...".
-void check(CUresult result, const char* doing);
+/// `doing` completes "CUDA failed to ...".
+[[noreturn]] void throw_cuda_failure(CUresult result, const char* doing);
+
+inline void check(CUresult result, const char* doing) {
+  if (result != CUDA_SUCCESS) throw_cuda_failure(result, doing);
+}
 
 /// Owns a driver handle, which `release`, a member of Driver, gives back.
 template <class Handle, auto release>
