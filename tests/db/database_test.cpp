@@ -139,7 +139,8 @@ TEST_F(Databases, ATruncatedFileIsLeftAlone) {
 }
 
 TEST_F(Databases, AFileCutInsideAPageIsLeftAlone) {
-  Database::open_to_write(path_).add_race(key_of("m=1"), race_won_by("a"));
+  // So long that the last page is not the schema's, where SQLite would notice the cut itself.
+  Database::open_to_write(path_).add_race(key_of("m=1"), race_won_by(std::string(20000, 'a')));
   std::filesystem::resize_file(path_, std::filesystem::file_size(path_) - 2000);
   expect_refusal("truncated");
   write_file(path_, "\n");
