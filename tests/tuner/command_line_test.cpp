@@ -138,7 +138,8 @@ TEST_F(CommandLine, WithoutAGpuTuningExitsWith3AndNamesCommandsThatWork) {
 }
 
 TEST_F(CommandLine, EveryCommandHasHelp) {
-  for (const std::string command : {"", "bench", "query", "compile", "replay", "db", "db list", "db merge", "db pack", "db export", "db import", "db check", "db prune"}) {
+  for (const std::string command : {"", "bench", "query", "compile", "replay", "db", "db list", "db merge", "db pack",
+                                    "db export", "db import", "db check", "db prune"}) {
     const Ending ending = autotune(command + " --help");
     EXPECT_EQ(ending.status, 0);
     EXPECT_THAT(ending.out, AllOf(HasSubstr("autotune " + command), HasSubstr("--json")));
