@@ -73,7 +73,7 @@ TEST_F(Graphs, CapturedOnOneStreamMayRunSideBySide) {
   const std::array streams{make_stream(), make_stream()};
   const std::array products{deep_product(1), deep_product(2), deep_product(3), deep_product(4)};
   std::vector<Executable> executables;
-  for (const size_t first : {0, 2}) {
+  for (const size_t first : {0U, 2U}) {
     executables.push_back(instantiate(capture(streams[0], [&] {
       for (size_t call = 0; call < 20; ++call) library.gemm(products.at(first + call % 2).args, streams[0].get());
     })));

@@ -1,4 +1,6 @@
 // The db commands, on databases that the scripted program tuned.
+#include <fmt/core.h>
+
 #include "support/problems.hpp"
 #include "support/scripted.hpp"
 
@@ -43,8 +45,8 @@ TEST_F(DbCommands, ExportAndImportLoseNothing) {
                                                : "gpu, sizes, config, seconds, error, message, spill_bytes, stored_at";
     const db::Connection both(folder_ / "t.db", db::Connection::Mode::Read);
     both.query("ATTACH ? AS new", folder_ / "new.db").step();
-    EXPECT_EQ(both.integer("SELECT count(*) FROM (SELECT " + columns + " FROM " + rows + " INTERSECT SELECT " +
-                           columns + " FROM new." + rows + ")"),
+    EXPECT_EQ(both.integer(fmt::format("SELECT count(*) FROM (SELECT {0} FROM {1} INTERSECT SELECT {0} FROM new.{1})",
+                                       columns, rows)),
               count(rows));
   }
   EXPECT_EQ(

@@ -38,7 +38,7 @@ TEST_F(Threads, MeetTheSameNewProblemsAtOnce) {
     const Library library = open(folder_ / "t.db");
     together([&](int number, const Stream& stream) {
       for (int i = 0; i < 300; ++i)
-        library.gemm(i % 3 == 0 ? call_with_scratch() : call(i % 3 * 64, 512, 512), stream.get());
+        library.gemm(i % 3 == 0 ? call_with_scratch() : call(i % 3 * 64L, 512, 512), stream.get());
       EXPECT_EQ(stand_in::last_launch().device, number % stand_in::DeviceCount);
     });
   }

@@ -14,7 +14,7 @@ namespace {
 bool is_stale(const Choice& choice) { return choice.source->winner.finalist.candidate.plan_hash != choice.plan.hash(); }
 
 std::string explain_match(const Choice& choice, const gemm::Gemm& problem) {
-  const std::string origin = describe_origin(choice.match, choice.source);
+  std::string origin = describe_origin(choice.match, choice.source);
   if (choice.match != Match::Exact) return origin;
   if (is_stale(choice)) return origin + "; the template has changed since, so tune again";
   const double seconds = choice.source->winner.finalist.timing.seconds;
