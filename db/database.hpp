@@ -18,7 +18,8 @@ struct Subset {
 };
 
 /// How a stored config stands with today's templates.
-enum class Standing : uint8_t { Current, Stale, Invalid };
+/// Unknown: its template, a parameter or a value is not this release's, and may be a later one's.
+enum class Standing : uint8_t { Current, Stale, Invalid, Unknown };
 using Judge = std::function<Standing(const Candidate&)>;
 
 struct Pruned {
@@ -67,7 +68,7 @@ class Database {
 
   /// Removes the trials and races that are not current, but keeps a winner that is only stale. A problem for which
   /// there is no judge is left alone.
-  Pruned prune(const std::function<Judge(const Key&)>& judge_for);
+  Pruned prune(const std::function<Judge(const Key&)>& judge_for, bool removes_unknown);
 
   /// Reads all of the file, and throws if it is damaged or its rows do not fit together.
   void check() const;

@@ -4,15 +4,31 @@
 namespace autotune::db {
 namespace {
 
+using IsDoomed = std::function<bool(int64_t id, const Candidate&)>;
+
 /// `sql` gives an id and a candidate.
 std::vector<int64_t> doomed(const Connection& connection, std::string_view sql, int64_t problem,
-                            const std::function<bool(int64_t id, const Candidate&)>& is_doomed) {
+                            const IsDoomed& is_doomed) {
   std::vector<int64_t> ids;
   for (Statement rows = connection.query(sql, problem); rows.step();) {
     const int64_t id = rows.integer();
     if (is_doomed(id, {rows.text(), rows.text(), rows.text(), rows.text()})) ids.push_back(id);
   }
   return ids;
+}
+
+int64_t remove_races(const Connection& connection, int64_t problem, const IsDoomed& is_doomed) {
+  const std::vector<int64_t> races =
+      doomed(connection,
+             "SELECT id, template, config, plan_hash, compiler FROM races JOIN finalists ON race_id = id AND place = 1"
+             " WHERE problem_id = ?",
+             problem, is_doomed);
+  for (const int64_t id : races) {
+    for (const char* rows : {"benchmarks WHERE race_id", "finalists WHERE race_id", "races WHERE id"}) {
+      connection.query(std::string("DELETE FROM ") + rows + " = ?", id).step();
+    }
+  }
+  return std::ssize(races);
 }
 
 }  // namespace
@@ -30,7 +46,7 @@ void Database::check() const {
   }
 }
 
-Pruned Database::prune(const std::function<Judge(const Key&)>& judge_for) {
+Pruned Database::prune(const std::function<Judge(const Key&)>& judge_for, bool removes_unknown) {
   std::vector<Key> keys;
   for_each_key("", [&](const Key& key) { keys.push_back(key); });
   Pruned pruned;
@@ -40,25 +56,25 @@ Pruned Database::prune(const std::function<Judge(const Key&)>& judge_for) {
     // A problem at a time, so that a tuner that shares the file does not wait long.
     connection_.transaction([&] {
       const int64_t problem = find_problem(key);
-      const int64_t winner = connection_.integer("SELECT race_id FROM winners WHERE problem_id = ?", problem);
-      const std::vector<int64_t> trials =
-          doomed(connection_, "SELECT id, template, config, plan_hash, compiler FROM trials WHERE problem_id = ?",
-                 problem, [&](int64_t /*id*/, const Candidate& tried) { return judge(tried) != Standing::Current; });
-      const std::vector<int64_t> races = doomed(
-          connection_,
-          "SELECT id, template, config, plan_hash, compiler FROM races JOIN finalists ON race_id = id AND place = 1"
-          " WHERE problem_id = ?",
-          problem, [&](int64_t id, const Candidate& first) {
-            return judge(first) > (id == winner ? Standing::Stale : Standing::Current);
-          });
-      pruned.trials += std::ssize(trials);
-      pruned.races += std::ssize(races);
-      for (const int64_t id : trials) connection_.query("DELETE FROM trials WHERE id = ?", id).step();
-      for (const int64_t id : races) {
-        for (const char* rows : {"benchmarks WHERE race_id", "finalists WHERE race_id", "races WHERE id"}) {
-          connection_.query(std::string("DELETE FROM ") + rows + " = ?", id).step();
-        }
+      const auto is_outdated = [&](const Candidate& candidate, Standing least) {
+        const Standing standing = judge(candidate);
+        if (standing == Standing::Unknown && !removes_unknown) return false;
+        return standing >= least;
+      };
+      for (const int64_t id : doomed(
+               connection_, "SELECT id, template, config, plan_hash, compiler FROM trials WHERE problem_id = ?",
+               problem, [&](int64_t /*id*/, const Candidate& tried) { return is_outdated(tried, Standing::Stale); })) {
+        connection_.query("DELETE FROM trials WHERE id = ?", id).step();
+        ++pruned.trials;
       }
+      // Invalid races go first, since the one that is then the newest stays even if it is stale.
+      pruned.races += remove_races(connection_, problem, [&](int64_t /*id*/, const Candidate& first) {
+        return is_outdated(first, Standing::Invalid);
+      });
+      const int64_t winner = connection_.integer("SELECT race_id FROM winners WHERE problem_id = ?", problem);
+      pruned.races += remove_races(connection_, problem, [&](int64_t id, const Candidate& first) {
+        return id != winner && is_outdated(first, Standing::Stale);
+      });
       connection_
           .query(
               "DELETE FROM problems WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM trials WHERE problem_id = ?1)"

@@ -7,6 +7,7 @@
 #include "core/failure.hpp"
 #include "launch/capture.hpp"
 #include "launch/device.hpp"
+#include "select/keys.hpp"
 
 namespace autotune {
 namespace {
@@ -20,7 +21,7 @@ bool can_be_tuned(const Problem& problem) {
 
 }  // namespace
 
-Dispatcher::Device::Device(CUdevice device, int64_t most_sms) : facts(read_facts(device)), pool(device) {
+Dispatcher::Device::Device(CUdevice device, int64_t most_sms) : whole(read_facts(device)), facts(whole), pool(device) {
   if (most_sms > 0 && most_sms < facts.sm_count) most_blocks = facts.sm_count = most_sms;
 }
 
@@ -55,6 +56,8 @@ void Dispatcher::launch(const Request& request, Slots slots, Workspace workspace
 }
 
 void Dispatcher::save_counts() const {
+  // After a fork the counts are the parent's to write, and one of its threads may have held the routes' lock.
+  if (!record_ || !record_->was_used_here()) return;
   for (const auto& route : routes_.all()) {
     if (route->tally != nullptr) route->tally->save(RecordFile::Wait::Briefly);
   }
@@ -71,7 +74,8 @@ std::shared_ptr<const Route> Dispatcher::route_within(const Request& request, CU
   if (auto known = routes_.find(key)) return known;
 
   const Problem problem = request.problem();
-  const auto made = std::make_shared<const Route>(make_route(request.operation(), problem, device, scratch_limit));
+  auto made = std::make_shared<const Route>(make_route(request.operation(), problem, device, scratch_limit));
+  if (made->is_passing) return made;
   std::shared_ptr<const Route> route = routes_.add(key, made);
   if (logs_selections_ && route == made) {
     log_(fmt::format("{} {} {} on GPU {}{}: {} {} ({})", problem.operation, to_text(problem.sizes),
@@ -94,15 +98,21 @@ Route Dispatcher::make_route(const Operation& operation, const Problem& problem,
       PreparedPlan plan(choice->plan, loader_, device, known.most_blocks);
       if (first_failure) warn_once(fmt::format("{}; using a slower kernel", first_failure->what()));
       warn_of(ranking, *choice, problem);
-      const bool is_recorded =
-          record_ && scratch_limit == any_scratch && choice->match != Match::Exact && can_be_tuned(problem);
+      // Under a limit on SMs no match is exact, however often the problem is tuned.
+      const bool is_tuned =
+          choice->match == Match::Exact || (known.most_blocks && !winners_.exact(to_key(problem, known.whole)).empty());
+      const bool is_passing = first_failure && first_failure->cause() == Cause::OutOfMemory;
+      const bool is_recorded = record_ && scratch_limit == any_scratch && !is_tuned && can_be_tuned(problem);
       return {choice->match,
               keep(choice->template_name),
               keep(to_text(choice->config)),
               choice->source,
               std::move(plan),
               &known.pool,
-              is_recorded ? std::make_unique<Tally>(*record_, problem) : nullptr};
+              is_recorded ? std::make_unique<Tally>(*record_, problem) : nullptr,
+              is_passing};
+    } catch (const ContextLost&) {
+      throw;
     } catch (const Failure& failure) {
       if (!first_failure) first_failure = failure;
     }

@@ -50,7 +50,8 @@ class Dispatcher {
   struct Device {
     Device(CUdevice device, int64_t most_sms);
 
-    DeviceFacts facts;
+    DeviceFacts whole;
+    DeviceFacts facts;                   // Without the SMs that are to be left free.
     std::optional<int64_t> most_blocks;  // Of a persistent kernel, if SMs are to be left free.
     ScratchPool pool;
   };

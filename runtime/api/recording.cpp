@@ -10,6 +10,7 @@
 #include <bit>
 #include <charconv>
 #include <thread>
+#include <utility>
 
 namespace autotune {
 namespace {
@@ -80,14 +81,15 @@ struct StoredCount {
   int64_t calls;
 };
 
-/// A row that an editor has changed the form of is not found. The tuner adds up the rows of one problem.
-std::optional<StoredCount> find_count(const OpenFile& file, std::string_view row) {
+/// Searches from the first whole line after `start`. A row that an editor has changed the form of is not found. The
+/// tuner adds up the rows of one problem.
+std::optional<StoredCount> find_count(const OpenFile& file, std::string_view row, off_t start) {
   Buffer buffer;
-  for (off_t start = 0;;) {
+  for (bool is_whole = false;;) {
     std::string_view text = file.read(buffer, start);
     if (text.find('\n') == std::string_view::npos) return std::nullopt;
     for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1)) {
-      if (end == row.size() + count_width && text.starts_with(row)) {
+      if (std::exchange(is_whole, true) && end == row.size() + count_width && text.starts_with(row)) {
         StoredCount found{start + std::ssize(row), 0};
         const char* digits = text.data() + text.find_first_not_of(' ', row.size());
         const bool is_number = std::from_chars(digits, text.data() + end, found.calls).ptr == text.data() + end;
@@ -102,10 +104,16 @@ std::optional<StoredCount> find_count(const OpenFile& file, std::string_view row
 
 RecordFile::RecordFile(const std::filesystem::path& path, Log warn) : path_(absolute(path)), warn_(std::move(warn)) {}
 
-bool RecordFile::add(std::string_view header, std::string_view row, int64_t calls, Wait wait) const {
+bool RecordFile::add(std::string_view header, std::string_view row, int64_t calls, Wait wait,
+                     std::atomic<off_t>& place) const {
+  last_process_ = getpid();
   const OpenFile file(path_);
   if (file.size() < 0) return complain("it cannot be opened for writing"), true;
-  if (!file.lock(wait)) return false;
+  if (!file.lock(is_held_up_ ? Wait::No : wait)) {
+    if (wait == Wait::Briefly && !is_held_up_.exchange(true)) complain("another process keeps it locked");
+    return false;
+  }
+  is_held_up_ = false;
 
   Buffer buffer;
   bool is_written = file.size() > 0 || file.append(format_into(buffer, "{}{}", header, last_column), 0);
@@ -114,7 +122,10 @@ bool RecordFile::add(std::string_view header, std::string_view row, int64_t call
       is_written && !(start.starts_with(header) && start.substr(header.size()).starts_with(last_column))) {
     return complain("it holds something else; name a new file"), true;
   }
-  if (const std::optional<StoredCount> stored = find_count(file, row)) {
+  std::optional<StoredCount> stored = place > 0 ? find_count(file, row, place - 1) : std::nullopt;
+  if (!stored) stored = find_count(file, row, 0);
+  if (stored) {
+    place = stored->place - std::ssize(row);
     is_written = file.write(format_into(buffer, "{:{}}", std::min(stored->calls + calls, most_calls), count_width),
                             stored->place);
   } else if (end + std::ssize(row) + 64 > most_record_bytes) {
@@ -122,16 +133,19 @@ bool RecordFile::add(std::string_view header, std::string_view row, int64_t call
   } else if (is_written) {
     const char* gap = file.read(buffer, end - 1) == "\n" ? "" : "\n";
     is_written = file.append(format_into(buffer, "{}{}{:{}}\n", gap, row, calls, count_width), end);
+    place = end;
   }
   if (!is_written) complain("a write failed; the disk may be full");
   return true;
 }
 
+bool RecordFile::was_used_here() const { return last_process_ == getpid(); }
+
 void RecordFile::complain(const char* cause) const {
   if (!has_complained_.exchange(true)) warn_(fmt::format("AUTOTUNE_RECORD: {} misses calls: {}", path_, cause));
 }
 
-Tally::Tally(const RecordFile& file, const Problem& problem) : file_(file) {
+Tally::Tally(const RecordFile& file, const Problem& problem) : file_(file), process_(getpid()) {
   for (const Settings* part : {&problem.sizes, &problem.variant}) {
     for (const auto& [name, value] : *part) {
       header_ += name + ",";
@@ -147,11 +161,12 @@ void Tally::count() {
 }
 
 void Tally::save(RecordFile::Wait wait) {
+  if (process_ != getpid()) return;  // A forked child's copy holds its parent's calls.
   const int64_t calls = calls_;
   int64_t saved = saved_;
   while (saved < calls && !saved_.compare_exchange_weak(saved, calls)) {
   }
-  if (saved < calls && !file_.add(header_, row_, calls - saved, wait)) saved_ -= calls - saved;
+  if (saved < calls && !file_.add(header_, row_, calls - saved, wait, place_)) saved_ -= calls - saved;
 }
 
 }  // namespace autotune

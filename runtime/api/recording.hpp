@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <memory>
 
@@ -16,9 +18,12 @@ class RecordFile {
 
   RecordFile(const std::filesystem::path& path, Log warn);
 
-  /// `header` and `row` lack the last column. Returns false if the file was locked. Allocates only to warn, which it
-  /// does once.
-  bool add(std::string_view header, std::string_view row, int64_t calls, Wait wait) const;
+  /// `header` and `row` lack the last column. `place` remembers where the row starts. Returns false if the file was
+  /// locked. Allocates only to warn, which it does once.
+  bool add(std::string_view header, std::string_view row, int64_t calls, Wait wait, std::atomic<off_t>& place) const;
+
+  /// False in a forked child, until it records calls of its own.
+  [[nodiscard]] bool was_used_here() const;
 
  private:
   void complain(const char* cause) const;
@@ -26,6 +31,8 @@ class RecordFile {
   std::string path_;
   Log warn_;
   mutable std::atomic<bool> has_complained_ = false;
+  mutable std::atomic<bool> is_held_up_ = false;  // The last wait was in vain, so no more are made until it is free.
+  mutable std::atomic<pid_t> last_process_ = 0;
 };
 
 /// Counts one problem's calls. They reach the file whenever their number has doubled, and at the end.
@@ -44,6 +51,8 @@ class Tally {
   const RecordFile& file_;
   std::string header_;
   std::string row_;
+  pid_t process_;
+  std::atomic<off_t> place_ = 0;
   std::atomic<int64_t> calls_ = 0;
   std::atomic<int64_t> saved_ = 0;
 };

@@ -18,6 +18,7 @@ struct Route {
   PreparedPlan plan;
   ScratchPool* pool;
   std::unique_ptr<Tally> tally;  // If its calls are recorded.
+  bool is_passing;               // A better plan lacked the memory to load, so the next call tries again.
 };
 
 struct RouteKey {

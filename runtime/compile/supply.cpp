@@ -7,6 +7,7 @@
 
 #include "core/failure.hpp"
 #include "core/text.hpp"
+#include "gemm/packing/packing.hpp"
 
 namespace autotune {
 namespace {
@@ -16,6 +17,8 @@ std::optional<int64_t> major_of(std::string_view compiler) {
   const std::vector<std::string> pieces = split(compiler, "-.");
   return pieces.size() == 3 && pieces[0] == "nvrtc" ? parse_integer(pieces[1]) : std::nullopt;
 }
+
+std::string signature_entry() { return "gemm=" + gemm::signature(); }
 
 bool can_load(std::optional<Version> driver, std::string_view compiler) {
   return !driver || major_of(compiler).value_or(0) <= driver->major;
@@ -34,8 +37,8 @@ std::string describe_sources(std::span<const Kernel> kernels) {
   std::map<std::string, std::string> hashes;
   for (const Kernel& kernel : kernels) hashes[kernel.program->files()[0].name] = kernel.program->hash();
   std::string text;
-  for (const auto& [name, hash] : hashes) text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, hash);
-  return text;
+  for (const auto& [name, hash] : hashes) text += fmt::format("{}={} ", name, hash);
+  return text + signature_entry();
 }
 
 std::optional<std::string> why_outdated(const db::PackLabel& label, std::optional<Version> driver) {
@@ -47,7 +50,7 @@ std::optional<std::string> why_outdated(const db::PackLabel& label, std::optiona
   for (const std::string& source : split(label.sources, " ")) {
     const std::string name = source.substr(0, source.find('='));
     const auto program = find_built_in_program(name);
-    if (program == nullptr || source != name + "=" + program->hash()) {
+    if (source != (program != nullptr ? name + "=" + program->hash() : signature_entry())) {
       return fmt::format("{} has changed since it was packed; repack it with `autotune db pack`", name);
     }
   }

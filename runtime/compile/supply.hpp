@@ -11,7 +11,7 @@ namespace autotune {
 db::PackedKernel to_packed(const Kernel& kernel, std::string cubin);
 bool is_whole(const db::PackedKernel& kernel);
 
-/// Names the kernels' sources and their hashes.
+/// Names the kernels' sources and their hashes, and how the templates compile them.
 std::string describe_sources(std::span<const Kernel> kernels);
 
 /// Nothing if its sources are this release's, and the driver, if there is one, can load its code.

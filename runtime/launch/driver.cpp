@@ -3,13 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
-#include "core/failure.hpp"
+#include <array>
 
 namespace autotune {
 namespace {
 
 constexpr const char* driver_file = "libcuda.so.1";
+
+/// After these, cuda.h says, the context cannot be used again.
+constexpr std::array lasting_errors{
+    CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
+    CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
+    CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED,
+    CUDA_ERROR_EXTERNAL_DEVICE};
 
 std::string describe(const Driver& api, CUresult result) {
   const char* name = nullptr;
@@ -51,8 +57,9 @@ std::optional<Version> driver_version() {
 }
 
 void throw_cuda_failure(CUresult result, const char* doing) {
-  throw Failure(result == CUDA_ERROR_OUT_OF_MEMORY ? Cause::OutOfMemory : Cause::Cuda,
-                fmt::format("CUDA failed to {}: {}", doing, describe(driver(), result)));
+  const std::string message = fmt::format("CUDA failed to {}: {}", doing, describe(driver(), result));
+  if (std::ranges::count(lasting_errors, result) > 0) throw ContextLost(Cause::Cuda, message);
+  throw Failure(result == CUDA_ERROR_OUT_OF_MEMORY ? Cause::OutOfMemory : Cause::Cuda, message);
 }
 
 DeviceMemory allocate(int64_t bytes) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "core/failure.hpp"
 #include "launch/shared_library.hpp"
 
 namespace autotune {
@@ -85,6 +86,12 @@ struct Version {
 
 /// The newest CUDA that the driver can run, if there is a driver. Does not initialise it.
 std::optional<Version> driver_version();
+
+/// A kernel has failed on the GPU, and the driver now refuses all work in its context.
+class ContextLost : public Failure {
+ public:
+  using Failure::Failure;
+};
 
 /// `doing` completes "CUDA failed to ...".
 [[noreturn]] void throw_cuda_failure(CUresult result, const char* doing);

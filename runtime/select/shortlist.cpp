@@ -146,7 +146,7 @@ double Shortlist::surprise_of(const StoredWinner& stored) const {
     const Templates templates = operation_.templates(problem_of(winner.key), device);
     const Template& source = *find_template(templates, candidate.template_name);
     const Config config = parse_settings(candidate.config);
-    if (source.why_refused(config)) return 1;
+    if (source.why_refused(config) || source.plan(config).hash() != candidate.plan_hash) return 1;
     const std::optional<Seconds> forecast = operation_.corrections().forecast(source, config, device);
     return forecast ? timing.seconds / forecast->count() : 1;
   } catch (const Failure&) {

@@ -112,6 +112,7 @@ struct Detour {
 /// The problems whose kernels a pack holds for the calls that nobody foresaw.
 struct PackSamples {
   std::vector<Problem> for_speed;        // With detours, their kernels serve most problems well.
+  std::vector<Problem> for_no_scratch;   // They serve common calls that have no room for a detour.
   std::vector<Problem> for_last_resort;  // Their last resorts' kernels serve every problem.
 };
 

@@ -147,6 +147,21 @@ TEST_F(Calls, AGraphOwnsItsScratchWhichItsCallsOnAStreamShare) {
   EXPECT_EQ(counts_.loaded_libraries, 0);
 }
 
+TEST_F(Calls, AWinnerThatLackedMemoryToLoadIsTriedAgain) {
+  store("t.db", call(512, 512, 512), stand_in::Hopper);
+  const Library library = open(folder_ / "t.db");
+  counts_.next_load = CUDA_ERROR_OUT_OF_MEMORY;
+  EXPECT_NE(library.select(call(512, 512, 512)).match, AUTOTUNE_MATCH_EXACT);
+  EXPECT_EQ(library.select(call(512, 512, 512)).match, AUTOTUNE_MATCH_EXACT);
+}
+
+TEST_F(Calls, InALostContextNoOtherKernelIsCompiled) {
+  counts_.next_load = CUDA_ERROR_ILLEGAL_ADDRESS;
+  EXPECT_THAT([&] { open().gemm(call(512, 512, 512)); },
+              testing::Throws<Error>(testing::Property(&Error::status, AUTOTUNE_ERROR_CUDA)));
+  EXPECT_EQ(counts_.compiles, 1);
+}
+
 TEST_F(Calls, EachNewSelectionIsLoggedOnce) {
   store("t.db", call(512, 512, 512), stand_in::Hopper);
   const Variable log("AUTOTUNE_LOG", "1");

@@ -68,6 +68,40 @@ TEST_F(Packs, HaveATiledKernelForEveryLayoutAndAlignment) {
   }
 }
 
+TEST_F(Packs, HaveATiledKernelForCommonCallsWithoutScratch) {
+  pack();
+  const Library library = open_without_nvrtc();
+  for (int i = 0; i < 12; ++i) {
+    const int64_t size = 4096 - i % 2;
+    autotune_gemm_args args = call(size, size, size);
+    args.workspace = as_pointer(256);
+    args.order = i / 2 % 2;
+    args.beta = i / 4 == 1 ? 1 : 0;
+    args.bias = i / 4 == 2 ? args.c : nullptr;
+    EXPECT_STRNE(library.select(args).template_name, "general") << i;
+  }
+}
+
+TEST_F(Packs, BorrowTheArchitecturesWinnersWhereAGpuHasNone) {
+  store("t.db", tuned_, stand_in::HopperSlice);
+  store("t.db", call(64, 512, 512), stand_in::HopperSlice);
+  pack("--gpu '132 SMs' --dtype bf16 --layout nn");
+  EXPECT_EQ(db::Database::open_to_read(path_).winners().size(), 2U);
+  EXPECT_EQ(open_without_nvrtc().select(call(64, 512, 512)).match, AUTOTUNE_MATCH_OTHER_GPU);
+}
+
+TEST_F(Packs, AreNotMadeWithoutADatabaseThatCannotBeRead) {
+  write_file(folder_ / "cut.db", "SQLite format 3");
+  EXPECT_EQ(run(folder_, "AUTOTUNE_DB=cut.db autotune db pack --arch sm_80 --out pack.db").status, 2);
+  EXPECT_FALSE(std::filesystem::exists(path_));
+}
+
+TEST_F(Packs, FromBeforeATemplatesMacrosChangedMustBeRepacked) {
+  pack();
+  tamper("UPDATE pack SET sources = replace(sources, 'gemm=', 'gemm=0')");
+  EXPECT_THAT([&] { open_without_nvrtc(); }, testing::ThrowsMessage<Error>(HasSubstr("repack it")));
+}
+
 TEST_F(Packs, OfAWorkloadRunWhatACompilerWould) {
   write_file(folder_ / "w.csv", "dtype,m,n,k,batch,epilogue\nbf16,600,512,512,1,\nbf16,333,4001,900,4,bias+silu\n");
   pack("--workload w.csv");

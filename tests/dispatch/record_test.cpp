@@ -1,5 +1,8 @@
 // AUTOTUNE_RECORD, and tuning what it wrote.
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -57,6 +60,36 @@ TEST_F(Recording, AKilledProcessLeavesItsProblemsAndOverHalfOfItsCounts) {
     return std::raise(SIGKILL) == 0;
   }));
   EXPECT_THAT(calls_by_m(), ElementsAre(Pair(1, 1), Pair(2, 64)));
+}
+
+TEST_F(Recording, AForkedChildDoesNotRepeatItsParentsCalls) {
+  std::optional<Library> library = open();
+  for (int i = 0; i < 100; ++i) library->gemm(call(1, 64, 64));
+  EXPECT_EQ(wait_for(start_child([&] { return library.reset(), true; })), 0);
+  library.reset();
+  EXPECT_THAT(calls_by_m(), ElementsAre(Pair(1, 100)));
+}
+
+TEST_F(Recording, CountsOutlastALockAndAnEditOfTheFile) {
+  std::optional<Library> library = open();
+  for (const int64_t m : {1, 2}) library->gemm(call(m, 64, 64));
+  const int holder = ::open(path_.c_str(), O_RDONLY);
+  ASSERT_EQ(flock(holder, LOCK_EX), 0);
+  for (const int64_t m : {2, 3, 4}) library->gemm(call(m, 64, 64));
+  ASSERT_EQ(run(folder_, "sed -i 2d record.csv").status, 0);
+  close(holder);
+  library.reset();
+  EXPECT_THAT(messages_, ElementsAre(HasSubstr("keeps it locked")));
+  EXPECT_THAT(calls_by_m(), ElementsAre(Pair(2, 2), Pair(3, 1), Pair(4, 1)));
+  EXPECT_EQ(split(read_file(path_), "\n").size(), 4U);
+}
+
+TEST_F(Recording, ATunedProblemIsLeftOutUnderALimitOnSms) {
+  store("t.db", call(512, 512, 512), stand_in::Hopper);
+  autotune_options options = AUTOTUNE_OPTIONS_INIT;
+  options.max_sms = 120;
+  for (const int64_t m : {512, 7}) open(folder_ / "t.db", options).gemm(call(m, 512, 512));
+  EXPECT_THAT(calls_by_m(), ElementsAre(Pair(7, 1)));
 }
 
 TEST_F(Recording, AFileThatCannotBeUsedIsLeftAloneWithOneWarning) {

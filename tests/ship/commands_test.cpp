@@ -102,6 +102,7 @@ TEST_F(DbCommands, FiltersKeepWhatTheyName) {
   write_file(folder_ / "one.csv", "m,n,k,math\n128,64,64,split\n");
   for (const auto& [filter, rows] : std::vector<std::pair<std::string, size_t>>{{"", 6},
                                                                                 {"--gpu a100", 3},
+                                                                                {"--gpu 'H100 (132 SMs)'", 3},
                                                                                 {"--dtype BF16", 2},
                                                                                 {"--math fma", 2},
                                                                                 {"--dtype bf16,f32 --math split", 4},
@@ -112,8 +113,12 @@ TEST_F(DbCommands, FiltersKeepWhatTheyName) {
                                                                                 {"--template hopper", 0},
                                                                                 {"--stale", 0}}) {
     EXPECT_EQ(listed(filter), rows) << filter;
-    EXPECT_EQ(report("db export --out text " + filter)["winners"], rows) << filter;
+    if (rows > 0) {
+      EXPECT_EQ(report("db export --out text " + filter)["winners"], rows) << filter;
+    }
   }
+  expect_refusal("db export --out text --gpu H10O", "no stored problem matches");
+  EXPECT_THAT(read_file(folder_ / "text"), HasSubstr("math=split"));
   expect_refusal("db list --dtype bf61", "unknown dtype 'bf61'");
 }
 
@@ -127,11 +132,43 @@ TEST_F(DbCommands, PruneRemovesWhatIsStaleButKeepsAValidWinner) {
   EXPECT_THAT(autotune("db check").out, HasSubstr("sound, 6 winners; 1 stale (still used); 1 invalid"));
 
   const std::string before = read_file(folder_ / "t.db");
-  EXPECT_EQ(autotune("db prune --dry-run").out, "Would remove 6 trials and 1 race from t.db\n");
+  EXPECT_EQ(autotune("db prune --unknown --dry-run").out, "Would remove 6 trials and 1 race from t.db\n");
   EXPECT_TRUE(read_file(folder_ / "t.db") == before);
-  EXPECT_EQ(autotune("db prune").out, "Removed 6 trials and 1 race from t.db\n");
+  EXPECT_EQ(autotune("db prune --unknown").out, "Removed 6 trials and 1 race from t.db\n");
   EXPECT_EQ(count("trials"), 12);
   EXPECT_THAT(autotune("db check").out, HasSubstr("sound, 5 winners; 1 stale (still used); `"));
+}
+
+TEST_F(DbCommands, PruneKeepsWhatALaterReleaseMayHaveStored) {
+  for (const std::string table : {"trials", "finalists"}) {
+    execute(
+        fmt::format("UPDATE {0} SET template = 'future' WHERE config < 'block_x=2';"
+                    "UPDATE {0} SET config = config || ' knob=1' WHERE template = 'direct'",
+                    table));
+  }
+  EXPECT_EQ(autotune("db prune").out, "Removed 0 trials and 0 races from t.db\n");
+  EXPECT_EQ(autotune("db prune --unknown").out, "Removed 18 trials and 6 races from t.db\n");
+}
+
+TEST_F(DbCommands, PruneKeepsAStaleWinnerBehindAnInvalidOne) {
+  const DeviceFacts device = typical_device("sm_80");
+  store_winner(folder_ / "s.db", cube(64), device, "direct", "block_x=64 block_y=2");
+  store_winner(folder_ / "s.db", cube(64), device, "hopper", plain_hopper);
+  db::Connection(folder_ / "s.db", db::Connection::Mode::Write)
+      .execute("UPDATE races SET finished_at = '2999-01-01T00:00:00.000Z' WHERE id = 2");
+  EXPECT_EQ(report("db prune --db s.db")["races"], 1);
+  EXPECT_EQ(report("db list --db s.db")["results"][0]["template"], "direct");
+}
+
+TEST_F(DbCommands, AnExportThatIsCutShortLeavesNoFile) {
+  execute("UPDATE trials SET message = hex(zeroblob(50000))");
+  EXPECT_EQ(output("mkdir tmp; TMPDIR=tmp autotune db export --db t.db | head -c 1; ls -A tmp"), "{");
+}
+
+TEST_F(DbCommands, ANarrowedWinnerThatHidesAFasterChoiceGetsAWarning) {
+  const std::string tune = "--shape 2048 --dtype bf16 --trials 2 --template ";
+  EXPECT_THAT(autotune(tune + "direct").err, HasSubstr("its untuned choice, hopper, is forecast"));
+  EXPECT_THAT(autotune(tune + "hopper").err, testing::Not(HasSubstr("untuned choice")));
 }
 
 TEST_F(DbCommands, CheckFailsOnDamageAndGoesOn) {
@@ -169,6 +206,7 @@ TEST_F(DbCommands, NoOutputReplacesADatabase) {
   expect_refusal("db export --out t.db", "t.db is a database");
   expect_refusal("db pack --out w.csv", "not a database");
   expect_refusal("db pack --out p.db --gpu Scripted", "matches several");
+  expect_refusal("db merge t.db --out all.db --db t.db", "--db has no use here");
   expect_refusal("db pack", "--out needs a file's name");
 }
 

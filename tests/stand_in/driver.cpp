@@ -137,6 +137,7 @@ CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* /*n
 }
 
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
+  if (state().next_load != CUDA_SUCCESS) return state().next_load.exchange(CUDA_SUCCESS);
   if (kernel->architecture != kind_of(current()->device).architecture) return CUDA_ERROR_NO_BINARY_FOR_GPU;
   return give(function, reinterpret_cast<CUfunction>(kernel));
 }

@@ -30,6 +30,7 @@ struct State {
   std::atomic<int> allocations = 0;        // Of plain memory, and not yet freed.
   std::atomic<int> pool_allocations = 0;   // Not yet freed.
   std::atomic<int> unsupported_calls = 0;  // All that would wait for the GPU are among them.
+  std::atomic<CUresult> next_load = CUDA_SUCCESS;
   std::function<void()> during_compile;
 };
 

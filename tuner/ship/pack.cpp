@@ -13,10 +13,10 @@ namespace {
 /// A sample makes do with kernels that are already packed, unless they are this much slower than its best.
 constexpr double tolerated_loss = 1.1;
 
-bool serves(const db::Gpu& gpu, const DeviceFacts& device, const Winners& winners) {
-  const db::Gpu wanted{device.name, device.architecture, device.sm_count};
-  const auto is_its_own = [&](const StoredWinner& stored) { return stored.winner.key.gpu.is(wanted); };
-  return gpu.is(wanted) || (gpu.architecture == device.architecture && std::ranges::none_of(winners.all(), is_its_own));
+bool serves(const db::Key& key, const DeviceFacts& device, const Winners& winners) {
+  db::Key own = key;
+  own.gpu = {device.name, device.architecture, device.sm_count};
+  return key.gpu.is(own.gpu) || (key.gpu.architecture == device.architecture && winners.exact(own).empty());
 }
 
 class Chooser {
@@ -27,9 +27,10 @@ class Chooser {
     for (const Launch& launch : plan.launches) kernels_.try_emplace(launch.kernel.id(), launch.kernel);
   }
 
-  void add_first_choice(const Problem& problem, const DeviceFacts& device) {
+  void add_first_choice(const Problem& problem, const DeviceFacts& device, int64_t scratch_bytes = any_scratch) {
     for (const Problem& form : operation_.forms(problem)) {
-      const auto choice = Ranking(operation_, form, device, winners_, [](const std::string& /*warning*/) {}).next();
+      const auto choice =
+          Ranking(operation_, form, device, winners_, [](const std::string& /*warning*/) {}, {scratch_bytes}).next();
       if (choice) add(choice->plan);
     }
   }
@@ -43,6 +44,15 @@ class Chooser {
     std::ranges::copy_if(guesses, std::back_inserter(defaults),
                          [](const Guess& guess) { return guess.origin == nullptr; });
     add_best(defaults);
+    add_best(guesses);
+  }
+
+  void add_default_without_scratch(const Problem& problem, const DeviceFacts& device) {
+    const Shortlist shortlist(operation_, problem, device, winners_);
+    std::vector<Guess> guesses = shortlist.guesses([](const Guess& /*guess*/) { return false; });
+    std::erase_if(guesses, [](const Guess& guess) {
+      return guess.origin != nullptr || guess.source->plan(guess.config).scratch_bytes > 0;
+    });
     add_best(guesses);
   }
 
@@ -70,7 +80,7 @@ class Chooser {
 
 }  // namespace
 
-void add_winners(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners) {
+size_t add_winners(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners) {
   // A workload needs its own winners, and those that its other problems borrow from.
   std::set<const StoredWinner*> needed;
   for (const DeviceFacts& device : order.devices) {
@@ -79,30 +89,39 @@ void add_winners(db::Database& pack, const Operation& operation, const PackOrder
       if (choice) needed.insert(choice->source);
     }
   }
+  size_t invalid = 0;
   for (const StoredWinner& stored : winners.all()) {
     const db::Winner& winner = stored.winner;
-    const auto is_served = [&](const DeviceFacts& device) { return serves(winner.key.gpu, device, winners); };
+    const auto is_served = [&](const DeviceFacts& device) { return serves(winner.key, device, winners); };
     const bool is_wanted = order.workload.empty()
                                ? order.wants(problem_of(winner.key)) && std::ranges::any_of(order.devices, is_served)
                                : needed.contains(&stored);
-    if (is_wanted && standing_of(operation, winner).value_or(db::Standing::Invalid) != db::Standing::Invalid &&
-        !pack.winner(winner.key)) {
+    if (!is_wanted || pack.winner(winner.key)) continue;
+    if (standing_of(operation, winner).value_or(db::Standing::Invalid) == db::Standing::Invalid) {
+      ++invalid;
+    } else {
       pack.add_winner(winner);
     }
   }
+  return invalid;
 }
 
 std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& order, const Winners& packed) {
   Chooser chooser(operation, packed);
   const PackSamples samples = operation.samples();
   for (const DeviceFacts& device : order.devices) {
-    for (const Problem& problem : order.workload) chooser.add_first_choice(problem, device);
+    for (const Problem& problem : order.workload) {
+      for (const int64_t scratch_bytes : {any_scratch, int64_t{0}})
+        chooser.add_first_choice(problem, device, scratch_bytes);
+    }
     for (const StoredWinner& stored : packed.all()) {
-      if (serves(stored.winner.key.gpu, device, packed))
-        chooser.add_first_choice(problem_of(stored.winner.key), device);
+      if (serves(stored.winner.key, device, packed)) chooser.add_first_choice(problem_of(stored.winner.key), device);
     }
     for (const Problem& problem : samples.for_speed) {
       if (order.wants(problem)) chooser.add_sample(problem, device);
+    }
+    for (const Problem& problem : samples.for_no_scratch) {
+      if (order.wants(problem)) chooser.add_default_without_scratch(problem, device);
     }
   }
   std::vector<DeviceFacts> devices = typical_devices();

@@ -13,8 +13,9 @@ struct PackOrder {
   std::function<bool(const Problem&)> wants;
 };
 
-/// Adds each problem's first valid winner on the devices or, for a device that has none, on its architecture.
-void add_winners(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners);
+/// Adds each problem's first valid winner on the devices or, where a device has none, on its architecture. Returns how
+/// many it left out as invalid.
+size_t add_winners(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners);
 
 /// The kernels that the order needs, given the winners of the pack itself.
 std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& order, const Winners& packed);

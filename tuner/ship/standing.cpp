@@ -17,14 +17,15 @@ db::Judge judge_of(const Operation& operation, const db::Key& key) {
   return [templates](const db::Candidate& candidate) {
     const Template* source = find_template(*templates, candidate.template_name);
     const Config config = parse_settings(candidate.config);
-    if (source == nullptr || source->why_refused(config)) return db::Standing::Invalid;
+    if (source == nullptr || (!source->why_unfit() && source->why_unknown(config))) return db::Standing::Unknown;
+    if (source->why_refused(config)) return db::Standing::Invalid;
     return source->plan(config).hash() == candidate.plan_hash ? db::Standing::Current : db::Standing::Stale;
   };
 }
 
 std::optional<db::Standing> standing_of(const Operation& operation, const db::Winner& winner) {
   const db::Judge judge = judge_of(operation, winner.key);
-  return judge ? std::optional(judge(winner.finalist.candidate)) : std::nullopt;
+  return judge ? std::optional(std::min(judge(winner.finalist.candidate), db::Standing::Invalid)) : std::nullopt;
 }
 
 }  // namespace autotune

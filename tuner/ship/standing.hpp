@@ -9,6 +9,7 @@ namespace autotune {
 /// this release understands.
 db::Judge judge_of(const Operation& operation, const db::Key& key);
 
+/// One that is unknown counts as invalid, since this release cannot run it.
 std::optional<db::Standing> standing_of(const Operation& operation, const db::Winner& winner);
 
 constexpr std::string_view name_of(db::Standing standing) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "gemm/family.hpp"
 
 namespace autotune::gemm {
@@ -93,6 +94,19 @@ void add_samples(std::vector<Problem>& problems, Gemm gemm) {
   }
 }
 
+void add_samples_without_scratch(std::vector<Problem>& problems, Gemm gemm) {
+  gemm.shape = sample_shapes[0];
+  const bool is_usual = gemm.out == default_output(gemm.in);
+  for (const auto& [bias, reads_c] :
+       {std::pair{Bias::None, false}, {Bias::None, true}, {Bias::Column, false}, {Bias::Row, false}}) {
+    if (bias != Bias::None && !is_usual) continue;
+    gemm.bias = bias;
+    gemm.reads_c = reads_c;
+    problems.push_back(to_problem(gemm));
+    problems.push_back(to_problem(loosened(gemm, false)));
+  }
+}
+
 }  // namespace
 
 std::vector<Detour> detours(const Gemm& gemm, const DeviceFacts& device) {
@@ -119,6 +133,23 @@ Plan last_resort(const Gemm& gemm, const DeviceFacts& device) {
   return {.launches = {general_launch(gemm, device, {})}};
 }
 
+std::string signature() {
+  const DeviceFacts device = typical_device("sm_90");
+  std::string ids;
+  for (const ElementType type : {ElementType::BF16, ElementType::F32}) {
+    const Gemm gemm{.shape = {16, 1024, 1024}, .in = type, .out = type};
+    ids += general_launch(gemm, device, {}).kernel.id();
+    for (const auto& source : operation().templates(to_problem(gemm), device)) {
+      if (source->why_unfit()) continue;
+      const std::vector<Config> configs = source->defaults();
+      const auto valid = std::ranges::find_if(configs, [&](const Config& each) { return !source->why_refused(each); });
+      if (valid == configs.end()) continue;
+      for (const Launch& launch : source->plan(*valid).launches) ids += launch.kernel.id();
+    }
+  }
+  return hash_text(ids);
+}
+
 PackSamples samples() {
   PackSamples all;
   for (const ElementType in : {ElementType::BF16, ElementType::F16, ElementType::F32, ElementType::E4M3}) {
@@ -133,6 +164,7 @@ PackSamples samples() {
         for (const std::string_view layout : layout_names) {
           gemm.set_layout(layout);
           add_samples(all.for_speed, gemm);
+          add_samples_without_scratch(all.for_no_scratch, gemm);
         }
       }
       if (in == ElementType::F32) break;

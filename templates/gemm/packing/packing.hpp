@@ -9,4 +9,7 @@ std::vector<Detour> detours(const Gemm& gemm, const DeviceFacts& device);
 Plan last_resort(const Gemm& gemm, const DeviceFacts& device);
 PackSamples samples();
 
+/// A hash of one kernel of each template. It changes with the macros and options that they are compiled with.
+std::string signature();
+
 }  // namespace autotune::gemm

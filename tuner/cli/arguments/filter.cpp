@@ -32,6 +32,8 @@ bool has_shape(const Settings& sizes, const ShapeRange& range) {
 
 }  // namespace
 
+std::string label_of(const db::Gpu& gpu) { return gpu.name + " (" + std::to_string(gpu.sm_count) + " SMs)"; }
+
 bool Filter::keeps_variant(const Problem& problem) const {
   return std::ranges::all_of(variants, [&](const Parameter& wanted) {
     // Only f32 has a choice of math, so the others pass if their types are named.
@@ -44,7 +46,7 @@ bool Filter::keeps_variant(const Problem& problem) const {
 
 bool Filter::keeps(const db::Key& key, const db::Winner* winner) const {
   const auto names_gpu = [&](const std::string& part) {
-    return lower_case(key.gpu.name).find(part) != std::string::npos;
+    return lower_case(label_of(key.gpu)).find(part) != std::string::npos;
   };
   const Problem problem = problem_of(key);
   if (!gpus.empty() && std::ranges::none_of(gpus, names_gpu)) return false;

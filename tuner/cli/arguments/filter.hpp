@@ -9,9 +9,12 @@
 
 namespace autotune {
 
+/// One name may stand for several SM counts, as with the slices of a partitioned GPU.
+std::string label_of(const db::Gpu& gpu);
+
 /// The stored rows that a `db` command is to keep. Whatever is left empty keeps all.
 struct Filter {
-  std::vector<std::string> gpus;    // Parts of names, in lower case.
+  std::vector<std::string> gpus;    // Parts of labels, in lower case.
   std::vector<Parameter> variants;  // The values that each may have.
   std::optional<ShapeRange> shape;
   std::set<std::pair<std::string, std::string>> workload;  // Variants and sizes.

@@ -147,6 +147,10 @@ void read_files(const Flags& flags, const CommandSpec& command, Invocation& invo
   if (invocation.files.empty() && (verb == Verb::Replay || verb == Verb::Merge || verb == Verb::Import)) {
     refuse_input(fmt::format("the file is missing. {}", usage));
   }
+  if (flags.has("db") && (verb == Verb::Merge || (verb == Verb::Check && !invocation.files.empty()) ||
+                          (verb == Verb::Import && flags.has("out")))) {
+    refuse_input(fmt::format("--db has no use here, since the databases are named without it. {}", usage));
+  }
   if (invocation.out.empty() && (flags.has("out") || verb == Verb::Merge || verb == Verb::Pack)) {
     refuse_input(fmt::format("--out needs a file's name. {}", usage));
   }
@@ -168,6 +172,7 @@ Invocation parse_invocation(std::vector<std::string> arguments, const Environmen
   Invocation invocation{.verb = command.verb, .environment = environment, .json = flags.has("json")};
   read_files(flags, command, invocation);
   invocation.dry_run = flags.has("dry-run");
+  invocation.prunes_unknown = flags.has("unknown");
   invocation.jobs = static_cast<size_t>(flags.number("jobs", 1, 256).value_or(default_jobs()));
   invocation.compile_timeout = flags.duration("compile-timeout").value_or(default_compile_timeout);
   invocation.batch_size = flags.number("batch-size", 1, no_limit).value_or(8);

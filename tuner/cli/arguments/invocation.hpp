@@ -38,6 +38,7 @@ struct Invocation {
   Filter filter;
   bool winners_only = false;
   bool dry_run = false;
+  bool prunes_unknown = false;
 
   std::string workload;   // The file's path. Empty with --shape.
   std::string list_name;  // That path or the range of shapes, and the shard. Empty for a single shape.

@@ -111,7 +111,7 @@ void add_filter_options(po::options_description& options, Verb verb) {
   if (verb != Verb::Pack) {
     add("shape", one("MxNxK"), "only this shape; M may be a range");
     add("template", many("NAME"), "only the problems that these templates won");
-    add("stale", "only the problems whose winners were measured with other templates than today's");
+    add("stale", "only the problems whose winners are stale or invalid under today's templates");
   }
   if (verb == Verb::Export) {
     add("winners-only", "leave out trials, runners-up and older races");
@@ -126,7 +126,10 @@ void add_file_options(po::options_description& options, Verb verb) {
   if (verb == Verb::Import) add("out", one("FILE"), "the database to add to (default: the one that tuning writes to)");
   if (verb == Verb::Export) add("out", one("FILE"), "the text to write (default: stdout)");
   if (verb == Verb::Pack) add("out", one("FILE"), "the pack to make or replace");
-  if (verb == Verb::Prune) add("dry-run", "only count them");
+  if (verb == Verb::Prune) {
+    add("dry-run", "only count them");
+    add("unknown", "also remove configs that this release does not know, which a later one may have stored");
+  }
   add("db", one("FILE"), "the database, or several separated by colons; tuning writes to the first");
 }
 

@@ -11,11 +11,10 @@
 namespace autotune {
 
 std::map<std::string, db::Gpu> stored_gpus(const Winners& winners) {
-  // One name may stand for several SM counts, as with the slices of a partitioned GPU.
   std::map<std::string, db::Gpu> known;
   for (const StoredWinner& stored : winners.all()) {
     const db::Gpu& gpu = stored.winner.key.gpu;
-    known.emplace(fmt::format("{} ({} SMs)", gpu.name, gpu.sm_count), gpu);
+    known.emplace(label_of(gpu), gpu);
   }
   return known;
 }

@@ -6,6 +6,7 @@
 #include "cli/tuning/campaign.hpp"
 #include "process/interrupt.hpp"
 #include "select/keys.hpp"
+#include "select/rank.hpp"
 
 namespace autotune {
 namespace {
@@ -17,6 +18,29 @@ Measured read_measured(const db::Database& database, const db::Key& key, bool wa
       {"database", database.path().string()}, {"already_stored", was_stored}, {"trials", database.trial_count(key)}};
   add_race(details, winner);
   return {candidate.template_name, candidate.config, winner.figures(), format_race(winner), details};
+}
+
+/// A stored winner always comes before the library's own guess, which a narrowed search has not had to beat.
+void warn_if_narrowed_too_far(const Invocation& invocation, const Campaign& campaign, const db::Database& database,
+                              const Winners& others) {
+  constexpr double telling_loss = 2;
+  const Narrowing& narrowing = invocation.search.narrowing;
+  if (narrowing.templates.empty() && narrowing.parameters.empty()) return;
+  for (const DeviceFacts& device : campaign.kinds()) {
+    for (const gemm::Gemm& each : distinct_problems(invocation.cases)) {
+      if (campaign.fate(device, each) != Fate::Tuned) continue;
+      const Problem problem = gemm::to_problem(each);
+      const double seconds = database.winner(to_key(problem, device)).value().finalist.timing.seconds;
+      const auto guess =
+          Ranking(gemm::operation(), problem, device, others, [](const std::string& /*warning*/) {}).next();
+      if (!guess || guess->forecast <= Seconds(0) || seconds < telling_loss * guess->forecast.count()) continue;
+      return note(fmt::format(
+          "warning: the library now runs this winner for {} {}, though its untuned choice, {}, is forecast to take {} "
+          "and not {}. Tune again without --template and --set, or keep experiments in another --db",
+          format_type(each), format_shape(each), guess->template_name, format_time(guess->forecast.count()),
+          format_time(seconds)));
+    }
+  }
 }
 
 }  // namespace
@@ -56,6 +80,7 @@ void run_tune(const Invocation& invocation) {
   } else if (!invocation.json && campaign.has(Fate::WasStored)) {
     fmt::print("\nAlready stored in {}; --force tunes again\n", path.string());
   }
+  warn_if_narrowed_too_far(invocation, campaign, *database, other_databases);
   throw_if_any(invocation, failed, campaign.kinds().size());
 }
 

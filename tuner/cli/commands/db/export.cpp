@@ -28,6 +28,11 @@ void run_export(const Invocation& invocation) {
   first_database(invocation);
   const db::Database chosen = copy_of(invocation.environment.databases.paths,
                                       {std::bind_front(&Filter::keeps, &invocation.filter), invocation.winners_only});
+  bool is_empty = true;
+  chosen.for_each_key("", [&](const db::Key& /*key*/) { is_empty = false; });
+  if (is_empty) refuse_input("no stored problem matches; nothing was written");
+  // It stays open, and is not left behind if the reader of a pipe ends this process.
+  std::filesystem::remove(chosen.path());
   if (out.empty()) return write_text(chosen, std::cout);
 
   std::ofstream file(out, std::ios::binary);

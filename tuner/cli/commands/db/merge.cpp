@@ -24,6 +24,10 @@ void add_to_output(const Invocation& invocation, const db::Database& gathered, c
 
 void run_merge(const Invocation& invocation) {
   add_to_output(invocation, copy_of({invocation.files.begin(), invocation.files.end()}, {}), "Merged", "merged");
+  for (const std::string& file : invocation.files) {
+    if (db::Database::open_to_read(file).pack_label())
+      note(file + " is a pack, and only its winners were merged; `autotune db pack` adds kernels to them");
+  }
 }
 
 void run_import(const Invocation& invocation) {

@@ -15,6 +15,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A pack must not go without the winners of a database that cannot be read.
+Winners read_every_winner(DatabaseList databases) {
+  if (databases.origin == DatabaseList::Origin::Default)
+    std::erase_if(databases.paths, [](const fs::path& path) { return !exists(path); });
+  databases.origin = DatabaseList::Origin::Caller;
+  return read_winners(databases);
+}
+
 std::vector<DeviceFacts> devices_to_pack(const Invocation& invocation, const Winners& winners) {
   std::vector<DeviceFacts> devices = invocation.typical_gpus;
   for (const std::string& part : invocation.filter.gpus) devices.push_back(stored_gpu(part, winners));
@@ -41,7 +49,8 @@ PackOrder order_of(const Invocation& invocation, const Winners& winners) {
 
 db::Database start_pack(const fs::path& out) {
   try {
-    if (std::error_code unknown; exists(out, unknown) && !db::Database::open_to_read(out).pack_label()) {
+    if (std::error_code unknown;
+        exists(out, unknown) && !is_empty(out) && !db::Database::open_to_read(out).pack_label()) {
       throw db::Error(out.string() + ": it is not a pack");
     }
     return db::Database::create_temporary(absolute(out).parent_path());
@@ -74,12 +83,13 @@ std::vector<db::PackedKernel> build_all(const std::vector<Kernel>& kernels, Buil
 }  // namespace
 
 void run_pack(const Invocation& invocation) {
-  const Winners winners = read_winners(invocation.environment.databases);
+  const Winners winners = read_every_winner(invocation.environment.databases);
   const PackOrder order = order_of(invocation, winners);
   const Compiler compiler(invocation.environment.compiler);
   catch_interrupts();
   db::Database pack = start_pack(invocation.out);
-  add_winners(pack, gemm::operation(), order, winners);
+  if (const size_t invalid = add_winners(pack, gemm::operation(), order, winners); invalid > 0)
+    note(fmt::format("Leaving out {}; `autotune db list --stale` names them", format_count(invalid, "invalid winner")));
   const Winners packed = read_winners({{pack.path()}, DatabaseList::Origin::Caller});
   std::vector<Kernel> kernels = choose_kernels(gemm::operation(), order, packed);
   // An older NVRTC does not know the newest GPUs, which then go without their last resort.
