@@ -78,7 +78,8 @@ Call cublas_call(const Bench& bench, const autotune_gemm_args& args) {
   };
 }
 
-/// `plan` is the launch of the same plan, with everything looked up beforehand.
+/// `plan` is the launch of the same plan, with everything looked up beforehand. `context` is what a call asks the
+/// driver before that.
 void time_warm_calls(const Bench& bench) {
   const Library library;
   const Compiler compiler(read_environment().compiler);
@@ -98,12 +99,13 @@ void time_warm_calls(const Bench& bench) {
                             [&] {
                               if (plan.scratch_bytes == 0) return prepared.launch(call.slots, 0, stream);
                               if (!pool.launch(prepared, call.slots, stream)) throw std::bad_alloc();
-                            }};
+                            },
+                            [&] { static_cast<void>(StreamContext(stream).device()); }};
     if (const Call cublas = cublas_call(bench, args)) calls.push_back(cublas);
     const std::vector<double> times = bench.time(calls);
-    fmt::print("{} {}x{}x{}, {} launches: autotune_gemm {:.2f} us, plan {:.2f} us", name_of(call.problem.in), args.m,
-               args.n, args.k, plan.launches.size(), times[0], times[1]);
-    if (times.size() > 2) fmt::print(", cublasGemmEx {:.2f} us ({:.0f}%)", times[2], times[0] / times[2] * 100);
+    fmt::print("{} {}x{}x{}, {} launches: autotune_gemm {:.2f} us, plan {:.2f} us, context {:.2f} us",
+               name_of(call.problem.in), args.m, args.n, args.k, plan.launches.size(), times[0], times[1], times[2]);
+    if (times.size() > 3) fmt::print(", cublasGemmEx {:.2f} us ({:.0f}%)", times[3], times[0] / times[3] * 100);
     fmt::print("\n");
   }
 }

@@ -64,6 +64,26 @@ std::vector<Value> values_near(const Parameter& parameter, const Value& value) {
   return near;
 }
 
+struct Evidence {
+  size_t guess;
+  double closeness;
+  double log_surprise;
+};
+
+/// If the winners around here were all slow, so would the configs be that they beat: the GPU is slower than forecast,
+/// or was busy. That part of a surprise is left out, or it would count against the winners alone.
+void apply_evidence(const std::vector<Evidence>& evidence, std::vector<Guess>& guesses) {
+  double sum = 0;
+  double weight = 0;
+  for (const Evidence& each : evidence) {
+    sum += each.closeness * each.log_surprise;
+    weight += each.closeness;
+  }
+  const double common = sum > 0 ? sum / weight : 0;
+  for (const Evidence& each : evidence)
+    guesses[each.guess].forecast *= std::exp(each.closeness * (each.log_surprise - common));
+}
+
 }  // namespace
 
 Shortlist::Shortlist(const Operation& operation, Problem problem, const DeviceFacts& device, const Winners& winners)
@@ -121,6 +141,7 @@ void Shortlist::add_neighbours(std::vector<Guess>& guesses) const {
   std::ranges::sort(near);
 
   std::set<std::string> seen;
+  std::vector<Evidence> evidence;
   for (const auto& [apart, stored] : std::span(near).first(std::min(near.size(), 8 * most_neighbours))) {
     const db::Candidate& candidate = stored->winner.finalist.candidate;
     const Template* source = find_template(templates_, candidate.template_name);
@@ -130,27 +151,29 @@ void Shortlist::add_neighbours(std::vector<Guess>& guesses) const {
 
     Guess& made = guesses.emplace_back(guess(*source, std::move(config), stored));
     const double closeness = 1 / (1 + std::pow(apart / trust.reach, 2));
-    if (closeness > 0.05) made.forecast *= std::pow(surprise_of(*stored), closeness);
+    const std::optional<double> surprise = closeness > 0.05 ? surprise_of(*stored) : std::nullopt;
+    if (surprise) evidence.push_back({guesses.size() - 1, closeness, std::log(*surprise)});
     made.doubt = 1 - trust.favour * closeness;
-    if (guesses.size() == most_neighbours) return;
+    if (guesses.size() == most_neighbours) break;
   }
+  apply_evidence(evidence, guesses);
 }
 
-/// Its time over its forecast, for its own problem and GPU.
-double Shortlist::surprise_of(const StoredWinner& stored) const {
+/// Its time over its forecast, for its own problem and GPU. Nothing if that time no longer counts.
+std::optional<double> Shortlist::surprise_of(const StoredWinner& stored) const {
   const db::Winner& winner = stored.winner;
   const auto& [candidate, timing] = winner.finalist;
-  if (winner.cache != "cold" || !(timing.seconds > 0)) return 1;
+  if (winner.cache != "cold" || !(timing.seconds > 0)) return std::nullopt;
   try {
     const DeviceFacts device = facts_of(winner.key.gpu);
     const Templates templates = operation_.templates(problem_of(winner.key), device);
     const Template& source = *find_template(templates, candidate.template_name);
     const Config config = parse_settings(candidate.config);
-    if (source.why_refused(config) || source.plan(config).hash() != candidate.plan_hash) return 1;
+    if (source.why_refused(config) || source.plan(config).hash() != candidate.plan_hash) return std::nullopt;
     const std::optional<Seconds> forecast = operation_.corrections().forecast(source, config, device);
-    return forecast ? timing.seconds / forecast->count() : 1;
+    return forecast ? std::optional(timing.seconds / forecast->count()) : std::nullopt;
   } catch (const Failure&) {
-    return 1;  // Its GPU's facts are damaged.
+    return std::nullopt;  // Its GPU's facts are damaged.
   }
 }
 

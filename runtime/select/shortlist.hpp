@@ -29,7 +29,7 @@ class Shortlist {
  private:
   [[nodiscard]] Guess guess(const Template& source, Config config, const StoredWinner* origin) const;
   void add_neighbours(std::vector<Guess>& guesses) const;
-  [[nodiscard]] double surprise_of(const StoredWinner& stored) const;
+  [[nodiscard]] std::optional<double> surprise_of(const StoredWinner& stored) const;
   [[nodiscard]] std::optional<Guess> step_from(const Guess& start, const Filter& can_run) const;
 
   const Operation& operation_;

@@ -19,6 +19,13 @@ class Selection : public testing::Test {
     return found;
   }
 
+  void store(const gemm::Gemm& problem, const DeviceFacts& device, const Choice& choice, Seconds time) {
+    const db::Finalist finalist{{choice.template_name, to_text(choice.config), choice.plan.hash(), "compiler"},
+                                {.seconds = time.count()}};
+    db::Database::open_to_write(folder_ / "first")
+        .add_race(to_key(gemm::to_problem(problem), device), {.cache = "cold", .finalists = {finalist}});
+  }
+
   TemporaryFolder folder_;
   DatabaseList databases_{{folder_ / "first", folder_ / "second"}, Origin::Default};
   DeviceFacts hopper_ = typical_device("sm_90");
@@ -64,14 +71,9 @@ TEST_F(Selection, AnUntunedShapeBorrowsFromTheNeighbourThatWasFast) {
   for (const DeviceFacts& device : {hopper_, typical_device("sm_80")}) {
     gemm::Gemm problem = cube(2048, ElementType::BF16);
     const Choice fast = choices(problem, device)[1];
-    const auto store = [&](const gemm::Gemm& tuned, const std::string& name, const std::string& config, Seconds time) {
-      const db::Finalist finalist{{name, config, "plan", "compiler"}, {.seconds = time.count()}};
-      db::Database::open_to_write(folder_ / "first")
-          .add_race(to_key(gemm::to_problem(tuned), device), {.cache = "cold", .finalists = {finalist}});
-    };
-    store(problem, fast.template_name, to_text(fast.config), fast.forecast / 2);
+    store(problem, device, fast, fast.forecast / 2);
     problem.shape.m = 2000;
-    store(problem, "direct", "block_x=64 block_y=1", Seconds(0.01));
+    store_winner(folder_ / "first", problem, device, "direct", "block_x=64 block_y=1");
 
     problem.shape.m = 1992;
     const Choice borrowed = choices(problem, device)[0];
@@ -80,6 +82,26 @@ TEST_F(Selection, AnUntunedShapeBorrowsFromTheNeighbourThatWasFast) {
     EXPECT_EQ(borrowed.config, fast.config);
     EXPECT_EQ(choices(cube(2048), device)[0].match, Match::Default);
   }
+}
+
+TEST_F(Selection, WinnersTunedOnASlowGpuStillComeBeforeTheDefaults) {
+  gemm::Gemm problem = cube(512, ElementType::BF16);
+  for (const int64_t m : {4, 6}) {
+    problem.shape.m = m;
+    const Choice choice = choices(problem, hopper_)[0];
+    store(problem, hopper_, choice, 3 * choice.forecast);
+  }
+  problem.shape.m = 5;
+  EXPECT_EQ(choices(problem, hopper_)[0].match, Match::Nearest);
+}
+
+TEST_F(Selection, AStaleWinnersTimeDoesNotCount) {
+  gemm::Gemm problem = cube(2048, ElementType::BF16);
+  Choice choice = choices(problem, hopper_)[0];
+  ++choice.plan.scratch_bytes;
+  store(problem, hopper_, choice, choice.forecast / 100);
+  problem.shape.m = 2040;
+  EXPECT_GT(choices(problem, hopper_)[0].forecast, choice.forecast / 2);
 }
 
 TEST_F(Selection, AWinnerThatIsNoLongerValidIsPassedOverWithAWarning) {
