@@ -9,11 +9,11 @@
 #include "baseline/cublas_api.hpp"
 #include "launch/device.hpp"
 #include "launch/scratch_pool.hpp"
+#include "process/channel.hpp"
 
 namespace autotune {
 namespace {
 
-using Stopwatch = std::chrono::steady_clock;
 using Call = std::function<void()>;
 
 /// Few enough that the driver's queue never fills and makes a call wait.
@@ -38,9 +38,9 @@ struct Bench {
     for (size_t turn = 0; turn < rounds * calls.size(); ++turn) {
       const size_t round = turn / calls.size();
       const size_t which = (turn + round) % calls.size();
-      const auto started_at = Stopwatch::now();
+      const auto started_at = Clock::now();
       for (int i = 0; i < calls_per_round; ++i) calls[which]();
-      samples[which].at(round) = Seconds(Stopwatch::now() - started_at).count() * 1e6 / calls_per_round;
+      samples[which].at(round) = Seconds(Clock::now() - started_at).count() * 1e6 / calls_per_round;
       driver().cuStreamSynchronize(stream.get());
     }
     std::vector<double> medians;
@@ -53,12 +53,12 @@ struct Bench {
 };
 
 void time_first_call(const Bench& bench, int64_t m) {
-  const auto started_at = Stopwatch::now();
+  const auto started_at = Clock::now();
   const Library library;
-  const Seconds opening = Stopwatch::now() - started_at;
+  const Seconds opening = Clock::now() - started_at;
   const autotune_gemm_args args = bench.call(AUTOTUNE_BF16, m, 2048, 2048);
   library.gemm(args, bench.stream.get());
-  const Seconds total = Stopwatch::now() - started_at;
+  const Seconds total = Clock::now() - started_at;
   driver().cuStreamSynchronize(bench.stream.get());
   fmt::print("{} {} {}\n", opening.count(), total.count(), library.select(args).match);
 }

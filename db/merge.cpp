@@ -84,7 +84,7 @@ void Database::absorb(const std::filesystem::path& other, const Subset& subset) 
 
   std::vector<int64_t> wanted;
   source.for_each_key("", [&](const Key& key) {
-    const std::optional<Winner> its_winner = source.winner(key);
+    const std::optional<Winner> its_winner = subset.keeps || subset.winners_only ? source.winner(key) : std::nullopt;
     if (subset.winners_only && !its_winner) return;
     if (!subset.keeps || subset.keeps(key, its_winner ? &*its_winner : nullptr))
       wanted.push_back(source.find_problem(key));

@@ -10,4 +10,7 @@ db::Key to_key(const Problem& problem, const DeviceFacts& device);
 Problem problem_of(const db::Key& key);
 DeviceFacts facts_of(const db::Gpu& gpu);
 
+/// Enough to tell which stored GPU the device is, and without its other facts.
+inline db::Gpu identity_of(const DeviceFacts& device) { return {device.name, device.architecture, device.sm_count}; }
+
 }  // namespace autotune

@@ -48,7 +48,7 @@ std::optional<Choice> Ranking::next_winner() {
   while (!winners_left_.empty()) {
     const StoredWinner* stored = winners_left_.front();
     winners_left_.pop_front();
-    const bool is_exact = stored->winner.key.gpu.is({device_.name, device_.architecture, device_.sm_count});
+    const bool is_exact = stored->winner.key.gpu.is(identity_of(device_));
     const db::Candidate& candidate = stored->winner.finalist.candidate;
     const Templates templates = operation_.templates(problem_, device_);
     const Template* source = find_template(templates, candidate.template_name);
@@ -108,6 +108,11 @@ bool Ranking::is_within_means(const Plan& plan) {
   const bool has_kernels = std::ranges::all_of(plan.launches, means_.has_kernel, &Launch::kernel);
   has_missed_kernel_ |= !has_kernels;
   return has_kernels;
+}
+
+std::optional<Choice> first_choice(const Operation& operation, const Problem& problem, const DeviceFacts& device,
+                                   const Winners& winners, int64_t scratch_bytes) {
+  return Ranking(operation, problem, device, winners, [](const std::string& /*warning*/) {}, {scratch_bytes}).next();
 }
 
 }  // namespace autotune

@@ -85,4 +85,8 @@ class Ranking {
   bool has_ended_ = false;
 };
 
+/// What the library would run if it had every kernel. Winners that are no longer valid are passed over in silence.
+std::optional<Choice> first_choice(const Operation& operation, const Problem& problem, const DeviceFacts& device,
+                                   const Winners& winners, int64_t scratch_bytes = any_scratch);
+
 }  // namespace autotune

@@ -129,7 +129,7 @@ void Shortlist::add_neighbours(std::vector<Guess>& guesses) const {
   const std::optional<Position> here = operation_.position(problem_);
   if (!here) return;
   const Trust trust = is_corrected_ ? with_corrections : with_estimates;
-  const db::Gpu gpu{device_.name, device_.architecture, device_.sm_count};
+  const db::Gpu gpu = identity_of(device_);
   std::vector<std::pair<double, const StoredWinner*>> near;
   for (const auto& [stored, position] : winners_.placed(problem_.operation, operation_)) {
     const db::Gpu& its_gpu = stored->winner.key.gpu;

@@ -15,7 +15,7 @@ constexpr double farthest_close_sibling = 3;
 
 double distance_between(const db::Gpu& gpu, const DeviceFacts& device) {
   if (gpu.architecture != device.architecture) return 3;
-  return gpu.name == device.name && gpu.sm_count == device.sm_count ? 0 : 0.5;
+  return gpu.is(identity_of(device)) ? 0 : 0.5;
 }
 
 }  // namespace
@@ -37,8 +37,7 @@ Hints::Hints(const TuneJob& job, const Workshop& workshop) : job_(job), database
   }
   if (elsewhere_.empty()) return;
   // The new winner will hide this choice of the library's, so it should have had to beat it.
-  const auto choice =
-      Ranking(job.operation, job.problem, job.device, others, [](const std::string& /*warning*/) {}).next();
+  const auto choice = first_choice(job.operation, job.problem, job.device, others);
   if (choice) elsewhere_.emplace(0, db::Candidate{choice->template_name, to_text(choice->config)});
 }
 

@@ -15,7 +15,7 @@ constexpr double tolerated_loss = 1.1;
 
 bool serves(const db::Key& key, const DeviceFacts& device, const Winners& winners) {
   db::Key own = key;
-  own.gpu = {device.name, device.architecture, device.sm_count};
+  own.gpu = identity_of(device);
   return key.gpu.is(own.gpu) || (key.gpu.architecture == device.architecture && winners.exact(own).empty());
 }
 
@@ -29,8 +29,7 @@ class Chooser {
 
   void add_first_choice(const Problem& problem, const DeviceFacts& device, int64_t scratch_bytes = any_scratch) {
     for (const Problem& form : operation_.forms(problem)) {
-      const auto choice =
-          Ranking(operation_, form, device, winners_, [](const std::string& /*warning*/) {}, {scratch_bytes}).next();
+      const auto choice = first_choice(operation_, form, device, winners_, scratch_bytes);
       if (choice) add(choice->plan);
     }
   }
@@ -85,7 +84,7 @@ size_t add_winners(db::Database& pack, const Operation& operation, const PackOrd
   std::set<const StoredWinner*> needed;
   for (const DeviceFacts& device : order.devices) {
     for (const Problem& problem : order.workload) {
-      const auto choice = Ranking(operation, problem, device, winners, [](const std::string& /*warning*/) {}).next();
+      const auto choice = first_choice(operation, problem, device, winners);
       if (choice) needed.insert(choice->source);
     }
   }

@@ -31,8 +31,7 @@ void warn_if_narrowed_too_far(const Invocation& invocation, const Campaign& camp
       if (campaign.fate(device, each) != Fate::Tuned) continue;
       const Problem problem = gemm::to_problem(each);
       const double seconds = database.winner(to_key(problem, device)).value().finalist.timing.seconds;
-      const auto guess =
-          Ranking(gemm::operation(), problem, device, others, [](const std::string& /*warning*/) {}).next();
+      const auto guess = first_choice(gemm::operation(), problem, device, others);
       if (!guess || guess->forecast <= Seconds(0) || seconds < telling_loss * guess->forecast.count()) continue;
       return note(fmt::format(
           "warning: the library now runs this winner for {} {}, though its untuned choice, {}, is forecast to take {} "

@@ -20,9 +20,7 @@ constexpr Seconds least_budget_for_baseline{5};
 
 constexpr Seconds shortest_call{2e-6};
 
-bool is_same_kind(const DeviceFacts& one, const DeviceFacts& other) {
-  return one.name == other.name && one.architecture == other.architecture && one.sm_count == other.sm_count;
-}
+bool is_same_kind(const DeviceFacts& one, const DeviceFacts& other) { return identity_of(one).is(identity_of(other)); }
 
 /// Times the winner through the library, beside cuBLAS, and stores that.
 db::Benchmark confirm(Worker& worker, db::Database& database, const TuneJob& job, const db::Winner& winner) {

@@ -32,17 +32,21 @@ std::vector<DeviceFacts> devices_to_pack(const Invocation& invocation, const Win
   return devices;
 }
 
+/// Its inputs and its math, whatever C is.
+std::string input_type_of(const gemm::Gemm& problem) {
+  return format_type({.in = problem.in, .out = gemm::default_output(problem.in), .math = problem.math});
+}
+
 PackOrder order_of(const Invocation& invocation, const Winners& winners) {
   PackOrder order{devices_to_pack(invocation, winners)};
   std::set<std::string> types;
   for (const gemm::Gemm& problem : distinct_problems(invocation.cases)) {
     order.workload.push_back(gemm::to_problem(problem));
-    types.insert(format_type({.in = problem.in, .out = gemm::default_output(problem.in), .math = problem.math}));
+    types.insert(input_type_of(problem));
   }
   order.wants = [&invocation, types](const Problem& problem) {
     if (types.empty()) return invocation.filter.keeps_variant(problem);
-    const gemm::Gemm each = gemm::from_problem(problem);
-    return types.contains(format_type({.in = each.in, .out = gemm::default_output(each.in), .math = each.math}));
+    return types.contains(input_type_of(gemm::from_problem(problem)));
   };
   return order;
 }
