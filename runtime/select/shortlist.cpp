@@ -13,6 +13,8 @@ namespace {
 constexpr size_t most_neighbours = 24;
 constexpr size_t most_remedies = 3;
 constexpr double distance_to_other_gpu = 0.5;
+/// One size doubled, so every size of a ladder has a rung this close.
+constexpr double close_distance = 1;
 
 constexpr size_t climbers = 3;
 constexpr int most_steps = 4;
@@ -94,17 +96,38 @@ Shortlist::Shortlist(const Operation& operation, Problem problem, const DeviceFa
       templates_(operation.templates(problem_, device)),
       is_corrected_(operation.corrections().know(device)) {}
 
+// A close winner has beaten the defaults in a measurement, which no forecast overrules. Far ones compete with them.
 std::vector<Guess> Shortlist::guesses(const Filter& can_run) const {
+  std::vector<Guess> all = neighbours();
+  std::vector<Guess> others = defaults();
+  if (std::ranges::any_of(all, [&](const Guess& guess) { return guess.is_close && can_run(guess); })) {
+    climb(all, can_run);
+    const Seconds best = std::ranges::find_if(all, can_run)->score();
+    for (Guess& guess : others) guess.doubt = std::max(1.0, least_gain * best / others[0].forecast);
+    std::ranges::move(others, std::back_inserter(all));
+  } else {
+    std::ranges::move(others, std::back_inserter(all));
+    climb(all, can_run);
+  }
+  return all;
+}
+
+/// The fastest first.
+std::vector<Guess> Shortlist::defaults() const {
   std::vector<Guess> all;
-  add_neighbours(all);
   for (const auto& source : templates_) {
     if (source->why_unfit()) continue;
     for (Config& config : source->defaults()) {
       if (!source->why_refused(config)) all.push_back(guess(*source, std::move(config), nullptr));
     }
   }
-  std::ranges::stable_sort(all, {}, &Guess::score);
+  std::ranges::stable_sort(all, {}, &Guess::forecast);
+  return all;
+}
 
+/// Adds what the best few lead to, and leaves them all in order.
+void Shortlist::climb(std::vector<Guess>& all, const Filter& can_run) const {
+  std::ranges::stable_sort(all, {}, &Guess::score);
   const size_t known = all.size();
   for (size_t i = 0, started = 0; is_corrected_ && i < known && started < climbers; ++i) {
     if (!can_run(all[i])) continue;
@@ -117,7 +140,7 @@ std::vector<Guess> Shortlist::guesses(const Filter& can_run) const {
     }
     if (best) all.push_back(std::move(*best));
   }
-  return all;
+  std::ranges::stable_sort(all, {}, &Guess::score);
 }
 
 Guess Shortlist::guess(const Template& source, Config config, const StoredWinner* origin) const {
@@ -125,9 +148,9 @@ Guess Shortlist::guess(const Template& source, Config config, const StoredWinner
   return {&source, std::move(config), origin, forecast};
 }
 
-void Shortlist::add_neighbours(std::vector<Guess>& guesses) const {
+std::vector<Guess> Shortlist::neighbours() const {
   const std::optional<Position> here = operation_.position(problem_);
-  if (!here) return;
+  if (!here) return {};
   const Trust trust = is_corrected_ ? with_corrections : with_estimates;
   const db::Gpu gpu = identity_of(device_);
   std::vector<std::pair<double, const StoredWinner*>> near;
@@ -140,6 +163,7 @@ void Shortlist::add_neighbours(std::vector<Guess>& guesses) const {
   // Winners lie in the order of their databases, so that breaks ties.
   std::ranges::sort(near);
 
+  std::vector<Guess> guesses;
   std::set<std::string> seen;
   std::vector<Evidence> evidence;
   for (const auto& [apart, stored] : std::span(near).first(std::min(near.size(), 8 * most_neighbours))) {
@@ -154,9 +178,11 @@ void Shortlist::add_neighbours(std::vector<Guess>& guesses) const {
     const std::optional<double> surprise = closeness > 0.05 ? surprise_of(*stored) : std::nullopt;
     if (surprise) evidence.push_back({guesses.size() - 1, closeness, std::log(*surprise)});
     made.doubt = 1 - trust.favour * closeness;
+    made.is_close = apart <= close_distance;
     if (guesses.size() == most_neighbours) break;
   }
   apply_evidence(evidence, guesses);
+  return guesses;
 }
 
 /// Its time over its forecast, for its own problem and GPU. Nothing if that time no longer counts.

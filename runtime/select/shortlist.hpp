@@ -11,7 +11,8 @@ struct Guess {
   Config config;
   const StoredWinner* origin = nullptr;  // Null for a default.
   Seconds forecast{};
-  double doubt = 1;  // What its forecast is multiplied by, so that the better known goes first.
+  double doubt = 1;       // What its forecast is multiplied by, so that the better known goes first.
+  bool is_close = false;  // Whether its origin is.
 
   [[nodiscard]] Seconds score() const { return forecast * doubt; }
 };
@@ -28,7 +29,9 @@ class Shortlist {
 
  private:
   [[nodiscard]] Guess guess(const Template& source, Config config, const StoredWinner* origin) const;
-  void add_neighbours(std::vector<Guess>& guesses) const;
+  [[nodiscard]] std::vector<Guess> neighbours() const;
+  [[nodiscard]] std::vector<Guess> defaults() const;
+  void climb(std::vector<Guess>& all, const Filter& can_run) const;
   [[nodiscard]] std::optional<double> surprise_of(const StoredWinner& stored) const;
   [[nodiscard]] std::optional<Guess> step_from(const Guess& start, const Filter& can_run) const;
 

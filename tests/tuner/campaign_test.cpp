@@ -19,7 +19,7 @@ class Campaigns : public Scripted {
   }
 };
 
-TEST_F(Campaigns, ALadderHasARungOfTheSameVariantNearEverySizeOfItsRange) {
+TEST_F(Campaigns, ALadderServesEverySizeOfItsRange) {
   for (const std::string problem : {"x6144x4096 --dtype bf16 --layout nt", "x512x512 --dtype f16 --layout tn"}) {
     const auto tuned = report("--trials 6 --shape 1..100" + problem)["results"];
     std::string text = "m,n,k\n";
@@ -30,11 +30,7 @@ TEST_F(Campaigns, ALadderHasARungOfTheSameVariantNearEverySizeOfItsRange) {
     const auto answers = report("query --gpu H100 --workload w.csv" + problem.substr(problem.find(' ')))["results"];
     ASSERT_EQ(answers.size(), 100U);
     for (const auto& found : answers) {
-      const auto is_near = [&](const nlohmann::json& rung) {
-        const double ratio = rung["problem"]["sizes"]["m"].get<double>() / found["problem"]["sizes"]["m"].get<double>();
-        return rung["problem"]["variant"] == found["problem"]["variant"] && ratio >= 0.5 && ratio <= 2;
-      };
-      EXPECT_TRUE(std::any_of(tuned.begin(), tuned.end(), is_near)) << found["problem"];
+      EXPECT_NE(found["match"], "default") << found["problem"];
     }
   }
 }
