@@ -116,14 +116,14 @@ TEST_F(Gemm, AWinnerServesOnlyTheCallsThatItAllows) {
   };
   autotune_gemm_args args = sized_call(128, 128, 128);
   expect(args, {}, AUTOTUNE_MATCH_EXACT);
-  expect(args, {.offset_a = 1}, AUTOTUNE_MATCH_DEFAULT);
+  expect(args, {.offset_a = 1}, AUTOTUNE_MATCH_NEAREST);
   args.lda = 132;
   expect(args, {}, AUTOTUNE_MATCH_EXACT);
   args.lda = 129;
-  expect(args, {}, AUTOTUNE_MATCH_DEFAULT);
+  expect(args, {}, AUTOTUNE_MATCH_NEAREST);
   args.lda = 0;
   args.beta = 1;
-  expect(args, {}, AUTOTUNE_MATCH_DEFAULT);
+  expect(args, {}, AUTOTUNE_MATCH_NEAREST);
 }
 
 TEST_F(Gemm, PartialSumsStayInFp32) {
