@@ -11,7 +11,19 @@ size_t RouteCache::Hash::operator()(const RouteKey& key) const {
   return hash;
 }
 
+size_t RouteCache::place_of(const RouteKey& key) const {
+  for (size_t place = Hash()(key) >> 48;; ++place) {
+    const auto* entry = lasting_[place % lasting_.size()].load(std::memory_order_acquire);
+    if (entry == nullptr || entry->first == key) return place % lasting_.size();
+  }
+}
+
 std::shared_ptr<const Route> RouteCache::find(const RouteKey& key) const {
+  // Another key may have taken the free place since.
+  if (const auto* entry = lasting_[place_of(key)].load(std::memory_order_acquire);
+      entry != nullptr && entry->first == key)
+    return {std::shared_ptr<void>(), entry->second.route.get()};
+
   const std::shared_lock lock(mutex_);
   const auto found = slots_.find(key);
   if (found == slots_.end()) return nullptr;
@@ -25,7 +37,7 @@ std::shared_ptr<const Route> RouteCache::add(const RouteKey& key, const std::sha
   // Kernels stay loaded, so an evicted route is quick to make again.
   for (const bool is_full = slots_.size() >= most_routes; is_full && evicted.size() < most_routes / 8;) {
     for (auto slot = slots_.begin(); slot != slots_.end();) {
-      if (slot->second.was_used.exchange(false) || evicted.size() == most_routes / 8) {
+      if (slot->second.lasts || slot->second.was_used.exchange(false) || evicted.size() == most_routes / 8) {
         ++slot;
       } else {
         evicted.push_back(std::move(slot->second.route));
@@ -33,9 +45,12 @@ std::shared_ptr<const Route> RouteCache::add(const RouteKey& key, const std::sha
       }
     }
   }
-  Slot& slot = slots_[key];
-  if (slot.route == nullptr) slot.route = route;
-  return slot.route;
+  const auto [entry, is_new] = slots_.try_emplace(key);
+  if (!is_new) return entry->second.route;
+  entry->second.route = route;
+  entry->second.lasts = slots_.size() <= lasting_routes;
+  if (entry->second.lasts) lasting_[place_of(key)].store(&*entry, std::memory_order_release);
+  return route;
 }
 
 std::vector<std::shared_ptr<const Route>> RouteCache::all() const {

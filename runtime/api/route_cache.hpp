@@ -30,10 +30,12 @@ struct RouteKey {
   bool operator==(const RouteKey&) const = default;
 };
 
-/// Keeps a bounded number of routes, and above all those in use. Its lock is held for nothing but its own table.
+/// Keeps a bounded number of routes: the first ones for good, and of the others those in use. Its lock is held for
+/// nothing but its own table.
 class RouteCache {
  public:
   static constexpr size_t most_routes = 8192;
+  static constexpr size_t lasting_routes = 2048;
 
   /// Allocates nothing. Null if it is not there.
   [[nodiscard]] std::shared_ptr<const Route> find(const RouteKey& key) const;
@@ -47,14 +49,22 @@ class RouteCache {
   struct Slot {
     std::shared_ptr<const Route> route;
     mutable std::atomic<bool> was_used = false;  // Since the last eviction.
+    bool lasts = false;
   };
 
   struct Hash {
     size_t operator()(const RouteKey& key) const;
   };
 
+  using Slots = std::unordered_map<RouteKey, Slot, Hash>;
+
+  /// Where the key is in `lasting_`, or else the free place where it would be.
+  [[nodiscard]] size_t place_of(const RouteKey& key) const;
+
   mutable std::shared_mutex mutex_;
-  std::unordered_map<RouteKey, Slot, Hash> slots_;
+  Slots slots_;
+  /// Read without the lock and without counting references, so that a warm call writes nothing that threads share.
+  std::array<std::atomic<const Slots::value_type*>, 2 * lasting_routes> lasting_{};
 };
 
 }  // namespace autotune
