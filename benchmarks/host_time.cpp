@@ -7,8 +7,9 @@
 #include "api/environment.hpp"
 #include "api/gemm_call.hpp"
 #include "baseline/cublas_api.hpp"
+#include "launch/capture.hpp"
 #include "launch/device.hpp"
-#include "launch/scratch_pool.hpp"
+#include "launch/prepared_plan.hpp"
 #include "process/channel.hpp"
 
 namespace autotune {
@@ -78,14 +79,49 @@ Call cublas_call(const Bench& bench, const autotune_gemm_args& args) {
   };
 }
 
-/// `plan` is the launch of the same plan, with everything looked up beforehand. `context` is what a call asks the
-/// driver before that.
+CUmemoryPool pool_that_keeps_its_memory() {
+  CUmemoryPool pool = nullptr;
+  cuuint64_t all = std::numeric_limits<cuuint64_t>::max();
+  const auto find = driver().library.function<decltype(cuDeviceGetDefaultMemPool)>("cuDeviceGetDefaultMemPool");
+  check(find(&pool, device_at(0)), "find a pool");
+  check(driver().cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &all), "set up a pool");
+  return pool;
+}
+
+/// The driver calls that the library makes for this plan, with their arguments worked out beforehand.
+Call driver_calls(const PreparedPlan& plan, Slots slots, CUdeviceptr scratch, CUstream stream) {
+  const auto bound = std::make_shared<std::vector<Arguments::Bound>>(plan.steps().size());
+  std::vector<CUlaunchConfig> configs;
+  for (const PreparedPlan::Step& step : plan.steps()) {
+    step.arguments.bind(slots, scratch, bound->at(configs.size()));
+    configs.push_back(step.geometry.on(stream));
+  }
+  const auto bytes = static_cast<size_t>(plan.scratch_bytes());
+  return [=, &plan, &api = driver(), pool = bytes > 0 ? pool_that_keeps_its_memory() : nullptr] {
+    CUcontext context = nullptr;
+    CUdevice device = 0;
+    CUdeviceptr allocated = 0;
+    api.cuCtxGetCurrent(&context);
+    api.cuStreamGetCtx(stream, &context);
+    api.cuCtxGetDevice(&device);
+    if (bytes > 0 && !capture_of(stream))
+      check(api.cuMemAllocFromPoolAsync(&allocated, bytes, pool, stream), "allocate");
+    for (size_t i = 0; i < configs.size(); ++i) {
+      const PreparedPlan::Step& step = plan.steps()[i];
+      step.arguments.encode((*bound)[i]);
+      check(api.cuLaunchKernelEx(&configs[i], reinterpret_cast<CUfunction>(step.kernel), (*bound)[i].pointers.data(),
+                                 nullptr),
+            "launch");
+    }
+    if (bytes > 0) api.cuMemFreeAsync(allocated, stream);
+  };
+}
+
 void time_warm_calls(const Bench& bench) {
   const Library library;
   const Compiler compiler(read_environment().compiler);
   Loader loader(std::bind_front(&Compiler::cubin, &compiler));
   const CUdevice device = device_at(0);
-  ScratchPool pool(device);
   CUstream stream = bench.stream.get();
   for (const autotune_gemm_args& args :
        {bench.call(AUTOTUNE_BF16, 2048, 2048, 2048), bench.call(AUTOTUNE_BF16, 16, 4096, 4096),
@@ -95,17 +131,14 @@ void time_warm_calls(const Bench& bench) {
     const Templates templates = gemm::operation().templates(gemm::to_problem(call.problem), read_facts(device));
     const Plan plan = find_template(templates, selection.template_name)->plan(parse_settings(selection.config));
     const PreparedPlan prepared(plan, loader, device);
+    const DeviceMemory scratch = allocate(plan.scratch_bytes);
     std::vector<Call> calls{[&] { library.gemm(args, stream); },
-                            [&] {
-                              if (plan.scratch_bytes == 0) return prepared.launch(call.slots, 0, stream);
-                              if (!pool.launch(prepared, call.slots, stream)) throw std::bad_alloc();
-                            },
-                            [&] { static_cast<void>(StreamContext(stream).device()); }};
+                            driver_calls(prepared, call.slots, scratch.get(), stream)};
     if (const Call cublas = cublas_call(bench, args)) calls.push_back(cublas);
     const std::vector<double> times = bench.time(calls);
-    fmt::print("{} {}x{}x{}, {} launches: autotune_gemm {:.2f} us, plan {:.2f} us, context {:.2f} us",
-               name_of(call.problem.in), args.m, args.n, args.k, plan.launches.size(), times[0], times[1], times[2]);
-    if (times.size() > 3) fmt::print(", cublasGemmEx {:.2f} us ({:.0f}%)", times[3], times[0] / times[3] * 100);
+    fmt::print("{} {}x{}x{}, {} launches: autotune_gemm {:.2f} us, its driver calls {:.2f} us",
+               name_of(call.problem.in), args.m, args.n, args.k, plan.launches.size(), times[0], times[1]);
+    if (times.size() > 2) fmt::print(", cublasGemmEx {:.2f} us ({:.1f}%)", times[2], times[0] / times[2] * 100);
     fmt::print("\n");
   }
 }

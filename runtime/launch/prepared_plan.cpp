@@ -9,52 +9,6 @@
 namespace autotune {
 namespace {
 
-constexpr size_t most_arguments = 64;
-constexpr size_t most_words = 4096 / sizeof(uint64_t);  // The driver's limit before CUDA 12.1.
-constexpr size_t map_words = sizeof(CUtensorMap) / sizeof(uint64_t);
-
-/// The driver's description of a launch. It points into itself.
-class LaunchConfig {
- public:
-  LaunchConfig(const Launch& launch, CUstream stream) {
-    const auto narrow = [](int64_t value) { return static_cast<unsigned>(value); };
-    config_ = {narrow(launch.grid.x),       narrow(launch.grid.y),
-               narrow(launch.grid.z),       narrow(launch.block.x),
-               narrow(launch.block.y),      narrow(launch.block.z),
-               narrow(launch.shared_bytes), stream,
-               attributes_.data(),          0};
-    if (launch.cluster > 1) add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(launch.cluster), 1, 1};
-    if (launch.dependent)
-      add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
-  }
-  LaunchConfig(const LaunchConfig&) = delete;
-  LaunchConfig& operator=(const LaunchConfig&) = delete;
-
-  [[nodiscard]] const CUlaunchConfig* get() const { return &config_; }
-
- private:
-  CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
-    CUlaunchAttribute& attribute = attributes_[config_.numAttrs++];
-    attribute.id = id;
-    return attribute.value;
-  }
-
-  std::array<CUlaunchAttribute, 2> attributes_{};
-  CUlaunchConfig config_{};
-};
-
-void require_arguments_fit(const Launch& launch) {
-  size_t words = 0;
-  for (const Argument& argument : launch.arguments) {
-    const auto* fields = std::get_if<Words>(&argument);
-    words += fields != nullptr ? fields->size() : map_words;
-  }
-  if (launch.arguments.size() > most_arguments || words > most_words) {
-    throw Failure(Cause::BadInput,
-                  launch.kernel.entry + " has more than 64 arguments, or more than 4096 bytes of them");
-  }
-}
-
 /// Allows all that the device has, since the setting belongs to the kernel and other plans may use it too.
 void allow_shared_memory(CUkernel kernel, CUdevice device) {
   int static_bytes = 0;
@@ -69,8 +23,9 @@ void allow_shared_memory(CUkernel kernel, CUdevice device) {
 int64_t resident_clusters(const Launch& launch, CUfunction function, CUdevice device) {
   int count = 0;
   if (launch.cluster > 1) {
-    check(driver().cuOccupancyMaxActiveClusters(&count, function, LaunchConfig(launch, nullptr).get()),
-          "count the clusters that fit");
+    const Geometry geometry(launch);
+    const CUlaunchConfig config = geometry.on(nullptr);
+    check(driver().cuOccupancyMaxActiveClusters(&count, function, &config), "count the clusters that fit");
   } else {
     check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&count, function, static_cast<int>(launch.block.count()),
                                                                static_cast<size_t>(launch.shared_bytes)),
@@ -86,43 +41,32 @@ int64_t persistent_grid(const Launch& launch, int64_t resident) {
   return ceil_div(clusters, ceil_div(clusters, resident)) * launch.cluster;
 }
 
-struct Bindings {
-  Slots slots;
-  CUdeviceptr scratch;
+}  // namespace
 
-  uint64_t operator()(const Word& word) const {
-    if (word.from == Word::From::Slot) return slots[word.value];
-    return word.from == Word::From::Scratch ? scratch + word.value : word.value;
-  }
-};
-
-void encode(CUtensorMap& encoded, const TensorMap& map, const Bindings& bind) {
-  const auto size = static_cast<uint64_t>(size_of(map.type));
-  std::array<cuuint64_t, 3> extents{};
-  std::ranges::copy(map.extents, extents.begin());
-  const std::array<cuuint64_t, 2> strides{bind(map.strides[0]) * size, bind(map.strides[1]) * size};
-  const std::array<cuuint32_t, 3> box{static_cast<cuuint32_t>(map.box[0]), static_cast<cuuint32_t>(map.box[1]), 1};
-  const std::array<cuuint32_t, 3> steps{1, 1, 1};
-  constexpr std::array types{CU_TENSOR_MAP_DATA_TYPE_FLOAT32, CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
-                             CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, CU_TENSOR_MAP_DATA_TYPE_UINT8};
-  const CUtensorMapDataType type =
-      map.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : types[static_cast<size_t>(map.type)];
-  const uint64_t row_bytes = box[0] * size;
-  const CUtensorMapSwizzle swizzle = row_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
-                                     : row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
-                                                       : CU_TENSOR_MAP_SWIZZLE_32B;
-  check(driver().cuTensorMapEncodeTiled(&encoded, type, 3, as_pointer(bind(map.address)), extents.data(),
-                                        strides.data(), box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                        swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
-        "encode a tensor map");
+Geometry::Geometry(const Launch& launch) {
+  const auto narrow = [](int64_t value) { return static_cast<unsigned>(value); };
+  config_ = {narrow(launch.grid.x),  narrow(launch.grid.y),  narrow(launch.grid.z),      narrow(launch.block.x),
+             narrow(launch.block.y), narrow(launch.block.z), narrow(launch.shared_bytes)};
+  const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
+    attributes_[config_.numAttrs].id = id;
+    return attributes_[config_.numAttrs++].value;
+  };
+  if (launch.cluster > 1) add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(launch.cluster), 1, 1};
+  if (launch.dependent)
+    add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
 }
 
-}  // namespace
+CUlaunchConfig Geometry::on(CUstream stream) const {
+  CUlaunchConfig config = config_;
+  config.hStream = stream;
+  config.attrs = const_cast<CUlaunchAttribute*>(attributes_.data());  // The driver only reads them.
+  return config;
+}
 
 PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device, std::optional<int64_t> most_blocks)
     : scratch_bytes_(plan.scratch_bytes) {
   for (Launch launch : plan.launches) {
-    require_arguments_fit(launch);
+    Arguments arguments(launch);
     CUkernel kernel = loader.load(launch.kernel);
     if (launch.shared_bytes > 0) allow_shared_memory(kernel, device);
     // This also brings the code to the device, which would otherwise delay the first launch.
@@ -134,32 +78,17 @@ PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device, st
       if (resident == 0) throw Failure(Cause::Cuda, launch.kernel.entry + " does not fit on this GPU");
       if (launch.persistent) launch.grid.x = persistent_grid(launch, resident);
     }
-    launch.kernel = {};  // A cached plan has no use for its macros, which are most of its memory.
-    steps_.push_back({std::move(launch), kernel});
+    steps_.push_back({kernel, std::move(arguments), Geometry(launch)});
   }
 }
 
 void PreparedPlan::launch(Slots slots, CUdeviceptr scratch, CUstream stream) const {
-  const Bindings bind{slots, scratch};
-  std::array<uint64_t, most_words> words;
-  std::array<CUtensorMap, most_words / map_words> maps;
-  std::array<void*, most_arguments> arguments;
-
-  for (const auto& [launch, kernel] : steps_) {
-    uint64_t* word = words.data();
-    CUtensorMap* map = maps.data();
-    void** argument = arguments.data();
-    for (const Argument& source : launch.arguments) {
-      if (const auto* fields = std::get_if<Words>(&source)) {
-        *argument++ = word;
-        word = std::ranges::transform(*fields, word, bind).out;
-      } else {
-        encode(*map, std::get<TensorMap>(source), bind);
-        *argument++ = map++;
-      }
-    }
-    check(driver().cuLaunchKernelEx(LaunchConfig(launch, stream).get(), reinterpret_cast<CUfunction>(kernel),
-                                    arguments.data(), nullptr),
+  Arguments::Bound bound;
+  for (const auto& [kernel, arguments, geometry] : steps_) {
+    arguments.bind(slots, scratch, bound);
+    arguments.encode(bound);
+    const CUlaunchConfig config = geometry.on(stream);
+    check(driver().cuLaunchKernelEx(&config, reinterpret_cast<CUfunction>(kernel), bound.pointers.data(), nullptr),
           "launch a kernel");
   }
 }

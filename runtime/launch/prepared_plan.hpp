@@ -1,28 +1,43 @@
 #pragma once
 
-#include "core/plan.hpp"
+#include "launch/arguments.hpp"
 #include "launch/loader.hpp"
 
 namespace autotune {
+
+/// A launch's grid, block, shared memory and attributes, in the driver's form.
+class Geometry {
+ public:
+  explicit Geometry(const Launch& launch);
+
+  /// It points into this.
+  [[nodiscard]] CUlaunchConfig on(CUstream stream) const;
+
+ private:
+  CUlaunchConfig config_{};
+  std::array<CUlaunchAttribute, 2> attributes_{};
+};
 
 /// A plan made ready for one device. The tuner and the runtime both launch through it, so what was measured is what
 /// runs. A context of that device must be current, and the loader must outlive it.
 class PreparedPlan {
  public:
+  struct Step {
+    CUkernel kernel;
+    Arguments arguments;
+    Geometry geometry;
+  };
+
   /// `most_blocks` limits the grids of persistent kernels.
   PreparedPlan(const Plan& plan, Loader& loader, CUdevice device, std::optional<int64_t> most_blocks = std::nullopt);
 
   [[nodiscard]] int64_t scratch_bytes() const { return scratch_bytes_; }
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
 
   /// Allocates nothing, and may be called from many threads.
   void launch(Slots slots, CUdeviceptr scratch, CUstream stream) const;
 
  private:
-  struct Step {
-    Launch launch;
-    CUkernel kernel;
-  };
-
   std::vector<Step> steps_;
   int64_t scratch_bytes_;
 };

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/plan.hpp"
+#include "launch/driver.hpp"
+
+namespace autotune {
+
+/// A launch's arguments, laid out beforehand so that binding them takes a few straight loops. The driver's work
+/// between two calls leaves the processor's caches and branch predictors cold.
+class Arguments {
+ public:
+  static constexpr size_t most_arguments = 64;
+  static constexpr size_t most_bytes = 4096;  // The driver's limit before CUDA 12.1.
+
+  /// What the driver is given. It points into itself.
+  struct Bound {
+    std::array<CUtensorMap, most_bytes / sizeof(CUtensorMap)> maps;
+    std::array<uint64_t, most_bytes / sizeof(uint64_t)> words;
+    std::array<void*, most_arguments> pointers;
+  };
+
+  /// Throws if they pass the limits.
+  explicit Arguments(const Launch& launch);
+
+  void bind(Slots slots, CUdeviceptr scratch, Bound& bound) const;
+
+  /// Has the driver make the tensor maps, once the words are bound.
+  void encode(Bound& bound) const;
+
+ private:
+  /// A word is `offset` plus the value at `index` of its source: a zero, the slots, or the address of scratch.
+  struct Recipe {
+    uint64_t offset;
+    uint32_t index;
+    Word::From from;
+  };
+
+  struct Map {
+    CUtensorMapDataType type;
+    CUtensorMapSwizzle swizzle;
+    std::array<cuuint64_t, 3> extents;
+    std::array<cuuint32_t, 3> box;
+    uint32_t element_bytes;
+    size_t first_word;  // Of its address and its two strides.
+  };
+
+  void add(const Word& word);
+  void add(const TensorMap& map);
+
+  std::vector<Recipe> recipes_;
+  std::vector<Map> maps_;
+  std::vector<uint32_t> places_;  // Of each argument within a `Bound`, in bytes.
+};
+
+}  // namespace autotune
