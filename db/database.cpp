@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view select_winners =
     "SELECT gpu, architecture, sm_count, facts, operation, variant, sizes, race_id,"
     " template, config, plan_hash, compiler, winners.seconds, winners.spread, winners.error, winners.samples,"
-    " cache, partial, margin, ties, noisy, finished_at,"
+    " cache, partial, margin, ties, noisy, finished_at, (SELECT search FROM races WHERE id = race_id),"
     " benchmarks.seconds, benchmarks.spread, benchmarks.error, benchmarks.samples,"
     " baseline, baseline_seconds, baseline_spread, baseline_error, baseline_samples"
     " FROM winners LEFT JOIN benchmarks USING (race_id)";
@@ -38,6 +38,7 @@ Winner read_winner(Statement& row) {
                 .partial = row.integer() != 0,
                 .lead = {row.optional_real(), row.integer(), row.integer() != 0},
                 .finished_at = row.text(),
+                .search = row.text(),
                 .benchmark = std::nullopt};
   if (const auto timing = read_optional_timing(row))
     winner.benchmark = {*timing, row.text(), read_optional_timing(row)};

@@ -54,7 +54,8 @@ std::optional<PackedKernel> Database::kernel(const std::string& id) const {
 }
 
 void Database::add_winner(const Winner& winner) {
-  const int64_t race = add_race(winner.key, {"", winner.cache, winner.partial, {winner.finalist}, winner.lead});
+  const int64_t race =
+      add_race(winner.key, {winner.search, winner.cache, winner.partial, {winner.finalist}, winner.lead});
   connection_.query("UPDATE races SET finished_at = ? WHERE id = ?", winner.finished_at, race).step();
   if (winner.benchmark) add_benchmark(race, *winner.benchmark);
 }

@@ -97,6 +97,7 @@ struct Winner {
   bool partial = false;
   Lead lead;
   std::string finished_at;
+  std::string search;
   std::optional<Benchmark> benchmark;
 
   /// The benchmark, or without one the race's timing alone.

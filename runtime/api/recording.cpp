@@ -20,7 +20,6 @@ constexpr int64_t most_calls = 999'999'999'999'999;
 constexpr std::string_view last_column = "calls\n";
 
 /// The most that the tuner reads.
-constexpr off_t most_record_bytes = 4 << 20;
 
 using Buffer = std::array<char, 8192>;
 
@@ -128,7 +127,7 @@ bool RecordFile::add(std::string_view header, std::string_view row, int64_t call
     place = stored->place - std::ssize(row);
     is_written = file.write(format_into(buffer, "{:{}}", std::min(stored->calls + calls, most_calls), count_width),
                             stored->place);
-  } else if (end + std::ssize(row) + 64 > most_record_bytes) {
+  } else if (end + std::ssize(row) + 64 > most_workload_bytes) {
     complain("it has reached 4 MiB; tune it, and start another");
   } else if (is_written) {
     const char* gap = file.read(buffer, end - 1) == "\n" ? "" : "\n";

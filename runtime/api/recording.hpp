@@ -10,6 +10,8 @@
 
 namespace autotune {
 
+inline constexpr int most_workload_bytes = 4 << 20;
+
 /// A workload file with a row for each problem, to which any number of processes add their calls. Counts have a fixed
 /// width and are changed in place, so that the file is whole whenever a writer dies.
 class RecordFile {

@@ -96,11 +96,11 @@ Shortlist::Shortlist(const Operation& operation, Problem problem, const DeviceFa
       templates_(operation.templates(problem_, device)),
       is_corrected_(operation.corrections().know(device)) {}
 
-// A close winner has beaten the defaults in a measurement, which no forecast overrules. Far ones compete with them.
+// A close winner has beaten the defaults in a measurement, which no forecast overrules. Others compete with them.
 std::vector<Guess> Shortlist::guesses(const Filter& can_run) const {
   std::vector<Guess> all = neighbours();
   std::vector<Guess> others = defaults();
-  if (std::ranges::any_of(all, [&](const Guess& guess) { return guess.is_close && can_run(guess); })) {
+  if (std::ranges::any_of(all, [&](const Guess& guess) { return guess.beats_defaults && can_run(guess); })) {
     climb(all, can_run);
     const Seconds best = std::ranges::find_if(all, can_run)->score();
     for (Guess& guess : others) guess.doubt = std::max(1.0, least_gain * best / others[0].forecast);
@@ -178,7 +178,7 @@ std::vector<Guess> Shortlist::neighbours() const {
     const std::optional<double> surprise = closeness > 0.05 ? surprise_of(*stored) : std::nullopt;
     if (surprise) evidence.push_back({guesses.size() - 1, closeness, std::log(*surprise)});
     made.doubt = 1 - trust.favour * closeness;
-    made.is_close = apart <= close_distance;
+    made.beats_defaults = apart <= close_distance && stored->winner.search.find(narrowed_mark) == std::string::npos;
     if (guesses.size() == most_neighbours) break;
   }
   apply_evidence(evidence, guesses);

@@ -11,8 +11,8 @@ struct Guess {
   Config config;
   const StoredWinner* origin = nullptr;  // Null for a default.
   Seconds forecast{};
-  double doubt = 1;       // What its forecast is multiplied by, so that the better known goes first.
-  bool is_close = false;  // Whether its origin is.
+  double doubt = 1;             // What its forecast is multiplied by, so that the better known goes first.
+  bool beats_defaults = false;  // Its origin is close, and won a search that they took part in.
 
   [[nodiscard]] Seconds score() const { return forecast * doubt; }
 };

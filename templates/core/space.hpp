@@ -22,6 +22,8 @@ struct Point {
 struct Narrowing {
   std::vector<std::string> templates;
   std::vector<Parameter> parameters;
+
+  [[nodiscard]] bool is_empty() const { return templates.empty() && parameters.empty(); }
 };
 
 /// Throws if the narrowing names a template, parameter or value that does not exist.

@@ -120,6 +120,7 @@ TEST_F(DbCommands, FiltersKeepWhatTheyName) {
   expect_refusal("db export --out text --gpu H10O", "no stored problem matches");
   EXPECT_THAT(read_file(folder_ / "text"), HasSubstr("math=split"));
   expect_refusal("db list --dtype bf61", "unknown dtype 'bf61'");
+  expect_refusal("db list --template hoper", "did you mean 'hopper'?");
 }
 
 TEST_F(DbCommands, PruneRemovesWhatIsStaleButKeepsAValidWinner) {
@@ -165,9 +166,10 @@ TEST_F(DbCommands, AnExportThatIsCutShortLeavesNoFile) {
   EXPECT_EQ(output("mkdir tmp; TMPDIR=tmp autotune db export --db t.db | head -c 1; ls -A tmp"), "{");
 }
 
-TEST_F(DbCommands, ANarrowedWinnerThatHidesAFasterChoiceGetsAWarning) {
+TEST_F(DbCommands, ASlowNarrowedWinnerGetsAWarningAndDoesNotServeItsNeighbours) {
   const std::string tune = "--shape 2048 --dtype bf16 --trials 2 --template ";
   EXPECT_THAT(autotune(tune + "direct").err, HasSubstr("its untuned choice, hopper, is forecast"));
+  EXPECT_EQ(report("query --gpu H100 --shape 2000x2048x2048 --dtype bf16")["results"][0]["template"], "hopper");
   EXPECT_THAT(autotune(tune + "hopper").err, testing::Not(HasSubstr("untuned choice")));
 }
 
@@ -199,6 +201,12 @@ TEST_F(DbCommands, APackHoldsTheFirstDatabasesWinnersAndIsNeverWrittenTo) {
   for (const char* command : {"--shape 64 --db p.db", "db prune --db p.db", "db merge t.db --out p.db"}) {
     expect_refusal(command, "it is a pack");
   }
+}
+
+TEST_F(DbCommands, MergingAPackWithItsSourceAddsNothing) {
+  output("autotune db pack --db t.db --gpu h100 --dtype bf16 --layout nt --out p.db");
+  EXPECT_EQ(output("autotune db merge p.db t.db --out all.db >&2 && autotune db export --db all.db"),
+            output("autotune db export --db t.db"));
 }
 
 TEST_F(DbCommands, NoOutputReplacesADatabase) {

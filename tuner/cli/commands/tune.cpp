@@ -24,8 +24,7 @@ Measured read_measured(const db::Database& database, const db::Key& key, bool wa
 void warn_if_narrowed_too_far(const Invocation& invocation, const Campaign& campaign, const db::Database& database,
                               const Winners& others) {
   constexpr double telling_loss = 2;
-  const Narrowing& narrowing = invocation.search.narrowing;
-  if (narrowing.templates.empty() && narrowing.parameters.empty()) return;
+  if (invocation.search.narrowing.is_empty()) return;
   for (const DeviceFacts& device : campaign.kinds()) {
     for (const gemm::Gemm& each : distinct_problems(invocation.cases)) {
       if (campaign.fate(device, each) != Fate::Tuned) continue;

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "api/recording.hpp"
 #include "cli/format.hpp"
 #include "cli/problems/csv.hpp"
 #include "core/failure.hpp"
@@ -17,7 +18,7 @@ namespace {
 constexpr size_t most_cases = 250'000;
 
 const CsvFormat& workload_format() {
-  static const CsvFormat format{{"m", "n", "k"}, 4 << 20};
+  static const CsvFormat format{{"m", "n", "k"}, most_workload_bytes};
   return format;
 }
 

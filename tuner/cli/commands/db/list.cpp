@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "cli/commands/commands.hpp"
 #include "cli/format.hpp"
 #include "cli/json.hpp"
 #include "core/failure.hpp"
+#include "core/text.hpp"
 #include "select/keys.hpp"
 #include "ship/standing.hpp"
 
@@ -20,12 +23,22 @@ std::optional<gemm::Gemm> as_known_gemm(const Problem& problem) {
   }
 }
 
+void require_known_templates(const Filter& filter, const Winners& winners) {
+  std::set<std::string> known;
+  for (const auto& source : gemm::operation().templates(gemm::to_problem({}), {})) known.emplace(source->name());
+  for (const StoredWinner& stored : winners.all()) known.insert(stored.winner.finalist.candidate.template_name);
+  for (const std::string& name : filter.templates) {
+    if (!known.contains(name)) refuse_input(unknown_name("template", name, std::vector(known.begin(), known.end())));
+  }
+}
+
 }  // namespace
 
 void run_list(const Invocation& invocation) {
   DatabaseList databases = invocation.environment.databases;
   if (databases.origin != DatabaseList::Origin::Default) databases.shipped.clear();
   const Winners winners = read_winners(databases);
+  require_known_templates(invocation.filter, winners);
   Table table{{"gpu", "type", "problem", "time", "TFLOP/s", "ratio", "winner"}};
   Json results = Json::array();
   for (const auto& [database, winner] : winners.all()) {
