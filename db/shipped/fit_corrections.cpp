@@ -27,7 +27,7 @@ constexpr float outlier_error = 0.05F;  // A larger error pulls no harder.
 struct Example {
   Traits traits;
   float target;   // The logarithm of the time over the estimate.
-  double weight;  // Only the fast configs need to be told apart.
+  double weight;  // Only the fast configs need to be told apart, and a problem's many trials are much alike.
 };
 
 struct Lesson {
@@ -37,24 +37,24 @@ struct Lesson {
 
 using Lessons = std::map<std::pair<int64_t, std::string>, Lesson>;  // By architecture and template.
 
-void read_examples(const db::Database& database, Lessons& lessons) {
-  for (const db::Winner& winner : database.winners()) {
-    if (winner.key.operation != gemm::operation_name) continue;
-    const DeviceFacts device = facts_of(winner.key.gpu);
-    const Templates templates = gemm::operation().templates(problem_of(winner.key), device);
-    for (const db::Trial& trial : database.trials(winner.key)) {
-      const Template* source = find_template(templates, trial.candidate.template_name);
-      const Config config = parse_settings(trial.candidate.config);
-      if (!trial.timing || trial.cache != "cold" || source == nullptr || source->why_refused(config)) continue;
-      Traits traits = source->traits(config);
-      if (traits.empty()) continue;
-      const double seconds = trial.timing->seconds;
-      Lesson& lesson = lessons[{device.architecture, trial.candidate.template_name}];
-      lesson.examples.push_back({std::move(traits),
-                                 static_cast<float>(std::log(seconds / source->estimate(config)->count())),
-                                 1 / std::max(seconds / winner.finalist.timing.seconds, 1.1)});
-      lesson.least_sm_count = std::min(lesson.least_sm_count, device.sm_count * 3 / 4);
-    }
+void add_examples(const db::Key& key, std::vector<db::Trial> trials, Lessons& lessons) {
+  const DeviceFacts device = facts_of(key.gpu);
+  const Templates templates = gemm::operation().templates(problem_of(key), device);
+  std::erase_if(trials, [](const db::Trial& trial) { return !trial.timing || trial.cache != "cold"; });
+  std::ranges::stable_sort(trials, {}, [](const db::Trial& trial) { return trial.timing.value().seconds; });
+  for (const db::Trial& trial : trials) {
+    const Template* source = find_template(templates, trial.candidate.template_name);
+    const Config config = parse_settings(trial.candidate.config);
+    if (source == nullptr || source->why_refused(config)) continue;
+    Traits traits = source->traits(config);
+    if (traits.empty()) continue;
+    const double seconds = trial.timing.value().seconds;
+    const double lag = std::max(seconds / trials[0].timing.value().seconds, 1.1);
+    Lesson& lesson = lessons[{device.architecture, trial.candidate.template_name}];
+    lesson.examples.push_back({std::move(traits),
+                               static_cast<float>(std::log(seconds / source->estimate(config).value().count())),
+                               1 / lag / std::sqrt(static_cast<double>(trials.size()))});
+    lesson.least_sm_count = std::min(lesson.least_sm_count, device.sm_count * 3 / 4);
   }
 }
 
@@ -162,7 +162,11 @@ Correction learn(std::vector<Example> examples) {
 int main(int count, char** paths) {  // NOLINT(bugprone-exception-escape): it would end the program, with its message
   using namespace autotune;
   Lessons lessons;
-  for (const char* path : std::span(paths + 1, paths + count)) read_examples(db::Database::open_to_read(path), lessons);
+  for (const char* path : std::span(paths + 1, paths + count)) {
+    const db::Database database = db::Database::open_to_read(path);
+    database.for_each_key(gemm::operation_name,
+                          [&](const db::Key& key) { add_examples(key, database.trials(key), lessons); });
+  }
   fmt::print("Written by scripts/ship, in the form that core/correction.cpp reads.\n");
   for (const auto& [subject, lesson] : lessons) {
     if (lesson.examples.size() < fewest_examples) continue;
