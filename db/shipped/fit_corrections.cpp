@@ -46,6 +46,7 @@ void add_examples(const db::Key& key, std::vector<db::Trial> trials, Lessons& le
     const Template* source = find_template(templates, trial.candidate.template_name);
     const Config config = parse_settings(trial.candidate.config);
     if (source == nullptr || source->why_refused(config)) continue;
+    if (source->plan(config).hash() != trial.candidate.plan_hash) continue;
     Traits traits = source->traits(config);
     if (traits.empty()) continue;
     const double seconds = trial.timing.value().seconds;
@@ -159,7 +160,7 @@ Correction learn(std::vector<Example> examples) {
 }  // namespace
 }  // namespace autotune
 
-int main(int count, char** paths) {  // NOLINT(bugprone-exception-escape): it would end the program, with its message
+int main(int count, char** paths) try {
   using namespace autotune;
   Lessons lessons;
   for (const char* path : std::span(paths + 1, paths + count)) {
@@ -173,4 +174,7 @@ int main(int count, char** paths) {  // NOLINT(bugprone-exception-escape): it wo
     fmt::print("{}{}", Corrections::heading(subject.second, subject.first, lesson.least_sm_count),
                learn(lesson.examples).text());
   }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

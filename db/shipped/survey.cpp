@@ -57,15 +57,22 @@ class Survey {
     for (unsigned seed = next_seed_++; seed < problem_count; seed = next_seed_++) {
       const Problem problem = gemm::to_problem(random_problem(seed));
       const Experiment experiment = gemm::operation().experiment(problem, facts_);
-      const std::vector<Choice> choices = choose(problem);
+      std::vector<Choice> choices = choose(problem);
       compile(experiment.reference);
       for (const Choice& choice : choices) compile(choice.plan);
 
       const std::lock_guard lock(gpu_mutex_);
       const db::Key key = to_key(problem, facts_);
-      if (database_.trial_count(key) == 0) database_.add_trials(key, measure(experiment, choices));
+      for (const db::Trial& trial : database_.trials(key)) {
+        std::erase_if(choices, [&](const Choice& choice) {
+          return trial.timing && choice.plan.hash() == trial.candidate.plan_hash;
+        });
+      }
+      if (!choices.empty()) database_.add_trials(key, measure(key, experiment, choices));
     }
   }
+
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
 
  private:
   /// The leading guesses with binaries of their own, and each other template's best if it is not far behind.
@@ -88,14 +95,16 @@ class Survey {
     for (const Launch& launch : plan.launches) static_cast<void>(compiler_.cubin(launch.kernel));
   }
 
-  std::vector<db::Trial> measure(const Experiment& experiment, const std::vector<Choice>& choices) {
+  std::vector<db::Trial> measure(const db::Key& key, const Experiment& experiment, const std::vector<Choice>& choices) {
     Rig rig(experiment, CacheMode::Cold, device_, loader_);
     std::vector<db::Trial> trials;
     for (const Choice& choice : choices) {
       const Outcome outcome = measure_quickly(rig, runner_of(PreparedPlan(choice.plan, loader_, device_)), Seconds(1));
       if (outcome.status != Status::Timed) {
-        throw Failure(Cause::Internal,
-                      fmt::format("{} {}: {}", choice.template_name, to_text(choice.config), outcome.message));
+        warn(fmt::format("{} {}: {} {}: {}", key.sizes, key.variant, choice.template_name, to_text(choice.config),
+                         outcome.message));
+        has_failed_ = true;
+        continue;
       }
       trials.push_back({{choice.template_name, to_text(choice.config), choice.plan.hash(), compiler_.name()},
                         std::string(name_of(CacheMode::Cold)),
@@ -113,6 +122,7 @@ class Survey {
   CUdevice device_ = device_at(0);
   DeviceFacts facts_ = read_facts(device_);
   std::atomic<unsigned> next_seed_ = 0;
+  std::atomic<bool> has_failed_ = false;
 
   std::mutex gpu_mutex_;  // For the next two as well.
   Loader loader_{std::bind_front(&Compiler::cubin, &compiler_)};
@@ -129,6 +139,7 @@ int main(int count, char** words) try {
   std::vector<std::future<void>> threads(default_jobs());
   for (auto& thread : threads) thread = std::async(std::launch::async, &Survey::work, &survey);
   for (auto& thread : threads) thread.get();
+  return survey.has_failed() ? 1 : 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -19,8 +19,6 @@ constexpr size_t count_width = 15;
 constexpr int64_t most_calls = 999'999'999'999'999;
 constexpr std::string_view last_column = "calls\n";
 
-/// The most that the tuner reads.
-
 using Buffer = std::array<char, 8192>;
 
 class OpenFile {

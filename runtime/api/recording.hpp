@@ -10,6 +10,7 @@
 
 namespace autotune {
 
+/// The most that the tuner reads.
 inline constexpr int most_workload_bytes = 4 << 20;
 
 /// A workload file with a row for each problem, to which any number of processes add their calls. Counts have a fixed

@@ -10,9 +10,6 @@ db::Key to_key(const Problem& problem, const DeviceFacts& device);
 Problem problem_of(const db::Key& key);
 DeviceFacts facts_of(const db::Gpu& gpu);
 
-/// In a race's `search`, if only some templates or values took part.
-inline constexpr std::string_view narrowed_mark = " narrowed=1";
-
 /// Enough to tell which stored GPU the device is, and without its other facts.
 inline db::Gpu identity_of(const DeviceFacts& device) { return {device.name, device.architecture, device.sm_count}; }
 

@@ -15,6 +15,9 @@ constexpr size_t most_remedies = 3;
 constexpr double distance_to_other_gpu = 0.5;
 /// One size doubled, so every size of a ladder has a rung this close.
 constexpr double close_distance = 1;
+/// A close winner has beaten the defaults in a measurement. But it may suit a shape badly that lies just past the edge
+/// of its tiles, or have won a narrowed search, so a far better forecast still counts.
+constexpr double doubt_of_beaten_defaults = 1.15;
 
 constexpr size_t climbers = 3;
 constexpr int most_steps = 4;
@@ -96,32 +99,17 @@ Shortlist::Shortlist(const Operation& operation, Problem problem, const DeviceFa
       templates_(operation.templates(problem_, device)),
       is_corrected_(operation.corrections().know(device)) {}
 
-// A close winner has beaten the defaults in a measurement, which no forecast overrules. Others compete with them.
 std::vector<Guess> Shortlist::guesses(const Filter& can_run) const {
   std::vector<Guess> all = neighbours();
-  std::vector<Guess> others = defaults();
-  if (std::ranges::any_of(all, [&](const Guess& guess) { return guess.beats_defaults && can_run(guess); })) {
-    climb(all, can_run);
-    const Seconds best = std::ranges::find_if(all, can_run)->score();
-    for (Guess& guess : others) guess.doubt = std::max(1.0, least_gain * best / others[0].forecast);
-    std::ranges::move(others, std::back_inserter(all));
-  } else {
-    std::ranges::move(others, std::back_inserter(all));
-    climb(all, can_run);
-  }
-  return all;
-}
-
-/// The fastest first.
-std::vector<Guess> Shortlist::defaults() const {
-  std::vector<Guess> all;
+  const bool has_close = std::ranges::any_of(all, [&](const Guess& guess) { return guess.is_close && can_run(guess); });
   for (const auto& source : templates_) {
     if (source->why_unfit()) continue;
     for (Config& config : source->defaults()) {
-      if (!source->why_refused(config)) all.push_back(guess(*source, std::move(config), nullptr));
+      if (source->why_refused(config)) continue;
+      all.emplace_back(guess(*source, std::move(config), nullptr)).doubt = has_close ? doubt_of_beaten_defaults : 1;
     }
   }
-  std::ranges::stable_sort(all, {}, &Guess::forecast);
+  climb(all, can_run);
   return all;
 }
 
@@ -178,7 +166,7 @@ std::vector<Guess> Shortlist::neighbours() const {
     const std::optional<double> surprise = closeness > 0.05 ? surprise_of(*stored) : std::nullopt;
     if (surprise) evidence.push_back({guesses.size() - 1, closeness, std::log(*surprise)});
     made.doubt = 1 - trust.favour * closeness;
-    made.beats_defaults = apart <= close_distance && stored->winner.search.find(narrowed_mark) == std::string::npos;
+    made.is_close = apart <= close_distance;
     if (guesses.size() == most_neighbours) break;
   }
   apply_evidence(evidence, guesses);

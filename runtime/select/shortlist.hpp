@@ -11,8 +11,8 @@ struct Guess {
   Config config;
   const StoredWinner* origin = nullptr;  // Null for a default.
   Seconds forecast{};
-  double doubt = 1;             // What its forecast is multiplied by, so that the better known goes first.
-  bool beats_defaults = false;  // Its origin is close, and won a search that they took part in.
+  double doubt = 1;       // What its forecast is multiplied by, so that the better known goes first.
+  bool is_close = false;  // Whether its origin is.
 
   [[nodiscard]] Seconds score() const { return forecast * doubt; }
 };
@@ -24,13 +24,13 @@ class Shortlist {
   /// Its arguments must outlive it, and it must outlive its guesses.
   Shortlist(const Operation& operation, Problem problem, const DeviceFacts& device, const Winners& winners);
 
-  /// All are valid. Some are improved on a step at a time, but only from and through those that `can_run`.
+  /// The best first. All are valid. Some are improved on a step at a time, but only from and through those that
+  /// `can_run`.
   [[nodiscard]] std::vector<Guess> guesses(const Filter& can_run) const;
 
  private:
   [[nodiscard]] Guess guess(const Template& source, Config config, const StoredWinner* origin) const;
   [[nodiscard]] std::vector<Guess> neighbours() const;
-  [[nodiscard]] std::vector<Guess> defaults() const;
   void climb(std::vector<Guess>& all, const Filter& can_run) const;
   [[nodiscard]] std::optional<double> surprise_of(const StoredWinner& stored) const;
   [[nodiscard]] std::optional<Guess> step_from(const Guess& start, const Filter& can_run) const;

@@ -116,6 +116,21 @@ TEST_F(Packs, OfAWorkloadRunWhatACompilerWould) {
   EXPECT_THAT(messages_, IsEmpty());
 }
 
+TEST_F(Packs, OfAWorkloadKeepEveryShippedWinnerThatHasASay) {
+  std::string rows = "dtype,m,n,k\n";
+  for (int m = 3; m < 3000; m *= 2) rows += "bf16," + std::to_string(m) + ",1000,3000\n";
+  write_file(folder_ / "w.csv", rows);
+  std::optional<Variable> shipped(std::in_place, "AUTOTUNE_SHIPPED", built_file("../lib/autotune"));
+  pack("--workload w.csv --gpu 'Stand-in H100'");
+  const Library compiling = open(folder_ / "t.db");
+  shipped.reset();
+  const Library packed = open_without_nvrtc();
+  for (int m = 3; m < 3000; m *= 2) {
+    const char* config = packed.select(call(m, 1000, 3000)).config;
+    EXPECT_STREQ(config, compiling.select(call(m, 1000, 3000)).config) << m;
+  }
+}
+
 TEST_F(Packs, NeedNoRightToWriteAndLeaveNoFile) {
   pack();
   ASSERT_EQ(run(folder_, "mkdir home && cp t.db pack.db home && chmod -R a=rX home && chmod a+rx .").status, 0);

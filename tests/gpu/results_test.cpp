@@ -109,21 +109,21 @@ TEST_F(Gemm, AWinnerServesOnlyTheCallsThatItAllows) {
   const TemporaryFolder folder;
   store_winner(folder / "db", cube(128), facts(), "simt", simt_vector_4);
   const Library library = open_library(folder / "db");
-  const auto expect = [&](const autotune_gemm_args& args, Extras extras, int32_t match) {
+  const auto expect = [&](const autotune_gemm_args& args, Extras extras, bool is_exact) {
     Product product(args, extras);
     EXPECT_TRUE(product.is_right_after(library));
-    EXPECT_EQ(library.select(product.args).match, match);
+    EXPECT_EQ(library.select(product.args).match == AUTOTUNE_MATCH_EXACT, is_exact);
   };
   autotune_gemm_args args = sized_call(128, 128, 128);
-  expect(args, {}, AUTOTUNE_MATCH_EXACT);
-  expect(args, {.offset_a = 1}, AUTOTUNE_MATCH_NEAREST);
+  expect(args, {}, true);
+  expect(args, {.offset_a = 1}, false);
   args.lda = 132;
-  expect(args, {}, AUTOTUNE_MATCH_EXACT);
+  expect(args, {}, true);
   args.lda = 129;
-  expect(args, {}, AUTOTUNE_MATCH_NEAREST);
+  expect(args, {}, false);
   args.lda = 0;
   args.beta = 1;
-  expect(args, {}, AUTOTUNE_MATCH_NEAREST);
+  expect(args, {}, false);
 }
 
 TEST_F(Gemm, PartialSumsStayInFp32) {

@@ -50,7 +50,7 @@ TEST_F(Selection, WinnersComeFirstInTheOrderOfTheirDatabases) {
   EXPECT_EQ(to_text(found[0].config), "block_x=64 block_y=1");
   EXPECT_EQ(found[0].source->database, folder_ / "first");
   EXPECT_EQ(found[1].match, Match::Exact);
-  EXPECT_EQ(found[2].match, Match::Nearest);
+  EXPECT_EQ(found[2].match, Match::Default);
 }
 
 TEST_F(Selection, AnyDifferenceInTheKeyIsNoExactMatch) {
@@ -95,12 +95,10 @@ TEST_F(Selection, WinnersTunedOnASlowGpuStillComeBeforeTheDefaults) {
   EXPECT_EQ(choices(problem, hopper_)[0].match, Match::Nearest);
 }
 
-TEST_F(Selection, ACloseWinnerComesBeforeTheDefaultsWhateverItsForecast) {
+TEST_F(Selection, ACloseWinnerGivesWayToAFarFasterDefault) {
   gemm::Gemm problem = cube(2048, ElementType::BF16);
   store_winner(folder_ / "first", problem, hopper_, "direct", "block_x=64 block_y=1");
-  problem.shape.m = 4000;
-  EXPECT_EQ(choices(problem, hopper_)[0].match, Match::Nearest);
-  problem.shape.m = 4200;
+  problem.shape.m = 2040;
   EXPECT_EQ(choices(problem, hopper_)[0].match, Match::Default);
 }
 

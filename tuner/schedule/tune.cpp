@@ -16,7 +16,6 @@ std::string describe_search(const SearchOptions& options, const Templates& templ
   std::string text =
       fmt::format("strategy={} trials={} seed={} cache={}", options.strategy,
                   options.trials ? std::to_string(*options.trials) : "default", options.seed, name_of(options.cache));
-  if (!options.narrowing.is_empty()) text += narrowed_mark;
   for (const std::string& name : options.narrowing.templates) text += " template=" + name;
   for (const auto& [name, values] : options.narrowing.parameters) {
     for (const Value& value : values) text += fmt::format(" {}={}", name, to_text(value));

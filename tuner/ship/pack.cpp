@@ -19,6 +19,9 @@ bool serves(const db::Key& key, const DeviceFacts& device, const Winners& winner
   return key.gpu.is(own.gpu) || (key.gpu.architecture == device.architecture && winners.exact(own).empty());
 }
 
+/// As a filter, it leaves every guess as it is.
+bool never(const Guess& /*guess*/) { return false; }
+
 class Chooser {
  public:
   Chooser(const Operation& operation, const Winners& winners) : operation_(operation), winners_(winners) {}
@@ -38,7 +41,7 @@ class Chooser {
   /// only from near it, so a default is needed as well.
   void add_sample(const Problem& problem, const DeviceFacts& device) {
     const Shortlist shortlist(operation_, problem, device, winners_);
-    const std::vector<Guess> guesses = shortlist.guesses([](const Guess& /*guess*/) { return false; });
+    const std::vector<Guess> guesses = shortlist.guesses(never);
     std::vector<Guess> defaults;
     std::ranges::copy_if(guesses, std::back_inserter(defaults),
                          [](const Guess& guess) { return guess.origin == nullptr; });
@@ -48,7 +51,7 @@ class Chooser {
 
   void add_default_without_scratch(const Problem& problem, const DeviceFacts& device) {
     const Shortlist shortlist(operation_, problem, device, winners_);
-    std::vector<Guess> guesses = shortlist.guesses([](const Guess& /*guess*/) { return false; });
+    std::vector<Guess> guesses = shortlist.guesses(never);
     std::erase_if(guesses, [](const Guess& guess) {
       return guess.origin != nullptr || guess.source->plan(guess.config).scratch_bytes > 0;
     });
@@ -80,12 +83,17 @@ class Chooser {
 }  // namespace
 
 size_t add_winners(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners) {
-  // A workload needs its own winners, and those that its other problems borrow from.
+  // A workload needs its own winners, and for its other problems every neighbour that has a say in the choice.
   std::set<const StoredWinner*> needed;
   for (const DeviceFacts& device : order.devices) {
     for (const Problem& problem : order.workload) {
       const auto choice = first_choice(operation, problem, device, winners);
-      if (choice) needed.insert(choice->source);
+      if (choice && choice->match < Match::Nearest) needed.insert(choice->source);
+      if (choice && choice->match < Match::Nearest && choice->plan.scratch_bytes == 0) continue;
+      for (const Problem& form : operation.forms(problem)) {
+        const Shortlist shortlist(operation, form, device, winners);
+        for (const Guess& guess : shortlist.guesses(never)) needed.insert(guess.origin);
+      }
     }
   }
   size_t invalid = 0;
@@ -114,7 +122,8 @@ std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& 
         chooser.add_first_choice(problem, device, scratch_bytes);
     }
     for (const StoredWinner& stored : packed.all()) {
-      if (serves(stored.winner.key, device, packed)) chooser.add_first_choice(problem_of(stored.winner.key), device);
+      if (order.workload.empty() && serves(stored.winner.key, device, packed))
+        chooser.add_first_choice(problem_of(stored.winner.key), device);
     }
     for (const Problem& problem : samples.for_speed) {
       if (order.wants(problem)) chooser.add_sample(problem, device);
