@@ -1,0 +1,51 @@
+// A subset of Python's expressions, with checked 64-bit integers.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace autotune::expression {
+
+struct Datum;
+using List = std::shared_ptr<const std::vector<Datum>>;
+using Text = std::shared_ptr<const std::string>;
+
+/// True and False are the integers 1 and 0.
+struct Datum : std::variant<int64_t, double, Text, List> {
+  using variant::variant;
+};
+
+bool is_true(const Datum& datum);
+
+/// As Python prints it.
+std::string to_text(const Datum& datum);
+
+struct Name {
+  std::string text;
+  /// A parameter's values, over which `min(name)` and `max(name)` range. Empty for any other name.
+  std::vector<Datum> domain;
+};
+
+/// Failures are BadInput, and give the cause alone: the caller knows the place. Safe for threads, and cheap to copy.
+class Expression {
+ public:
+  Expression(std::string_view text, std::span<const Name> names);
+
+  /// With a value for each of the names. Only those in `uses` are read.
+  [[nodiscard]] Datum evaluate(std::span<const Datum> values) const;
+
+  /// The indices of the names whose values it reads, in rising order.
+  [[nodiscard]] const std::vector<size_t>& uses() const;
+
+ private:
+  struct Tree;
+
+  std::shared_ptr<const Tree> tree_;
+};
+
+}  // namespace autotune::expression
