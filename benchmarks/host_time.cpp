@@ -1,4 +1,5 @@
-// The library's time on the host. With --first it times a process's first call, and otherwise warm ones.
+// The library's time on the host. With --first M it times a process's first call, with --kernel transpose.toml warm
+// launches of that example, and otherwise warm products.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "launch/capture.hpp"
 #include "launch/device.hpp"
 #include "launch/prepared_plan.hpp"
+#include "manifest/operation.hpp"
 #include "process/channel.hpp"
 
 namespace autotune {
@@ -143,6 +145,41 @@ void time_warm_calls(const Bench& bench) {
   }
 }
 
+void time_warm_launches(const Bench& bench, const std::string& path) {
+  const Library library;
+  const UserKernel kernel = library.load(path);
+  CUstream stream = bench.stream.get();
+  const std::array<int64_t, 2> sizes{256, 256};
+  std::array<uint64_t, 2> buffers{bench.memory.get(), bench.memory.get() + (1 << 26)};
+  const std::array<void*, 2> args{buffers.data(), &buffers[1]};
+
+  const manifest::KernelOperation operation{manifest::Files(path)};
+  const Templates templates = operation.templates(operation.problem(sizes), read_facts(device_at(0)));
+  const Plan plan = templates[0]->plan(parse_settings(kernel.select({sizes[0], sizes[1]}, stream).config));
+  const Compiler compiler(read_environment().compiler);
+  Loader loader(std::bind_front(&Compiler::cubin, &compiler));
+  const PreparedPlan prepared(plan, loader, device_at(0));
+  const PreparedPlan::Step& step = prepared.steps().at(0);
+  Arguments::Bound bound;
+  step.arguments.bind(buffers, 0, bound);
+  CUfunction function = nullptr;
+  check(driver().cuKernelGetFunction(&function, step.kernel), "find the function");
+  const auto launch_kernel = driver().library.function<decltype(cuLaunchKernel)>("cuLaunchKernel");
+  const CUlaunchConfig config = step.geometry.on(stream);
+
+  const std::vector<double> times = bench.time(
+      {[&] {
+         detail::check(autotune_launch(kernel.handle(), sizes.data(), sizes.size(), args.data(), args.size(), stream));
+       },
+       [&] {
+         check(launch_kernel(function, config.gridDimX, config.gridDimY, config.gridDimZ, config.blockDimX,
+                             config.blockDimY, config.blockDimZ, config.sharedMemBytes, stream, bound.pointers.data(),
+                             nullptr),
+               "launch");
+       }});
+  fmt::print("autotune_launch {:.2f} us, cuLaunchKernel {:.2f} us\n", times[0], times[1]);
+}
+
 }  // namespace
 }  // namespace autotune
 
@@ -152,6 +189,8 @@ int main(int count, char** words) try {
   const Bench bench;
   if (count == 3 && words[1] == std::string_view("--first")) {
     time_first_call(bench, std::stoi(words[2]));
+  } else if (count == 3 && words[1] == std::string_view("--kernel")) {
+    time_warm_launches(bench, words[2]);
   } else {
     time_warm_calls(bench);
   }

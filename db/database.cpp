@@ -7,13 +7,16 @@
 namespace autotune::db {
 namespace {
 
-constexpr std::string_view select_winners =
-    "SELECT gpu, architecture, sm_count, facts, operation, variant, sizes, race_id,"
-    " template, config, plan_hash, compiler, winners.seconds, winners.spread, winners.error, winners.samples,"
-    " cache, partial, margin, ties, noisy, finished_at, (SELECT search FROM races WHERE id = race_id),"
-    " benchmarks.seconds, benchmarks.spread, benchmarks.error, benchmarks.samples,"
-    " baseline, baseline_seconds, baseline_spread, baseline_error, baseline_samples"
-    " FROM winners LEFT JOIN benchmarks USING (race_id)";
+std::string select_winners(int64_t version) {
+  return std::string(
+             "SELECT gpu, architecture, sm_count, facts, operation, variant, sizes, race_id,"
+             " template, config, plan_hash, compiler, winners.seconds, winners.spread, winners.error, winners.samples,"
+             " cache, partial, margin, ties, noisy, finished_at, (SELECT search FROM races WHERE id = race_id), ") +
+         (version < first_version_with_users_kernels ? "''," : "(SELECT confined FROM races WHERE id = race_id),") +
+         " benchmarks.seconds, benchmarks.spread, benchmarks.error, benchmarks.samples,"
+         " baseline, baseline_seconds, baseline_spread, baseline_error, baseline_samples"
+         " FROM winners LEFT JOIN benchmarks USING (race_id)";
+}
 
 // Braces evaluate from left to right, which is the order of the columns.
 Candidate read_candidate(Statement& row) { return {row.text(), row.text(), row.text(), row.text()}; }
@@ -39,6 +42,7 @@ Winner read_winner(Statement& row) {
                 .lead = {row.optional_real(), row.integer(), row.integer() != 0},
                 .finished_at = row.text(),
                 .search = row.text(),
+                .confined = row.text(),
                 .benchmark = std::nullopt};
   if (const auto timing = read_optional_timing(row))
     winner.benchmark = {*timing, row.text(), read_optional_timing(row)};
@@ -110,7 +114,7 @@ Database Database::upgraded() const {
 std::vector<Winner> Database::winners() const {
   std::vector<Winner> winners;
   if (version_ == 0) return winners;
-  Statement rows = connection_.query(std::string(select_winners) + " ORDER BY problem_id");
+  Statement rows = connection_.query(select_winners(version_) + " ORDER BY problem_id");
   while (rows.step()) winners.push_back(read_winner(rows));
   return winners;
 }
@@ -118,7 +122,7 @@ std::vector<Winner> Database::winners() const {
 std::optional<Winner> Database::winner(const Key& key) const {
   const int64_t problem = find_problem(key);
   if (problem == 0) return std::nullopt;
-  Statement row = connection_.query(std::string(select_winners) + " WHERE problem_id = ?", problem);
+  Statement row = connection_.query(select_winners(version_) + " WHERE problem_id = ?", problem);
   return row.step() ? std::optional(read_winner(row)) : std::nullopt;
 }
 
@@ -137,11 +141,11 @@ std::vector<Trial> Database::trials(const Key& key) const {
   if (problem == 0) return trials;
   Statement rows = connection_.query(
       "SELECT template, config, plan_hash, compiler, cache, status, seconds, spread, error, samples, message,"
-      " registers, spill_bytes, shared_bytes, search FROM trials WHERE problem_id = ? ORDER BY id",
+      " registers, spill_bytes, shared_bytes, search, stored_at FROM trials WHERE problem_id = ? ORDER BY id",
       problem);
   while (rows.step()) {
     trials.push_back({read_candidate(rows), rows.text(), rows.text(), read_optional_timing(rows), rows.text(),
-                      rows.integer(), rows.integer(), rows.integer(), rows.text()});
+                      rows.integer(), rows.integer(), rows.integer(), rows.text(), rows.text()});
   }
   return trials;
 }
@@ -188,13 +192,13 @@ int64_t Database::add_race(const Key& key, const Race& race) {
     // A clock that runs behind the one that stored the last race must not make this race the older.
     connection_
         .query(
-            "INSERT INTO races (problem_id, search, cache, partial, margin, ties, noisy, finished_at)"
-            " SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7,"
+            "INSERT INTO races (problem_id, search, cache, partial, margin, ties, noisy, confined, finished_at)"
+            " SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8,"
             " max(strftime('%Y-%m-%dT%H:%M:%fZ', 'now'),"
             "     ifnull(strftime('%Y-%m-%dT%H:%M:%fZ', max(finished_at), '+0.001 seconds'), ''))"
             " FROM races WHERE problem_id = ?1",
             find_or_add_problem(key), race.search, race.cache, int64_t{race.partial}, race.lead.margin, race.lead.ties,
-            int64_t{race.lead.noisy})
+            int64_t{race.lead.noisy}, race.confined)
         .step();
     race_id = connection_.integer("SELECT last_insert_rowid()");
     int64_t place = 0;

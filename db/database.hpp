@@ -77,6 +77,11 @@ class Database {
   [[nodiscard]] std::vector<std::string> kernel_ids() const;
   [[nodiscard]] std::optional<PackedKernel> kernel(const std::string& id) const;
 
+  /// The users' kernels in a pack, and the files of one, in the order in which they were added.
+  [[nodiscard]] std::vector<std::string> packed_operations() const;
+  [[nodiscard]] std::vector<PackedSource> sources(const std::string& operation) const;
+  void add_source(const std::string& operation, const PackedSource& file);
+
   /// As a race of its own, with its time and benchmark but without its runners-up.
   void add_winner(const Winner& winner);
   void make_pack(const PackLabel& label, std::span<const PackedKernel> kernels);

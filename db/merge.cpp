@@ -48,7 +48,7 @@ JOIN problem_ids AS ids ON ids.theirs = race.problem_id
 WHERE (SELECT with_history FROM scope) OR race.id IN (SELECT race_id FROM other.winners);
 
 INSERT OR IGNORE INTO main.races
-SELECT ours, race_ids.problem_id, search, cache, partial, margin, ties, noisy, finished_at
+SELECT ours, race_ids.problem_id, search, cache, partial, margin, ties, noisy, finished_at, confined
 FROM race_ids JOIN other.races ON id = theirs;
 
 INSERT OR IGNORE INTO main.finalists

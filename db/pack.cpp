@@ -53,9 +53,31 @@ std::optional<PackedKernel> Database::kernel(const std::string& id) const {
   return PackedKernel{id, row.text(), row.text(), row.text(), inflated(row.text(), bytes)};
 }
 
+std::vector<std::string> Database::packed_operations() const {
+  std::vector<std::string> names;
+  if (version_ < first_version_with_users_kernels) return names;
+  for (Statement rows = connection_.query("SELECT DISTINCT operation FROM sources ORDER BY operation"); rows.step();)
+    names.push_back(rows.text());
+  return names;
+}
+
+std::vector<PackedSource> Database::sources(const std::string& operation) const {
+  std::vector<PackedSource> files;
+  Statement rows = connection_.query("SELECT name, text FROM sources WHERE operation = ? ORDER BY place", operation);
+  while (rows.step()) files.push_back({rows.text(), rows.text()});
+  return files;
+}
+
+void Database::add_source(const std::string& operation, const PackedSource& file) {
+  connection_
+      .query("INSERT INTO sources SELECT ?1, count(*), ?2, ?3 FROM sources WHERE operation = ?1", operation, file.name,
+             file.text)
+      .step();
+}
+
 void Database::add_winner(const Winner& winner) {
-  const int64_t race =
-      add_race(winner.key, {winner.search, winner.cache, winner.partial, {winner.finalist}, winner.lead});
+  const int64_t race = add_race(
+      winner.key, {winner.search, winner.cache, winner.partial, {winner.finalist}, winner.lead, winner.confined});
   connection_.query("UPDATE races SET finished_at = ? WHERE id = ?", winner.finished_at, race).step();
   if (winner.benchmark) add_benchmark(race, *winner.benchmark);
 }

@@ -59,7 +59,8 @@ struct Trial {
   int64_t registers = 0;
   int64_t spill_bytes = 0;
   int64_t shared_bytes = 0;
-  std::string search;  // A hash of its run's `Race::search`.
+  std::string search;     // A hash of its run's `Race::search`.
+  std::string stored_at;  // The database sets it.
 };
 
 struct Finalist {
@@ -80,6 +81,7 @@ struct Race {
   bool partial = false;
   std::vector<Finalist> finalists;  // The winner first.
   Lead lead;
+  std::string confined;  // Why the winner may serve no other shape. Empty if it may.
 };
 
 /// A race's winner measured afresh through the library, beside the baseline if there is one.
@@ -98,6 +100,7 @@ struct Winner {
   Lead lead;
   std::string finished_at;
   std::string search;
+  std::string confined;
   std::optional<Benchmark> benchmark;
 
   /// The benchmark, or without one the race's timing alone.
@@ -108,6 +111,11 @@ struct Winner {
 struct PackLabel {
   std::string compiler;
   std::string sources;
+};
+
+struct PackedSource {
+  std::string name;
+  std::string text;
 };
 
 struct PackedKernel {

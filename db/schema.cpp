@@ -141,8 +141,19 @@ CREATE TABLE kernels (
   cubin BLOB NOT NULL);
 )sql";
 
+constexpr const char* users_kernels = R"sql(
+ALTER TABLE races ADD COLUMN confined TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE sources (     -- In a pack: the manifest of each user's kernel, and then the files that it names.
+  operation TEXT NOT NULL,
+  place INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  text TEXT NOT NULL,
+  PRIMARY KEY (operation, place));
+)sql";
+
 /// The nth takes a file from version n to the next. A released one never changes.
-constexpr std::array<const char*, format_version> migrations{first_tables, packs_and_views};
+constexpr std::array<const char*, format_version> migrations{first_tables, packs_and_views, users_kernels};
 
 }  // namespace
 

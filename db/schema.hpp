@@ -6,7 +6,8 @@ namespace autotune::db {
 
 /// "ATUN", in the file's header.
 inline constexpr int64_t application_id = 0x4154554e;
-inline constexpr int64_t format_version = 2;
+inline constexpr int64_t format_version = 3;
+inline constexpr int64_t first_version_with_users_kernels = 3;
 
 /// 0 for an empty file. Throws if the file is not ours, or from a newer release.
 int64_t version_of(const Connection& connection);

@@ -12,5 +12,5 @@ set_source_files_properties(${embedded} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(autotune_templates STATIC ${sources} ${embedded})
 target_include_directories(autotune_templates PUBLIC .)
-target_include_directories(autotune_templates SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(autotune_templates PUBLIC fmt::fmt PRIVATE autotune_warnings)
+target_include_directories(autotune_templates SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${TOML_INCLUDE_DIR})
+target_link_libraries(autotune_templates PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json autotune_warnings)

@@ -43,6 +43,9 @@ endforeach()
 add_library(sgemm_adapter MODULE blas/sgemm.cpp)
 target_link_libraries(sgemm_adapter PRIVATE autotune_runtime autotune autotune_warnings)
 add_dependencies(gpu_tests faulty_worker example_gemm sgemm_adapter)
+if(TARGET example_transpose)
+  add_dependencies(gpu_tests example_transpose)
+endif()
 
 add_test(NAME Install.ServesAnOutsideProjectAfterBeingMoved
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})

@@ -7,11 +7,27 @@
 
 #include "api/dispatcher.hpp"
 #include "api/gemm_call.hpp"
+#include "api/kernel_call.hpp"
 #include "core/failure.hpp"
 
-struct autotune_library : autotune::Dispatcher {  // NOLINT(readability-identifier-naming): the C header names it
-  using Dispatcher::Dispatcher;
+// NOLINTBEGIN(readability-identifier-naming): the C header names them
+struct autotune_user_kernel {
+  autotune_user_kernel(autotune::Dispatcher& its_dispatcher, autotune::manifest::Files files)
+      : dispatcher(its_dispatcher), operation(std::move(files)), signature(operation.manifest()) {}
+
+  autotune::Dispatcher& dispatcher;
+  autotune::manifest::KernelOperation operation;
+  autotune::Signature signature;
 };
+
+struct autotune_library : autotune::Dispatcher {
+  using Dispatcher::Dispatcher;
+
+  std::mutex kernels_mutex;
+  /// By name and edition, so that loading one again and again costs no memory.
+  std::map<std::string, std::unique_ptr<autotune_user_kernel>> kernels;
+};
+// NOLINTEND(readability-identifier-naming)
 
 namespace autotune {
 namespace {
@@ -106,6 +122,16 @@ Workspace workspace_of(const autotune_gemm_args& args) {
           static_cast<int64_t>(std::min<size_t>(args.workspace_bytes, std::numeric_limits<int64_t>::max()))};
 }
 
+void describe(const Route& route, autotune_selection& selection) {
+  selection.match = static_cast<int32_t>(route.match);
+  selection.workspace_bytes = static_cast<size_t>(route.plan.scratch_bytes());
+  selection.template_name = route.template_name;
+  selection.config = route.config;
+  if (route.source == nullptr) return;
+  selection.database = route.source->database.c_str();
+  selection.race = route.source->winner.race_id;
+}
+
 Limits limits_of(const autotune_options& options) {
   if (options.max_sms < 0)
     refuse_input(fmt::format("max_sms is {}; it must be positive, or 0 for all", options.max_sms));
@@ -166,6 +192,10 @@ autotune_status autotune_selection_init(autotune_selection* selection, size_t si
   return autotune::initialise(selection, size, "selection", AUTOTUNE_SELECTION_INIT);
 }
 
+autotune_status autotune_signature_init(autotune_signature* signature, size_t size) {
+  return autotune::initialise(signature, size, "signature", AUTOTUNE_SIGNATURE_INIT);
+}
+
 autotune_status autotune_open(const autotune_options* options, autotune_handle* library) {
   using namespace autotune;
   return guarded([&] {
@@ -203,15 +233,48 @@ autotune_status autotune_gemm_select(autotune_handle library, const autotune_gem
     sized(selection, "selection") = AUTOTUNE_SELECTION_INIT;
     const GemmCall call = read_call(sized(args, "args"), Pointers::MayBeNull);
     if (call.is_empty()) return;
-    const auto route = dispatcher.select(GemmRequest(call.problem), workspace_of(*args), stream);
-    selection->match = static_cast<int32_t>(route->match);
-    selection->workspace_bytes = static_cast<size_t>(route->plan.scratch_bytes());
-    selection->template_name = route->template_name;
-    selection->config = route->config;
-    if (route->source == nullptr) return;
-    selection->database = route->source->database.c_str();
-    selection->race = route->source->winner.race_id;
+    describe(*dispatcher.select(GemmRequest(call.problem), workspace_of(*args), stream), *selection);
   });
+}
+
+autotune_status autotune_kernel_load(autotune_handle library, const char* manifest_or_packed_name,
+                                     autotune_kernel* kernel) {
+  using namespace autotune;
+  return guarded([&] {
+    not_null(kernel, "kernel") = nullptr;
+    Dispatcher& dispatcher = not_null(library, "library");
+    auto loaded = std::make_unique<autotune_user_kernel>(
+        dispatcher, find_manifest(&not_null(manifest_or_packed_name, "manifest_or_packed_name"), dispatcher.packs()));
+    const std::string key = loaded->operation.manifest().name + " " + loaded->operation.manifest().edition;
+    const std::lock_guard lock(library->kernels_mutex);
+    *kernel = library->kernels.try_emplace(key, std::move(loaded)).first->second.get();
+  });
+}
+
+autotune_status autotune_launch(autotune_kernel kernel, const int64_t* sizes, size_t size_count, void* const* args,
+                                size_t arg_count, autotune_stream stream) {
+  using namespace autotune;
+  return guarded([&] {
+    const KernelRequest request(not_null(kernel, "kernel").operation, sizes, size_count);
+    Signature::Bound slots;
+    kernel->signature.read(args, arg_count, request.has_empty_size(), slots);
+    kernel->dispatcher.launch(request, slots, {}, stream);
+  });
+}
+
+autotune_status autotune_kernel_select(autotune_kernel kernel, const int64_t* sizes, size_t size_count,
+                                       autotune_stream stream, autotune_selection* selection) {
+  using namespace autotune;
+  return guarded([&] {
+    sized(selection, "selection") = AUTOTUNE_SELECTION_INIT;
+    const KernelRequest request(not_null(kernel, "kernel").operation, sizes, size_count);
+    describe(*kernel->dispatcher.select(request, {}, stream), *selection);
+  });
+}
+
+autotune_status autotune_kernel_signature(autotune_kernel kernel, autotune_signature* signature) {
+  using namespace autotune;
+  return guarded([&] { sized(signature, "signature") = not_null(kernel, "kernel").signature.describe(); });
 }
 
 const char* autotune_last_error() { return autotune::last_error.c_str(); }

@@ -1,10 +1,12 @@
 #include "api/dispatcher.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "core/failure.hpp"
+#include "core/space.hpp"
 #include "launch/capture.hpp"
 #include "launch/device.hpp"
 #include "select/keys.hpp"
@@ -29,12 +31,11 @@ Dispatcher::Dispatcher(const Environment& environment, Limits limits, Log log)
     : log_(std::move(log)),
       limits_(limits),
       logs_selections_(environment.logs_selections),
+      record_path_(environment.record.empty() ? environment.record : absolute(environment.record)),
       winners_(environment.databases, log_),
       supply_(environment.compiler, limits.never_compiles, winners_.packs(),
               std::bind_front(&Dispatcher::warn_once, this)),
-      loader_(std::bind_front(&Supply::cubin, &supply_)) {
-  if (!environment.record.empty()) record_.emplace(environment.record, log_);
-}
+      loader_(std::bind_front(&Supply::cubin, &supply_)) {}
 
 std::shared_ptr<const Route> Dispatcher::select(const Request& request, Workspace workspace, CUstream stream) {
   const StreamContext context(stream);
@@ -57,7 +58,7 @@ void Dispatcher::launch(const Request& request, Slots slots, Workspace workspace
 
 void Dispatcher::save_counts() const {
   // After a fork the counts are the parent's to write, and one of its threads may have held the routes' lock.
-  if (!record_ || !record_->was_used_here()) return;
+  if (recording_process_ != getpid()) return;
   for (const auto& route : routes_.all()) {
     if (route->tally != nullptr) route->tally->save(RecordFile::Wait::Briefly);
   }
@@ -102,14 +103,14 @@ Route Dispatcher::make_route(const Operation& operation, const Problem& problem,
       const bool is_tuned =
           choice->match == Match::Exact || (known.most_blocks && !winners_.exact(to_key(problem, known.whole)).empty());
       const bool is_passing = first_failure && first_failure->cause() == Cause::OutOfMemory;
-      const bool is_recorded = record_ && scratch_limit == any_scratch && !is_tuned && can_be_tuned(problem);
+      const bool is_recorded = records() && scratch_limit == any_scratch && !is_tuned && can_be_tuned(problem);
       return {choice->match,
               keep(choice->template_name),
               keep(to_text(choice->config)),
               choice->source,
               std::move(plan),
               &known.pool,
-              is_recorded ? std::make_unique<Tally>(*record_, problem) : nullptr,
+              is_recorded ? tally_for(operation, problem) : nullptr,
               is_passing};
     } catch (const ContextLost&) {
       throw;
@@ -117,9 +118,26 @@ Route Dispatcher::make_route(const Operation& operation, const Problem& problem,
       if (!first_failure) first_failure = failure;
     }
   }
-  throw first_failure.value_or(Failure(
-      Cause::Compiler, fmt::format("no pack has a kernel for this call on {}, and {}", architecture_name(known.facts),
-                                   supply_.why_not_compiling().value_or("no template serves it"))));
+  throw first_failure ? *first_failure : why_no_route(operation, problem, known.facts, scratch_limit);
+}
+
+Failure Dispatcher::why_no_route(const Operation& operation, const Problem& problem, const DeviceFacts& device,
+                                 int64_t scratch_limit) const {
+  if (!operation.is_built_in()) {
+    if (scratch_limit == 0)
+      return {Cause::OutOfMemory, problem.operation + " needs scratch, and none could be allocated"};
+    require_valid_config(operation.templates(problem, device));
+  }
+  return {Cause::Compiler, fmt::format("no pack has a kernel for this call on {}, and {}", architecture_name(device),
+                                       supply_.why_not_compiling().value_or("no template serves it"))};
+}
+
+std::unique_ptr<Tally> Dispatcher::tally_for(const Operation& operation, const Problem& problem) {
+  const std::filesystem::path path =
+      operation.is_built_in() ? record_path_ : recording_of(record_path_, operation.name());
+  recording_process_ = getpid();
+  const std::lock_guard lock(mutex_);
+  return std::make_unique<Tally>(records_.try_emplace(path, path, log_).first->second, problem);
 }
 
 void Dispatcher::warn_of(const Ranking& ranking, const Choice& choice, const Problem& problem) {

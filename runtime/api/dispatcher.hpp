@@ -41,7 +41,8 @@ class Dispatcher {
   std::shared_ptr<const Route> select(const Request& request, Workspace workspace, CUstream stream);
   void launch(const Request& request, Slots slots, Workspace workspace, CUstream stream);
 
-  [[nodiscard]] bool records() const { return record_.has_value(); }
+  [[nodiscard]] bool records() const { return !record_path_.empty(); }
+  [[nodiscard]] const std::vector<Pack>& packs() const { return winners_.packs(); }
 
   /// What ending it would write to the recording.
   void save_counts() const;
@@ -62,15 +63,20 @@ class Dispatcher {
   Route make_route(const Operation& operation, const Problem& problem, CUdevice device, int64_t scratch_limit);
   void warn_of(const Ranking& ranking, const Choice& choice, const Problem& problem);
   Device& known_device(CUdevice device);
+  std::unique_ptr<Tally> tally_for(const Operation& operation, const Problem& problem);
+  [[nodiscard]] Failure why_no_route(const Operation& operation, const Problem& problem, const DeviceFacts& device,
+                                     int64_t scratch_limit) const;
   const char* keep(const std::string& text);
   void warn_once(const std::string& message);
 
   Log log_;
   Limits limits_;
   bool logs_selections_;
-  std::optional<RecordFile> record_;
+  std::filesystem::path record_path_;
+  std::atomic<pid_t> recording_process_ = 0;  // The last that made a route to count.
 
-  std::mutex mutex_;  // For the next three. A warm call does not take it.
+  std::mutex mutex_;  // For the next four. A warm call does not take it.
+  std::map<std::filesystem::path, RecordFile> records_;
   std::map<CUdevice, Device> devices_;
   std::set<std::string> texts_;
   std::set<std::string> warnings_;

@@ -22,6 +22,13 @@ std::filesystem::path user_folder(const char* xdg_name, const char* below_home) 
   return home.empty() ? home : home / below_home / "autotune";
 }
 
+std::filesystem::path toolkit_folder() {
+  for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const std::string folder = variable(name); !folder.empty()) return folder;
+  }
+  return "/usr/local/cuda";
+}
+
 std::filesystem::path shipped_folder() {
   if (const char* chosen = secure_getenv("AUTOTUNE_SHIPPED")) return chosen;
   // The version's text lies in libautotune, even when this code is part of the program.
@@ -42,10 +49,11 @@ void name_databases(DatabaseList& databases, std::string_view paths, DatabaseLis
 
 Environment read_environment() {
   const std::string log = variable("AUTOTUNE_LOG");
-  Environment environment{.databases = {.shipped = shipped_folder()},
-                          .compiler = {variable("AUTOTUNE_NVRTC"), user_folder("XDG_CACHE_HOME", ".cache")},
-                          .record = variable("AUTOTUNE_RECORD"),
-                          .logs_selections = !log.empty() && log != "0"};
+  Environment environment{
+      .databases = {.shipped = shipped_folder()},
+      .compiler = {variable("AUTOTUNE_NVRTC"), user_folder("XDG_CACHE_HOME", ".cache"), toolkit_folder()},
+      .record = variable("AUTOTUNE_RECORD"),
+      .logs_selections = !log.empty() && log != "0"};
   DatabaseList& databases = environment.databases;
   name_databases(databases, variable("AUTOTUNE_DB"), DatabaseList::Origin::Environment);
   if (databases.paths.empty()) {

@@ -99,11 +99,14 @@ std::optional<StoredCount> find_count(const OpenFile& file, std::string_view row
 
 }  // namespace
 
+std::filesystem::path recording_of(const std::filesystem::path& path, std::string_view kernel) {
+  return path.parent_path() / fmt::format("{}.{}{}", path.stem().string(), kernel, path.extension().string());
+}
+
 RecordFile::RecordFile(const std::filesystem::path& path, Log warn) : path_(absolute(path)), warn_(std::move(warn)) {}
 
 bool RecordFile::add(std::string_view header, std::string_view row, int64_t calls, Wait wait,
                      std::atomic<off_t>& place) const {
-  last_process_ = getpid();
   const OpenFile file(path_);
   if (file.size() < 0) return complain("it cannot be opened for writing"), true;
   if (!file.lock(is_held_up_ ? Wait::No : wait)) {
@@ -135,8 +138,6 @@ bool RecordFile::add(std::string_view header, std::string_view row, int64_t call
   if (!is_written) complain("a write failed; the disk may be full");
   return true;
 }
-
-bool RecordFile::was_used_here() const { return last_process_ == getpid(); }
 
 void RecordFile::complain(const char* cause) const {
   if (!has_complained_.exchange(true)) warn_(fmt::format("AUTOTUNE_RECORD: {} misses calls: {}", path_, cause));

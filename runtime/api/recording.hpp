@@ -13,6 +13,9 @@ namespace autotune {
 /// The most that the tuner reads.
 inline constexpr int most_workload_bytes = 4 << 20;
 
+/// A user's kernel has other columns than GEMM, and so a file of its own: calls.transpose.csv beside calls.csv.
+std::filesystem::path recording_of(const std::filesystem::path& path, std::string_view kernel);
+
 /// A workload file with a row for each problem, to which any number of processes add their calls. Counts have a fixed
 /// width and are changed in place, so that the file is whole whenever a writer dies.
 class RecordFile {
@@ -25,9 +28,6 @@ class RecordFile {
   /// locked. Allocates only to warn, which it does once.
   bool add(std::string_view header, std::string_view row, int64_t calls, Wait wait, std::atomic<off_t>& place) const;
 
-  /// False in a forked child, until it records calls of its own.
-  [[nodiscard]] bool was_used_here() const;
-
  private:
   void complain(const char* cause) const;
 
@@ -35,7 +35,6 @@ class RecordFile {
   Log warn_;
   mutable std::atomic<bool> has_complained_ = false;
   mutable std::atomic<bool> is_held_up_ = false;  // The last wait was in vain, so no more are made until it is free.
-  mutable std::atomic<pid_t> last_process_ = 0;
 };
 
 /// Counts one problem's calls. They reach the file whenever their number has doubled, and at the end.

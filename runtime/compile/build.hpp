@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "core/text.hpp"
+
 namespace autotune {
 
 struct Resources {
@@ -19,5 +21,16 @@ struct Build {
 
   [[nodiscard]] bool succeeded() const { return !cubin.empty(); }
 };
+
+/// The mangled forms of a kernel's names follow its cubin, where the driver does not read, so that they go wherever
+/// it does: to the cache, the worker and packs.
+inline void append_symbols(std::string& cubin, const std::vector<std::string>& symbols) {
+  if (!symbols.empty()) cubin += '\0';
+  for (const std::string& symbol : symbols) cubin += symbol + ' ';
+}
+
+inline std::vector<std::string> symbols_after(std::string_view cubin) {
+  return split(cubin.substr(cubin.rfind('\0') + 1), " ");
+}
 
 }  // namespace autotune

@@ -12,19 +12,23 @@ namespace autotune {
 
 // A file is a line with a checksum of the kernel's id and the rest of the file, a line of resources, and the cubin.
 
-KernelCache::KernelCache(const std::filesystem::path& root, const std::string& compiler)
-    : folder_(root.empty() ? root : root / compiler) {}
+KernelCache::KernelCache(const std::filesystem::path& root, const std::string& compiler,
+                         std::shared_ptr<const ToolkitHeaders> headers)
+    : folder_(root.empty() ? root : root / compiler), headers_(std::move(headers)) {}
+
+std::string KernelCache::checksum_of(const Kernel& kernel, const std::string& body) const {
+  return hash_text(kernel.id() + (kernel.program->uses_toolkit() && headers_ ? headers_->fingerprint() : "") + body);
+}
 
 std::optional<Build> KernelCache::find(const Kernel& kernel) const {
   if (folder_.empty()) return std::nullopt;
-  const std::string id = kernel.id();
-  std::ifstream file(folder_ / id, std::ios::binary);
+  std::ifstream file(folder_ / kernel.id(), std::ios::binary);
   std::string checksum;
   std::getline(file, checksum);
   std::stringstream rest;
   rest << file.rdbuf();
   const std::string body = rest.str();
-  if (hash_text(id + body) != checksum) return std::nullopt;
+  if (checksum_of(kernel, body) != checksum) return std::nullopt;
 
   Build build;
   rest >> build.resources.registers >> build.resources.spill_bytes >> build.resources.static_shared_bytes;
@@ -47,7 +51,7 @@ void KernelCache::store(const Kernel& kernel, const Build& build) const {
   std::filesystem::create_directories(folder_, error);
   const std::filesystem::path draft = folder_ / fmt::format("{}.{:08x}.tmp", id, std::random_device()());
   std::ofstream file(draft, std::ios::binary);
-  file << hash_text(id + body) << '\n' << body;
+  file << checksum_of(kernel, body) << '\n' << body;
   file.close();
   if (file) std::filesystem::rename(draft, folder_ / id, error);
   if (!file || error) std::filesystem::remove(draft, error);

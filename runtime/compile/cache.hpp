@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "compile/build.hpp"
+#include "compile/toolkit_headers.hpp"
 #include "core/kernel.hpp"
 
 namespace autotune {
@@ -12,8 +13,9 @@ namespace autotune {
 /// shortcut: a damaged file is a miss, and a folder that cannot be written is an empty cache.
 class KernelCache {
  public:
-  /// An empty `root` means no cache.
-  KernelCache(const std::filesystem::path& root, const std::string& compiler);
+  /// An empty `root` means no cache. A build that used the toolkit is found only while its headers are the same.
+  KernelCache(const std::filesystem::path& root, const std::string& compiler,
+              std::shared_ptr<const ToolkitHeaders> headers = nullptr);
 
   [[nodiscard]] std::optional<Build> find(const Kernel& kernel) const;
   /// Only looks for the file, which may yet prove damaged.
@@ -21,7 +23,10 @@ class KernelCache {
   void store(const Kernel& kernel, const Build& build) const;
 
  private:
+  [[nodiscard]] std::string checksum_of(const Kernel& kernel, const std::string& body) const;
+
   std::filesystem::path folder_;
+  std::shared_ptr<const ToolkitHeaders> headers_;
 };
 
 }  // namespace autotune

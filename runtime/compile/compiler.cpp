@@ -12,10 +12,21 @@ const Nvrtc& Compiler::nvrtc() const {
   return *nvrtc_;
 }
 
+std::shared_ptr<const ToolkitHeaders> Compiler::headers() const {
+  const Nvrtc& loaded = nvrtc();
+  const std::lock_guard lock(mutex_);
+  if (!headers_) headers_ = std::make_shared<const ToolkitHeaders>(loaded.path(), settings_.toolkit_folder);
+  return headers_;
+}
+
 Build Compiler::build(const Kernel& kernel) const {
   const KernelCache builds = cache();
   if (auto cached = builds.find(kernel)) return std::move(*cached);
-  Build build = nvrtc().compile(kernel);
+  const bool uses_toolkit = kernel.program->uses_toolkit();
+  const std::vector<std::string> options = uses_toolkit ? headers()->options() : std::vector<std::string>();
+  Build build = nvrtc().compile(kernel, options);
+  if (uses_toolkit && options.empty() && !build.succeeded())
+    build.log += "\nThe CUDA toolkit's headers were not found. If it needs them, set CUDA_HOME.";
   builds.store(kernel, build);
   return build;
 }

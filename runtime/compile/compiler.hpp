@@ -8,8 +8,9 @@
 namespace autotune {
 
 struct CompilerSettings {
-  std::string nvrtc_path;              // Empty: search for it.
-  std::filesystem::path cache_folder;  // Empty: no cache.
+  std::string nvrtc_path;                // Empty: search for it.
+  std::filesystem::path cache_folder;    // Empty: no cache.
+  std::filesystem::path toolkit_folder;  // Where to look for headers, if there are none beside NVRTC.
 };
 
 /// NVRTC in this process, behind the disk cache. It loads on first use, and is safe for threads.
@@ -22,7 +23,7 @@ class Compiler {
 
   [[nodiscard]] bool knows(const std::string& architecture) const { return nvrtc().knows(architecture); }
 
-  [[nodiscard]] KernelCache cache() const { return {settings_.cache_folder, name()}; }
+  [[nodiscard]] KernelCache cache() const { return {settings_.cache_folder, name(), headers()}; }
 
   [[nodiscard]] Build build(const Kernel& kernel) const;
 
@@ -31,10 +32,12 @@ class Compiler {
 
  private:
   const Nvrtc& nvrtc() const;
+  std::shared_ptr<const ToolkitHeaders> headers() const;
 
   CompilerSettings settings_;
   mutable std::mutex mutex_;
   mutable std::optional<Nvrtc> nvrtc_;
+  mutable std::shared_ptr<const ToolkitHeaders> headers_;
 };
 
 }  // namespace autotune

@@ -19,6 +19,8 @@ struct Nvrtc::Api {
   AUTOTUNE_IMPORT(nvrtcGetErrorString);
   AUTOTUNE_IMPORT(nvrtcCreateProgram);
   AUTOTUNE_IMPORT(nvrtcDestroyProgram);
+  AUTOTUNE_IMPORT(nvrtcAddNameExpression);
+  AUTOTUNE_IMPORT(nvrtcGetLoweredName);
   AUTOTUNE_IMPORT(nvrtcCompileProgram);
   AUTOTUNE_IMPORT(nvrtcGetProgramLogSize);
   AUTOTUNE_IMPORT(nvrtcGetProgramLog);
@@ -56,6 +58,12 @@ int64_t reported(std::string_view log, std::string_view label) {
   return parse_integer(log.substr(start, end - start)).value_or(0);
 }
 
+/// The part of ptxas's report that is about one of several kernels.
+std::string_view section_of(std::string_view log, const std::string& symbol) {
+  const size_t start = log.find("Compiling entry function '" + symbol + "'");
+  return start == std::string_view::npos ? log : log.substr(start, log.find("Compiling entry", start + 1) - start);
+}
+
 }  // namespace
 
 Nvrtc::Nvrtc(const std::string& path, std::optional<Version> driver)
@@ -80,7 +88,9 @@ bool Nvrtc::knows(const std::string& architecture) const {
   return std::ranges::count(numbers, parse_integer(split(architecture, "sm_af").at(0))) > 0;
 }
 
-Build Nvrtc::compile(const Kernel& kernel) const {
+std::filesystem::path Nvrtc::path() const { return api_->library.path(); }
+
+Build Nvrtc::compile(const Kernel& kernel, std::span<const std::string> more_options) const {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const SourceFile& file : kernel.program->files()) {
@@ -92,7 +102,10 @@ Build Nvrtc::compile(const Kernel& kernel) const {
                                        texts.data() + 1, names.data() + 1));
   const std::unique_ptr<nvrtcProgram, decltype(api_->nvrtcDestroyProgram)> owner(&program, api_->nvrtcDestroyProgram);
 
-  const std::vector<std::string> options = kernel.options();
+  for (const std::string& name : kernel.names) api_->check(api_->nvrtcAddNameExpression(program, name.c_str()));
+
+  std::vector<std::string> options = kernel.options();
+  options.insert(options.end(), more_options.begin(), more_options.end());
   std::vector<const char*> flags{"--ptxas-options=--verbose"};
   // From 12.9 NVRTC has a cache of its own, for which it would initialise the driver.
   if (version_.major > 12 || version_.minor >= 9) flags.push_back("--no-cache");
@@ -113,7 +126,16 @@ Build Nvrtc::compile(const Kernel& kernel) const {
   api_->check(api_->nvrtcGetCUBINSize(program, &size));
   build.cubin.resize(size);
   api_->check(api_->nvrtcGetCUBIN(program, build.cubin.data()));
-  build.resources = {reported(log, " registers"), reported(log, " bytes spill stores"), reported(log, " bytes smem")};
+  std::vector<std::string> symbols;
+  for (const std::string& name : kernel.names) {
+    const char* symbol = nullptr;
+    api_->check(api_->nvrtcGetLoweredName(program, name.c_str(), &symbol));
+    symbols.emplace_back(symbol);
+  }
+  append_symbols(build.cubin, symbols);
+  const std::string_view report = symbols.empty() ? std::string_view(log) : section_of(log, symbols[0]);
+  build.resources = {reported(report, " registers"), reported(report, " bytes spill stores"),
+                     reported(report, " bytes smem")};
   return build;
 }
 

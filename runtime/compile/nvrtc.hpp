@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "compile/build.hpp"
 #include "core/kernel.hpp"
@@ -15,12 +16,13 @@ class Nvrtc {
 
   [[nodiscard]] Version version() const { return version_; }
   [[nodiscard]] std::string name() const { return "nvrtc-" + version_.text(); }
+  [[nodiscard]] std::filesystem::path path() const;
 
   /// Whether it compiles for an architecture such as sm_90a.
   [[nodiscard]] bool knows(const std::string& architecture) const;
 
   /// Safe for threads. A kernel that does not compile is a build without a cubin.
-  [[nodiscard]] Build compile(const Kernel& kernel) const;
+  [[nodiscard]] Build compile(const Kernel& kernel, std::span<const std::string> more_options = {}) const;
 
  private:
   struct Api;

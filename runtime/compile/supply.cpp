@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <set>
 
 #include "core/failure.hpp"
 #include "core/text.hpp"
 #include "gemm/packing/packing.hpp"
+#include "manifest/read/program.hpp"
 
 namespace autotune {
 namespace {
@@ -18,7 +19,13 @@ std::optional<int64_t> major_of(std::string_view compiler) {
   return pieces.size() == 3 && pieces[0] == "nvrtc" ? parse_integer(pieces[1]) : std::nullopt;
 }
 
-std::string signature_entry() { return "gemm=" + gemm::signature(); }
+/// Of a built-in source, or of how this release compiles GEMM's sources or a user's.
+std::string hash_today(const std::string& name) {
+  if (name == "gemm") return gemm::signature();
+  if (name == "manifests") return manifest::assembly_signature();
+  const auto program = find_built_in_program(name);
+  return program != nullptr ? program->hash() : "";
+}
 
 bool can_load(std::optional<Version> driver, std::string_view compiler) {
   return !driver || major_of(compiler).value_or(0) <= driver->major;
@@ -34,11 +41,16 @@ db::PackedKernel to_packed(const Kernel& kernel, std::string cubin) {
 bool is_whole(const db::PackedKernel& kernel) { return hash_text(kernel.id + kernel.cubin) == kernel.checksum; }
 
 std::string describe_sources(std::span<const Kernel> kernels) {
-  std::map<std::string, std::string> hashes;
-  for (const Kernel& kernel : kernels) hashes[kernel.program->files()[0].name] = kernel.program->hash();
+  std::set<std::string> names;
+  for (const Kernel& kernel : kernels) {
+    if (kernel.names.empty()) names.insert(kernel.program->files()[0].name);
+    names.insert(kernel.names.empty() ? "gemm" : "manifests");
+  }
   std::string text;
-  for (const auto& [name, hash] : hashes) text += fmt::format("{}={} ", name, hash);
-  return text + signature_entry();
+  // A source that has changed is to be named before the templates as a whole are.
+  for (auto name = names.rbegin(); name != names.rend(); ++name)
+    text += fmt::format("{}={} ", *name, hash_today(*name));
+  return text;
 }
 
 std::optional<std::string> why_outdated(const db::PackLabel& label, std::optional<Version> driver) {
@@ -49,9 +61,9 @@ std::optional<std::string> why_outdated(const db::PackLabel& label, std::optiona
   }
   for (const std::string& source : split(label.sources, " ")) {
     const std::string name = source.substr(0, source.find('='));
-    const auto program = find_built_in_program(name);
-    if (source != (program != nullptr ? name + "=" + program->hash() : signature_entry())) {
-      return fmt::format("{} has changed since it was packed; repack it with `autotune db pack`", name);
+    if (source != name + "=" + hash_today(name)) {
+      return fmt::format("{} has changed since it was packed; repack it with `autotune db pack`",
+                         name == "manifests" ? "the way in which users' kernels are compiled" : name);
     }
   }
   return std::nullopt;
@@ -111,7 +123,7 @@ std::optional<std::string> Supply::packed(const std::string& id) const {
   for (const Pack& pack : packs_) {
     if (!std::ranges::binary_search(pack.kernel_ids, id)) continue;
     try {
-      const std::lock_guard lock(pack_mutex_);
+      const std::lock_guard lock(*pack.mutex);
       std::optional<db::PackedKernel> kernel = pack.database->kernel(id);
       if (kernel && is_whole(*kernel)) return std::move(kernel->cubin);
       throw db::Error(pack.database->path().string() + ": a kernel in it is damaged; repack it");

@@ -38,7 +38,6 @@ class Supply {
   Compiler compiler_;
   std::vector<Pack> packs_;  // Those that the driver can load.
 
-  mutable std::mutex pack_mutex_;
   mutable std::once_flag has_sought_compiler_;
   mutable std::optional<std::string> why_not_compiling_;
   mutable std::vector<KernelCache> caches_;  // Without a compiler: those of all that the driver can run.

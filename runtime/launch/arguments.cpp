@@ -5,6 +5,32 @@
 #include "core/failure.hpp"
 
 namespace autotune {
+namespace {
+
+CUtensorMapDataType map_type_of(ElementType type) {
+  switch (type) {
+    case ElementType::F32:
+      return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+    case ElementType::F16:
+      return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
+    case ElementType::BF16:
+      return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
+    case ElementType::F64:
+      return CU_TENSOR_MAP_DATA_TYPE_FLOAT64;
+    case ElementType::I32:
+      return CU_TENSOR_MAP_DATA_TYPE_INT32;
+    case ElementType::U32:
+      return CU_TENSOR_MAP_DATA_TYPE_UINT32;
+    case ElementType::I64:
+      return CU_TENSOR_MAP_DATA_TYPE_INT64;
+    case ElementType::U64:
+      return CU_TENSOR_MAP_DATA_TYPE_UINT64;
+    default:
+      return size_of(type) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT8;
+  }
+}
+
+}  // namespace
 
 Arguments::Arguments(const Launch& launch) {
   size_t bytes = 0;
@@ -30,19 +56,21 @@ void Arguments::add(const Word& word) {
 }
 
 void Arguments::add(const TensorMap& map) {
-  constexpr std::array types{CU_TENSOR_MAP_DATA_TYPE_FLOAT32, CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
-                             CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, CU_TENSOR_MAP_DATA_TYPE_UINT8};
-  const int64_t row_bytes = map.box[0] * size_of(map.type);
-  Map laid_out{.type = map.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : types[static_cast<size_t>(map.type)],
-               .swizzle = row_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
-                          : row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
-                                            : CU_TENSOR_MAP_SWIZZLE_32B,
-               .box = {static_cast<cuuint32_t>(map.box[0]), static_cast<cuuint32_t>(map.box[1]), 1},
+  const int64_t swizzle_bytes = map.swizzle_bytes.value_or(map.box[0] * size_of(map.type));
+  Map laid_out{.type = map.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : map_type_of(map.type),
+               .swizzle = swizzle_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
+                          : swizzle_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
+                          : swizzle_bytes == 0  ? CU_TENSOR_MAP_SWIZZLE_NONE
+                                                : CU_TENSOR_MAP_SWIZZLE_32B,
+               .rank = static_cast<uint32_t>(map.rank),
                .element_bytes = static_cast<uint32_t>(size_of(map.type)),
                .first_word = recipes_.size()};
   std::ranges::copy(map.extents, laid_out.extents.begin());
+  std::ranges::transform(map.box, laid_out.box.begin(),
+                         [](int64_t size) { return static_cast<cuuint32_t>(std::max<int64_t>(size, 1)); });
   maps_.push_back(laid_out);
-  for (const Word& word : {map.address, map.strides[0], map.strides[1]}) add(word);
+  add(map.address);
+  for (const Word& stride : std::span(map.strides).first(map.rank - 1)) add(stride);
 }
 
 void Arguments::bind(Slots slots, CUdeviceptr scratch, Bound& bound) const {
@@ -56,11 +84,12 @@ void Arguments::bind(Slots slots, CUdeviceptr scratch, Bound& bound) const {
 }
 
 void Arguments::encode(Bound& bound) const {
-  static constexpr std::array<cuuint32_t, 3> steps{1, 1, 1};
+  static constexpr std::array<cuuint32_t, TensorMap::most_dimensions> steps{1, 1, 1, 1, 1};
   for (CUtensorMap* encoded = bound.maps.data(); const Map& map : maps_) {
     const uint64_t* words = &bound.words[map.first_word];
-    const std::array<cuuint64_t, 2> strides{words[1] * map.element_bytes, words[2] * map.element_bytes};
-    check(driver().cuTensorMapEncodeTiled(encoded++, map.type, 3, as_pointer(words[0]), map.extents.data(),
+    std::array<cuuint64_t, TensorMap::most_dimensions - 1> strides{};
+    for (uint32_t i = 1; i < map.rank; ++i) strides[i - 1] = words[i] * map.element_bytes;
+    check(driver().cuTensorMapEncodeTiled(encoded++, map.type, map.rank, as_pointer(words[0]), map.extents.data(),
                                           strides.data(), map.box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
                                           map.swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                                           CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),

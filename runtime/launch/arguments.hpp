@@ -38,10 +38,11 @@ class Arguments {
   struct Map {
     CUtensorMapDataType type;
     CUtensorMapSwizzle swizzle;
-    std::array<cuuint64_t, 3> extents;
-    std::array<cuuint32_t, 3> box;
+    std::array<cuuint64_t, TensorMap::most_dimensions> extents;
+    std::array<cuuint32_t, TensorMap::most_dimensions> box;
+    uint32_t rank;
     uint32_t element_bytes;
-    size_t first_word;  // Of its address and its two strides.
+    size_t first_word;  // Of its address and its strides.
   };
 
   void add(const Word& word);

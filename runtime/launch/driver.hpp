@@ -32,6 +32,7 @@ struct Driver {
   AUTOTUNE_IMPORT(cuLibraryLoadData);
   AUTOTUNE_IMPORT(cuLibraryUnload);
   AUTOTUNE_IMPORT(cuLibraryGetKernel);
+  AUTOTUNE_IMPORT(cuLibraryGetGlobal);
   AUTOTUNE_IMPORT(cuKernelGetFunction);
   AUTOTUNE_IMPORT(cuKernelGetAttribute);
   AUTOTUNE_IMPORT(cuKernelSetAttribute);

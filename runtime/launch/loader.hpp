@@ -17,13 +17,26 @@ class Loader {
   explicit Loader(CubinSource source) : source_(std::move(source)) {}
 
   /// No lock is held while the source works, so two threads may both ask it for the same kernel.
-  CUkernel load(const Kernel& kernel);
+  CUkernel load(const Kernel& kernel, size_t name = 0);
+
+  /// Good while the loader lives.
+  struct Variable {
+    CUlibrary library;
+    const char* symbol;
+
+    /// Its address in the current context, and its bytes.
+    [[nodiscard]] std::pair<CUdeviceptr, size_t> locate() const;
+  };
+
+  Variable variable(const Kernel& kernel, size_t name);
 
  private:
   struct Loaded {
     Owned<CUlibrary, &Driver::cuLibraryUnload> library;
-    CUkernel kernel = nullptr;
+    std::vector<std::string> symbols;
   };
+
+  const Loaded& binary_of(const Kernel& kernel);
 
   CubinSource source_;
   std::mutex mutex_;

@@ -1,5 +1,7 @@
 #include "launch/prepared_plan.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/failure.hpp"
@@ -22,7 +24,7 @@ void allow_shared_memory(CUkernel kernel, CUdevice device) {
 
 int64_t resident_clusters(const Launch& launch, CUfunction function, CUdevice device) {
   int count = 0;
-  if (launch.cluster > 1) {
+  if (launch.cluster_blocks() > 1) {
     const Geometry geometry(launch);
     const CUlaunchConfig config = geometry.on(nullptr);
     check(driver().cuOccupancyMaxActiveClusters(&count, function, &config), "count the clusters that fit");
@@ -51,7 +53,10 @@ Geometry::Geometry(const Launch& launch) {
     attributes_[config_.numAttrs].id = id;
     return attributes_[config_.numAttrs++].value;
   };
-  if (launch.cluster > 1) add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(launch.cluster), 1, 1};
+  if (launch.cluster_blocks() > 1) {
+    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(launch.cluster), narrow(launch.cluster_y),
+                                                             narrow(launch.cluster_z)};
+  }
   if (launch.dependent)
     add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
 }
@@ -64,17 +69,27 @@ CUlaunchConfig Geometry::on(CUstream stream) const {
 }
 
 PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device, std::optional<int64_t> most_blocks)
-    : scratch_bytes_(plan.scratch_bytes) {
+    : scratch_bytes_(plan.scratch_bytes), clearings_(plan.clearings) {
+  for (const Symbol& symbol : plan.symbols) {
+    const Kernel& kernel = plan.launches.at(0).kernel;
+    const Loader::Variable variable = loader.variable(kernel, symbol.name);
+    if (const auto room = static_cast<int64_t>(variable.locate().second); room < symbol.bytes) {
+      refuse_input(fmt::format("{} has {} bytes, and the manifest copies {} to it", kernel.names[symbol.name].substr(1),
+                               room, symbol.bytes));
+    }
+    symbols_.emplace_back(variable, symbol);
+  }
   for (Launch launch : plan.launches) {
+    if (launch.grid.count() == 0) continue;
     Arguments arguments(launch);
-    CUkernel kernel = loader.load(launch.kernel);
+    CUkernel kernel = loader.load(launch.kernel, launch.name);
     if (launch.shared_bytes > 0) allow_shared_memory(kernel, device);
     // This also brings the code to the device, which would otherwise delay the first launch.
     CUfunction function = nullptr;
     check(driver().cuKernelGetFunction(&function, kernel), "load a kernel on the GPU");
-    if (launch.persistent || launch.cluster > 1) {
+    if (launch.persistent || launch.cluster_blocks() > 1) {
       int64_t resident = resident_clusters(launch, function, device);
-      if (most_blocks) resident = std::min(resident, *most_blocks / launch.cluster);
+      if (most_blocks && launch.kernel.names.empty()) resident = std::min(resident, *most_blocks / launch.cluster);
       if (resident == 0) throw Failure(Cause::Cuda, launch.kernel.entry + " does not fit on this GPU");
       if (launch.persistent) launch.grid.x = persistent_grid(launch, resident);
     }
@@ -83,6 +98,15 @@ PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device, st
 }
 
 void PreparedPlan::launch(Slots slots, CUdeviceptr scratch, CUstream stream) const {
+  for (const auto& [offset, bytes] : clearings_) {
+    check(driver().cuMemsetD8Async(scratch + static_cast<uint64_t>(offset), 0, static_cast<size_t>(bytes), stream),
+          "clear scratch");
+  }
+  for (const auto& [variable, symbol] : symbols_) {
+    check(
+        driver().cuMemcpyAsync(variable.locate().first, slots[symbol.slot], static_cast<size_t>(symbol.bytes), stream),
+        "fill a symbol");
+  }
   Arguments::Bound bound;
   for (const auto& [kernel, arguments, geometry] : steps_) {
     arguments.bind(slots, scratch, bound);

@@ -40,6 +40,8 @@ class PreparedPlan {
  private:
   std::vector<Step> steps_;
   int64_t scratch_bytes_;
+  std::vector<Clearing> clearings_;
+  std::vector<std::pair<Loader::Variable, Symbol>> symbols_;
 };
 
 }  // namespace autotune

@@ -86,7 +86,7 @@ std::optional<Choice> Ranking::next_guess() {
                   guess.config,
                   std::move(plan),
                   guess.origin,
-                  guess.forecast + detour->time};
+                  operation_.is_built_in() ? guess.forecast + detour->time : Seconds(0)};
   }
 }
 

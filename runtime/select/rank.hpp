@@ -34,7 +34,7 @@ struct Choice {
   Config config;
   Plan plan;
   const StoredWinner* source = nullptr;  // Null for a default.
-  Seconds forecast{};                    // Zero for a winner of this very problem, and for the last resort.
+  Seconds forecast{};                    // Zero for this very problem's winner, the last resort and users' kernels.
 };
 
 /// What a plan may use.

@@ -32,6 +32,7 @@ struct Trust {
 };
 constexpr Trust with_corrections{1, 0.1, 24};
 constexpr Trust with_estimates{3, 0.3, 7.5};
+constexpr Trust with_distance_alone{3, 0.3, std::numeric_limits<double>::infinity()};
 
 /// Makes the config valid by exactly `changes` remedies, from the one at `first` on, or leaves it as it is.
 bool apply_remedies(const Template& source, Config& config, size_t changes, size_t first, std::string_view kept) {
@@ -139,12 +140,14 @@ Guess Shortlist::guess(const Template& source, Config config, const StoredWinner
 std::vector<Guess> Shortlist::neighbours() const {
   const std::optional<Position> here = operation_.position(problem_);
   if (!here) return {};
-  const Trust trust = is_corrected_ ? with_corrections : with_estimates;
+  const Trust trust = is_corrected_              ? with_corrections
+                      : operation_.is_built_in() ? with_estimates
+                                                 : with_distance_alone;
   const db::Gpu gpu = identity_of(device_);
   std::vector<std::pair<double, const StoredWinner*>> near;
-  for (const auto& [stored, position] : winners_.placed(problem_.operation, operation_)) {
+  for (const auto& [stored, position] : winners_.placed(operation_)) {
     const db::Gpu& its_gpu = stored->winner.key.gpu;
-    if (its_gpu.architecture != gpu.architecture) continue;
+    if (its_gpu.architecture != gpu.architecture || !stored->winner.confined.empty()) continue;
     const double apart = distance(*here, position) + (its_gpu.is(gpu) ? 0 : distance_to_other_gpu);
     if (apart <= trust.farthest) near.emplace_back(apart, stored);
   }
@@ -157,7 +160,10 @@ std::vector<Guess> Shortlist::neighbours() const {
   for (const auto& [apart, stored] : std::span(near).first(std::min(near.size(), 8 * most_neighbours))) {
     const db::Candidate& candidate = stored->winner.finalist.candidate;
     const Template* source = find_template(templates_, candidate.template_name);
-    if (source == nullptr || source->why_unfit() || !seen.insert(candidate.config).second) continue;
+    if (source == nullptr || source->why_unfit() || seen.contains(candidate.config)) continue;
+    // A user's winner was verified on other shapes with the source of its day.
+    if (!operation_.is_built_in() && !original_of(*stored)) continue;
+    seen.insert(candidate.config);
     Config config = parse_settings(candidate.config);
     if (source->why_unknown(config) || !mend(*source, config, most_remedies)) continue;
 
@@ -173,22 +179,27 @@ std::vector<Guess> Shortlist::neighbours() const {
   return guesses;
 }
 
-/// Its time over its forecast, for its own problem and GPU. Nothing if that time no longer counts.
-std::optional<double> Shortlist::surprise_of(const StoredWinner& stored) const {
+std::optional<Shortlist::Original> Shortlist::original_of(const StoredWinner& stored) const {
   const db::Winner& winner = stored.winner;
-  const auto& [candidate, timing] = winner.finalist;
-  if (winner.cache != "cold" || !(timing.seconds > 0)) return std::nullopt;
+  const db::Candidate& candidate = winner.finalist.candidate;
   try {
     const DeviceFacts device = facts_of(winner.key.gpu);
     const Templates templates = operation_.templates(problem_of(winner.key), device);
     const Template& source = *find_template(templates, candidate.template_name);
     const Config config = parse_settings(candidate.config);
     if (source.why_refused(config) || source.plan(config).hash() != candidate.plan_hash) return std::nullopt;
-    const std::optional<Seconds> forecast = operation_.corrections().forecast(source, config, device);
-    return forecast ? std::optional(timing.seconds / forecast->count()) : std::nullopt;
+    return Original{operation_.corrections().forecast(source, config, device)};
   } catch (const Failure&) {
-    return std::nullopt;  // Its GPU's facts are damaged.
+    return std::nullopt;  // Its GPU's facts are damaged, or a manifest no longer takes its shape.
   }
+}
+
+/// Its time over its forecast, for its own problem and GPU. Nothing if that time no longer counts.
+std::optional<double> Shortlist::surprise_of(const StoredWinner& stored) const {
+  const double seconds = stored.winner.finalist.timing.seconds;
+  if (stored.winner.cache != "cold" || !(seconds > 0)) return std::nullopt;
+  const std::optional<Original> original = original_of(stored);
+  return original && original->forecast ? std::optional(seconds / original->forecast->count()) : std::nullopt;
 }
 
 std::optional<Guess> Shortlist::step_from(const Guess& start, const Filter& can_run) const {

@@ -29,6 +29,13 @@ class Shortlist {
   [[nodiscard]] std::vector<Guess> guesses(const Filter& can_run) const;
 
  private:
+  /// A winner on its own problem and GPU.
+  struct Original {
+    std::optional<Seconds> forecast;
+  };
+
+  /// Nothing if today's template would make another plan there.
+  [[nodiscard]] std::optional<Original> original_of(const StoredWinner& stored) const;
   [[nodiscard]] Guess guess(const Template& source, Config config, const StoredWinner* origin) const;
   [[nodiscard]] std::vector<Guess> neighbours() const;
   void climb(std::vector<Guess>& all, const Filter& can_run) const;

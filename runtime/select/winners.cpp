@@ -60,20 +60,21 @@ std::vector<const StoredWinner*> Winners::exact(const db::Key& key) const {
   return found;
 }
 
-const std::vector<PlacedWinner>& Winners::placed(std::string_view name, const Operation& operation) const {
+const std::vector<PlacedWinner>& Winners::placed(const Operation& operation) const {
   const std::lock_guard lock(places_->mutex);
-  if (const auto known = places_->by_operation.find(name); known != places_->by_operation.end()) return known->second;
+  if (const auto known = places_->by_operation.find(&operation); known != places_->by_operation.end())
+    return known->second;
   std::vector<PlacedWinner> all;
   std::unordered_map<std::string_view, Problem> by_variant;  // Variants are few, and long to read.
   for (const StoredWinner& stored : all_) {
     const db::Key& key = stored.winner.key;
-    if (key.operation != name) continue;
+    if (key.operation != operation.name()) continue;
     const auto [entry, is_new] = by_variant.try_emplace(key.variant);
     if (is_new) entry->second = problem_of(key);
     entry->second.sizes = parse_settings(key.sizes);
     if (const auto position = operation.position(entry->second)) all.push_back({&stored, *position});
   }
-  return places_->by_operation.emplace(name, std::move(all)).first->second;
+  return places_->by_operation.emplace(&operation, std::move(all)).first->second;
 }
 
 }  // namespace autotune

@@ -38,7 +38,8 @@ struct StoredWinner {
 struct Pack {
   std::shared_ptr<const db::Database> database;
   db::PackLabel label;
-  std::vector<std::string> kernel_ids;  // In order.
+  std::vector<std::string> kernel_ids;                                 // In order.
+  std::shared_ptr<std::mutex> mutex = std::make_shared<std::mutex>();  // For reading the database.
 };
 
 struct PlacedWinner {
@@ -57,15 +58,15 @@ class Winners {
   [[nodiscard]] std::vector<const StoredWinner*> exact(const db::Key& key) const;
   [[nodiscard]] std::vector<const StoredWinner*> on_any_gpu(const db::Key& key) const;
 
-  /// Those of the operation's problems that it understands.
-  [[nodiscard]] const std::vector<PlacedWinner>& placed(std::string_view name, const Operation& operation) const;
+  /// Those of the operation's problems that it understands. The operation must outlive this.
+  [[nodiscard]] const std::vector<PlacedWinner>& placed(const Operation& operation) const;
 
  private:
   void read(const std::filesystem::path& path, DatabaseList::Origin origin, const Log& warn);
 
   struct Places {
     std::mutex mutex;
-    std::map<std::string, std::vector<PlacedWinner>, std::less<>> by_operation;
+    std::map<const Operation*, std::vector<PlacedWinner>> by_operation;
   };
 
   std::vector<StoredWinner> all_;

@@ -32,9 +32,12 @@ void add_with_includes(std::string_view path, std::vector<SourceFile>& files) {
 
 }  // namespace
 
-Program::Program(std::vector<SourceFile> files) : files_(std::move(files)) {
+Program::Program(std::vector<SourceFile> files, bool uses_toolkit)
+    : files_(std::move(files)), uses_toolkit_(uses_toolkit) {
   std::string hashes;
-  for (const SourceFile& file : files_) hashes += hash_text(file.name) + hash_text(file.text);
+  for (const SourceFile& file : files_) {
+    if (file.name != places_file) hashes += hash_text(file.name) + hash_text(file.text);
+  }
   hash_ = hash_text(hashes);
 }
 
@@ -62,11 +65,17 @@ std::vector<std::string> Kernel::options() const {
   std::vector<std::string> options{"--gpu-architecture=" + architecture, "--std=c++17",
                                    "--device-as-default-execution-space"};
   for (const auto& [name, value] : macros) options.push_back(fmt::format("-D{}={}", name, to_text(value)));
+  const auto names_standard = [](const std::string& flag) {
+    return flag.starts_with("-std") || flag.starts_with("--std");
+  };
+  if (std::ranges::any_of(flags, names_standard)) std::erase_if(options, names_standard);
+  options.insert(options.end(), flags.begin(), flags.end());
   return options;
 }
 
 std::string Kernel::id() const {
-  return hash_text(fmt::format("{}\n{}\n{}", program->hash(), entry, fmt::join(options(), "\n")));
+  return hash_text(
+      fmt::format("{}\n{}{}\n{}", program->hash(), entry, fmt::join(names, "\n"), fmt::join(options(), "\n")));
 }
 
 }  // namespace autotune

@@ -17,14 +17,21 @@ struct SourceFile {
 /// A source file, followed by all that it includes.
 class Program {
  public:
-  explicit Program(std::vector<SourceFile> files);
+  /// A file of this name only tells messages where in a manifest to point, so the hash leaves it out.
+  static constexpr std::string_view places_file = "autotune/places";
+
+  explicit Program(std::vector<SourceFile> files, bool uses_toolkit = false);
 
   [[nodiscard]] const std::vector<SourceFile>& files() const { return files_; }
   [[nodiscard]] const std::string& hash() const { return hash_; }
 
+  /// Whether it also includes the CUDA toolkit's headers, which are not among its files.
+  [[nodiscard]] bool uses_toolkit() const { return uses_toolkit_; }
+
  private:
   std::vector<SourceFile> files_;
   std::string hash_;
+  bool uses_toolkit_;
 };
 
 /// Device source that the build embedded, by its path below templates/.
@@ -37,10 +44,13 @@ struct Kernel {
   std::string entry;
   Settings macros;
   std::string architecture;  // As NVRTC names it: sm_90a.
+  /// C++ names of functions, and `&` and a variable's. If there are any, launches use these, and `entry` is a label.
+  std::vector<std::string> names;
+  std::vector<std::string> flags;  // A user's own options.
 
   [[nodiscard]] std::vector<std::string> options() const;
 
-  /// Covers source, includes, entry, options and architecture, but not the compiler's version.
+  /// Covers source, includes, entry, names, options and architecture, but not the compiler's version.
   [[nodiscard]] std::string id() const;
 };
 

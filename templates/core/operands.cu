@@ -1,9 +1,10 @@
 // Fills the operands that a candidate is measured on, and checks them afterwards.
 #include "ptx/convert.cuh"
 
-enum class Type : i64 { f32, f16, bf16, e4m3 };
+enum class Type : i64 { f32, f16, bf16, e4m3, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean };
+enum class Start : i64 { poison, normal, uniform, sequence, file };
 
-/// Equal copies of one operand, each between guard bands. Sizes are in elements.
+/// Equal copies of one operand, each between guard bands of poison. Sizes are in elements.
 struct Region {
   void* memory;
   Type type;
@@ -12,13 +13,17 @@ struct Region {
   i64 first;
   i64 count;
   u64 seed;
-  i64 is_random;  // Otherwise the operand starts as poison, like its guard bands.
+  Start start;
+  double low;
+  double high;
+  const void* file;
 };
 
 struct Findings {
   u64 wrong;
   u64 first_wrong;  // Inverted, so that a maximum finds it and zero means none.
   u64 damaged;
+  u64 compared;  // The elements whose right value is finite.
   double squared_error;
   double squared_expected;
 };
@@ -30,52 +35,89 @@ DEVICE u64 scramble(u64 x) {
   return x ^ x >> 31;
 }
 
-// Rounded steps only, so that the two kernels cannot be contracted differently.
-DEVICE float normal(u64 seed, i64 index) {
-  const u64 bits = scramble(scramble(seed) + static_cast<u64>(index) * 0x9e3779b97f4a7c15ULL);
+DEVICE u64 random_bits(u64 seed, i64 index) {
+  return scramble(scramble(seed) + static_cast<u64>(index) * 0x9e3779b97f4a7c15ULL);
+}
+
+// Rounded steps only, so that filling and checking cannot be contracted differently.
+DEVICE float normal(u64 bits) {
   const float radius = __fsqrt_rn(__fmul_rn(-2.0F, logf(static_cast<float>((bits >> 40) + 1) * 0x1p-24F)));
   return __fmul_rn(radius, cospif(static_cast<float>(bits & 0xffffffU) * 0x1p-23F));
 }
 
-DEVICE u32 size_of(Type type) { return type == Type::f32 ? 4 : type == Type::e4m3 ? 1 : 2; }
+DEVICE bool is_integer(Type type) { return type >= Type::i8; }
 
-DEVICE u32 encode(Type type, float value) {
+DEVICE u32 size_of(Type type) {
+  if (type == Type::f32 || type == Type::i32 || type == Type::u32) return 4;
+  if (type == Type::f64 || type == Type::i64 || type == Type::u64) return 8;
+  return type == Type::e4m3 || type == Type::i8 || type == Type::u8 || type == Type::boolean ? 1 : 2;
+}
+
+DEVICE u64 cut_to(Type type, u64 bits) { return bits & ~0ULL >> (64 - 8 * size_of(type)); }
+
+/// All ones is a NaN in every floating-point type, but too common an integer.
+DEVICE u64 poison(Type type) { return cut_to(type, is_integer(type) ? 0xa7a7a7a7a7a7a7a7ULL : ~0ULL); }
+
+DEVICE u64 encode(Type type, float value) {
   if (type == Type::f32) return __float_as_uint(value);
+  if (type == Type::f64) return static_cast<u64>(__double_as_longlong(value));
   if (type == Type::f16) return narrow<f16>(value).bits;
   if (type == Type::bf16) return narrow<bf16>(value).bits;
   const u32 half = narrow<f16>(value / 256.0F).bits;
   return (half >> 8 & 0x80U) | ((half & 0x7fffU) + 64) >> 7;
 }
 
-DEVICE float decode(Type type, u32 bits) {
-  if (type == Type::f32) return __uint_as_float(bits);
+DEVICE u64 encode(Type type, double value) {
+  if (is_integer(type)) return cut_to(type, static_cast<u64>(static_cast<i64>(value)));
+  return type == Type::f64 ? static_cast<u64>(__double_as_longlong(value)) : encode(type, static_cast<float>(value));
+}
+
+DEVICE double decode(Type type, u64 bits) {
+  if (type == Type::f32) return __uint_as_float(static_cast<u32>(bits));
   if (type == Type::f16) return widen(f16{static_cast<u16>(bits)});
   if (type == Type::bf16) return widen(bf16{static_cast<u16>(bits)});
-  return widen(e4m3{static_cast<u8>(bits)});
+  if (type == Type::e4m3) return widen(e4m3{static_cast<u8>(bits)});
+  if (type == Type::f64) return __longlong_as_double(static_cast<i64>(bits));
+  if (type >= Type::u8) return static_cast<double>(bits);
+  const u32 spare = 64 - 8 * size_of(type);
+  return static_cast<double>(static_cast<i64>(bits << spare) >> spare);
+}
+
+DEVICE u64 read_bits(const void* memory, Type type, i64 position) {
+  if (size_of(type) == 4) return static_cast<const u32*>(memory)[position];
+  if (size_of(type) == 2) return static_cast<const u16*>(memory)[position];
+  if (size_of(type) == 8) return static_cast<const u64*>(memory)[position];
+  return static_cast<const u8*>(memory)[position];
+}
+
+DEVICE u64 read_bits(const Region& region, i64 position) { return read_bits(region.memory, region.type, position); }
+
+DEVICE void write_bits(const Region& region, i64 position, u64 bits) {
+  if (size_of(region.type) == 4) {
+    static_cast<u32*>(region.memory)[position] = static_cast<u32>(bits);
+  } else if (size_of(region.type) == 2) {
+    static_cast<u16*>(region.memory)[position] = static_cast<u16>(bits);
+  } else if (size_of(region.type) == 8) {
+    static_cast<u64*>(region.memory)[position] = bits;
+  } else {
+    static_cast<u8*>(region.memory)[position] = static_cast<u8>(bits);
+  }
 }
 
 DEVICE bool is_inside(const Region& region, i64 index) { return index >= 0 && index < region.count; }
 
-/// Poison is all ones, which is a NaN in every type.
-DEVICE u32 initial_bits(const Region& region, i64 index) {
-  if (region.is_random != 0 && is_inside(region, index)) return encode(region.type, normal(region.seed, index));
-  return ~0U >> (32 - 8 * size_of(region.type));
-}
-
-DEVICE u32 read_bits(const Region& region, i64 position) {
-  if (size_of(region.type) == 4) return static_cast<const u32*>(region.memory)[position];
-  if (size_of(region.type) == 2) return static_cast<const u16*>(region.memory)[position];
-  return static_cast<const u8*>(region.memory)[position];
-}
-
-DEVICE void write_bits(const Region& region, i64 position, u32 bits) {
-  if (size_of(region.type) == 4) {
-    static_cast<u32*>(region.memory)[position] = bits;
-  } else if (size_of(region.type) == 2) {
-    static_cast<u16*>(region.memory)[position] = static_cast<u16>(bits);
-  } else {
-    static_cast<u8*>(region.memory)[position] = static_cast<u8>(bits);
+DEVICE u64 initial_bits(const Region& region, i64 index) {
+  const Type type = region.type;
+  if (region.start == Start::poison || !is_inside(region, index)) return poison(type);
+  if (region.start == Start::file) return read_bits(region.file, type, index);
+  const u64 bits = region.start == Start::sequence ? static_cast<u64>(index) : random_bits(region.seed, index);
+  if (region.start == Start::normal) return encode(type, normal(bits));
+  const double width = region.high - region.low;
+  if (region.start == Start::uniform && !is_integer(type)) {
+    // 23 bits, so that rounding to f32 does not turn a value from 0 to 1 into 1.
+    return encode(type, __fma_rn(static_cast<double>(bits >> 41) * 0x1p-23, width, region.low));
   }
+  return encode(type, region.low + static_cast<double>(bits % larger(static_cast<u64>(width), 1ULL)));
 }
 
 DEVICE i64 first_position() { return i64{blockIdx.x} * blockDim.x + threadIdx.x; }
@@ -83,7 +125,7 @@ DEVICE i64 position_step() { return i64{gridDim.x} * blockDim.x; }
 
 extern "C" __global__ void fill_operand(Region region) {
   for (i64 position = first_position(); position < region.copy_stride; position += position_step()) {
-    const u32 bits = initial_bits(region, position - region.first);
+    const u64 bits = initial_bits(region, position - region.first);
     for (i64 copy = 0; copy < region.copies; ++copy) write_bits(region, copy * region.copy_stride + position, bits);
   }
 }
@@ -91,6 +133,42 @@ extern "C" __global__ void fill_operand(Region region) {
 DEVICE double warp_sum(double value) {
   for (int distance = 16; distance > 0; distance /= 2) value += __shfl_xor_sync(~0U, value, distance);
   return value;
+}
+
+DEVICE void count_wrong(Findings& mine, i64 index) {
+  ++mine.wrong;
+  mine.first_wrong = max(mine.first_wrong, ~static_cast<u64>(index));
+}
+
+DEVICE void compare(Findings& mine, i64 index, double error, double expected, double allowed) {
+  ++mine.compared;
+  mine.squared_error += error * error;
+  mine.squared_expected += expected * expected;
+  if (!(fabs(error) <= allowed)) count_wrong(mine, index);
+}
+
+DEVICE void require_untouched(Findings& mine, const Region& region, i64 position) {
+  const u64 bits = initial_bits(region, position - region.first);
+  for (i64 copy = 0; copy < region.copies; ++copy) {
+    if (read_bits(region, copy * region.copy_stride + position) != bits) ++mine.damaged;
+  }
+}
+
+/// By all threads of a warp.
+DEVICE void add_up(const Findings& mine, Findings* findings) {
+  if (mine.wrong != 0) {
+    atomicAdd(&findings->wrong, mine.wrong);
+    atomicMax(&findings->first_wrong, mine.first_wrong);
+  }
+  if (mine.damaged != 0) atomicAdd(&findings->damaged, mine.damaged);
+  const double compared = warp_sum(static_cast<double>(mine.compared));
+  const double squared_error = warp_sum(mine.squared_error);
+  const double squared_expected = warp_sum(mine.squared_expected);
+  if (compared > 0 && threadIdx.x % 32 == 0) {
+    atomicAdd(&findings->compared, static_cast<u64>(compared));
+    atomicAdd(&findings->squared_error, squared_error);
+    atomicAdd(&findings->squared_expected, squared_expected);
+  }
 }
 
 /// Compares the first copy with `expected` wherever the reference set `allowed`. Everything else, in every copy, must
@@ -103,28 +181,36 @@ extern "C" __global__ void check_operand(Region region, const double* expected, 
     if (is_scratch != 0 && is_inside(region, index)) continue;
     if (allowed != nullptr && is_inside(region, index) && allowed[index] >= 0.0F) {
       const double error = decode(region.type, read_bits(region, position)) - expected[index];
-      mine.squared_error += error * error;
-      mine.squared_expected += expected[index] * expected[index];
-      if (!(fabs(error) <= allowed[index])) {
-        ++mine.wrong;
-        mine.first_wrong = max(mine.first_wrong, ~static_cast<u64>(index));
-      }
+      compare(mine, index, error, expected[index], allowed[index]);
     } else {
-      const u32 bits = initial_bits(region, index);
-      for (i64 copy = 0; copy < region.copies; ++copy) {
-        if (read_bits(region, copy * region.copy_stride + position) != bits) ++mine.damaged;
-      }
+      require_untouched(mine, region, position);
     }
   }
-  if (mine.wrong != 0) {
-    atomicAdd(&findings->wrong, mine.wrong);
-    atomicMax(&findings->first_wrong, mine.first_wrong);
+  add_up(mine, findings);
+}
+
+/// The same with right values of the operand's own type. Where they are still poison, the reference did not write.
+extern "C" __global__ void check_alike(Region region, const void* expected, double absolute, double relative,
+                                       Findings* findings) {
+  const Type type = region.type;
+  Findings mine = {};
+  for (i64 position = first_position(); position < region.copy_stride; position += position_step()) {
+    const i64 index = position - region.first;
+    const u64 right_bits = is_inside(region, index) ? read_bits(expected, type, index) : 0;
+    if (!is_inside(region, index) || (region.start == Start::poison && right_bits == poison(type))) {
+      require_untouched(mine, region, position);
+      continue;
+    }
+    const u64 bits = read_bits(region, position);
+    const double right = decode(type, right_bits);
+    const double found = decode(type, bits);
+    if (isfinite(right)) {
+      // A double cannot tell all 64-bit integers apart.
+      const double error = is_integer(type) && bits != right_bits && found == right ? 1 : found - right;
+      compare(mine, index, error, right, absolute + relative * fabs(right));
+    } else if (found != right && !(isnan(found) && isnan(right))) {
+      count_wrong(mine, index);
+    }
   }
-  if (mine.damaged != 0) atomicAdd(&findings->damaged, mine.damaged);
-  mine.squared_error = warp_sum(mine.squared_error);
-  mine.squared_expected = warp_sum(mine.squared_expected);
-  if (allowed != nullptr && threadIdx.x % 32 == 0) {
-    atomicAdd(&findings->squared_error, mine.squared_error);
-    atomicAdd(&findings->squared_expected, mine.squared_expected);
-  }
+  add_up(mine, findings);
 }

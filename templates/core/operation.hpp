@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/device.hpp"
+#include "core/experiment.hpp"
 #include "core/numbers.hpp"
 #include "core/plan.hpp"
 #include "core/settings.hpp"
@@ -49,6 +50,12 @@ class Template {
   /// For a config whose values are among the parameters' own, if the template is fit.
   [[nodiscard]] virtual Objection why_invalid(const Config& config) const = 0;
 
+  /// Every rule that such a config breaks, if the template can tell more than the first.
+  [[nodiscard]] virtual std::vector<std::string_view> objections(const Config& /*config*/) const { return {}; }
+
+  /// Changes whenever a user edits the template. Empty if it is built in.
+  [[nodiscard]] virtual std::string_view edition() const { return {}; }
+
   /// These two take valid configs only.
   [[nodiscard]] virtual Plan plan(const Config& config) const = 0;
   [[nodiscard]] virtual std::optional<Seconds> estimate(const Config& config) const = 0;
@@ -73,29 +80,6 @@ using Templates = std::vector<std::unique_ptr<const Template>>;
 
 const Template* find_template(const Templates& templates, std::string_view name);
 
-/// Inputs, and outputs that are also read, start as random normal values. Other outputs start as poison.
-struct Operand {
-  enum class Access : uint8_t { Read, Write, ReadWrite };
-
-  std::string name;
-  size_t slot = 0;
-  ElementType type = ElementType::F32;
-  Access access = Access::Read;
-  int64_t count = 0;
-  int64_t misalignment = 0;  // In elements.
-  /// For an output: where the reference writes a double for each element, and as a float how far from it a result may
-  /// be. Elements that it skips must stay untouched.
-  size_t expected_slot = 0;
-  size_t allowed_slot = 0;
-};
-
-/// What a problem is measured and verified on.
-struct Experiment {
-  std::vector<Operand> operands;
-  std::vector<uint64_t> slots;  // With the scalars filled in.
-  Plan reference;
-};
-
 /// Where a problem lies among its operation's others.
 using Position = std::vector<float>;
 
@@ -114,6 +98,7 @@ struct PackSamples {
   std::vector<Problem> for_speed;        // With detours, their kernels serve most problems well.
   std::vector<Problem> for_no_scratch;   // They serve common calls that have no room for a detour.
   std::vector<Problem> for_last_resort;  // Their last resorts' kernels serve every problem.
+  std::vector<Problem> for_defaults;     // Their first defaults, where they have any.
 };
 
 class Corrections;
@@ -123,9 +108,20 @@ class Operation {
  public:
   virtual ~Operation() = default;
 
+  [[nodiscard]] virtual std::string_view name() const = 0;
+
+  /// A built-in template is right for every problem that it accepts, and has estimates. A user's promises neither.
+  [[nodiscard]] virtual bool is_built_in() const { return true; }
+
+  /// If it is not built in: the problems on which this one's winner is verified before it may serve others.
+  [[nodiscard]] virtual std::vector<Problem> ragged_problems(const Problem& /*problem*/, const DeviceFacts& /*device*/,
+                                                             const Config& /*config*/) const {
+    return {};
+  }
+
   [[nodiscard]] virtual Templates templates(const Problem& problem, const DeviceFacts& device) const = 0;
   [[nodiscard]] virtual Experiment experiment(const Problem& problem, const DeviceFacts& device) const = 0;
-  [[nodiscard]] virtual double flops(const Problem& problem) const = 0;
+  [[nodiscard]] virtual double flops(const Problem& problem) const = 0;  // 0 if it is not known.
 
   /// Nothing if the problem is not understood, or has a size of 0.
   [[nodiscard]] virtual std::optional<Position> position(const Problem& problem) const = 0;

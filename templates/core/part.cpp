@@ -30,6 +30,22 @@ constexpr size_t enough_finds = 200;
 constexpr size_t fewest_finds = 5;
 constexpr int64_t draws_when_sparse = 200'000;
 
+/// Each rule counts by itself, so that an early one does not take the blame for a later one. Empty if the template
+/// cannot tell.
+std::string strictest_rule(const Lattice& lattice) {
+  constexpr int64_t most_draws = 32'768;
+  std::map<std::string_view, int64_t> removed;
+  Shuffle shuffle(lattice.size(), 0);
+  int64_t draws = 0;
+  for (std::optional<uint64_t> index; draws < most_draws && (index = shuffle.next()); ++draws) {
+    for (const std::string_view rule : lattice.source().objections(lattice.config(*index))) ++removed[rule];
+    if (removed.empty()) return {};
+  }
+  const auto& [rule, count] = *std::ranges::max_element(removed, {}, [](const auto& entry) { return entry.second; });
+  return fmt::format("most are removed because {}: {} of {} combinations{}", rule, count, draws,
+                     static_cast<uint64_t>(draws) < lattice.size() ? " that were tried" : "");
+}
+
 }  // namespace
 
 std::string to_text(Count count) {
@@ -85,6 +101,8 @@ void Part::survey(Look look) {
     if (const Objection objection = cursor.why_invalid(lattice_.nearest(config))) ++to_defaults[*objection];
   }
   if (!to_defaults.empty()) objections = to_defaults;
+  if (found_.empty()) objection_ = strictest_rule(lattice_);
+  if (!objection_.empty()) return;
   const auto commonest = std::ranges::max_element(objections, {}, [](const auto& entry) { return entry.second; });
   if (commonest == objections.end()) return;
   objection_ = commonest->first;

@@ -21,9 +21,12 @@ std::string describe(const Words& words) {
 }
 
 std::string describe(const TensorMap& map) {
-  return fmt::format("map {} {} {} {}", map.rounds_to_tf32 ? "tf32" : name_of(map.type),
-                     describe(Words{map.address, map.strides[0], map.strides[1]}), fmt::join(map.extents, "x"),
-                     fmt::join(map.box, "x"));
+  Words words{map.address};
+  words.insert(words.end(), map.strides.begin(), map.strides.begin() + static_cast<ptrdiff_t>(map.rank - 1));
+  return fmt::format("map {} {} {} {}{}", map.rounds_to_tf32 ? "tf32" : name_of(map.type), describe(words),
+                     fmt::join(std::span(map.extents).first(map.rank), "x"),
+                     fmt::join(map.box.begin(), std::ranges::find(map.box, 0), "x"),
+                     map.swizzle_bytes ? fmt::format(" swizzle {}", *map.swizzle_bytes) : "");
 }
 
 }  // namespace
@@ -51,10 +54,13 @@ void Plan::replace_slot(size_t slot, Word word) {
 }
 
 std::string Plan::hash() const {
-  std::string text = std::to_string(scratch_bytes);
+  std::string text = std::to_string(scratch_bytes) + conditions;
+  for (const auto& [offset, bytes] : clearings) text += fmt::format("\nclear {} {}", offset, bytes);
+  for (const auto& [name, slot, bytes] : symbols) text += fmt::format("\nsymbol {} {} {}", name, slot, bytes);
   for (const Launch& launch : launches) {
     text += fmt::format("\n{} {} {} {} {} {} {}", launch.kernel.id(), describe(launch.grid), describe(launch.block),
                         launch.cluster, launch.shared_bytes, launch.persistent, launch.dependent);
+    if (!launch.kernel.names.empty()) text += fmt::format(" {} {}x{}", launch.name, launch.cluster_y, launch.cluster_z);
     for (const Argument& argument : launch.arguments) {
       text += std::visit([](const auto& value) { return fmt::format("\n{}", describe(value)); }, argument);
     }

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -32,14 +33,19 @@ struct Word {
 /// A scalar, or a struct whose fields take eight bytes each.
 using Words = std::vector<Word>;
 
-/// A TMA descriptor for a stack of matrices. A box's rows are swizzled over their length, which is 32, 64 or 128 bytes.
+/// A TMA descriptor, by default for a stack of matrices.
 struct TensorMap {
+  static constexpr size_t most_dimensions = 5;
+  using Sizes = std::array<int64_t, most_dimensions>;
+
   ElementType type = ElementType::F32;
   Word address;
-  std::array<int64_t, 3> extents{};  // The contiguous dimension first.
-  std::array<Word, 2> strides;       // Of the other two, in elements.
-  std::array<int64_t, 2> box{};
-  bool rounds_to_tf32 = false;  // As it loads f32.
+  Sizes extents{};                                // The contiguous dimension first.
+  std::array<Word, most_dimensions - 1> strides;  // Of the others, in elements.
+  Sizes box{};                                    // Those left at 0 are 1.
+  bool rounds_to_tf32 = false;                    // As it loads f32.
+  size_t rank = 3;
+  std::optional<int64_t> swizzle_bytes;  // 0, 32, 64 or 128. Left out: the length of a box's rows.
 };
 
 using Argument = std::variant<Words, TensorMap>;
@@ -63,6 +69,24 @@ struct Launch {
   /// The kernel itself waits for the stream's earlier kernels, so it may start before they end (sm_90 and later).
   bool dependent = false;
   std::vector<Argument> arguments;
+  size_t name = 0;  // Which of the kernel's names it runs, if that has any.
+  int64_t cluster_y = 1;
+  int64_t cluster_z = 1;
+
+  [[nodiscard]] int64_t cluster_blocks() const { return cluster * cluster_y * cluster_z; }
+};
+
+/// A part of scratch that is zeroed before the launches.
+struct Clearing {
+  int64_t offset = 0;
+  int64_t bytes = 0;
+};
+
+/// A variable in the first launch's binary, to which a slot's memory is copied before the launches.
+struct Symbol {
+  size_t name = 0;  // Among the kernel's.
+  size_t slot = 0;
+  int64_t bytes = 0;
 };
 
 /// Everything that one call does. It holds no address.
@@ -78,6 +102,12 @@ struct Plan {
 
   /// The launch that does the work, as opposed to the stages around it: the one that a config describes.
   size_t main_launch = 0;
+
+  std::vector<Clearing> clearings;
+  std::vector<Symbol> symbols;
+
+  /// Stands for what a user can edit that a verdict depends on: inputs, reference, tolerances and constraints.
+  std::string conditions;
 
   [[nodiscard]] std::string hash() const;
 };

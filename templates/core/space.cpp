@@ -79,6 +79,8 @@ Space::Space(const Templates& templates, const Narrowing& narrowing) {
   throw Failure(Cause::BadInput, "no config is valid for this problem and GPU" + objections);
 }
 
+void require_valid_config(const Templates& templates) { static_cast<void>(Space(templates, {})); }
+
 Count Space::count() const {
   Count total;
   for (const Part& part : parts_) {

@@ -29,6 +29,9 @@ struct Narrowing {
 /// Throws if the narrowing names a template, parameter or value that does not exist.
 void check_narrowing(const Templates& templates, const Narrowing& narrowing);
 
+/// Throws as a space of them would, with the rule that removes the most.
+void require_valid_config(const Templates& templates);
+
 /// The configs of several templates for one problem, a part for each. There may be far too many to list, so validity
 /// is checked on demand, and a `PartSampler` draws from a part. The templates must outlive it.
 class Space {

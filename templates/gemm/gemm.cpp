@@ -70,8 +70,8 @@ Gemm from_problem(const Problem& problem) {
   const Settings& sizes = problem.sizes;
   Gemm gemm;
   gemm.shape = {integer(sizes, "m"), integer(sizes, "n"), integer(sizes, "k"), integer(sizes, "batch")};
-  gemm.in = static_cast<ElementType>(index_of_name("dtype", word(variant, "dtype"), element_type_names));
-  gemm.out = static_cast<ElementType>(index_of_name("dtype", word(variant, "out_dtype"), element_type_names));
+  gemm.in = static_cast<ElementType>(index_of_name("dtype", word(variant, "dtype"), type_names));
+  gemm.out = static_cast<ElementType>(index_of_name("dtype", word(variant, "out_dtype"), type_names));
   gemm.math = static_cast<Math>(index_of_name("math", word(variant, "math"), math_names));
   gemm.set_layout(word(variant, "layout"));
   gemm.set_epilogue(word(variant, "epilogue"));

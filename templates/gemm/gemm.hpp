@@ -18,6 +18,7 @@ inline constexpr int64_t most_operand_bytes = int64_t{1} << 40;
 inline constexpr int64_t best_alignment = 16;
 
 enum class Math : uint8_t { Fma, Split, Tf32 };
+inline constexpr std::span type_names = std::span(element_type_names).first<4>();
 inline constexpr std::array<std::string_view, 3> math_names{"fma", "split", "tf32"};
 
 /// A column-major call's bias runs along the rows once the call has been turned row-major.

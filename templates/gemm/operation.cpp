@@ -59,6 +59,8 @@ Launch reference_launch(const Gemm& gemm, const DeviceFacts& device) {
 
 class GemmOperation final : public Operation {
  public:
+  [[nodiscard]] std::string_view name() const override { return operation_name; }
+
   [[nodiscard]] Templates templates(const Problem& problem, const DeviceFacts& device) const override {
     const Gemm gemm = from_problem(problem);
     Templates families;

@@ -165,7 +165,7 @@ TEST_F(Databases, APipeOrAFolderIsRefusedAtOnce) {
 TEST_F(Databases, ANewerFormatIsLeftAlone) {
   Database::open_to_write(path_);
   execute("PRAGMA user_version = 99");
-  expect_refusal("version 99 and this release reads up to version 2");
+  expect_refusal("version 99 and this release reads up to version 3");
 }
 
 TEST_F(Databases, WritersThatStartTogetherLoseNothing) {

@@ -4,6 +4,7 @@
 #include "api/route_cache.hpp"
 #include "stand_in/fixture.hpp"
 #include "support/graph.hpp"
+#include "support/manifests.hpp"
 
 namespace {
 thread_local int64_t heap_allocations = 0;
@@ -51,6 +52,19 @@ TEST_F(Calls, AWarmCallAllocatesNothingAndNeedsNoFile) {
   EXPECT_EQ(counts_.compiles, compiles);
   EXPECT_GE(counts_.launches, 404);
   EXPECT_EQ(counts_.pool_allocations, 0);
+}
+
+TEST_F(Calls, NorDoesAWarmLaunchOfAUsersKernel) {
+  const Variable record("AUTOTUNE_RECORD", folder_ / "record.csv");
+  const Library library = open();
+  const UserKernel kernel = library.load(example_kernel("reduce"));
+  const auto launch = [&] { kernel.launch({5000}, nullptr, as_pointer(256), as_pointer(512), 1.0F); };
+  launch();
+  const int64_t before = heap_allocations;
+  for (int round = 0; round < 100; ++round) launch();
+  EXPECT_EQ(heap_allocations, before);
+  EXPECT_EQ(counts_.launches, 202);
+  EXPECT_EQ(counts_.compiles, 1);
 }
 
 TEST_F(Calls, EachDeviceHasItsOwnPlansAndSharedMemory) {

@@ -17,7 +17,7 @@ class Recording : public OnStandIn {
  protected:
   std::map<int64_t, double> calls_by_m() {
     std::map<int64_t, double> calls;
-    for (const Case& each : read_workload(path_, {})) calls[each.problem.shape.m] += each.calls;
+    for (const Case& each : read_workload(path_, {})) calls[each.problem.as_gemm()->shape.m] += each.calls;
     return calls;
   }
 

@@ -28,7 +28,9 @@ int __all_sync(unsigned, int), __clzll(long long);
 unsigned __float_as_uint(float), __vmaxu4(unsigned, unsigned), __funnelshift_r(unsigned, unsigned, unsigned);
 float __uint_as_float(unsigned), __expf(float), __fdividef(float, float), __fmul_rn(float, float), __fsqrt_rn(float);
 float cospif(float), fabsf(float), fmaf(float, float, float), logf(float);
-double exp(double), fabs(double), tanh(double);
+long long __double_as_longlong(double);
+bool isfinite(double), isnan(double);
+double __longlong_as_double(long long), __fma_rn(double, double, double), exp(double), fabs(double), tanh(double);
 
 // clang-format off
 template <class T> T __ldcg(const T*);

@@ -10,6 +10,7 @@ namespace {
 
 TEST(Api, StructsKeepTheirLayout) {
   EXPECT_EQ(sizeof(autotune_gemm_args), 192U);
+  EXPECT_EQ(sizeof(autotune_signature), 64U);
   EXPECT_EQ(offsetof(autotune_gemm_args, m), 40U);
   EXPECT_EQ(offsetof(autotune_gemm_args, alpha), 120U);
   EXPECT_EQ(offsetof(autotune_gemm_args, workspace_bytes), 184U);

@@ -136,6 +136,10 @@ CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* /*n
   return give(kernel, reinterpret_cast<CUkernel>(library));
 }
 
+CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* bytes, CUlibrary /*library*/, const char* /*name*/) {
+  return *bytes = symbol_bytes, give(address, symbol_address);
+}
+
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
   if (state().next_load != CUDA_SUCCESS) return state().next_load.exchange(CUDA_SUCCESS);
   if (kernel->architecture != kind_of(current()->device).architecture) return CUDA_ERROR_NO_BINARY_FOR_GPU;
@@ -160,16 +164,24 @@ CUresult cuOccupancyMaxActiveClusters(int* count, CUfunction /*function*/, const
   return give(count, kind_of(current()->device).sm_count / static_cast<int>(config->attrs[0].value.clusterDim.x));
 }
 
-CUresult cuTensorMapEncodeTiled(CUtensorMap* /*map*/, CUtensorMapDataType /*type*/, cuuint32_t /*rank*/, void* address,
-                                const cuuint64_t* /*extents*/, const cuuint64_t* strides, const cuuint32_t* /*box*/,
+CUresult cuTensorMapEncodeTiled(CUtensorMap* /*map*/, CUtensorMapDataType type, cuuint32_t rank, void* address,
+                                const cuuint64_t* extents, const cuuint64_t* strides, const cuuint32_t* box,
                                 const cuuint32_t* /*steps*/, CUtensorMapInterleave /*interleave*/,
-                                CUtensorMapSwizzle /*swizzle*/, CUtensorMapL2promotion /*promotion*/,
+                                CUtensorMapSwizzle swizzle, CUtensorMapL2promotion /*promotion*/,
                                 CUtensorMapFloatOOBfill /*fill*/) {
+  if (state().on_tensor_map) {
+    state().on_tensor_map({type,
+                           reinterpret_cast<uint64_t>(address),
+                           {extents, extents + rank},
+                           {strides, strides + rank - 1},
+                           {box, box + rank},
+                           swizzle});
+  }
   return (reinterpret_cast<uint64_t>(address) | strides[0] | strides[1]) % 16 == 0 ? CUDA_SUCCESS
                                                                                    : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** /*arguments*/, void** /*extra*/) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void** /*extra*/) {
   const CUkern_st& kernel = *reinterpret_cast<CUkernel>(function);
   CUstream stream = config->hStream;
   const CUdevice device = current()->device;
@@ -178,6 +190,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
   const int allowed = std::max(kernel.allowed_shared_bytes.at(static_cast<size_t>(device)).load(), 48 << 10);
   if (static_cast<int>(config->sharedMemBytes) > allowed) return CUDA_ERROR_INVALID_VALUE;
   if (is_captured(stream)) stream->ends = {&stream->graph->nodes.emplace_back(CUgraphNode_st{stream->ends})};
+  if (state().on_launch) state().on_launch(*config, arguments);
   state().launches.fetch_add(1, std::memory_order_relaxed);
   launched = {device, config->gridDimX * config->gridDimY * config->gridDimZ};
   return CUDA_SUCCESS;
@@ -187,6 +200,13 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t /*bytes*/) {
   return ++state().allocations, give(address, ++last_number << 32);
 }
 CUresult cuMemFree(CUdeviceptr /*address*/) { return --state().allocations, CUDA_SUCCESS; }
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char /*value*/, size_t bytes, CUstream stream) {
+  return cuMemcpyAsync(to, 0, bytes, stream);
+}
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream /*stream*/) {
+  return state().on_copy ? (state().on_copy(to, from, bytes), CUDA_SUCCESS)
+                         : (++state().unsupported_calls, CUDA_ERROR_NOT_SUPPORTED);
+}
 CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* /*properties*/) {
   return give(pool, reinterpret_cast<CUmemoryPool>(&contexts));
 }
@@ -267,8 +287,6 @@ CUresult node_parents(CUgraphNode node, CUgraphNode* parents, uint64_t* /*edges*
 #define LEFT_OUT(name) UNSUPPORTED(name, SYMBOL_OF(name))
 
 LEFT_OUT(cuMemGetInfo)
-LEFT_OUT(cuMemsetD8Async)
-LEFT_OUT(cuMemcpyAsync)
 LEFT_OUT(cuStreamSynchronize)
 LEFT_OUT(cuGraphInstantiateWithFlags)
 LEFT_OUT(cuGraphLaunch)

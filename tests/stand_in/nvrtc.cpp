@@ -29,6 +29,11 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* /*source*/, co
 
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) { return delete &cubin_of(*program), NVRTC_SUCCESS; }
 
+nvrtcResult nvrtcAddNameExpression(nvrtcProgram /*program*/, const char* /*name*/) { return NVRTC_SUCCESS; }
+nvrtcResult nvrtcGetLoweredName(nvrtcProgram /*program*/, const char* /*name*/, const char** symbol) {
+  return *symbol = "symbol", NVRTC_SUCCESS;
+}
+
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* const* options) {
   autotune::stand_in::State& state = autotune::stand_in::state();
   ++state.compiles;

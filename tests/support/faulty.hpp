@@ -11,6 +11,8 @@ class Faulty final : public Operation {
   /// How long the kernel that spins does so.
   static constexpr Seconds patience{6};
 
+  [[nodiscard]] std::string_view name() const override { return "faulty"; }
+
   [[nodiscard]] Templates templates(const Problem& /*problem*/, const DeviceFacts& device) const override {
     Templates all;
     all.push_back(std::make_unique<Twice>(device));

@@ -4,7 +4,8 @@
 // - gpus=N: how many GPUs there are. From other_kind=N on they are A100s, and broken=N does not start.
 // - trial_ms=N: how long a trial takes.
 // - faults=N, dies=N, hangs=N, is_wrong=N: what happens to the configs whose block_x is N.
-// - compiler_hangs=ENTRY: the kernels that the compiler never finishes.
+// - is_fast=N, is_wrong_if_odd=N: the same for a user's kernel, which has no estimate; the second if a size is odd.
+// - compiler_hangs=ENTRY, compiler_fails=ENTRY: the kernels that the compiler never finishes, or refuses.
 // - noisy=1: races have a wide spread.
 // - log=FILE: gets a line for each order and kernel, with the verb, the process, the GPU and the config.
 #include <fmt/core.h>
@@ -32,6 +33,7 @@ class StandIn {
   [[nodiscard]] Build compile(const Kernel& kernel) const {
     log("compile", kernel.id());
     if (text("compiler_hangs") == kernel.entry) hang();
+    if (text("compiler_fails") == kernel.entry) return {.log = kernel.entry + ".cu(3): error: it is scripted to"};
     return {"cubin", {.registers = 32}};
   }
 
@@ -41,6 +43,7 @@ class StandIn {
         return {.gpus = describe()};
       case Order::Verb::Start:
         device_ = order.device;
+        if (!order.kernel.files.empty()) kernel_.emplace(manifest::Files(order.kernel));
         if (device_ == number("broken", -1)) throw Failure(Cause::NoGpu, "the GPU is broken");
         return {};
       case Order::Verb::Prepare:
@@ -91,9 +94,16 @@ class StandIn {
 
   void prepare(const Problem& problem) {
     log("prepare", to_text(problem.sizes));
+    const DeviceFacts device = describe().at(static_cast<size_t>(device_)).facts;
+    is_ragged_ =
+        std::ranges::any_of(problem.sizes, [](const Setting& size) { return std::get<int64_t>(size.value) % 2 == 1; });
+    if (kernel_) {
+      templates_ = kernel_->templates(problem, device);
+      return;
+    }
     const gemm::Shape shape = gemm::from_problem(problem).shape;
     if (shape.m * shape.n * 4 > memory_bytes) throw Failure(Cause::OutOfMemory, "it does not fit");
-    templates_ = gemm::operation().templates(problem, describe().at(static_cast<size_t>(device_)).facts);
+    templates_ = gemm::operation().templates(problem, device);
   }
 
   [[nodiscard]] Outcome outcome_of(const Contestant& contestant) const {
@@ -106,7 +116,10 @@ class StandIn {
     if (is_fated("dies")) std::raise(SIGKILL);
     if (is_fated("hangs")) hang();
     if (is_fated("is_wrong")) return {Status::WrongAnswer, {.seconds = 1e-9}, "half of C is wrong"};
-    const Seconds estimate = find_template(templates_, contestant.template_name)->estimate(contestant.config).value();
+    if (is_fated("is_wrong_if_odd") && is_ragged_) return {Status::WrongAnswer, {}, "the edge is wrong"};
+    const Seconds estimate = find_template(templates_, contestant.template_name)
+                                 ->estimate(contestant.config)
+                                 .value_or(Seconds(is_fated("is_fast") ? 1e-5 : 2e-5));
     const double luck = std::stoi(hash_text(to_text(contestant.config)).substr(0, 4), nullptr, 16) / 65536.0;
     return {Status::Timed, {.seconds = estimate.count() * (1 + luck / 10), .spread = 0.01, .samples = 5}};
   }
@@ -128,7 +141,9 @@ class StandIn {
 
   Settings script_;
   int device_ = 0;
+  std::optional<manifest::KernelOperation> kernel_;
   Templates templates_;
+  bool is_ragged_ = false;
 };
 
 }  // namespace

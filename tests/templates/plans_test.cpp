@@ -36,7 +36,8 @@ void expect_within_limits(const Plan& plan, const DeviceFacts& device) {
     for (const Argument& argument : launch.arguments) {
       const auto* map = std::get_if<TensorMap>(&argument);
       if (map == nullptr) continue;
-      EXPECT_THAT(map->extents, testing::Each(AllOf(testing::Gt(0), testing::Le(int64_t{1} << 32))));
+      EXPECT_THAT(std::vector(map->extents.begin(), map->extents.begin() + 3),
+                  testing::Each(AllOf(testing::Gt(0), testing::Le(int64_t{1} << 32))));
       EXPECT_THAT(map->box[0] * size_of(map->type), testing::AnyOf(32, 64, 128));
       EXPECT_LE(map->box[1], 256);
     }

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "stand_in/fixture.hpp"
 #include "support/graph.hpp"
+#include "support/manifests.hpp"
 
 namespace autotune::test {
 namespace {
@@ -29,6 +30,17 @@ class Threads : public OnStandIn {
     }
   }
 };
+
+TEST_F(Threads, LoadAndLaunchAUsersKernelAtOnce) {
+  const Variable record("AUTOTUNE_RECORD", folder_ / "record.csv");
+  const Library library = open();
+  together([&](int /*number*/, const Stream& stream) {
+    const UserKernel kernel = library.load(example_kernel("reduce"));
+    for (int i = 0; i < 100; ++i) kernel.launch({1 + i % 20}, stream.get(), as_pointer(256), as_pointer(512), 1.0F);
+  });
+  EXPECT_EQ(counts_.launches, count * 200);
+  EXPECT_THAT(messages_, IsEmpty());
+}
 
 TEST_F(Threads, MeetTheSameNewProblemsAtOnce) {
   store("t.db", call(64, 512, 512), stand_in::Hopper);

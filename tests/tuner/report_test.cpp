@@ -48,7 +48,8 @@ struct MadeUpReport {
     std::ostringstream out;
     print_report(
         invocation, {device}, failed,
-        [&](const DeviceFacts& /*device*/, const gemm::Gemm& problem) {
+        [&](const DeviceFacts& /*device*/, const Subject& subject) {
+          const gemm::Gemm& problem = *subject.as_gemm();
           db::Benchmark benchmark{.timing = {.seconds = 1e-3, .spread = 0.012}};
           if (ratios.contains(problem.shape.m))
             benchmark.baseline = {.seconds = ratios.at(problem.shape.m) * 1e-3, .spread = 0.034};

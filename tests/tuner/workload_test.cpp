@@ -99,7 +99,7 @@ TEST_F(WorkloadFile, AProblemIsWorkedOnOnceAndListedOnceUnderEachLabel) {
   EXPECT_THAT(invocation.cases, ElementsAre(testing::Field(&Case::line, 2), testing::Field(&Case::line, 4),
                                             testing::Field(&Case::line, 5)));
   std::vector<int64_t> seen;
-  for_each_problem(invocation, {}, [&](const gemm::Gemm& problem) { seen.push_back(problem.shape.m); });
+  for_each_problem(invocation, {}, [&](const Subject& problem) { seen.push_back(problem.as_gemm()->shape.m); });
   EXPECT_THAT(seen, ElementsAre(8, 16));
 }
 
@@ -108,7 +108,7 @@ TEST_F(WorkloadFile, OnlyAnInterruptionOrALostGpuStopsTheRest) {
   int calls = 0;
   const auto fail_second = [&](Cause cause) {
     calls = 0;
-    return for_each_problem(invocation, {}, [&](const gemm::Gemm& /*problem*/) {
+    return for_each_problem(invocation, {}, [&](const Subject& /*problem*/) {
       if (++calls == 2) throw Failure(cause, "why");
     });
   };
@@ -126,7 +126,8 @@ TEST_F(WorkloadFile, OnlyAnInterruptionOrALostGpuStopsTheRest) {
 TEST_F(WorkloadFile, AMathThatNobodyChoseMayHaveNoConfigIfTheOtherHas) {
   std::vector<std::string> failed;
   for (const FailedCase& each :
-       for_each_problem(parse("m,n,k,math\n1,8,8,\n2,8,8,fma\n3,8,8,"), {}, [](const gemm::Gemm& problem) {
+       for_each_problem(parse("m,n,k,math\n1,8,8,\n2,8,8,fma\n3,8,8,"), {}, [](const Subject& subject) {
+         const gemm::Gemm& problem = *subject.as_gemm();
          if (problem.math == gemm::Math::Fma || problem.shape.m == 3) throw Failure(Cause::BadInput, "no valid config");
        })) {
     failed.push_back(fmt::format("{} {}", each.asked.line, format_type(each.asked.problem)));
@@ -138,7 +139,7 @@ TEST_F(WorkloadFile, ARangeIsALadderWithRungsForEachAlignment) {
   const auto rungs = [&](const std::string& range, const std::string& layout) {
     std::vector<int64_t> sizes;
     for (const Case& each : parse("m,n,k\n" + range + ",64,64", "--dtype bf16 --layout " + layout).cases)
-      sizes.push_back(each.problem.shape.m);
+      sizes.push_back(each.problem.as_gemm()->shape.m);
     return sizes;
   };
   EXPECT_THAT(rungs("1..512", "nt"),

@@ -32,10 +32,22 @@ std::string format_race(const db::Winner& winner) {
   if (noisy) remarks.emplace_back("noisy timings");
   if (winner.cache == "warm") remarks.emplace_back("warm cache");
   if (winner.partial) remarks.emplace_back("partial: the budget ended the search");
+  if (!winner.confined.empty()) remarks.push_back("serves no other shape: " + winner.confined);
   return remarks.empty() ? "" : fmt::format(" ({})", fmt::join(remarks, "; "));
 }
 
+std::string format_rate(const Subject& problem, double seconds) {
+  if (problem.flops() > 0) return format_tflops(problem.flops(), seconds) + " TFLOP/s";
+  return problem.bytes() > 0 ? format_gigabytes(problem.bytes(), seconds) + " GB/s" : "";
+}
+
+std::string format_gigabytes(double bytes, double seconds) {
+  const double gigabytes = bytes / seconds / 1e9;
+  return bytes > 0 ? fmt::format("{:.{}f}", gigabytes, gigabytes >= 100 ? 0 : 2) : "-";
+}
+
 std::string format_tflops(double flops, double seconds) {
+  if (flops == 0) return "-";
   const double tflops = flops / seconds / 1e12;
   return tflops >= 1 ? fmt::format("{:.1f}", tflops) : fmt::format("{:.2g}", tflops);
 }
@@ -45,7 +57,9 @@ std::string format_bytes(int64_t bytes) {
   return bytes >= 1 << 10 ? fmt::format("{:.1f} KiB", std::ldexp(bytes, -10)) : fmt::format("{} B", bytes);
 }
 
-std::string format_shape(const gemm::Gemm& problem) {
+std::string format_shape(const Subject& subject) {
+  if (subject.kernel() != nullptr) return to_text(subject.problem().sizes);
+  const gemm::Gemm& problem = *subject.as_gemm();
   const auto& [m, n, k, batch] = problem.shape;
   std::string text = fmt::format("{}x{}x{} {}", m, n, k, problem.layout());
   if (batch > 1) text += fmt::format(" batch {}", batch);
@@ -57,13 +71,15 @@ std::string format_shape(const gemm::Gemm& problem) {
   return text;
 }
 
-std::string format_type(const gemm::Gemm& problem) {
+std::string format_type(const Subject& subject) {
+  if (subject.kernel() != nullptr) return std::string(subject.operation().name());
+  const gemm::Gemm& problem = *subject.as_gemm();
   if (problem.in == ElementType::F32) return fmt::format("f32 {}", gemm::math_names[static_cast<size_t>(problem.math)]);
   if (problem.out == gemm::default_output(problem.in)) return std::string(name_of(problem.in));
   return fmt::format("{}->{}", name_of(problem.in), name_of(problem.out));
 }
 
-std::string format_problem(const gemm::Gemm& problem) { return format_type(problem) + " " + format_shape(problem); }
+std::string format_problem(const Subject& problem) { return format_type(problem) + " " + format_shape(problem); }
 
 void Columns::fit(const Row& row) {
   widths_.resize(std::max(widths_.size(), row.size()));

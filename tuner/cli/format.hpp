@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "gemm/gemm.hpp"
+#include "cli/problems/subject.hpp"
 #include "records.hpp"
 
 namespace autotune {
@@ -20,17 +20,23 @@ std::string format_count(size_t count, std::string_view noun);
 /// " (ahead by 1.3%)", or whatever else there is to say of how it won. May be empty.
 std::string format_race(const db::Winner& winner);
 
+/// "12.5 TFLOP/s", or else "870 GB/s". Empty if neither is known.
+std::string format_rate(const Subject& problem, double seconds);
+
+/// These two give "-" for no work.
+std::string format_gigabytes(double bytes, double seconds);
 std::string format_tflops(double flops, double seconds);
+
 std::string format_bytes(int64_t bytes);
 
-/// "2048x2048x2048 nn", then whatever else is not usual.
-std::string format_shape(const gemm::Gemm& problem);
+/// "2048x2048x2048 nn", then whatever else is not usual; or "rows=64 cols=32".
+std::string format_shape(const Subject& subject);
 
-/// "bf16", "f32 split", "f16->f32".
-std::string format_type(const gemm::Gemm& problem);
+/// "bf16", "f32 split", "f16->f32"; or a user's kernel's name.
+std::string format_type(const Subject& subject);
 
 /// The type, then the shape. No two problems have the same.
-std::string format_problem(const gemm::Gemm& problem);
+std::string format_problem(const Subject& problem);
 
 using Row = std::vector<std::string>;
 using Table = std::vector<Row>;

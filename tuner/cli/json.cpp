@@ -9,7 +9,7 @@ void add_timing(Json& json, const db::Timing& timing, std::optional<double> flop
   json["seconds"] = timing.seconds;
   json["spread"] = timing.spread;
   json["samples"] = timing.samples;
-  json["tflops"] = flops ? Json(*flops / timing.seconds / 1e12) : Json();
+  json["tflops"] = flops > 0.0 ? Json(*flops / timing.seconds / 1e12) : Json();
   json["error"] = timing.error;
 }
 
@@ -53,6 +53,7 @@ void add_race(Json& result, const db::Winner& winner) {
   result["margin"] = winner.lead.margin ? Json(*winner.lead.margin) : Json();
   result["ties"] = winner.lead.ties;
   result["noisy"] = winner.lead.noisy;
+  result["confined"] = winner.confined.empty() ? Json() : Json(winner.confined);
   result["tuned_at"] = winner.finished_at;
 }
 

@@ -26,7 +26,7 @@ Json result_json(const Problem& problem, std::string_view template_name, const C
 /// `seconds`, `spread`, `samples`, `tflops` and `error`, then `baseline` and `ratio`, which may be null.
 void add_measurement(Json& result, const db::Benchmark& benchmark, std::optional<double> flops);
 
-/// `partial`, `margin`, `ties`, `noisy` and `tuned_at`.
+/// `partial`, `margin`, `ties`, `noisy`, `confined` and `tuned_at`.
 void add_race(Json& result, const db::Winner& winner);
 
 std::string json_text(const Json& json);

@@ -34,6 +34,8 @@ void dispatch(const std::vector<std::string>& arguments) {
       return run_query(invocation);
     case Verb::Compile:
       return run_compile(invocation);
+    case Verb::Init:
+      return run_init(invocation);
     case Verb::Replay:
       return run_replay(invocation);
     case Verb::Merge:

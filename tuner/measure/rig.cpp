@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 
 #include "core/failure.hpp"
 #include "launch/device.hpp"
@@ -14,13 +15,20 @@ namespace {
 constexpr int64_t guard_bytes = 4096;
 constexpr int64_t page_bytes = 2 << 20;
 constexpr int64_t most_sets = 256;
-constexpr size_t region_words = 8;
+constexpr size_t region_words = 11;
 
 bool is_output(const Operand& operand) { return operand.access != Operand::Access::Read; }
 
+int64_t bytes_of(const Operand& operand) { return operand.count * size_of(operand.type); }
+
 /// A large operand starts on a page, as one from cudaMalloc does. 4 KiB off it, cuBLAS's SGEMM is 2% slower.
-int64_t band_bytes_of(const Operand& operand) {
-  return operand.count * size_of(operand.type) >= page_bytes ? page_bytes : guard_bytes;
+int64_t band_bytes_of(const Operand& operand) { return bytes_of(operand) >= page_bytes ? page_bytes : guard_bytes; }
+
+/// Of its right values, and of its file.
+int64_t extra_bytes_of(const Operand& operand) {
+  const int64_t right =
+      operand.expectation ? bytes_of(operand) : operand.count * int64_t{sizeof(double) + sizeof(float)};
+  return (is_output(operand) ? right : 0) + (operand.fill.kind == Fill::Kind::File ? bytes_of(operand) : 0);
 }
 
 /// A kernel of operands.cu: its slots are a Region, then the scalars.
@@ -49,6 +57,27 @@ void require_memory(int64_t needed) {
                   needed, std::ldexp(needed, -30), free, std::ldexp(free, -30)));
 }
 
+DeviceMemory upload(const DataFile& data, int64_t bytes, CUstream stream) {
+  DeviceMemory memory = allocate(bytes);
+  std::ifstream file(data.path, std::ios::binary);
+  file.seekg(data.offset);
+  std::vector<char> piece(static_cast<size_t>(std::min<int64_t>(bytes, 64 << 20)));
+  for (int64_t done = 0; done < bytes; done += file.gcount()) {
+    if (!file.read(piece.data(), std::min(std::ssize(piece), bytes - done)))
+      refuse_input(data.path + ": it cannot be read");
+    check(
+        driver().cuMemcpyAsync(memory.get() + static_cast<uint64_t>(done), reinterpret_cast<CUdeviceptr>(piece.data()),
+                               static_cast<size_t>(file.gcount()), stream),
+        "copy a file to the GPU");
+    check(driver().cuStreamSynchronize(stream), "copy a file to the GPU");
+  }
+  return memory;
+}
+
+std::string describe_damage(const Operand& operand) {
+  return (is_output(operand) ? "wrote outside " : "wrote into or around the input ") + operand.name;
+}
+
 }  // namespace
 
 /// As in operands.cu.
@@ -56,6 +85,7 @@ struct Rig::Findings {
   uint64_t wrong = 0;
   uint64_t first_wrong_inverted = 0;
   uint64_t damaged = 0;
+  uint64_t compared = 0;
   double squared_error = 0;
   double squared_expected = 0;
 };
@@ -73,38 +103,46 @@ Rig::Rig(const Experiment& experiment, CacheMode cache, CUdevice device, Loader&
       findings_(allocate(int64_t{sizeof(Findings)} * (std::ssize(experiment.operands) + 1))) {
   int64_t used_bytes = 0;
   int64_t set_bytes = 0;
-  int64_t reference_bytes = 0;
+  int64_t extra_bytes = 0;
   for (const Operand& operand : experiment.operands) {
-    used_bytes += operand.count * size_of(operand.type);
+    used_bytes += bytes_of(operand);
     set_bytes += lay_out(operand, band_bytes_of(operand)).copy_stride * size_of(operand.type);
-    if (is_output(operand)) reference_bytes += operand.count * int64_t{sizeof(double) + sizeof(float)};
+    extra_bytes += extra_bytes_of(operand);
+    if (operand.expectation && !check_alike_) check_alike_ = operand_kernel("check_alike", 4, device, loader);
   }
   const int64_t rotation_bytes = 3 * attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-  const int64_t set_count = cache == CacheMode::Warm ? 1 : std::min(ceil_div(rotation_bytes, used_bytes), most_sets);
-  require_memory(set_count * set_bytes + reference_bytes);
+  const int64_t set_count =
+      cache == CacheMode::Warm ? 1 : std::min(ceil_div(rotation_bytes, std::max<int64_t>(used_bytes, 1)), most_sets);
+  require_memory(set_count * set_bytes + extra_bytes);
 
   sets_.assign(static_cast<size_t>(set_count), experiment.slots);
   for (const Operand& operand : experiment.operands) add_buffer(operand);
-  reserve_scratch(experiment.reference.scratch_bytes);
+  const Region scratch_region = ready_scratch(experiment.reference.scratch_bytes, Scratch::Poisoned);
   PreparedPlan(experiment.reference, loader, device).launch(sets_[0], scratch(), stream());
-  check(driver().cuStreamSynchronize(stream()), "compute the reference");
+  check(driver().cuStreamSynchronize(stream()), ("run " + experiment.reference_title).c_str());
+  if (check_alike_) adopt_outputs(scratch_region, experiment.reference_title);
 }
 
 Rig::Region Rig::lay_out(const Operand& operand, int64_t band_bytes) {
   const int64_t guard = band_bytes / size_of(operand.type);
   const int64_t first = guard + operand.misalignment;
-  return {.type = static_cast<int64_t>(operand.type),
-          .copy_stride = round_up(first + operand.count + guard, guard),
-          .first = first,
-          .count = operand.count,
-          .seed = operand.slot + 1,
-          .is_random = int64_t{operand.access != Operand::Access::Write}};
+  return {
+      .type = static_cast<int64_t>(operand.type),
+      .copy_stride = round_up(first + operand.count + guard, guard),
+      .first = first,
+      .count = operand.count,
+      .seed = operand.slot + 1,
+      .start = static_cast<int64_t>(operand.access == Operand::Access::Write ? Fill::Kind::Poison : operand.fill.kind),
+      .low = operand.fill.low,
+      .high = operand.fill.high};
 }
 
 void Rig::add_buffer(const Operand& operand) {
   Buffer buffer{operand, lay_out(operand, band_bytes_of(operand))};
   Region& region = buffer.region;
   const int64_t size = size_of(operand.type);
+  if (operand.fill.kind == Fill::Kind::File) buffer.file = upload(operand.fill.file, bytes_of(operand), stream());
+  region.file = buffer.file.get();
   region.copies = std::ssize(sets_);
   buffer.memory = allocate(region.copies * region.copy_stride * size);
   region.memory = buffer.memory.get();
@@ -115,7 +153,10 @@ void Rig::add_buffer(const Operand& operand) {
     slots[operand.slot] = region.memory + static_cast<uint64_t>(first * size);
     first += region.copy_stride;
   }
-  if (is_output(operand)) {
+  if (operand.expectation) {
+    const std::optional<DataFile>& file = operand.expectation->file;
+    buffer.expected = file ? upload(*file, bytes_of(operand), stream()) : allocate(bytes_of(operand));
+  } else if (is_output(operand)) {
     buffer.expected = allocate(operand.count * int64_t{sizeof(double)});
     buffer.allowed = allocate(operand.count * int64_t{sizeof(float)});
     // A NaN marks the elements that the reference leaves untouched.
@@ -128,6 +169,34 @@ void Rig::add_buffer(const Operand& operand) {
   buffers_.push_back(std::move(buffer));
 }
 
+/// A user's reference is trusted for its values, but not to keep to its buffers, nor to have any.
+void Rig::adopt_outputs(const Region& scratch_region, const std::string& title) {
+  for (const Buffer& buffer : buffers_) {
+    const Operand& operand = buffer.operand;
+    if (!operand.expectation || operand.expectation->file) continue;
+    check(driver().cuMemcpyAsync(buffer.expected.get(), sets_[0][operand.slot], static_cast<size_t>(bytes_of(operand)),
+                                 stream()),
+          "keep the reference's output");
+  }
+  const std::vector<Findings> findings = inspect(scratch_region);
+  if (findings.back().damaged > 0) throw Failure(Cause::Internal, title + " wrote outside its scratch");
+  bool has_values = false;
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    Operand& operand = buffers_[i].operand;
+    if (findings[i].damaged > 0) throw Failure(Cause::Internal, title + " " + describe_damage(operand));
+    has_values |= findings[i].compared > 0;
+    if (!operand.expectation || operand.expectation->absolute) continue;
+    const double mean_square =
+        findings[i].squared_expected / static_cast<double>(std::max<uint64_t>(findings[i].compared, 1));
+    operand.expectation->absolute =
+        std::isfinite(mean_square) ? operand.expectation->relative * std::sqrt(mean_square) : 0;
+  }
+  if (has_values) return;
+  refuse_input(title +
+               " gives no finite value, so nothing could be verified. A buffer that it reads and writes needs "
+               "the access readwrite, and its inputs may need a range");
+}
+
 CUdeviceptr Rig::scratch() const { return scratch_.get() + guard_bytes; }
 
 void Rig::reserve_scratch(int64_t bytes) {
@@ -136,6 +205,14 @@ void Rig::reserve_scratch(int64_t bytes) {
   scratch_capacity_ = -1;
   scratch_ = allocate(bytes + 3 * guard_bytes);
   scratch_capacity_ = bytes;
+}
+
+Rig::Region Rig::ready_scratch(int64_t bytes, Scratch state) {
+  reserve_scratch(bytes);
+  Region region = lay_out({.access = Operand::Access::Write, .count = ceil_div(bytes, 4)}, guard_bytes);
+  region.memory = scratch_.get();
+  if (state == Scratch::Poisoned) fill(region);
+  return region;
 }
 
 void Rig::fill(const Region& region) const {
@@ -147,15 +224,24 @@ std::vector<Rig::Findings> Rig::inspect(const Region& scratch_region) const {
   std::vector<Findings> findings(buffers_.size() + 1);
   const size_t bytes = findings.size() * sizeof(Findings);
   check(driver().cuMemsetD8Async(findings_.get(), 0, bytes, stream()), "clear a check's result");
-  for (size_t i = 0; i < findings.size(); ++i) {
-    const bool is_scratch = i == buffers_.size();
-    const auto words =
-        std::bit_cast<std::array<uint64_t, region_words>>(is_scratch ? scratch_region : buffers_[i].region);
+  CUdeviceptr next = findings_.get();
+  const auto run = [&](const PreparedPlan& kernel, const Region& region, std::array<uint64_t, 3> scalars) {
+    const auto words = std::bit_cast<std::array<uint64_t, region_words>>(region);
     std::vector<uint64_t> slots(words.begin(), words.end());
-    slots.insert(slots.end(), {is_scratch ? 0 : buffers_[i].expected.get(), is_scratch ? 0 : buffers_[i].allowed.get(),
-                               uint64_t{is_scratch}, findings_.get() + i * sizeof(Findings)});
-    check_.launch(slots, 0, stream());
+    slots.insert(slots.end(), scalars.begin(), scalars.end());
+    slots.push_back(std::exchange(next, next + sizeof(Findings)));
+    kernel.launch(slots, 0, stream());
+  };
+  for (const Buffer& buffer : buffers_) {
+    if (const std::optional<Expectation>& right = buffer.operand.expectation) {
+      run(*check_alike_, buffer.region,
+          {buffer.expected.get(), std::bit_cast<uint64_t>(right->absolute.value_or(0)),
+           std::bit_cast<uint64_t>(right->relative)});
+    } else {
+      run(check_, buffer.region, {buffer.expected.get(), buffer.allowed.get(), 0});
+    }
   }
+  run(check_, scratch_region, {0, 0, 1});
   check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(findings.data()), findings_.get(), bytes, stream()),
         "fetch a check's result");
   check(driver().cuStreamSynchronize(stream()), "check a result");
@@ -163,11 +249,7 @@ std::vector<Rig::Findings> Rig::inspect(const Region& scratch_region) const {
 }
 
 Verdict Rig::verify(const Runner& runner, Scratch scratch_state) {
-  reserve_scratch(runner.scratch_bytes);
-  Region scratch_region =
-      lay_out({.access = Operand::Access::Write, .count = ceil_div(runner.scratch_bytes, 4)}, guard_bytes);
-  scratch_region.memory = scratch_.get();
-  if (scratch_state == Scratch::Poisoned) fill(scratch_region);
+  const Region scratch_region = ready_scratch(runner.scratch_bytes, scratch_state);
   for (const Buffer& buffer : buffers_) {
     Region first_copy = buffer.region;
     first_copy.copies = 1;
@@ -182,15 +264,12 @@ Verdict Rig::verify(const Runner& runner, Scratch scratch_state) {
   for (size_t i = 0; i < buffers_.size(); ++i) {
     const Buffer& buffer = buffers_[i];
     const Findings& findings = all_findings[i];
-    const std::string& name = buffer.operand.name;
     if (findings.wrong > 0) {
-      report(fmt::format("{} elements of {} are wrong, the first at index {}", findings.wrong, name,
+      report(fmt::format("{} elements of {} are wrong, the first at index {}", findings.wrong, buffer.operand.name,
                          ~findings.first_wrong_inverted));
     }
     if (findings.damaged > 0) {
-      report(fmt::format(
-          fmt::runtime(is_output(buffer.operand) ? "it wrote outside {}" : "it wrote into or around the input {}"),
-          name));
+      report("it " + describe_damage(buffer.operand));
       fill(buffer.region);
     }
     const double error = std::sqrt(findings.squared_error / std::max(findings.squared_expected, 1e-300));

@@ -50,13 +50,17 @@ class Rig {
     int64_t first = 0;
     int64_t count = 0;
     uint64_t seed = 0;
-    int64_t is_random = 0;
+    int64_t start = 0;
+    double low = 0;
+    double high = 0;
+    CUdeviceptr file = 0;
   };
 
   struct Buffer {
     Operand operand;
     Region region;
     DeviceMemory memory;
+    DeviceMemory file;
     DeviceMemory expected;
     DeviceMemory allowed;
   };
@@ -65,6 +69,8 @@ class Rig {
 
   static Region lay_out(const Operand& operand, int64_t band_bytes);
   void add_buffer(const Operand& operand);
+  void adopt_outputs(const Region& scratch_region, const std::string& title);
+  Region ready_scratch(int64_t bytes, Scratch state);
   void fill(const Region& region) const;
   [[nodiscard]] std::vector<Findings> inspect(const Region& scratch_region) const;
 
@@ -72,6 +78,7 @@ class Rig {
   Stopwatch stopwatch_;
   PreparedPlan fill_;
   PreparedPlan check_;
+  std::optional<PreparedPlan> check_alike_;  // If an operand has an expectation.
   DeviceMemory findings_;
   std::vector<std::vector<uint64_t>> sets_;
   std::vector<Buffer> buffers_;

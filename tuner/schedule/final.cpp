@@ -53,7 +53,8 @@ db::Race Final::race(const std::optional<Entry>& incumbent, Seconds time, Second
   // Should all of them fail, the leaders that were too far behind get their turn.
   for (bool is_first = true; finalists.empty(); is_first = false) {
     if (!is_first && leaders_.empty()) {
-      throw Failure(Cause::Internal, "no config worked. The first to fail was " + ledger_.first_failure());
+      throw Failure(ledger_.has_compiled_none() ? Cause::Compiler : Cause::Internal,
+                    "no config worked. The first to fail was " + ledger_.first_failure());
     }
     const RaceLength length{std::min(job_.warm_up(best_time().value_or(Seconds::max())), most_time / 2),
                             std::min(time, most_time / 2)};

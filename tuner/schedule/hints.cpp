@@ -32,7 +32,7 @@ Hints::Hints(const TuneJob& job, const Workshop& workshop) : job_(job), database
     if (const auto position = job.operation.position(problem_of(key))) weigh(nearest_, key.gpu, *position, key);
   });
   const Winners& others = workshop.other_databases;
-  for (const auto& [stored, position] : others.placed(job.problem.operation, job.operation)) {
+  for (const auto& [stored, position] : others.placed(job.operation)) {
     weigh(elsewhere_, stored->winner.key.gpu, position, stored->winner.finalist.candidate);
   }
   if (elsewhere_.empty()) return;

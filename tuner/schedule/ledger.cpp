@@ -50,6 +50,7 @@ void Ledger::commit() {
 }
 
 void Ledger::note_failure(const db::Trial& trial) {
+  has_compiled_none_ &= trial.status == name_of(Status::CompileFailed);
   if (trial.timing || !first_failure_.empty()) return;
   first_failure_ =
       fmt::format("{} {}: {}: {}", trial.candidate.template_name, trial.candidate.config, trial.status, trial.message);

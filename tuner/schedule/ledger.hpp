@@ -29,6 +29,7 @@ class Ledger {
 
   /// Of the first new or recalled trial that failed, for an error message.
   [[nodiscard]] const std::string& first_failure() const { return first_failure_; }
+  [[nodiscard]] bool has_compiled_none() const { return has_compiled_none_; }
   void note_failure(const db::Trial& trial);
 
  private:
@@ -40,6 +41,7 @@ class Ledger {
   std::vector<db::Trial> uncommitted_;
   Clock::time_point waiting_since_;
   std::string first_failure_;
+  bool has_compiled_none_ = true;
 };
 
 }  // namespace autotune

@@ -47,7 +47,9 @@ Search::Search(const TuneJob& job, const Workshop& workshop, const Templates& te
   held_back_ = planned_ < default_trials / 2 ? 0 : std::min(planned_, default_trials * 2) / 4;
 
   // The worker builds the reference itself, and then finds it in the cache.
-  const PlanBuild reference(job.operation.experiment(job.problem, job.device).reference, workshop.builder);
+  const Experiment experiment = job.operation.experiment(job.problem, job.device);
+  reference_.emplace(experiment.reference, workshop.builder);
+  reference_title_ = experiment.reference_title;
   for (const Entry& holder : holders) start(holder, std::nullopt);
   take_stock();
   // To search again, or for longer than usual, is to ask for more than the cache holds.
@@ -64,6 +66,11 @@ db::Race Search::run(std::optional<Seconds> budget, Progress& progress, const Me
   started_at_ = Clock::now();
   try {
     progress.search_started(strategy_->count(), planned_, resumed_);
+    // A user's source may have a mistake, or never finish compiling.
+    if (const std::string log = job_.operation.is_built_in() ? "" : reference_->failure_log(); !log.empty()) {
+      throw_if_interrupted();
+      throw Failure(Cause::Compiler, reference_title_ + " does not compile:\n" + log);
+    }
     workshop_.measurer.prepare(job_.problem, job_.options.cache);
     const bool is_whole = try_all(budget, progress);
     const Seconds spent = Clock::now() - started_at_;

@@ -50,6 +50,8 @@ class Search {
   Final final_;
   std::optional<Entry> incumbent_;
   bool incumbent_failed_once_ = false;
+  std::optional<PlanBuild> reference_;
+  std::string reference_title_;
 
   int64_t planned_ = 0;
   int64_t resumed_ = 0;

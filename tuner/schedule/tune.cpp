@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "schedule/ragged.hpp"
 #include "schedule/search.hpp"
 #include "select/keys.hpp"
 
@@ -22,6 +23,7 @@ std::string describe_search(const SearchOptions& options, const Templates& templ
   }
   std::string code = builder.compiler_name();
   for (const auto& source : templates) {
+    code += source->edition();
     for (const Config& config : source->defaults()) {
       if (!source->why_refused(config)) code += source->plan(config).hash();
     }
@@ -59,7 +61,9 @@ Tuning::~Tuning() = default;
 TuneResult Tuning::run(std::optional<Seconds> budget, Progress& progress, const Meanwhile& during_race) {
   if (!search_) return {*stored_, true};
   const db::Key key = to_key(job_.problem, job_.device);
-  workshop_.database.add_race(key, search_->run(budget, progress, during_race));
+  db::Race race = search_->run(budget, progress, during_race);
+  race.confined = why_confined(job_, workshop_, race.finalists[0].candidate);
+  workshop_.database.add_race(key, race);
   return {workshop_.database.winner(key).value(), false};
 }
 

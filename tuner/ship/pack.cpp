@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/failure.hpp"
 #include "select/keys.hpp"
 #include "select/rank.hpp"
 #include "ship/standing.hpp"
@@ -58,6 +59,16 @@ class Chooser {
     add_best(guesses);
   }
 
+  void add_first_default(const Problem& problem, const DeviceFacts& device) {
+    try {
+      for (const auto& source : operation_.templates(problem, device)) {
+        if (const std::vector<Config> defaults = source->defaults(); !defaults.empty()) add(source->plan(defaults[0]));
+      }
+    } catch (const Failure&) {
+      return;  // A manifest need not be written for every sample.
+    }
+  }
+
   [[nodiscard]] std::vector<Kernel> kernels() const {
     std::vector<Kernel> all;
     all.reserve(kernels_.size());
@@ -99,6 +110,7 @@ size_t add_winners(db::Database& pack, const Operation& operation, const PackOrd
   size_t invalid = 0;
   for (const StoredWinner& stored : winners.all()) {
     const db::Winner& winner = stored.winner;
+    if (winner.key.operation != operation.name()) continue;
     const auto is_served = [&](const DeviceFacts& device) { return serves(winner.key, device, winners); };
     const bool is_wanted = order.workload.empty()
                                ? order.wants(problem_of(winner.key)) && std::ranges::any_of(order.devices, is_served)
@@ -113,6 +125,10 @@ size_t add_winners(db::Database& pack, const Operation& operation, const PackOrd
   return invalid;
 }
 
+void add_manifest(db::Database& pack, const manifest::KernelOperation& kernel) {
+  for (const auto& [name, text] : kernel.manifest().bundle.files) pack.add_source(kernel.manifest().name, {name, text});
+}
+
 std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& order, const Winners& packed) {
   Chooser chooser(operation, packed);
   const PackSamples samples = operation.samples();
@@ -122,8 +138,15 @@ std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& 
         chooser.add_first_choice(problem, device, scratch_bytes);
     }
     for (const StoredWinner& stored : packed.all()) {
-      if (order.workload.empty() && serves(stored.winner.key, device, packed))
+      if (order.workload.empty() && stored.winner.key.operation == operation.name() &&
+          serves(stored.winner.key, device, packed))
         chooser.add_first_choice(problem_of(stored.winner.key), device);
+    }
+    for (const Problem& problem : samples.for_defaults) chooser.add_first_default(problem, device);
+    for (const StoredWinner& stored : packed.all()) {
+      // A user's winner may be invalid for a shape, or be confined to its own.
+      if (!operation.is_built_in() && operation.position(problem_of(stored.winner.key)))
+        chooser.add_first_default(problem_of(stored.winner.key), device);
     }
     for (const Problem& problem : samples.for_speed) {
       if (order.wants(problem)) chooser.add_sample(problem, device);

@@ -1,6 +1,7 @@
 // What goes into a pack.
 #pragma once
 
+#include "manifest/operation.hpp"
 #include "select/winners.hpp"
 
 namespace autotune {
@@ -16,6 +17,9 @@ struct PackOrder {
 /// Adds each problem's first valid winner on the devices or, where a device has none, on its architecture. Returns how
 /// many it left out as invalid.
 size_t add_winners(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners);
+
+/// With its sources, so that it can be loaded by its name.
+void add_manifest(db::Database& pack, const manifest::KernelOperation& kernel);
 
 /// The kernels that the order needs, given the winners of the pack itself.
 std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& order, const Winners& packed);

@@ -28,13 +28,22 @@ void from_json(const nlohmann::json& json, Setting& setting) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, name, text)
 
+namespace manifest {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bundle, path, files)
+}  // namespace manifest
+
 void to_json(nlohmann::json& json, const Kernel& kernel) {
-  json = nlohmann::json::array({kernel.program->files(), kernel.entry, kernel.macros, kernel.architecture});
+  json = nlohmann::json::array({kernel.program->files(), kernel.entry, kernel.macros, kernel.architecture, kernel.names,
+                                kernel.flags, kernel.program->uses_toolkit()});
 }
 
 void from_json(const nlohmann::json& json, Kernel& kernel) {
-  kernel = {std::make_shared<const Program>(json.at(0).get<std::vector<SourceFile>>()), json.at(1), json.at(2),
-            json.at(3)};
+  kernel = {std::make_shared<const Program>(json.at(0).get<std::vector<SourceFile>>(), json.at(6)),
+            json.at(1),
+            json.at(2),
+            json.at(3),
+            json.at(4),
+            json.at(5)};
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, static_shared_bytes)
@@ -42,8 +51,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Build, cubin, resources, log)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, operation, variant, sizes, details)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contestant, template_name, config, cubins)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, timing, message, is_level)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, verb, device, problem, cache, contestants, seconds_to_beat, warm_up_seconds,
-                                   race_seconds, databases, separate_calls)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, verb, device, kernel, problem, cache, contestants, seconds_to_beat,
+                                   warm_up_seconds, race_seconds, databases, separate_calls, kernel_name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, match, template_name, config, database, benchmark, why_no_baseline)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, name, architecture, sm_count, threads_per_sm, shared_bytes_per_sm,
                                    shared_bytes_per_block, l2_bytes, clock_hz, memory_bytes_per_second)

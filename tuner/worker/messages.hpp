@@ -3,6 +3,7 @@
 
 #include "compile/build.hpp"
 #include "core/failure.hpp"
+#include "manifest/read/files.hpp"
 #include "select/rank.hpp"
 #include "worker/measurer.hpp"
 
@@ -12,7 +13,8 @@ struct Order {
   enum class Verb : uint8_t { Describe, Start, Prepare, Measure, Race, FindBaseline, Confirm, Bench };
 
   Verb verb = Verb::Prepare;
-  int device = 0;  // For Start.
+  int device = 0;           // For Start.
+  manifest::Bundle kernel;  // For Start. Without files, it measures the built-in operation.
   Problem problem;
   CacheMode cache = CacheMode::Cold;
   std::vector<Contestant> contestants;
@@ -21,6 +23,7 @@ struct Order {
   double race_seconds = 0;      // For Race.
   std::string databases;        // For Bench. Empty: the environment's.
   bool separate_calls = false;  // For Bench.
+  std::string kernel_name;      // For Bench: what to give autotune_kernel_load.
 };
 
 /// One of the machine's GPUs.

@@ -3,10 +3,12 @@
 #include <thread>
 
 #include "baseline/compare.hpp"
+#include "baseline/default_config.hpp"
 #include "database.hpp"
 #include "launch/device.hpp"
 #include "process/child.hpp"
 #include "select/keys.hpp"
+#include "ship/pack.hpp"
 
 namespace autotune {
 namespace {
@@ -47,18 +49,26 @@ Library library_of(const std::string& databases) {
   return Library(options);
 }
 
-/// A library reads all of its databases' winners, so opening the tuner's own would cost more with every problem.
-Library library_with_only(const db::Key& key, const Contestant& winner) {
+/// A library reads all of its databases' winners, so opening the tuner's own would cost more with every problem. A
+/// user's kernel is packed in, since its files may have been edited while it was tuned.
+Library library_with_only(const db::Key& key, const Contestant& winner, const manifest::KernelOperation* kernel) {
   db::Database database = db::Database::create_temporary();
   database.add_race(key, {.finalists = {{{winner.template_name, to_text(winner.config)}}}});
+  if (kernel != nullptr) {
+    add_manifest(database, *kernel);
+    database.make_pack({}, {});
+  }
   return library_of(database.path());
 }
 
 class Station {
  public:
-  Station(int ordinal, const Operation& operation, const Compiler& compiler)
-      : operation_(operation),
-        device_(start_gpu(ordinal)),
+  Station(const Order& start, const Operation& built_in, const Compiler& compiler)
+      : kernel_(start.kernel.files.empty()
+                    ? nullptr
+                    : std::make_unique<const manifest::KernelOperation>(manifest::Files(start.kernel))),
+        operation_(kernel_ ? *kernel_ : built_in),
+        device_(start_gpu(start.device)),
         facts_(read_facts(device_)),
         rig_loader_([&compiler](const Kernel& kernel) { return compiler.cubin(kernel); }) {}
 
@@ -114,22 +124,36 @@ class Station {
   }
 
   Comparison confirm(const Order& order) {
-    find_baseline();
-    const Library library = library_with_only(to_key(problem_, facts_), order.contestants.at(0));
+    if (!kernel_) find_baseline();
+    const Library library = library_with_only(to_key(problem_, facts_), order.contestants.at(0), kernel_.get());
     const Seconds warm_up = warm_up_for(order);
-    return baseline_->compare(library, {warm_up > Seconds(0) ? 9U : 5U, Seconds(2e-3), warm_up, Seconds(0.25)});
+    const Rounds rounds{warm_up > Seconds(0) ? 9U : 5U, Seconds(2e-3), warm_up, Seconds(0.25)};
+    return kernel_ ? compare_kernel(library.load(std::string(kernel_->name())), nullptr, rounds)
+                   : baseline_->compare(library, rounds);
   }
 
   Comparison bench(const Order& order) {
     const Library library = library_of(order.databases);
     std::optional<Separator> separator;
     if (order.separate_calls) separator.emplace(device_, rig_loader_);
+    if (kernel_)
+      return compare_kernel(library.load(order.kernel_name), separator ? &*separator : nullptr, bench_rounds);
     Baseline baseline(*rig_, gemm::from_problem(problem_), separator ? &*separator : nullptr);
     baseline.keep_fastest(3, screening_rounds);
     baseline.keep_fastest(1, heuristic_rounds);
     return baseline.compare(library, bench_rounds);
   }
 
+  Comparison compare_kernel(const UserKernel& kernel, const Separator* separator, Rounds rounds) {
+    const auto make_default = [&] {
+      const std::vector<Config> defaults = templates_[0]->defaults();
+      if (defaults.empty()) refuse_input("none was found that is valid");
+      return runner_of(PreparedPlan(templates_[0]->plan(defaults[0]), rig_loader_, device_));
+    };
+    return compare_with_default(*rig_, kernel, problem_, make_default, separator, rounds);
+  }
+
+  std::unique_ptr<const manifest::KernelOperation> kernel_;
   const Operation& operation_;
   CUdevice device_;
   DeviceFacts facts_;
@@ -164,8 +188,8 @@ void serve_gpu(const Operation& operation, const Compiler& compiler) {
   serve_orders([&](const Order& order) -> Answer {
     if (order.verb == Order::Verb::Describe) return {.gpus = describe_gpus()};
     if (order.verb != Order::Verb::Start) return station.value().carry_out(order);
-    preloader = std::jthread(preload_cublas);
-    station.emplace(order.device, operation, compiler);
+    if (order.kernel.files.empty()) preloader = std::jthread(preload_cublas);
+    station.emplace(order, operation, compiler);
     return {};
   });
 }

@@ -11,7 +11,7 @@ Worker::Worker(Command command) : command_(std::move(command)), child_(command_)
 std::vector<FoundGpu> Worker::find_gpus() { return demand({.verb = Order::Verb::Describe}).gpus; }
 
 void Worker::wake() {
-  if (!std::exchange(is_awake_, true)) post({.verb = Order::Verb::Start, .device = device_});
+  if (!std::exchange(is_awake_, true)) post({.verb = Order::Verb::Start, .device = device_, .kernel = kernel_});
 }
 
 void Worker::prepare(const Problem& problem, CacheMode cache) {
@@ -53,9 +53,13 @@ Comparison Worker::confirm(const db::Candidate& winner, Seconds warm_up, Seconds
       .comparison;
 }
 
-Comparison Worker::bench(const std::string& databases, bool separate_calls) {
+Comparison Worker::bench(const std::string& databases, bool separate_calls, const std::string& kernel_name) {
   restore();
-  return demand({.verb = Order::Verb::Bench, .databases = databases, .separate_calls = separate_calls}).comparison;
+  return demand({.verb = Order::Verb::Bench,
+                 .databases = databases,
+                 .separate_calls = separate_calls,
+                 .kernel_name = kernel_name})
+      .comparison;
 }
 
 std::vector<Outcome> Worker::try_out(const Order& order, Seconds time_limit, const Meanwhile& meanwhile) {
@@ -76,7 +80,7 @@ void Worker::restore() {
   if (unanswered_ > 0) await(std::chrono::minutes(10));
   if (is_prepared_) return;
   wake();
-  demand(preparation_);
+  demand(preparation_, patience_);
   is_prepared_ = true;
 }
 

@@ -19,6 +19,12 @@ class Worker final : public Measurer {
   /// Which of those the rest applies to. By default the first.
   void choose_gpu(int device) { device_ = device; }
 
+  /// Has it measure a user's kernel, whose reference counts as hung after `patience`.
+  void choose_kernel(manifest::Bundle kernel, Seconds patience) {
+    kernel_ = std::move(kernel);
+    patience_ = patience;
+  }
+
   void wake() override;
   void prepare(const Problem& problem, CacheMode cache) override;
   void use_spare_time() override;
@@ -32,7 +38,7 @@ class Worker final : public Measurer {
 
   /// A thorough comparison of what the library dispatches. `databases` is as in autotune_options, except that empty
   /// means the environment's. With `separate_calls`, a small kernel follows every call and counts in its time.
-  Comparison bench(const std::string& databases, bool separate_calls);
+  Comparison bench(const std::string& databases, bool separate_calls, const std::string& kernel_name = "");
 
  private:
   void post(const Order& order);
@@ -45,6 +51,8 @@ class Worker final : public Measurer {
 
   Command command_;
   int device_ = 0;
+  manifest::Bundle kernel_;
+  Seconds patience_ = std::chrono::hours(1);
   Order preparation_;
   std::optional<Child> child_;
   int unanswered_ = 0;

@@ -12,6 +12,9 @@ extern "C" {
 
 typedef struct autotune_library* autotune_handle;
 
+/* A user's kernel. It lasts until its library is closed. */
+typedef struct autotune_user_kernel* autotune_kernel;
+
 /* A cudaStream_t or a CUstream. */
 struct CUstream_st;
 typedef struct CUstream_st* autotune_stream;
@@ -30,6 +33,21 @@ enum {
 };
 
 enum { AUTOTUNE_DTYPE_AUTO = -1, AUTOTUNE_F32 = 0, AUTOTUNE_F16 = 1, AUTOTUNE_BF16 = 2, AUTOTUNE_E4M3 = 3 };
+/* Only users' kernels take these. */
+enum {
+  AUTOTUNE_F64 = 4,
+  AUTOTUNE_I8 = 5,
+  AUTOTUNE_I16 = 6,
+  AUTOTUNE_I32 = 7,
+  AUTOTUNE_I64 = 8,
+  AUTOTUNE_U8 = 9,
+  AUTOTUNE_U16 = 10,
+  AUTOTUNE_U32 = 11,
+  AUTOTUNE_U64 = 12,
+  AUTOTUNE_BOOL = 13
+};
+/* VALUE is a scalar. The others are device pointers. */
+enum { AUTOTUNE_ACCESS_VALUE = 0, AUTOTUNE_ACCESS_READ = 1, AUTOTUNE_ACCESS_WRITE = 2, AUTOTUNE_ACCESS_READWRITE = 3 };
 enum { AUTOTUNE_MATH_FMA = 0, AUTOTUNE_MATH_SPLIT = 1, AUTOTUNE_MATH_TF32 = 2 };
 enum { AUTOTUNE_ROW_MAJOR = 0, AUTOTUNE_COL_MAJOR = 1 };
 enum { AUTOTUNE_ACT_NONE = 0, AUTOTUNE_ACT_RELU = 1, AUTOTUNE_ACT_GELU = 2, AUTOTUNE_ACT_SILU = 3 };
@@ -112,10 +130,26 @@ typedef struct autotune_selection {
 #define AUTOTUNE_SELECTION_INIT \
   { sizeof(autotune_selection), AUTOTUNE_MATCH_NONE, 0, 0, "", "", "", 0 }
 
+/* What a call of a user's kernel passes, in order. The arrays and strings last until autotune_close. */
+typedef struct autotune_signature {
+  size_t struct_size;
+  const char* name;
+  size_t size_count;
+  const char* const* size_names;
+  size_t arg_count;
+  const char* const* arg_names;
+  const int32_t* arg_dtypes;
+  const int32_t* arg_accesses;
+} autotune_signature;
+
+#define AUTOTUNE_SIGNATURE_INIT \
+  { sizeof(autotune_signature), "", 0, NULL, 0, NULL, NULL, NULL }
+
 /* The macros' job, for callers that have no C preprocessor. `size` is that of the caller's struct. */
 autotune_status autotune_options_init(autotune_options* options, size_t size);
 autotune_status autotune_gemm_init(autotune_gemm_args* args, size_t size);
 autotune_status autotune_selection_init(autotune_selection* selection, size_t size);
+autotune_status autotune_signature_init(autotune_signature* signature, size_t size);
 
 /* Reads the databases' winners. It needs no GPU. It fails if its only packs are outdated and it cannot
    compile. `options` may be NULL. */
@@ -132,6 +166,23 @@ autotune_status autotune_gemm(autotune_handle library, const autotune_gemm_args*
 /* Says what autotune_gemm would run, and loads it. a, b and c count for their alignment only, and may be NULL. */
 autotune_status autotune_gemm_select(autotune_handle library, const autotune_gemm_args* args, autotune_stream stream,
                                      autotune_selection* selection);
+
+/* Reads a manifest and its sources. A name without a dot or a slash is that of a kernel in one of the library's packs.
+   It needs no GPU, and compiles nothing. */
+autotune_status autotune_kernel_load(autotune_handle library, const char* manifest_or_packed_name,
+                                     autotune_kernel* kernel);
+
+/* Queues the kernel's launches on the stream, as autotune_gemm does. Sizes and arguments are in the manifest's order,
+   without scratch, tensor maps and computed scalars. As for cuLaunchKernel, each of `args` points at its value in host
+   memory: at the scalar, or at the device pointer. */
+autotune_status autotune_launch(autotune_kernel kernel, const int64_t* sizes, size_t size_count, void* const* args,
+                                size_t arg_count, autotune_stream stream);
+
+/* Says what autotune_launch would run, and loads it. `workspace_bytes` is the scratch that the library provides. */
+autotune_status autotune_kernel_select(autotune_kernel kernel, const int64_t* sizes, size_t size_count,
+                                       autotune_stream stream, autotune_selection* selection);
+
+autotune_status autotune_kernel_signature(autotune_kernel kernel, autotune_signature* signature);
 
 /* The message of this thread's last failed call, or "". It lasts until the thread's next failure. */
 const char* autotune_last_error(void);

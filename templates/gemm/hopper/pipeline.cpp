@@ -125,12 +125,12 @@ TensorMap Pipeline::input_map(const Location& location, Storage storage, bool k_
 
 Launch Pipeline::launch(const Call& call) const {
   const Gemm& gemm = call.gemm;
-  const TensorMap c{.type = gemm.out,
-                    .address = given_c.address,
-                    .extents = {given.shape.n, given.shape.m, given.shape.batch},
-                    .strides = {given_c.leading, given_c.batch_stride},
-                    .box = call.output == Output::Plain ? std::array<int64_t, 2>{box_columns(), 16}
-                                                        : std::array<int64_t, 2>{16, box_columns()}};
+  const TensorMap c{
+      .type = gemm.out,
+      .address = given_c.address,
+      .extents = {given.shape.n, given.shape.m, given.shape.batch},
+      .strides = {given_c.leading, given_c.batch_stride},
+      .box = call.output == Output::Plain ? TensorMap::Sizes{box_columns(), 16} : TensorMap::Sizes{16, box_columns()}};
   const Words unused_map(16);
 
   Launch launch;

@@ -1,7 +1,10 @@
 #include "cli/arguments/filter.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "cli/problems/kernel_shape.hpp"
 #include "core/failure.hpp"
 #include "core/text.hpp"
 #include "select/keys.hpp"
@@ -34,6 +37,11 @@ bool has_shape(const Settings& sizes, const ShapeRange& range) {
 
 std::string label_of(const db::Gpu& gpu) { return gpu.name + " (" + std::to_string(gpu.sm_count) + " SMs)"; }
 
+const Operation& Filter::operation_named(std::string_view name) const {
+  const auto found = std::ranges::find(kernels, name, &Operation::name);
+  return found != kernels.end() ? **found : gemm::operation();
+}
+
 bool Filter::keeps_variant(const Problem& problem) const {
   return std::ranges::all_of(variants, [&](const Parameter& wanted) {
     // Only f32 has a choice of math, so the others pass if their types are named.
@@ -50,28 +58,38 @@ bool Filter::keeps(const db::Key& key, const db::Winner* winner) const {
   };
   const Problem problem = problem_of(key);
   if (!gpus.empty() && std::ranges::none_of(gpus, names_gpu)) return false;
+  if (!operations.empty() && std::ranges::count(operations, key.operation) == 0) return false;
+  const Settings own_sizes = parse_settings(lower_case(key.sizes));
+  if (!std::ranges::all_of(sizes, [&](const Setting& size) { return std::ranges::count(own_sizes, size) > 0; }))
+    return false;
   if (!keeps_variant(problem) || (shape && !has_shape(problem.sizes, *shape))) return false;
   if (!workload.empty() && !workload.contains({key.variant, key.sizes})) return false;
   if (winner == nullptr) return templates.empty() && !only_stale;
   if (!templates.empty() && std::ranges::count(templates, winner->finalist.candidate.template_name) == 0) return false;
-  return !only_stale || standing_of(gemm::operation(), *winner) > db::Standing::Current;
+  return !only_stale || standing_of(operation_named(key.operation), *winner) > db::Standing::Current;
 }
 
-Filter read_filter(const Flags& flags, const std::vector<Case>& workload) {
-  Filter filter{.only_stale = flags.has("stale")};
+void read_filter(const Flags& flags, const std::vector<Case>& workload, Filter& filter) {
+  filter.only_stale = flags.has("stale");
   for (const std::string& part : flags.all("gpu")) filter.gpus.push_back(lower_case(part));
-  read_variant(flags, "dtype", element_type_names, filter);
+  read_variant(flags, "dtype", gemm::type_names, filter);
   read_variant(flags, "math", gemm::math_names, filter);
   read_variant(flags, "layout", gemm::layout_names, filter);
-  if (flags.has("shape")) filter.shape = parse_shape(flags.text("shape"));
+  const std::string shape = lower_case(flags.text("shape"));
+  if (flags.has("shape") && filter.kernels.size() == 1) {
+    filter.sizes = parse_settings(lower_case(to_text(parse_kernel_shape(filter.kernels[0], shape).problem().sizes)));
+  } else if (shape.find('=') != std::string::npos) {
+    filter.sizes = parse_settings(fmt::format("{}", fmt::join(split(shape, ",; "), " ")));
+  } else if (flags.has("shape")) {
+    filter.shape = parse_shape(shape);
+  }
   for (const Case& each : workload) {
-    const Problem problem = gemm::to_problem(each.problem);
+    const Problem problem = each.problem.problem();
     filter.workload.emplace(to_text(problem.variant), to_text(problem.sizes));
   }
   for (const std::string& names : flags.all("template")) {
     std::ranges::copy(split(lower_case(names), ", "), std::back_inserter(filter.templates));
   }
-  return filter;
 }
 
 }  // namespace autotune

@@ -16,15 +16,22 @@ std::string label_of(const db::Gpu& gpu);
 struct Filter {
   std::vector<std::string> gpus;    // Parts of labels, in lower case.
   std::vector<Parameter> variants;  // The values that each may have.
+  std::vector<std::string> operations;
+  std::vector<KernelPointer> kernels;  // Of those operations, where a manifest is at hand.
   std::optional<ShapeRange> shape;
+  Settings sizes;                                          // By names in lower case.
   std::set<std::pair<std::string, std::string>> workload;  // Variants and sizes.
   std::vector<std::string> templates;
   bool only_stale = false;
+
+  /// GEMM, unless one of the kernels has that name.
+  [[nodiscard]] const Operation& operation_named(std::string_view name) const;
 
   [[nodiscard]] bool keeps_variant(const Problem& problem) const;
   [[nodiscard]] bool keeps(const db::Key& key, const db::Winner* winner) const;
 };
 
-Filter read_filter(const Flags& flags, const std::vector<Case>& workload);
+/// All but its operations and kernels.
+void read_filter(const Flags& flags, const std::vector<Case>& workload, Filter& filter);
 
 }  // namespace autotune

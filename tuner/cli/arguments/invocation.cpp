@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "cli/arguments/flags.hpp"
+#include "cli/arguments/kernels.hpp"
 #include "cli/arguments/usage.hpp"
 #include "cli/problems/shard.hpp"
 #include "core/failure.hpp"
@@ -20,6 +21,8 @@ constexpr int64_t last_device = 1023;
 
 void read_cases(const Flags& flags, Invocation& invocation) {
   if (flags.has("shape") && flags.has("workload")) refuse_input("give only one of --shape and --workload");
+  if (flags.has("workload") && flags.text("workload").empty()) refuse_input("--workload needs a file's name");
+  if (invocation.kernel()) return read_kernel_cases(flags, invocation);
   if (!flags.has("shape") && !flags.has("workload")) {
     refuse_input("--shape is missing, as in: --shape 2048x2048x2048. See --help");
   }
@@ -31,7 +34,6 @@ void read_cases(const Flags& flags, Invocation& invocation) {
   if (flags.has("out-dtype")) description.set("out_dtype", flags.text("out-dtype"));
   if (flags.has("reads-c")) description.set("reads_c", "yes");
   if (description.is_range() && invocation.verb == Verb::Compile) refuse_input("compile takes one shape, not a range");
-  if (flags.has("workload") && flags.text("workload").empty()) refuse_input("--workload needs a file's name");
 
   invocation.workload = flags.text("workload");
   invocation.list_name = description.is_range() || flags.has("shard") ? flags.text("shape") : "";
@@ -66,7 +68,7 @@ std::vector<int> read_devices(const Flags& flags) {
   return devices;
 }
 
-Narrowing read_narrowing(const Flags& flags) {
+Narrowing read_narrowing(const Flags& flags, const KernelPointer& kernel) {
   Narrowing narrowing;
   for (const std::string& names : flags.all("template")) {
     const std::vector<std::string> pieces = split(lower_case(names), ", ");
@@ -74,21 +76,22 @@ Narrowing read_narrowing(const Flags& flags) {
     narrowing.templates.insert(narrowing.templates.end(), pieces.begin(), pieces.end());
   }
   for (const std::string& setting : flags.all("set")) {
-    const std::vector<std::string> sides = split(lower_case(setting), "=");
+    const std::vector<std::string> sides = split(kernel ? setting : lower_case(setting), "=");
     const std::vector<std::string> values = split(sides.size() == 2 ? sides[1] : "", ", ");
     if (values.empty())
       refuse_input(fmt::format("--set is '{}'; write NAME=VALUE or NAME=VALUE,VALUE, as in tile_k=8,16", setting));
     Parameter& parameter = narrowing.parameters.emplace_back(Parameter{sides[0], {}});
     for (const std::string& value : values) parameter.values.push_back(parse_value(value));
-    if (std::ranges::count(narrowing.parameters, sides[0], &Parameter::name) > 1) {
+    if (kernel) respell(parameter, *kernel);
+    if (std::ranges::count(narrowing.parameters, parameter.name, &Parameter::name) > 1) {
       refuse_input(fmt::format("--set names {0} twice; list its values once, as in {0}=A,B", sides[0]));
     }
   }
   return narrowing;
 }
 
-SearchOptions read_search(const Flags& flags) {
-  return {.narrowing = read_narrowing(flags),
+SearchOptions read_search(const Flags& flags, const KernelPointer& kernel) {
+  return {.narrowing = read_narrowing(flags, kernel),
           .strategy = std::string(strategy_names[flags.choice("strategy", strategy_names)]),
           .trials = flags.number("trials", 1, no_limit),
           .seed = static_cast<uint64_t>(flags.number("seed", 0, no_limit).value_or(0)),
@@ -100,8 +103,8 @@ SearchOptions read_search(const Flags& flags) {
 void read_problems(const Flags& flags, Invocation& invocation) {
   read_cases(flags, invocation);
   // The templates' parameters are the same on every GPU.
-  check_narrowing(gemm::operation().templates(gemm::to_problem(invocation.cases[0].problem), {}),
-                  invocation.search.narrowing);
+  const Subject& first = invocation.cases[0].problem;
+  check_narrowing(first.operation().templates(first.problem(), {}), invocation.search.narrowing);
   if (flags.has("shard")) read_shard(flags.text("shard"), invocation);
   invocation.separate_calls = flags.has("separate-calls");
   invocation.never_compiles = flags.has("never-compile");
@@ -121,9 +124,18 @@ void read_rows_wanted(const Flags& flags, Invocation& invocation) {
     for (const char* name : {"shape", "dtype", "math", "layout"}) {
       if (flags.has(name)) refuse_input(fmt::format("give only one of --workload and --{}", name));
     }
-    invocation.cases = read_workload(flags.text("workload"), {});
+    if (invocation.filter.operations.size() > 1) refuse_input("--workload goes with at most one --kernel");
+    if (!invocation.filter.operations.empty() && !invocation.kernel() &&
+        invocation.filter.operations[0] != gemm::operation_name)
+      refuse_input("with --workload, --kernel must name the manifest");
+    const std::string path = flags.text("workload");
+    invocation.cases = invocation.kernel()
+                           ? read_kernel_workload(workload_for(*invocation.kernel(), path), invocation.kernel())
+                           : read_workload(path, {});
   }
-  invocation.filter = read_filter(flags, invocation.cases);
+  read_filter(flags, invocation.cases, invocation.filter);
+  constexpr std::array<std::string_view, 2> formats{"text", "t4"};
+  invocation.exports_t4 = flags.choice("format", formats) == 1;
   invocation.winners_only = flags.has("winners-only");
   if (flags.has("no-shipped")) invocation.environment.databases.shipped.clear();
   for (const std::string& names : flags.all("arch")) {
@@ -144,7 +156,8 @@ void read_files(const Flags& flags, const CommandSpec& command, Invocation& invo
   invocation.out = flags.text("out");
   const Verb verb = command.verb;
   const std::string_view usage = command.help.substr(0, command.help.find('\n'));
-  if (invocation.files.empty() && (verb == Verb::Replay || verb == Verb::Merge || verb == Verb::Import)) {
+  if (invocation.files.empty() &&
+      (verb == Verb::Init || verb == Verb::Replay || verb == Verb::Merge || verb == Verb::Import)) {
     refuse_input(fmt::format("the file is missing. {}", usage));
   }
   if (flags.has("db") && (verb == Verb::Merge || (verb == Verb::Check && !invocation.files.empty()) ||
@@ -176,7 +189,8 @@ Invocation parse_invocation(std::vector<std::string> arguments, const Environmen
   invocation.jobs = static_cast<size_t>(flags.number("jobs", 1, 256).value_or(default_jobs()));
   invocation.compile_timeout = flags.duration("compile-timeout").value_or(default_compile_timeout);
   invocation.batch_size = flags.number("batch-size", 1, no_limit).value_or(8);
-  invocation.search = read_search(flags);
+  read_kernels(flags, invocation);
+  invocation.search = read_search(flags, takes_problems(command.verb) ? invocation.kernel() : nullptr);
   if (takes_problems(command.verb)) read_problems(flags, invocation);
   if (takes_filter(command.verb)) read_rows_wanted(flags, invocation);
   return invocation;

@@ -11,6 +11,7 @@ enum class Verb : uint8_t {
   Bench,
   Query,
   Compile,
+  Init,
   Replay,
   ListWinners,
   Export,
@@ -39,6 +40,10 @@ struct Invocation {
   bool winners_only = false;
   bool dry_run = false;
   bool prunes_unknown = false;
+  bool exports_t4 = false;
+
+  std::vector<KernelPointer> kernels;  // Those of --kernel whose manifests are at hand.
+  std::string kernel_name;             // The last, as it was given.
 
   std::string workload;   // The file's path. Empty with --shape.
   std::string list_name;  // That path or the range of shapes, and the shard. Empty for a single shape.
@@ -53,6 +58,9 @@ struct Invocation {
   std::vector<int> devices;  // Empty: all that are usable.
   std::optional<std::string> stored_gpu;
   std::vector<DeviceFacts> typical_gpus;
+
+  /// For a command that takes at most one. Null for GEMM.
+  [[nodiscard]] KernelPointer kernel() const { return kernels.empty() ? nullptr : kernels[0]; }
 };
 
 /// Throws a BadInput failure that says what to write instead.

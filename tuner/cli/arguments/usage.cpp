@@ -15,6 +15,8 @@ constexpr std::string_view overview =
 Usage:
   autotune --shape MxNxK [options]      tune, store and print the winner
   autotune --workload FILE [options]    the same for each row of a CSV file
+  autotune --kernel FILE --shape n=4096 the same for your own kernel, from its manifest
+  autotune init KERNEL.cu               write a first manifest for it
   autotune bench --shape MxNxK          time what the library runs, beside cuBLAS
   autotune query --shape MxNxK          say what the library would run, and why
   autotune compile --shape MxNxK        build candidates and list their resources
@@ -23,13 +25,13 @@ Usage:
   autotune db pack --out FILE           make one file that needs no compiler
   autotune db merge FILE... --out FILE  join databases; also export, import, check and prune
 
-bench and query take --workload too, and each command has its own --help.
+bench and query take --workload too, most commands take --kernel, and each has its own --help.
 Exit status: 0 done, 1 failed, 2 bad usage or input, 3 no usable GPU, 130 interrupted.
 )";
 
 constexpr size_t any_number = std::numeric_limits<size_t>::max();
 
-constexpr std::array<CommandSpec, 12> commands{{
+constexpr std::array<CommandSpec, 13> commands{{
     {"", Verb::Tune, overview},
     {"bench", Verb::Bench,
      "Usage: autotune bench (--shape MxNxK | --workload FILE) [options]\n"
@@ -40,6 +42,10 @@ constexpr std::array<CommandSpec, 12> commands{{
     {"compile", Verb::Compile,
      "Usage: autotune compile --shape MxNxK [options]\n"
      "Builds candidates and lists their resources. With --arch or --gpu it needs no GPU.\n"},
+    {"init", Verb::Init,
+     "Usage: autotune init KERNEL.cu [--out FILE]\n"
+     "Writes a first manifest for a CUDA kernel, with guesses for you to correct. It replaces no file.\n",
+     1},
     {"replay", Verb::Replay,
      "Usage: autotune replay FILE [options]\n"
      "Runs a search over recorded timings, without a GPU. FILE is CSV, with a column for each parameter and\n"
@@ -59,7 +65,7 @@ constexpr std::array<CommandSpec, 12> commands{{
      any_number},
     {"db export", Verb::Export,
      "Usage: autotune db export [--out FILE] [options]\n"
-     "Writes the databases as text, a line of JSON for each row.\n"},
+     "Writes the databases as text, a line of JSON for each row, or one problem's trials as T4.\n"},
     {"db import", Verb::Import,
      "Usage: autotune db import FILE... [options]\n"
      "Adds exported text to the database.\n",
@@ -81,7 +87,8 @@ po::typed_value<std::vector<std::string>>* many(const char* name) {
 
 void add_problem_options(po::options_description& options, Verb verb) {
   auto add = options.add_options();
-  add("shape", one("MxNxK"), "C is MxN, and K is summed over; one number is a cube");
+  add("shape", one("MxNxK"), "C is MxN, and K is summed over; one number is a cube; with --kernel: NAME=SIZE,...");
+  add("kernel", many("FILE"), "your own kernel, not GEMM: its manifest or T1 file, or its name in a pack");
   if (verb != Verb::Compile) {
     add("workload", one("FILE"),
         "a CSV file with columns m, n and k, and any of label and the next options; here and "
@@ -104,16 +111,20 @@ void add_filter_options(po::options_description& options, Verb verb) {
       verb == Verb::Pack ? "a GPU in the databases, by any unique part of its name"
                          : "only the GPUs with this in their names");
   if (verb == Verb::Pack) add("arch", many("ARCH"), "untuned GPUs of these architectures, such as sm_80, or all");
+  add("kernel", many("FILE"),
+      verb == Verb::Pack ? "pack these kernels' manifests, not GEMM; the name gemm adds that"
+                         : "only these kernels, by their manifests or names; gemm is one too");
   add("workload", one("FILE"), "only the problems of a CSV file");
   add("dtype", one("TYPE,..."), "only these of f32, f16, bf16 and e4m3");
   add("math", one("MATH,..."), "only these of fma, split and tf32, for f32");
   add("layout", one("LAYOUT,..."), "only these of nn, nt, tn and tt");
   if (verb != Verb::Pack) {
-    add("shape", one("MxNxK"), "only this shape; M may be a range");
+    add("shape", one("MxNxK"), "only this shape; M may be a range; or NAME=SIZE,...");
     add("template", many("NAME"), "only the problems that these templates won");
     add("stale", "only the problems whose winners are stale or invalid under today's templates");
   }
   if (verb == Verb::Export) {
+    add("format", one("NAME"), "text (default), or t4 for one problem's trials");
     add("winners-only", "leave out trials, runners-up and older races");
   } else {
     add("no-shipped", "leave out the shipped winners");
@@ -126,6 +137,9 @@ void add_file_options(po::options_description& options, Verb verb) {
   if (verb == Verb::Import) add("out", one("FILE"), "the database to add to (default: the one that tuning writes to)");
   if (verb == Verb::Export) add("out", one("FILE"), "the text to write (default: stdout)");
   if (verb == Verb::Pack) add("out", one("FILE"), "the pack to make or replace");
+  if (verb == Verb::Init) add("out", one("FILE"), "the manifest to write (default: beside the source)");
+  if (verb == Verb::Prune || verb == Verb::Check)
+    add("kernel", many("FILE"), "also judge the rows of these manifests' kernels");
   if (verb == Verb::Prune) {
     add("dry-run", "only count them");
     add("unknown", "also remove configs that this release does not know, which a later one may have stored");

@@ -34,10 +34,11 @@ void run_bench(const Invocation& invocation) {
   const size_t count = distinct_problems(invocation.cases).size();
   ProblemQueue queue(count, 1);
   std::map<std::string, Comparison> comparisons;
-  const std::vector<FailedCase> failed = for_each_problem(invocation, device, [&](const gemm::Gemm& problem) {
+  const std::vector<FailedCase> failed = for_each_problem(invocation, device, [&](const Subject& problem) {
     const Clock::time_point started_at = Clock::now();
-    worker.prepare(gemm::to_problem(problem), invocation.search.cache);
-    const Comparison& found = comparisons[format_problem(problem)] = worker.bench(named, invocation.separate_calls);
+    worker.prepare(problem.problem(), invocation.search.cache);
+    const Comparison& found = comparisons[format_problem(problem)] =
+        worker.bench(named, invocation.separate_calls, invocation.kernel_name);
     if (!found.benchmark.baseline) note("No baseline: " + found.why_no_baseline);
     const size_t finished = queue.finish(Clock::now() - started_at);
     if (!invocation.list_name.empty()) {
@@ -45,7 +46,7 @@ void run_bench(const Invocation& invocation) {
     }
   });
 
-  print_report(invocation, {device}, failed, [&](const DeviceFacts& /*device*/, const gemm::Gemm& problem) {
+  print_report(invocation, {device}, failed, [&](const DeviceFacts& /*device*/, const Subject& problem) {
     const auto found = comparisons.find(format_problem(problem));
     return found == comparisons.end() ? std::nullopt : std::optional(as_measured(found->second));
   });

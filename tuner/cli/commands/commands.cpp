@@ -83,6 +83,13 @@ db::Database copy_of(const std::vector<std::filesystem::path>& paths, const db::
   return copy;
 }
 
+void set_up_worker(Worker& worker, const Invocation& invocation, int device) {
+  worker.choose_gpu(device);
+  if (!invocation.kernel()) return;
+  const Seconds patience = std::max(Seconds(120), 2 * invocation.search.trial_timeout.value_or(Seconds(0)));
+  worker.choose_kernel(invocation.kernel()->manifest().bundle, patience);
+}
+
 std::vector<NumberedGpu> chosen_gpus(const Invocation& invocation, Worker& worker) {
   const std::vector<FoundGpu> found = worker.find_gpus();
   std::vector<int> devices = invocation.devices;
@@ -105,7 +112,7 @@ std::vector<NumberedGpu> chosen_gpus(const Invocation& invocation, Worker& worke
     why_none = why_unusable;
   }
   if (chosen.empty()) throw Failure(Cause::NoGpu, why_none);
-  worker.choose_gpu(chosen[0].device);
+  set_up_worker(worker, invocation, chosen[0].device);
   return chosen;
 }
 

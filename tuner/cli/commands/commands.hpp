@@ -9,6 +9,7 @@ void run_tune(const Invocation& invocation);
 void run_bench(const Invocation& invocation);
 void run_query(const Invocation& invocation);
 void run_compile(const Invocation& invocation);
+void run_init(const Invocation& invocation);
 void run_replay(const Invocation& invocation);
 void run_list(const Invocation& invocation);
 void run_pack(const Invocation& invocation);
@@ -44,6 +45,8 @@ struct NumberedGpu {
   int device = 0;
   DeviceFacts facts;
 };
+
+void set_up_worker(Worker& worker, const Invocation& invocation, int device);
 
 /// The GPUs that --device or --devices names, at least one. The worker is set to the first.
 std::vector<NumberedGpu> chosen_gpus(const Invocation& invocation, Worker& worker);

@@ -4,6 +4,7 @@
 #include "cli/format.hpp"
 #include "cli/json.hpp"
 #include "cli/results/failures.hpp"
+#include "manifest/template.hpp"
 #include "process/interrupt.hpp"
 #include "search/strategy.hpp"
 
@@ -13,17 +14,17 @@ namespace {
 constexpr int64_t default_builds = 8;
 
 struct Compiled {
-  gemm::Gemm problem;
+  Subject problem;
   std::string template_name;
   Config config;
   PlanBuild build;
 };
 
 /// The configs that a search would start with.
-void submit_candidates(const Invocation& invocation, const gemm::Gemm& problem, const DeviceFacts& device,
+void submit_candidates(const Invocation& invocation, const Subject& problem, const DeviceFacts& device,
                        Builder& builder, std::vector<Compiled>& all) {
   const SearchOptions& options = invocation.search;
-  const Templates templates = gemm::operation().templates(gemm::to_problem(problem), device);
+  const Templates templates = problem.operation().templates(problem.problem(), device);
   const Space space(templates, options.narrowing);
   const auto strategy = make_strategy(options.strategy, space, options.seed);
   std::vector<Point> points;
@@ -50,11 +51,11 @@ void run_compile(const Invocation& invocation) {
   catch_interrupts();
   CompilePool pool(compiler, this_program({compiler_role}), invocation.jobs, invocation.compile_timeout);
   std::vector<Compiled> all;
-  throw_if_any(invocation, for_each_problem(invocation, device, [&](const gemm::Gemm& problem) {
+  throw_if_any(invocation, for_each_problem(invocation, device, [&](const Subject& problem) {
                  submit_candidates(invocation, problem, device, pool, all);
                }));
 
-  Table table{{"type", "threads", "registers", "spills", "shared", "config"}};
+  Table table{{invocation.kernel() ? "kernel" : "type", "threads", "registers", "spills", "shared", "config"}};
   Json results = Json::array();
   std::string first_failure;
   for (const auto& [problem, template_name, config, build] : all) {
@@ -65,8 +66,9 @@ void run_compile(const Invocation& invocation) {
     const Resources resources = build.resources();
     table.push_back({format_type(problem), std::to_string(threads),
                      log.empty() ? std::to_string(resources.registers) : "failed", format_bytes(resources.spill_bytes),
-                     format_bytes(build.shared_bytes()), template_name + " " + to_text(config)});
-    Json json = result_json(gemm::to_problem(problem), template_name, config);
+                     format_bytes(build.shared_bytes()),
+                     (invocation.kernel() ? "" : template_name + " ") + to_text(config)});
+    Json json = result_json(problem.problem(), template_name, config);
     json.update({{"compiled", log.empty()},
                  {"message", log},
                  {"threads", threads},
@@ -82,6 +84,11 @@ void run_compile(const Invocation& invocation) {
   }
   if (!first_failure.empty())
     throw Failure(Cause::Compiler, "not all configs compiled. The first said:\n" + first_failure);
+  if (!invocation.kernel() || !invocation.kernel()->manifest().reference) return;
+  const manifest::KernelTemplate source(invocation.kernel()->manifest(), invocation.cases[0].problem.problem().sizes,
+                                        device);
+  if (const std::string log = PlanBuild(source.reference(), pool).failure_log(); !log.empty())
+    throw Failure(Cause::Compiler, "the reference kernel does not compile:\n" + log);
 }
 
 }  // namespace autotune

@@ -13,17 +13,18 @@ namespace {
 /// Whether the stored time is of another plan than the one that would run.
 bool is_stale(const Choice& choice) { return choice.source->winner.finalist.candidate.plan_hash != choice.plan.hash(); }
 
-std::string explain_match(const Choice& choice, const gemm::Gemm& problem) {
+std::string explain_match(const Choice& choice, const Subject& problem) {
   std::string origin = describe_origin(choice.match, choice.source);
   if (choice.match != Match::Exact) return origin;
   if (is_stale(choice)) return origin + "; the template has changed since, so tune again";
   const double seconds = choice.source->winner.finalist.timing.seconds;
-  return fmt::format("{}; {}, {} TFLOP/s", origin, format_time(seconds), format_tflops(problem.flops(), seconds));
+  const std::string rate = format_rate(problem, seconds);
+  return fmt::format("{}; {}{}{}", origin, format_time(seconds), rate.empty() ? "" : ", ", rate);
 }
 
-Json choice_json(const Choice& choice, const gemm::Gemm& problem) {
+Json choice_json(const Choice& choice, const Subject& problem) {
   const StoredWinner* source = choice.source;
-  Json json = result_json(gemm::to_problem(problem), choice.template_name, choice.config);
+  Json json = result_json(problem.problem(), choice.template_name, choice.config);
   json["match"] = name_of(choice.match);
   json["database"] = source != nullptr ? Json(source->database) : Json();
   json["race"] = source != nullptr ? Json(source->winner.race_id) : Json();
@@ -48,9 +49,10 @@ void run_query(const Invocation& invocation) {
   }
   Json results = Json::array();
   for (const Case& asked : invocation.cases) {
-    const gemm::Gemm& problem = asked.problem;
+    const Subject& problem = asked.problem;
     const std::optional<Choice> best =
-        Ranking(gemm::operation(), gemm::to_problem(problem), device, winners, note, means).next();
+        Ranking(problem.operation(), problem.problem(), device, winners, note, means).next();
+    if (!best) require_valid_config(problem.operation().templates(problem.problem(), device));
     if (!best)
       throw Failure(Cause::Compiler,
                     fmt::format("no pack has a kernel for {} on {}", format_problem(problem), device.name));

@@ -26,11 +26,11 @@ void warn_if_narrowed_too_far(const Invocation& invocation, const Campaign& camp
   constexpr double telling_loss = 2;
   if (invocation.search.narrowing.is_empty()) return;
   for (const DeviceFacts& device : campaign.kinds()) {
-    for (const gemm::Gemm& each : distinct_problems(invocation.cases)) {
+    for (const Subject& each : distinct_problems(invocation.cases)) {
       if (campaign.fate(device, each) != Fate::Tuned) continue;
-      const Problem problem = gemm::to_problem(each);
+      const Problem problem = each.problem();
       const double seconds = database.winner(to_key(problem, device)).value().finalist.timing.seconds;
-      const auto guess = first_choice(gemm::operation(), problem, device, others);
+      const auto guess = first_choice(each.operation(), problem, device, others);
       if (!guess || guess->forecast <= Seconds(0) || seconds < telling_loss * guess->forecast.count()) continue;
       return note(fmt::format(
           "warning: the library now runs this winner for {} {}, though its untuned choice, {}, is forecast to take {} "
@@ -68,10 +68,10 @@ void run_tune(const Invocation& invocation) {
   // Read back from the database, so that the run had nothing to keep.
   const std::vector<FailedCase> failed = campaign.failed_cases();
   print_report(invocation, campaign.kinds(), failed,
-               [&](const DeviceFacts& device, const gemm::Gemm& problem) -> std::optional<Measured> {
+               [&](const DeviceFacts& device, const Subject& problem) -> std::optional<Measured> {
                  const Fate fate = campaign.fate(device, problem);
                  if (fate == Fate::Failed) return std::nullopt;
-                 return read_measured(*database, to_key(gemm::to_problem(problem), device), fate == Fate::WasStored);
+                 return read_measured(*database, to_key(problem.problem(), device), fate == Fate::WasStored);
                });
   if (!invocation.json && campaign.has(Fate::Tuned)) {
     fmt::print("\nStored in {}\n", path.string());

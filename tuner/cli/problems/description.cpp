@@ -22,7 +22,7 @@ bool read_truth(std::string_view field, const std::string& text) {
 }  // namespace
 
 void Description::set(std::string_view field, const std::string& text) {
-  const auto type = [&] { return static_cast<ElementType>(index_of_name(field, text, element_type_names)); };
+  const auto type = [&] { return static_cast<ElementType>(index_of_name(field, text, gemm::type_names)); };
   if (field == "m") set_m(text);
   if (field == "n") given_.shape.n = read_size(field, text);
   if (field == "k") given_.shape.k = read_size(field, text);

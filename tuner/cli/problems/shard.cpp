@@ -9,9 +9,13 @@ namespace autotune {
 void keep_shard(std::vector<Case>& cases, size_t index, size_t count) {
   // A row without a math is tuned with fma and split, and fails only if both do, so they stay together.
   const auto key_of = [](const Case& each) {
-    gemm::Gemm problem = each.problem;
-    if (problem.math == gemm::Math::Split) problem.math = gemm::Math::Fma;
-    return std::pair(problem.flops(), format_problem(problem));
+    Subject problem = each.problem;
+    if (const gemm::Gemm* product = problem.as_gemm(); product != nullptr && product->math == gemm::Math::Split) {
+      gemm::Gemm with_fma = *product;
+      with_fma.math = gemm::Math::Fma;
+      problem = with_fma;
+    }
+    return std::pair(problem.work(), format_problem(problem));
   };
   std::map<std::pair<double, std::string>, size_t> parts;
   for (const Case& each : cases) parts.try_emplace(key_of(each));

@@ -1,6 +1,6 @@
 #include "cli/problems/workload.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -9,6 +9,7 @@
 #include "api/recording.hpp"
 #include "cli/format.hpp"
 #include "cli/problems/csv.hpp"
+#include "cli/problems/kernel_shape.hpp"
 #include "core/failure.hpp"
 #include "core/text.hpp"
 
@@ -17,80 +18,121 @@ namespace {
 
 constexpr size_t most_cases = 250'000;
 
-const CsvFormat& workload_format() {
-  static const CsvFormat format{{"m", "n", "k"}, most_workload_bytes};
-  return format;
-}
+/// An operation's side of a workload file.
+struct RowReader {
+  Cells required;  // In lower case.
+  Cells fields;    // All but label and calls.
+  /// Gets the cells that are not empty, by their columns.
+  std::function<std::vector<Case>(const std::vector<std::pair<std::string, std::string>>&)> cases_of;
+};
 
 /// An unknown column is refused, because it may be meant to change the problem, as `transpose_b` would be.
-void check_columns(const CsvHeader& header) {
+void check_columns(const RowReader& reader, const CsvHeader& header) {
   std::vector<std::string> known{"label", "calls"};
-  known.insert(known.end(), Description::fields.begin(), Description::fields.end());
+  known.insert(known.end(), reader.fields.begin(), reader.fields.end());
   for (size_t i = 0; i < header.columns.size(); ++i) {
     const std::string& column = header.columns[i];
     if (!header.is_ignored(i) && std::ranges::count(known, column) == 0) {
       refuse_input(unknown_name("column", column, known) + " (a column whose name starts with _ is ignored)");
     }
-    if (column.starts_with("align_") && std::ranges::count(header.columns, "align") > 0) {
+    if (column.starts_with("align_") && std::ranges::count(header.columns, "align") > 0 &&
+        std::ranges::count(reader.required, column) == 0) {
       refuse_input(fmt::format("keep only one of the columns 'align' and '{}'", column));
     }
   }
 }
 
-std::vector<Case> read_row(const CsvHeader& header, const Cells& cells, size_t line, Description description) {
+std::vector<Case> read_row(const RowReader& reader, const CsvHeader& header, const Cells& cells, size_t line) {
   std::string label;
   int64_t calls = 0;
+  std::vector<std::pair<std::string, std::string>> given;
   for (size_t i = 0; i < cells.size(); ++i) {
     const std::string& column = header.columns[i];
     if (cells[i].empty()) {
-      if (std::ranges::count(workload_format().required_columns, column) > 0)
-        refuse_input(column + " is missing; every row needs m, n and k");
+      if (std::ranges::count(reader.required, column) > 0)
+        refuse_input(fmt::format("{} is missing; every row needs {}", column, fmt::join(reader.required, ", ")));
     } else if (column == "label") {
       label = cells[i];
     } else if (column == "calls") {
       calls = parse_integer(cells[i]).value_or(-1);
       if (calls < 0) refuse_input(fmt::format("calls is '{}'; it must be a whole number, in plain digits", cells[i]));
     } else if (!header.is_ignored(i)) {
-      description.set(column, cells[i]);
+      given.emplace_back(column, cells[i]);
     }
   }
   refuse_if_totals(label);
-  std::vector<Case> cases = cases_of(description, label, line);
-  for (Case& each : cases) each.calls = static_cast<double>(calls);
+  std::vector<Case> cases = reader.cases_of(given);
+  for (Case& each : cases) {
+    each.label = label;
+    each.line = line;
+    each.calls = static_cast<double>(calls);
+  }
   return cases;
 }
 
-}  // namespace
-
-std::vector<Case> cases_of(const Description& description, const std::string& label, size_t line) {
-  const std::vector<gemm::Gemm> problems = description.problems();
-  std::vector<Case> cases;
-  cases.reserve(problems.size());
-  for (const gemm::Gemm& problem : problems) cases.push_back({problem, label, line, description.has_both_maths()});
-  return cases;
-}
-
-std::vector<Case> read_workload(const std::string& path, const Description& flags) {
+std::vector<Case> read_rows(const std::string& path, const RowReader& reader) {
   std::vector<Case> cases;
   struct Seen {
     size_t first_case;
     std::set<std::string> labels;
   };
   std::map<std::string, Seen> by_problem;
-  read_csv(path, workload_format(), check_columns, [&](const CsvHeader& header, const Cells& cells, size_t line) {
-    for (Case& each : read_row(header, cells, line, flags.as_row_defaults())) {
+  const auto on_row = [&](const CsvHeader& header, const Cells& cells, size_t line) {
+    for (Case& each : read_row(reader, header, cells, line)) {
       const auto [seen, is_new] = by_problem.try_emplace(format_problem(each.problem), Seen{cases.size(), {}});
       each.is_repeat = !is_new;
       if (each.is_repeat) cases[seen->second.first_case].calls += each.calls;
       if (seen->second.labels.insert(each.label).second) cases.push_back(each);
     }
     if (cases.size() > most_cases) refuse_input(fmt::format("it makes more than {} problems; split it", most_cases));
-  });
+  };
+  read_csv(path, {reader.required, most_workload_bytes}, std::bind_front(check_columns, reader), on_row);
   return cases;
 }
 
-std::vector<gemm::Gemm> distinct_problems(const std::vector<Case>& cases) {
-  std::vector<gemm::Gemm> problems;
+}  // namespace
+
+std::vector<Case> cases_of(const Description& description) {
+  const std::vector<gemm::Gemm> problems = description.problems();
+  std::vector<Case> cases;
+  cases.reserve(problems.size());
+  for (const gemm::Gemm& problem : problems)
+    cases.push_back({.problem = problem, .math_left_out = description.has_both_maths()});
+  return cases;
+}
+
+std::vector<Case> read_workload(const std::string& path, const Description& flags) {
+  const auto cases_of_row = [&](const auto& given) {
+    Description description = flags.as_row_defaults();
+    for (const auto& [column, cell] : given) description.set(column, cell);
+    return cases_of(description);
+  };
+  return read_rows(path, {{"m", "n", "k"}, {Description::fields.begin(), Description::fields.end()}, cases_of_row});
+}
+
+std::vector<Case> read_kernel_workload(const std::string& path, const KernelPointer& kernel) {
+  Cells columns;
+  std::ranges::transform(kernel->manifest().vocabulary.sizes(), std::back_inserter(columns), lower_case);
+  if (columns.empty()) refuse_input(fmt::format("{} has no sizes, so it takes no --workload", kernel->name()));
+  const auto cases_of_row = [&](const auto& given) {
+    std::vector<int64_t> sizes(columns.size());
+    for (const auto& [column, cell] : given)
+      sizes[static_cast<size_t>(std::ranges::find(columns, column) - columns.begin())] =
+          parse_kernel_size(column, cell);
+    return std::vector<Case>{{Subject(kernel, sizes)}};
+  };
+  return read_rows(path, {columns, columns, cases_of_row});
+}
+
+std::string workload_for(const manifest::KernelOperation& kernel, const std::string& path) {
+  const std::filesystem::path own = recording_of(path, kernel.name());
+  if (std::error_code unknown; !exists(own, unknown)) return path;
+  note(fmt::format("Reading {}, where the library records the calls of {}", own.string(), kernel.name()));
+  return own;
+}
+
+std::vector<Subject> distinct_problems(const std::vector<Case>& cases) {
+  std::vector<Subject> problems;
   for (const Case& each : cases) {
     if (!each.is_repeat) problems.push_back(each.problem);
   }

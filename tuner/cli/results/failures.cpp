@@ -18,8 +18,9 @@ gemm::Gemm with_other_math(gemm::Gemm problem) {
 
 }  // namespace
 
-void Failures::add(const gemm::Gemm& problem, const Failure& failure) {
+void Failures::add(const Subject& problem, const Failure& failure) {
   if (failure.cause() == Cause::Interrupted || failure.cause() == Cause::NoGpu) throw Failure(failure);
+  if (failure.cause() == Cause::Compiler && problem.kernel() != nullptr) throw Failure(failure);
   failures_.emplace(format_problem(problem), failure);
 }
 
@@ -29,17 +30,17 @@ std::vector<FailedCase> Failures::among(const std::vector<Case>& cases) const {
     const auto found = failures_.find(format_problem(each.problem));
     if (found == failures_.end()) continue;
     const bool other_math_serves = each.math_left_out && found->second.cause() == Cause::BadInput &&
-                                   !failures_.contains(format_problem(with_other_math(each.problem)));
+                                   !failures_.contains(format_problem(with_other_math(*each.problem.as_gemm())));
     if (!other_math_serves) failed.push_back({each, gpu_, found->second});
   }
   return failed;
 }
 
 std::vector<FailedCase> for_each_problem(const Invocation& invocation, const DeviceFacts& device,
-                                         const std::function<void(const gemm::Gemm&)>& work) {
-  const std::vector<gemm::Gemm> problems = distinct_problems(invocation.cases);
+                                         const std::function<void(const Subject&)>& work) {
+  const std::vector<Subject> problems = distinct_problems(invocation.cases);
   Failures failures(device.name);
-  for (const gemm::Gemm& problem : problems) {
+  for (const Subject& problem : problems) {
     try {
       work(problem);
     } catch (const Failure& failure) {

@@ -6,7 +6,6 @@
 
 #include "cli/format.hpp"
 #include "cli/results/summary.hpp"
-#include "measure/roofline.hpp"
 
 namespace autotune {
 namespace {
@@ -40,8 +39,18 @@ Row joined(Row front, const Row& back) {
   return front;
 }
 
-Row measurement_header() {
+Row measurement_header(const Report& report) {
+  if (report.invocation.kernel())
+    return {"time", "spread", "TFLOP/s", "GB/s", "roofline", "error", "| default", "spread", "error", "| gain"};
   return {"time", "spread", "TFLOP/s", "roofline", "error", "| cuBLAS", "spread", "error", "| ratio"};
+}
+
+/// Empty for GEMM, which has only one.
+std::string reference_line(const Report& report) {
+  if (!report.invocation.kernel()) return "";
+  std::string name = report.invocation.kernel()->reference_name();
+  boost::replace_all(name, "_", " ");
+  return fmt::format("\nVerified against the {}\n", boost::replace_all_copy(name, "+", " and the "));
 }
 
 Row measurement_cells(const Result& result) {
@@ -49,10 +58,11 @@ Row measurement_cells(const Result& result) {
   const auto error = [](const db::Timing& timing) { return fmt::format("{:.1e}", timing.error); };
   const db::Timing& timing = result.measured.benchmark.timing;
   const std::optional<db::Timing>& baseline = result.measured.benchmark.baseline;
-  const std::optional<Roofline> roofline = roofline_of(result.asked.problem, result.device);
-  const Row ours{
-      format_time(timing.seconds), spread(timing), format_tflops(result.asked.problem.flops(), timing.seconds),
-      roofline ? fmt::format("{:.0f}%", roofline->time().count() / timing.seconds * 100) : "-", error(timing)};
+  const std::optional<Roofline> roofline = result.asked.problem.roofline(result.device);
+  Row ours{format_time(timing.seconds), spread(timing), format_tflops(result.asked.problem.flops(), timing.seconds),
+           roofline ? fmt::format("{:.0f}%", roofline->time().count() / timing.seconds * 100) : "-", error(timing)};
+  if (result.asked.problem.kernel() != nullptr)
+    ours.insert(ours.begin() + 3, format_gigabytes(result.asked.problem.bytes(), timing.seconds));
   if (!baseline) return joined(ours, {"| -", "-", "-", "| -"});
   return joined(ours, {"| " + format_time(baseline->seconds), spread(*baseline), error(*baseline),
                        fmt::format("| {:.3f}", baseline->seconds / timing.seconds)});
@@ -66,17 +76,19 @@ std::string report_title(const Report& report, const std::string& subject) {
 }
 
 void print_shape(const Report& report, std::ostream& out) {
-  Table table{joined({"type"}, measurement_header())};
+  Table table{joined({report.invocation.kernel() ? "kernel" : "type"}, measurement_header(report))};
   Table configs;
   report.for_each_result([&](const Result& result) {
     const Measured& measured = result.measured;
     const std::string type = format_type(result.asked.problem);
     table.push_back(joined({type}, measurement_cells(result)));
-    configs.push_back({type, measured.template_name + " " + measured.config + measured.remark});
+    configs.push_back(
+        {type, (report.invocation.kernel() ? "" : measured.template_name + " ") + measured.config + measured.remark});
   });
   if (configs.empty()) return;
-  out << report_title(report, format_shape(report.invocation.cases[0].problem)) << format_table(table) << '\n'
-      << format_table(configs);
+  const std::string shape = format_shape(report.invocation.cases[0].problem);
+  out << report_title(report, shape.empty() ? configs[0][0] : shape) << format_table(table) << '\n'
+      << format_table(configs) << reference_line(report);
 }
 
 std::string label_cell(const std::string& label) { return label.empty() ? "-" : label; }
@@ -98,9 +110,12 @@ void print_list(const Report& report, std::ostream& out) {
   };
   const auto cells = [&](const Result& result) {
     return joined(joined(names(result.device.name, result.asked), measurement_cells(result)),
-                  {result.measured.template_name + result.measured.remark});
+                  {(report.invocation.kernel() ? result.measured.config : result.measured.template_name) +
+                   result.measured.remark});
   };
-  const Row header = with_gpu("gpu", joined(joined({"label", "type", "problem"}, measurement_header()), {"template"}));
+  const Row header = with_gpu("gpu", joined(joined({"label", report.invocation.kernel() ? "kernel" : "type", "problem"},
+                                                   measurement_header(report)),
+                                            {report.invocation.kernel() ? "config" : "template"}));
   Columns columns;
   columns.fit(header);
   report.for_each_result([&](const Result& result) { columns.fit(cells(result)); });
@@ -121,11 +136,11 @@ void print_list(const Report& report, std::ostream& out) {
     if (summaries.labels().size() > 1 || !summary.label.empty()) means.push_back(summary_cells(summary));
   }
   means.push_back(summary_cells(summaries.overall()));
-  out << '\n' << format_table(means);
+  out << '\n' << format_table(means) << reference_line(report);
 }
 
 Json roofline_json(const Result& result) {
-  const std::optional<Roofline> roofline = roofline_of(result.asked.problem, result.device);
+  const std::optional<Roofline> roofline = result.asked.problem.roofline(result.device);
   if (!roofline) return nullptr;
   return {{"seconds", roofline->time().count()},
           {"bound", roofline->is_memory_bound() ? "memory" : "arithmetic"},
@@ -141,11 +156,16 @@ Json summary_json(const Summary& summary) {
 
 Json measured_json(const Report& report, const Result& result) {
   const auto& [device, asked, measured] = result;
-  Json entry = result_json(gemm::to_problem(asked.problem), measured.template_name, parse_settings(measured.config));
+  Json entry = result_json(asked.problem.problem(), measured.template_name, parse_settings(measured.config));
   if (!report.invocation.workload.empty()) entry.update(place_json(asked));
   entry["gpu"] = gpu_json(device);
   add_measurement(entry, measured.benchmark, asked.problem.flops());
   entry["roofline"] = roofline_json(result);
+  if (const manifest::KernelOperation* kernel = asked.problem.kernel()) {
+    const double bytes = asked.problem.bytes();
+    entry["gigabytes_per_second"] = bytes > 0 ? Json(bytes / measured.benchmark.timing.seconds / 1e9) : Json();
+    entry["reference"] = kernel->reference_name();
+  }
   entry.update(measured.details);
   return entry;
 }
@@ -154,8 +174,7 @@ Json list_json(const Report& report, const Summaries& summaries) {
   Json json{{"failures", Json::array()}, {"labels", Json::array()}, {"overall", summary_json(summaries.overall())}};
   for (const auto& [asked, gpu, failure] : report.failed) {
     Json entry = place_json(asked);
-    entry.update(
-        {{"problem", problem_json(gemm::to_problem(asked.problem))}, {"gpu_name", gpu}, {"message", failure.what()}});
+    entry.update({{"problem", problem_json(asked.problem.problem())}, {"gpu_name", gpu}, {"message", failure.what()}});
     json["failures"].push_back(entry);
   }
   for (const Summary& summary : summaries.labels()) {

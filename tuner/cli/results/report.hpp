@@ -17,7 +17,7 @@ struct Measured {
 };
 
 /// Nothing for a problem that failed.
-using LookUp = std::function<std::optional<Measured>(const DeviceFacts&, const gemm::Gemm&)>;
+using LookUp = std::function<std::optional<Measured>(const DeviceFacts&, const Subject&)>;
 
 /// The invocation's cases on each kind of GPU, as text or JSON. A long list's results are never held all at once.
 void print_report(const Invocation& invocation, const std::vector<DeviceFacts>& kinds,

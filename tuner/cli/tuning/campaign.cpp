@@ -8,7 +8,6 @@
 
 #include "cli/format.hpp"
 #include "cli/tuning/progress.hpp"
-#include "measure/roofline.hpp"
 #include "process/interrupt.hpp"
 #include "select/keys.hpp"
 
@@ -22,7 +21,7 @@ constexpr Seconds shortest_call{2e-6};
 
 bool is_same_kind(const DeviceFacts& one, const DeviceFacts& other) { return identity_of(one).is(identity_of(other)); }
 
-/// Times the winner through the library, beside cuBLAS, and stores that.
+/// Times the winner through the library, beside the baseline, and stores that.
 db::Benchmark confirm(Worker& worker, db::Database& database, const TuneJob& job, const db::Winner& winner) {
   const auto& [candidate, timing] = winner.finalist;
   const Seconds time(timing.seconds);
@@ -46,7 +45,7 @@ Campaign::Campaign(const Invocation& invocation, const std::vector<NumberedGpu>&
       database_(database),
       started_at_(started_at),
       problems_(distinct_problems(invocation.cases)) {
-  for (const gemm::Gemm& problem : problems_) places_.emplace(format_problem(problem), places_.size());
+  for (const Subject& problem : problems_) places_.emplace(format_problem(problem), places_.size());
   for (const NumberedGpu& gpu : gpus) {
     const auto is_alike = [&](const auto& other) { return is_same_kind(gpu.facts, other.facts); };
     if (std::ranges::any_of(kinds_, is_alike)) continue;
@@ -69,14 +68,15 @@ std::vector<size_t> Campaign::order_for(const DeviceFacts& device) const {
   std::vector<Seconds> costs;
   for (const Case& each : invocation_.cases) {
     // Any rate will do to compare the problems on a GPU whose peaks are not known.
-    const Roofline bounds = roofline_of(each.problem, device).value_or(Roofline{Seconds(each.problem.flops() / 1e14)});
+    const Roofline bounds = each.problem.roofline(device).value_or(
+        Roofline{Seconds(each.problem.work() / (each.problem.flops() > 0 ? 1e14 : 1e12))});
     if (!each.is_repeat) costs.push_back(each.calls * (bounds.time() + shortest_call));
   }
   std::ranges::stable_sort(order, std::greater(), [&](size_t problem) { return costs[problem]; });
   if (!invocation_.budget) return order;
   std::vector<int> urgency;
-  for (const gemm::Gemm& problem : problems_) {
-    const std::optional<db::Winner> winner = database_.winner(to_key(gemm::to_problem(problem), device));
+  for (const Subject& problem : problems_) {
+    const std::optional<db::Winner> winner = database_.winner(to_key(problem.problem(), device));
     urgency.push_back(!winner ? 1 : winner->partial ? 2 : 0);
   }
   std::ranges::stable_sort(order, {}, [&](size_t problem) { return urgency[problem]; });
@@ -89,7 +89,7 @@ void Campaign::run(Worker& worker, Builder& builder, const Winners& other_databa
                      gpus_.size() > 1 ? format_count(gpus_.size(), "GPU") : gpus_[0].facts.name));
   }
   const auto use = [&](const NumberedGpu& gpu, Worker& its_worker, db::Database& database) {
-    its_worker.choose_gpu(gpu.device);
+    set_up_worker(its_worker, invocation_, gpu.device);
     drive({gpu.device, kind_of(gpu.facts), its_worker, {builder, its_worker, database, other_databases}});
   };
   std::vector<std::jthread> threads;
@@ -153,14 +153,14 @@ void Campaign::drive(const Lane& lane) {
 std::optional<Campaign::Turn> Campaign::start_turn(const Lane& lane, bool waits_for_gpu) {
   const std::optional<size_t> number = lane.kind.queue.take();
   if (!number) return std::nullopt;
-  const gemm::Gemm& problem = problems_[lane.kind.order[*number]];
+  const Subject& problem = problems_[lane.kind.order[*number]];
   try {
     if (is_far_past_budget()) throw Failure(Cause::Internal, "the budget ran out before it; run the command again");
-    const TuneJob job{gemm::operation(),
-                      gemm::to_problem(problem),
+    const TuneJob job{problem.operation(),
+                      problem.problem(),
                       lane.kind.facts,
                       invocation_.search,
-                      roofline_of(problem, lane.kind.facts).value_or(Roofline()).arithmetic,
+                      problem.roofline(lane.kind.facts).value_or(Roofline()).arithmetic,
                       waits_for_gpu};
     return Turn{*number, std::make_unique<Tuning>(job, lane.workshop)};
   } catch (...) {
@@ -177,7 +177,7 @@ bool Campaign::is_far_past_budget() const {
 void Campaign::finish_turn(const Lane& lane, const Turn& turn, const Meanwhile& during_race) {
   const Clock::time_point started_at = Clock::now();
   const size_t place = lane.kind.order[turn.number];
-  const gemm::Gemm& problem = problems_[place];
+  const Subject& problem = problems_[place];
   Fate& fate = lane.kind.fates[place];
   std::string outcome;
   try {
@@ -199,13 +199,13 @@ void Campaign::finish_turn(const Lane& lane, const Turn& turn, const Meanwhile& 
   note_finished(finished, problems_.size(), title_of(lane, problem), outcome, left);
 }
 
-TuneResult Campaign::tune(const Lane& lane, Tuning& tuning, const gemm::Gemm& problem,
+TuneResult Campaign::tune(const Lane& lane, Tuning& tuning, const Subject& problem,
                           const Meanwhile& during_race) const {
   std::optional<Seconds> share;
   if (invocation_.budget) share = lane.kind.queue.share_of(budget_left());
   const std::string title = title_of(lane, problem);
   using Detail = ProgressDisplay::Detail;
-  ProgressDisplay progress(title, problem.flops(),
+  ProgressDisplay progress(title, problem,
                            gpus_.size() > 1                ? Detail::Faults
                            : invocation_.list_name.empty() ? Detail::Everything
                                                            : Detail::Bar);
@@ -220,14 +220,15 @@ TuneResult Campaign::tune(const Lane& lane, Tuning& tuning, const gemm::Gemm& pr
   }
   if (winner.benchmark) return result;
   if (winner.partial && share && *share < least_budget_for_baseline) {
-    if (invocation_.list_name.empty()) note("  no time is left to compare with cuBLAS; `autotune bench` does that");
+    if (invocation_.list_name.empty())
+      note("  no time is left to compare with the baseline; `autotune bench` does that");
   } else {
     winner.benchmark = confirm(lane.worker, lane.workshop.database, tuning.job(), winner);
   }
   return result;
 }
 
-std::string Campaign::title_of(const Lane& lane, const gemm::Gemm& problem) const {
+std::string Campaign::title_of(const Lane& lane, const Subject& problem) const {
   return format_problem(problem) + (gpus_.size() > 1 ? fmt::format(" on GPU {}", lane.device) : "");
 }
 
@@ -241,7 +242,7 @@ std::vector<DeviceFacts> Campaign::kinds() const {
   return all;
 }
 
-Fate Campaign::fate(const DeviceFacts& device, const gemm::Gemm& problem) const {
+Fate Campaign::fate(const DeviceFacts& device, const Subject& problem) const {
   const auto kind = std::ranges::find_if(kinds_, [&](const Kind& each) { return is_same_kind(each.facts, device); });
   return kind->fates[places_.at(format_problem(problem))];
 }

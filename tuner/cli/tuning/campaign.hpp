@@ -24,7 +24,7 @@ class Campaign {
   void run(Worker& worker, Builder& builder, const Winners& other_databases);
 
   [[nodiscard]] std::vector<DeviceFacts> kinds() const;
-  [[nodiscard]] Fate fate(const DeviceFacts& device, const gemm::Gemm& problem) const;
+  [[nodiscard]] Fate fate(const DeviceFacts& device, const Subject& problem) const;
   [[nodiscard]] bool has(Fate fate) const;
   [[nodiscard]] std::vector<FailedCase> failed_cases() const;
 
@@ -60,8 +60,8 @@ class Campaign {
   void drive(const Lane& lane);
   std::optional<Turn> start_turn(const Lane& lane, bool waits_for_gpu);
   void finish_turn(const Lane& lane, const Turn& turn, const Meanwhile& during_race);
-  TuneResult tune(const Lane& lane, Tuning& tuning, const gemm::Gemm& problem, const Meanwhile& during_race) const;
-  [[nodiscard]] std::string title_of(const Lane& lane, const gemm::Gemm& problem) const;
+  TuneResult tune(const Lane& lane, Tuning& tuning, const Subject& problem, const Meanwhile& during_race) const;
+  [[nodiscard]] std::string title_of(const Lane& lane, const Subject& problem) const;
   [[nodiscard]] Seconds budget_left() const { return invocation_.budget.value() - (Clock::now() - started_at_); }
   [[nodiscard]] bool is_far_past_budget() const;
   void stop_on_failure(const std::function<void()>& work);
@@ -70,7 +70,7 @@ class Campaign {
   std::vector<NumberedGpu> gpus_;
   db::Database& database_;
   Clock::time_point started_at_;
-  std::vector<gemm::Gemm> problems_;
+  std::vector<Subject> problems_;
   std::map<std::string, size_t> places_;  // In `problems_`, by `format_problem`.
   std::list<Kind> kinds_;
 

@@ -10,9 +10,9 @@
 
 namespace autotune {
 
-ProgressDisplay::ProgressDisplay(std::string title, double flops, Detail detail)
+ProgressDisplay::ProgressDisplay(std::string title, Subject problem, Detail detail)
     : title_(std::move(title)),
-      flops_(flops),
+      problem_(std::move(problem)),
       is_detailed_(detail == Detail::Everything),
       wants_bar_(detail != Detail::Faults && isatty(STDERR_FILENO) == 1) {}
 
@@ -32,14 +32,23 @@ void ProgressDisplay::search_started(Count valid_configs, int64_t planned_trials
 void ProgressDisplay::trial_finished(const db::Trial& trial, bool is_new_best) {
   const std::string count = fmt::format("{:>5}/{}", resumed_ + ++finished_, planned_);
   const std::string config = trial.candidate.template_name + " " + trial.candidate.config;
+  has_timed_ |= trial.timing.has_value();
   if (is_new_best && is_detailed_) {
     const double seconds = trial.timing->seconds;
-    line(fmt::format("{} {:>10} {:>6} TFLOP/s  {}", count, format_time(seconds), format_tflops(flops_, seconds),
-                     config));
+    line(fmt::format("{} {:>10} {:>14}  {}", count, format_time(seconds), format_rate(problem_, seconds), config));
   } else if (!trial.timing && ++rejected_[trial.status] == 1) {
-    line(fmt::format("{} {}: {}\n        {}", is_detailed_ ? count : title_ + ":", trial.status, config,
-                     trial.message.substr(0, trial.message.find('\n'))));
+    // Warnings may come before a compiler's error.
+    const size_t error = trial.message.find("error");
+    const size_t start = error == std::string::npos ? 0 : trial.message.rfind('\n', error) + 1;
+    std::string text = fmt::format("{} {}: {}\n        {}", is_detailed_ ? count : title_ + ":", trial.status, config,
+                                   trial.message.substr(start, trial.message.find('\n', start) - start));
+    if (trial.status == name_of(Status::CompileFailed)) {
+      held_ = std::move(text);
+    } else {
+      line(text);
+    }
   }
+  if (has_timed_ && !held_.empty()) line(std::exchange(held_, ""));
   show_count();
 }
 

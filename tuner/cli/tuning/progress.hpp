@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/problems/subject.hpp"
 #include "schedule/job.hpp"
 
 namespace autotune {
@@ -13,7 +14,7 @@ class ProgressDisplay final : public Progress {
     Everything  // Each new best too.
   };
 
-  ProgressDisplay(std::string title, double flops, Detail detail);
+  ProgressDisplay(std::string title, Subject problem, Detail detail);
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay() override;
@@ -29,10 +30,12 @@ class ProgressDisplay final : public Progress {
   [[nodiscard]] Seconds elapsed() const { return Clock::now() - started_at_; }
 
   std::string title_;
-  double flops_;
+  Subject problem_;
   bool is_detailed_;
   bool wants_bar_;
   bool has_bar_ = false;
+  bool has_timed_ = false;
+  std::string held_;  // A compiler's message waits for a config that works, since otherwise the run ends with it.
   Clock::time_point started_at_ = Clock::now();
   Clock::time_point counted_at_ = started_at_;
   int64_t planned_ = 0;

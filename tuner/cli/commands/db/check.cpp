@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "api/kernel_call.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/format.hpp"
 #include "cli/json.hpp"
@@ -27,16 +28,27 @@ void check_pack(const db::Database& pack, const db::PackLabel& label, Findings& 
   if (cause) throw db::Error(fmt::format("{}: {}", pack.path().string(), *cause));
 }
 
-Findings examine(const std::filesystem::path& path) {
+void add_packed_kernels(const std::filesystem::path& path, const db::Database& pack, Filter& known) {
+  for (const std::string& name : pack.packed_operations()) {
+    try {
+      known.kernels.push_back(std::make_shared<const manifest::KernelOperation>(packed_manifest(pack, name)));
+    } catch (const Failure& failure) {
+      throw db::Error(fmt::format("{}: its kernel {} cannot be read: {}", path.string(), name, failure.what()));
+    }
+  }
+}
+
+Findings examine(const std::filesystem::path& path, Filter known) {
   Findings found;
   try {
     db::require_mergeable(path);
     const db::Database database = db::Database::open_to_read(path);
     found.version = database.version();
     database.check();
+    add_packed_kernels(path, database, known);
     for (const db::Winner& winner : database.winners()) {
       ++found.winners;
-      if (const auto standing = standing_of(gemm::operation(), winner))
+      if (const auto standing = standing_of(known.operation_named(winner.key.operation), winner))
         ++found.by_standing.at(static_cast<size_t>(*standing));
     }
     if (const auto label = database.pack_label()) check_pack(database, *label, found);
@@ -70,7 +82,7 @@ void run_check(const Invocation& invocation) {
   Json results = Json::array();
   std::vector<std::string> faults;
   for (const std::filesystem::path& path : paths) {
-    const Findings found = examine(path);
+    const Findings found = examine(path, invocation.filter);
     const auto& [current, stale, invalid] = found.by_standing;
     results.push_back({{"database", path.string()},
                        {"ok", found.fault.empty()},

@@ -44,7 +44,8 @@ void run_list(const Invocation& invocation) {
   for (const auto& [database, winner] : winners.all()) {
     if (!invocation.filter.keeps(winner.key, &winner)) continue;
     const bool is_shipped = std::ranges::count(databases.paths, std::filesystem::path(database)) == 0;
-    const std::optional<db::Standing> standing = standing_of(gemm::operation(), winner);
+    const std::optional<db::Standing> standing =
+        standing_of(invocation.filter.operation_named(winner.key.operation), winner);
     const std::string remarks = format_race(winner) + (is_shipped ? " (shipped)" : "") +
                                 (standing > db::Standing::Current ? fmt::format(" ({})", name_of(*standing)) : "");
     const Problem problem = problem_of(winner.key);
@@ -53,11 +54,12 @@ void run_list(const Invocation& invocation) {
     const db::Candidate& candidate = winner.finalist.candidate;
     const db::Benchmark benchmark = winner.figures();
     const double seconds = benchmark.timing.seconds;
-    table.push_back({gpu.name, known ? format_type(*known) : problem.operation,
-                     known ? format_shape(*known) : winner.key.sizes + " " + winner.key.variant, format_time(seconds),
-                     known ? format_tflops(known->flops(), seconds) : "-",
-                     benchmark.baseline ? fmt::format("{:.3f}", benchmark.baseline->seconds / seconds) : "-",
-                     candidate.template_name + " " + candidate.config + remarks});
+    table.push_back(
+        {gpu.name, known ? format_type(*known) : problem.operation,
+         known ? format_shape(*known) : winner.key.sizes + (winner.key.variant.empty() ? "" : " ") + winner.key.variant,
+         format_time(seconds), known ? format_tflops(known->flops(), seconds) : "-",
+         benchmark.baseline ? fmt::format("{:.3f}", benchmark.baseline->seconds / seconds) : "-",
+         candidate.template_name + " " + candidate.config + remarks});
 
     Json json = result_json(problem, candidate.template_name, parse_settings(candidate.config));
     add_measurement(json, benchmark, known ? std::optional(known->flops()) : std::nullopt);

@@ -34,21 +34,35 @@ std::vector<DeviceFacts> devices_to_pack(const Invocation& invocation, const Win
 
 /// Its inputs and its math, whatever C is.
 std::string input_type_of(const gemm::Gemm& problem) {
-  return format_type({.in = problem.in, .out = gemm::default_output(problem.in), .math = problem.math});
+  return format_type(gemm::Gemm{.in = problem.in, .out = gemm::default_output(problem.in), .math = problem.math});
 }
 
 PackOrder order_of(const Invocation& invocation, const Winners& winners) {
   PackOrder order{devices_to_pack(invocation, winners)};
   std::set<std::string> types;
-  for (const gemm::Gemm& problem : distinct_problems(invocation.cases)) {
-    order.workload.push_back(gemm::to_problem(problem));
-    types.insert(input_type_of(problem));
+  for (const Subject& problem : distinct_problems(invocation.cases)) {
+    order.workload.push_back(problem.problem());
+    if (problem.as_gemm() != nullptr) types.insert(input_type_of(*problem.as_gemm()));
   }
   order.wants = [&invocation, types](const Problem& problem) {
+    if (problem.operation != gemm::operation_name) return true;
     if (types.empty()) return invocation.filter.keeps_variant(problem);
     return types.contains(input_type_of(gemm::from_problem(problem)));
   };
   return order;
+}
+
+std::vector<const Operation*> operations_to_pack(const Invocation& invocation, const Winners& winners) {
+  std::vector<const Operation*> operations;
+  for (const std::string& name : invocation.filter.operations)
+    operations.push_back(&invocation.filter.operation_named(name));
+  if (!operations.empty()) return operations;
+  std::set<std::string> others;
+  for (const StoredWinner& stored : winners.all()) others.insert(stored.winner.key.operation);
+  others.erase(std::string(gemm::operation_name));
+  if (!others.empty())
+    note(fmt::format("Leaving out {}; --kernel packs a kernel of your own", fmt::join(others, ", ")));
+  return {&gemm::operation()};
 }
 
 db::Database start_pack(const fs::path& out) {
@@ -92,10 +106,21 @@ void run_pack(const Invocation& invocation) {
   const Compiler compiler(invocation.environment.compiler);
   catch_interrupts();
   db::Database pack = start_pack(invocation.out);
-  if (const size_t invalid = add_winners(pack, gemm::operation(), order, winners); invalid > 0)
+  const std::vector<const Operation*> operations = operations_to_pack(invocation, winners);
+  size_t invalid = 0;
+  for (const Operation* operation : operations) invalid += add_winners(pack, *operation, order, winners);
+  for (const KernelPointer& kernel : invocation.kernels) add_manifest(pack, *kernel);
+  if (invalid > 0)
     note(fmt::format("Leaving out {}; `autotune db list --stale` names them", format_count(invalid, "invalid winner")));
   const Winners packed = read_winners({{pack.path()}, DatabaseList::Origin::Caller});
-  std::vector<Kernel> kernels = choose_kernels(gemm::operation(), order, packed);
+  std::vector<Kernel> kernels;
+  for (const Operation* operation : operations) {
+    const std::vector<Kernel> its = choose_kernels(*operation, order, packed);
+    if (its.empty())
+      refuse_input(
+          fmt::format("no valid config of {} was found to pack; name its shapes with --workload", operation->name()));
+    kernels.insert(kernels.end(), its.begin(), its.end());
+  }
   // An older NVRTC does not know the newest GPUs, which then go without their last resort.
   std::erase_if(kernels, [&](const Kernel& kernel) {
     const auto is_for = [&](const DeviceFacts& device) {

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace autotune {
+
+/// The CUDA toolkit's headers, which only users' kernels include. Safe for threads.
+class ToolkitHeaders {
+ public:
+  /// Takes those that were installed with this NVRTC, or else those of the toolkit. There may be none.
+  ToolkitHeaders(const std::filesystem::path& nvrtc, const std::filesystem::path& toolkit);
+
+  [[nodiscard]] std::vector<std::string> options() const;
+
+  /// Of every header's name, size and time, since macros decide which ones a kernel really reads.
+  [[nodiscard]] const std::string& fingerprint() const;
+
+ private:
+  std::vector<std::filesystem::path> folders_;
+  mutable std::once_flag has_fingerprint_;
+  mutable std::string fingerprint_;
+};
+
+}  // namespace autotune

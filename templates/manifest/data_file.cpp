@@ -1,0 +1,74 @@
+#include "manifest/data_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "core/failure.hpp"
+#include "core/text.hpp"
+
+namespace autotune::manifest {
+namespace {
+
+constexpr std::string_view npy_magic = "\x93NUMPY";
+
+/// NumPy has no bf16 or e4m3, so those are saved as their bits.
+std::vector<std::string> npy_types_of(ElementType type) {
+  const std::string size = std::to_string(size_of(type));
+  if (type == ElementType::Bool) return {"b1"};
+  if (is_integer(type)) return {(is_unsigned(type) ? "u" : "i") + size};
+  if (type == ElementType::BF16 || type == ElementType::E4M3) return {"u" + size, "i" + size, "V" + size};
+  return {"f" + size};
+}
+
+/// The header is a Python dictionary. Returns the words that follow a key.
+std::vector<std::string> npy_field(const std::string& header, const std::string& key, char end) {
+  const size_t start = header.find("'" + key + "'");
+  if (start == std::string::npos) return {};
+  return split(header.substr(start + key.size() + 2, header.find(end, start) - start - key.size() - 2), " :'(,");
+}
+
+/// Returns where the elements start.
+int64_t read_npy_header(std::istream& file, ElementType type) {
+  std::array<unsigned char, 12> start{};
+  file.read(reinterpret_cast<char*>(start.data()), 10);
+  if (start[6] > 1) file.read(reinterpret_cast<char*>(&start[10]), 2);
+  std::string header(start[8] + size_t{start[9]} * 256, ' ');
+  const bool is_whole = start[10] == 0 && start[11] == 0 && file.read(header.data(), std::ssize(header));
+  const std::vector<std::string> described = npy_field(header, "descr", ',');
+  if (!is_whole || described.size() != 1) refuse_input("its .npy header is damaged");
+
+  const std::vector<std::string> wanted = npy_types_of(type);
+  if (described[0][0] == '>' || std::ranges::count(wanted, described[0].substr(1)) == 0) {
+    refuse_input(fmt::format("it holds '{}', not {}; save it with {}('<{}')", described[0], name_of(type),
+                             wanted.size() > 1 ? ".view" : ".astype", wanted[0]));
+  }
+  if (npy_field(header, "fortran_order", ',') != std::vector<std::string>{"False"})
+    refuse_input("it is in Fortran order; save it with numpy.ascontiguousarray, or its transpose");
+  return file.tellg();
+}
+
+}  // namespace
+
+DataFile locate_elements(const std::filesystem::path& path, ElementType type, int64_t count) {
+  std::error_code error;
+  const auto bytes = static_cast<int64_t>(file_size(path, error));
+  if (error) refuse_input(error.message());
+  std::ifstream file(path, std::ios::binary);
+  if (!file) refuse_input(std::generic_category().message(errno));
+  std::string start(npy_magic.size(), ' ');
+  file.read(start.data(), std::ssize(start));
+  const bool is_npy = start == npy_magic;
+  if (!is_npy && lower_case(path.extension().string()).starts_with(".np"))
+    refuse_input("it is not what numpy.save writes");
+  const int64_t offset = is_npy ? read_npy_header(file.seekg(0), type) : 0;
+  if (bytes - offset != count * size_of(type)) {
+    refuse_input(fmt::format("it holds {:.12g} elements of {}, and this shape needs {}",
+                             static_cast<double>(bytes - offset) / static_cast<double>(size_of(type)), name_of(type),
+                             count));
+  }
+  return {absolute(path), offset};
+}
+
+}  // namespace autotune::manifest

@@ -1,0 +1,97 @@
+// A manifest's expressions, and the names that they may use.
+#pragma once
+
+#include <bitset>
+#include <optional>
+
+#include "core/device.hpp"
+#include "core/operation.hpp"
+#include "manifest/expression/expression.hpp"
+#include "manifest/read/node.hpp"
+
+namespace autotune::manifest {
+
+using expression::Datum;
+
+struct Formula {
+  expression::Expression expression;
+  std::string text;
+  Place place;
+  std::vector<size_t> derived;  // The names that must be worked out first, in order.
+  bool uses_sizes = false;
+  bool uses_parameters = false;
+};
+
+/// Text with formulas in braces. It starts and ends with a piece of text.
+struct Pattern {
+  std::vector<std::string> texts;
+  std::vector<Formula> formulas;
+};
+
+/// The GPU's facts, then sizes, then parameters, then derived values, and added in that order.
+class Vocabulary {
+ public:
+  static constexpr size_t most_names = 256;
+
+  Vocabulary();
+
+  void add_size(const Node& name);
+  void add_parameter(const Node& values);
+  void add_derived(const Node& formula);
+
+  /// From a number, or an expression in quotes.
+  [[nodiscard]] Formula formula(const Node& node) const;
+  [[nodiscard]] Pattern pattern(const Node& node) const;
+
+  [[nodiscard]] const std::vector<std::string>& sizes() const { return sizes_; }
+  [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
+  [[nodiscard]] const std::string& name(size_t index) const { return names_[index].text; }
+
+  /// The parameters, and the derived values that do not depend on the sizes.
+  [[nodiscard]] std::vector<size_t> macros() const;
+
+  /// The identifiers among a name's values, if it is a parameter.
+  [[nodiscard]] std::vector<std::string> identifiers_of(size_t index) const;
+
+ private:
+  friend class Scope;
+
+  void add_name(const std::string& name, const Place& place, std::vector<Datum> domain = {});
+  [[nodiscard]] size_t first_derived() const { return names_.size() - derived_.size(); }
+  [[nodiscard]] size_t first_parameter() const { return first_derived() - parameters_.size(); }
+
+  std::vector<expression::Name> names_;
+  std::vector<std::string> sizes_;
+  std::vector<Parameter> parameters_;
+  std::vector<Formula> derived_;
+};
+
+/// A value for every name. A derived one is worked out when first needed, so that a constraint can guard it. A formula
+/// that fails is refused at its place, with the values that it read. The vocabulary must outlive it.
+class Scope {
+ public:
+  Scope(const Vocabulary& vocabulary, const DeviceFacts& device, const Settings& sizes);
+
+  /// The config's values must be among the parameters' own.
+  [[nodiscard]] Scope with(const Config& config) const;
+
+  Datum value(const Formula& formula);
+  const Datum& value_of(size_t name);
+  int64_t integer(const Formula& formula);
+  double real(const Formula& formula);
+  std::string text(const Pattern& pattern);
+
+  [[noreturn]] void refuse(const Formula& formula, const std::string& cause) const;
+
+ private:
+  const Vocabulary* vocabulary_;
+  std::vector<Datum> values_;
+  std::bitset<Vocabulary::most_names> is_derived_;
+};
+
+/// As a macro or a stored config has it.
+Value to_value(const Datum& datum);
+
+bool is_identifier(std::string_view text);
+
+}  // namespace autotune::manifest

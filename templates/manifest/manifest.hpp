@@ -1,0 +1,99 @@
+// A user's kernel, as its manifest describes it.
+#pragma once
+
+#include "manifest/formula.hpp"
+#include "manifest/read/files.hpp"
+
+namespace autotune::manifest {
+
+inline constexpr size_t most_sizes = 8;
+inline constexpr size_t most_arguments = 64;
+inline constexpr int64_t most_buffer_bytes = int64_t{1} << 40;
+
+/// How a buffer starts when it is tuned, and how an output is judged.
+struct Contents {
+  Fill::Kind fill = Fill::Kind::Normal;
+  std::vector<Formula> range;  // None, a constant, or its two ends.
+  std::optional<Pattern> file;
+  std::optional<Pattern> expected;
+  double relative = 0;
+  std::optional<double> absolute;
+};
+
+struct MapLayout {
+  size_t buffer = 0;  // Among the arguments.
+  std::vector<Formula> extents;
+  std::vector<Formula> strides;  // None if it is packed.
+  std::vector<Formula> box;
+  std::optional<Formula> swizzle;
+};
+
+struct ArgumentSpec {
+  enum class Kind : uint8_t { Buffer, Symbol, Given, Scratch, Computed, Map };
+
+  std::string name;
+  Place place;
+  Kind kind = Kind::Buffer;
+  ElementType type = ElementType::F32;
+  Operand::Access access = Operand::Access::Read;
+  std::optional<Formula> count;
+  std::optional<Formula> value;  // For a given scalar, its sample.
+  size_t slot = 0;               // Its place among the caller's arguments.
+  int64_t alignment = 1;
+  bool is_cleared = false;
+  Contents contents;
+  MapLayout map;
+
+  [[nodiscard]] bool is_callers() const { return kind <= Kind::Given; }
+  [[nodiscard]] bool is_output() const { return kind == Kind::Buffer && access != Operand::Access::Read; }
+};
+
+struct LaunchSpec {
+  std::string entry;
+  Place place;
+  std::vector<Formula> grid;
+  std::vector<Formula> block;
+  std::vector<Formula> cluster;
+  std::optional<Formula> shared_bytes;
+  std::vector<size_t> arguments;
+};
+
+/// Launches that share a binary. Its names are their entries, and then its symbols.
+struct Routine {
+  std::vector<LaunchSpec> launches;
+  std::vector<size_t> symbols;  // Among the arguments.
+  std::string source;
+  std::shared_ptr<const Program> program;
+  std::vector<size_t> macros;  // The names that its source may read.
+};
+
+struct Constraint {
+  Formula formula;
+  std::string objection;
+};
+
+struct Manifest {
+  Bundle bundle;
+  std::string name;
+  Vocabulary vocabulary;
+  std::optional<Settings> default_shape;
+  std::optional<std::vector<Settings>> verify_shapes;
+  std::vector<Constraint> constraints;
+  std::vector<Pattern> options;
+  std::vector<std::string> constants;
+  std::optional<Formula> flops;
+  std::optional<Formula> bytes;
+  std::vector<ArgumentSpec> arguments;
+  Routine candidate;
+  std::optional<Routine> reference;
+
+  std::string conditions;  // See `Plan::conditions`.
+  std::string edition;     // A hash of all the files.
+};
+
+/// TOML, or T1 if its name ends in .json. Throws a BadInput failure that names the file, the line and the cause.
+Manifest read_manifest(Files files);
+
+std::vector<ArgumentSpec> read_arguments(std::span<const Node> nodes, const Vocabulary& vocabulary);
+
+}  // namespace autotune::manifest

@@ -1,0 +1,139 @@
+#include "manifest/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "manifest/read/program.hpp"
+
+namespace autotune::manifest {
+namespace {
+
+class Planner {
+ public:
+  Planner(const Manifest& manifest, Scope scope) : manifest_(manifest), scope_(std::move(scope)) {}
+
+  Plan make(const Routine& routine, const DeviceFacts& device) {
+    plan_.conditions = manifest_.conditions;
+    const Kernel kernel = kernel_of(routine, device);
+    for (const LaunchSpec& spec : routine.launches) {
+      Launch launch{.kernel = kernel, .grid = extent_of(spec.grid, scope_), .name = plan_.launches.size()};
+      if (launch.grid.count() > 0) complete(launch, spec);
+      plan_.launches.push_back(std::move(launch));
+    }
+    for (const size_t index : routine.symbols) {
+      const ArgumentSpec& argument = manifest_.arguments[index];
+      plan_.symbols.push_back({routine.launches.size() + plan_.symbols.size(), argument.slot,
+                               count_of(argument, scope_) * size_of(argument.type)});
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  Kernel kernel_of(const Routine& routine, const DeviceFacts& device) {
+    // With the suffix a kernel may use all of its GPU's instructions, and a cubin serves only that one anyway.
+    Kernel kernel{
+        routine.program, manifest_.name, {}, architecture_name(device) + (device.architecture >= 90 ? "a" : "")};
+    const Vocabulary& vocabulary = manifest_.vocabulary;
+    for (const size_t index : routine.macros) {
+      const std::string macro = std::string(macro_prefix) + vocabulary.name(index);
+      const Value value = to_value(scope_.value_of(index));
+      kernel.macros.push_back({macro, value});
+      for (const std::string& word : vocabulary.identifiers_of(index))
+        kernel.macros.push_back({fmt::format("{}_is_{}", macro, word), int64_t{value == Value(word)}});
+    }
+    for (const LaunchSpec& launch : routine.launches) kernel.names.push_back(launch.entry);
+    for (const size_t index : routine.symbols) kernel.names.push_back("&" + manifest_.arguments[index].name);
+    for (const Pattern& option : manifest_.options) {
+      if (std::string flag = scope_.text(option); !flag.empty()) kernel.flags.push_back(std::move(flag));
+    }
+    return kernel;
+  }
+
+  void complete(Launch& launch, const LaunchSpec& spec) {
+    launch.block = extent_of(spec.block, scope_);
+    const Extent cluster = extent_of(spec.cluster, scope_);
+    launch.cluster = cluster.x;
+    launch.cluster_y = cluster.y;
+    launch.cluster_z = cluster.z;
+    if (spec.shared_bytes) launch.shared_bytes = scope_.integer(*spec.shared_bytes);
+    for (const size_t index : spec.arguments) {
+      const ArgumentSpec& argument = manifest_.arguments[index];
+      if (argument.kind != ArgumentSpec::Kind::Map) {
+        launch.arguments.emplace_back(Words{word_of(argument)});
+        continue;
+      }
+      TensorMap map = tensor_map_of(manifest_, argument, scope_);
+      map.address = word_of(manifest_.arguments[argument.map.buffer]);
+      launch.arguments.emplace_back(map);
+    }
+  }
+
+  Word word_of(const ArgumentSpec& argument) {
+    if (argument.is_callers()) return Word::slot(argument.slot);
+    if (argument.kind == ArgumentSpec::Kind::Computed)
+      return {Word::From::Constant, scalar_bits(argument, scope_).value()};
+    const auto [place, is_new] = scratch_.try_emplace(argument.name);
+    if (!is_new) return place->second;
+    const int64_t bytes = count_of(argument, scope_) * size_of(argument.type);
+    if (argument.is_cleared && bytes > 0) plan_.clearings.push_back({plan_.scratch_bytes, bytes});
+    return place->second = plan_.reserve_scratch(bytes);
+  }
+
+  const Manifest& manifest_;
+  Scope scope_;
+  Plan plan_;
+  std::map<std::string, Word> scratch_;
+};
+
+}  // namespace
+
+Plan make_plan(const Manifest& manifest, const Routine& routine, Scope scope, const DeviceFacts& device) {
+  return Planner(manifest, std::move(scope)).make(routine, device);
+}
+
+Extent extent_of(const std::vector<Formula>& formulas, Scope& scope) {
+  const auto at = [&](size_t axis) { return axis < formulas.size() ? scope.integer(formulas[axis]) : 1; };
+  return {at(0), at(1), at(2)};
+}
+
+TensorMap tensor_map_of(const Manifest& manifest, const ArgumentSpec& argument, Scope& scope) {
+  const MapLayout& layout = argument.map;
+  TensorMap map{.type = manifest.arguments[layout.buffer].type,
+                .rank = layout.extents.size(),
+                .swizzle_bytes = layout.swizzle ? scope.integer(*layout.swizzle) : 0};
+  int64_t packed = 1;
+  for (size_t i = 0; i < map.rank; ++i) {
+    map.extents[i] = scope.integer(layout.extents[i]);
+    map.box[i] = scope.integer(layout.box[i]);
+    if (i > 0)
+      map.strides[i - 1] = Word::constant(layout.strides.empty() ? packed : scope.integer(layout.strides[i - 1]));
+    if (__builtin_mul_overflow(packed, map.extents[i], &packed)) packed = INT64_MAX;
+  }
+  return map;
+}
+
+int64_t count_of(const ArgumentSpec& argument, Scope& scope) {
+  const int64_t count = scope.integer(*argument.count);
+  if (count < 0 || count >= most_buffer_bytes / size_of(argument.type))
+    scope.refuse(*argument.count, fmt::format("'{}' would have {} elements; a buffer takes from 0 bytes to under 1 TiB",
+                                              argument.name, count));
+  return count;
+}
+
+std::optional<uint64_t> scalar_bits(const ArgumentSpec& argument, Scope& scope) {
+  if (argument.type == ElementType::F64) return std::bit_cast<uint64_t>(scope.real(*argument.value));
+  if (argument.type == ElementType::F32)
+    return std::bit_cast<uint32_t>(static_cast<float>(scope.real(*argument.value)));
+  const int64_t value = scope.integer(*argument.value);
+  return can_hold(argument.type, value) ? std::optional(static_cast<uint64_t>(value)) : std::nullopt;
+}
+
+bool can_hold(ElementType type, int64_t value) {
+  if (type == ElementType::Bool) return value == 0 || value == 1;
+  const int64_t bits = 8 * size_of(type);
+  if (is_unsigned(type)) return value >= 0 && (bits == 64 || value >> bits == 0);
+  return value >> (bits - 1) == 0 || value >> (bits - 1) == -1;
+}
+
+}  // namespace autotune::manifest

@@ -1,0 +1,93 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "core/text.hpp"
+#include "manifest/read/program.hpp"
+
+namespace autotune::manifest {
+namespace {
+
+/// What standard.cuh stands in for. NVRTC itself declares the device's part of most.
+constexpr std::string_view standard_headers =
+    " assert.h cassert float.h cfloat inttypes.h cinttypes limits.h climits math.h cmath stdbool.h stddef.h cstddef"
+    " stdint.h cstdint stdio.h cstdio stdlib.h cstdlib string.h cstring cuda_runtime.h cuda_runtime_api.h"
+    " device_launch_parameters.h ";
+
+bool skip_word(std::string_view& text, std::string_view word) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  if (!text.starts_with(word)) return false;
+  text.remove_prefix(word.size());
+  return true;
+}
+
+/// Every line keeps its number, so the compiler's messages fit the user's files.
+class Gatherer {
+ public:
+  Gatherer(Files& files, std::span<const std::string> include_dirs) : files_(files), include_dirs_(include_dirs) {}
+
+  Sources gather(SourceFile source) {
+    made_.files.push_back(std::move(source));
+    for (size_t i = 0; i < made_.files.size(); ++i) {
+      const std::string name = made_.files[i].name;
+      std::istringstream lines(made_.files[i].text);
+      std::string text;
+      int64_t number = 0;
+      for (std::string line; std::getline(lines, line);) text += rewritten(line, {name, ++number}) + '\n';
+      made_.files[i].text = std::move(text);
+    }
+    // The toolkit's cuda.h includes these two.
+    for (const char* name : {"stdint.h", "stdlib.h"}) {
+      if (made_.uses_toolkit) made_.shims.push_back({name, "#include \"autotune/standard.cuh\"\n"});
+    }
+    return std::move(made_);
+  }
+
+ private:
+  std::string rewritten(const std::string& line, const Place& place) {
+    std::string_view rest = line;
+    if (!skip_word(rest, "#") || !skip_word(rest, "include")) return line;
+    const bool is_quoted = skip_word(rest, "\"");
+    const size_t end = is_quoted || skip_word(rest, "<") ? rest.find(is_quoted ? '"' : '>') : std::string_view::npos;
+    // It may lie in a comment or a dead branch, so it is left to the compiler to refuse.
+    if (end == std::string_view::npos) return "#error an include must name its file, not a macro // " + line;
+    return fmt::format("#include \"{}\"{}", resolve(std::string(rest.substr(0, end)), is_quoted, place),
+                       rest.substr(end + 1));
+  }
+
+  std::string resolve(const std::string& name, bool is_quoted, const Place& place) {
+    std::vector<std::filesystem::path> folders(include_dirs_.begin(), include_dirs_.end());
+    if (is_quoted) folders.insert(folders.begin(), std::filesystem::path(place.file).parent_path());
+    for (const std::filesystem::path& folder : folders) {
+      // The toolkit is found at compile time, even if the manifest names its folder.
+      if (std::error_code unknown; folder.is_absolute() && exists(folder / "cuda_fp16.h", unknown)) continue;
+      const std::optional<SourceFile> file = files_.find(folder / name);
+      if (!file) continue;
+      if (std::ranges::count(made_.files, file->name, &SourceFile::name) == 0) made_.files.push_back(*file);
+      return file->name;
+    }
+    if (standard_headers.find(" " + name + " ") != std::string_view::npos) return "autotune/standard.cuh";
+    made_.uses_toolkit = true;
+    made_.shims.push_back(
+        {fmt::format("autotune/toolkit{}", made_.shims.size()),
+         fmt::format("#include \"autotune/hide\"\n#line {} \"{}\"\n#include <{}>\n#include \"autotune/show\"\n",
+                     place.line, place.file, name)});
+    return made_.shims.back().name;
+  }
+
+  Files& files_;
+  std::span<const std::string> include_dirs_;
+  Sources made_;
+};
+
+}  // namespace
+
+Sources gather_sources(Files& files, const Node& source, std::span<const std::string> include_dirs) {
+  std::optional<SourceFile> file = files.find(source.text());
+  if (!file)
+    source.place.refuse(fmt::format("there is no file '{}'; a path is relative to the manifest", source.text()));
+  return Gatherer(files, include_dirs).gather(std::move(*file));
+}
+
+}  // namespace autotune::manifest

@@ -1,0 +1,63 @@
+// A manifest's values, whichever format they came in.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace autotune::manifest {
+
+struct Place {
+  std::string file;
+  int64_t line = 0;
+
+  [[nodiscard]] std::string text() const { return file + ":" + std::to_string(line); }
+
+  /// Throws a BadInput failure that starts with the place.
+  [[noreturn]] void refuse(const std::string& cause) const;
+};
+
+/// Whatever is not as an accessor expects is refused at the node's place.
+struct Node {
+  enum class Kind : uint8_t { Null, Boolean, Integer, Real, Text, List, Table };
+
+  static constexpr int most_depth = 16;
+
+  Kind kind = Kind::Null;
+  std::string key;  // A list's items have the list's.
+  Place place;
+  std::string scalar;       // Numbers as Python would read them, and booleans as 1 and 0.
+  std::vector<Node> items;  // In the file's order.
+
+  [[nodiscard]] const std::string& text() const;
+  [[nodiscard]] double number() const;
+
+  /// One value alone counts as a list of it.
+  [[nodiscard]] std::span<const Node> list() const;
+  [[nodiscard]] std::span<const Node> table() const;
+
+  /// In any letter case.
+  [[nodiscard]] const Node* find(std::string_view name) const;
+  [[nodiscard]] const Node& at(std::string_view name) const;
+  [[nodiscard]] std::span<const Node> list_at(std::string_view name) const;  // Empty if it is missing.
+
+  /// Refuses any other key, with a suggestion.
+  void allow_only(std::initializer_list<std::string_view> names) const;
+
+  /// The index of its text among the names, in any letter case.
+  [[nodiscard]] size_t choice(std::span<const std::string_view> names) const;
+
+  /// All that it holds, without places or the order of keys.
+  [[nodiscard]] std::string dump() const;
+};
+
+/// `file` is for the places.
+Node parse_toml(const std::string& text, const std::string& file);
+Node parse_json(const std::string& text, const std::string& file);
+
+/// The manifest that says what a T1 file does. Whatever it cannot say is refused by name.
+Node translate_t1(const Node& t1);
+
+}  // namespace autotune::manifest

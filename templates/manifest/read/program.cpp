@@ -1,0 +1,154 @@
+#include "manifest/read/program.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/embedded.hpp"
+#include "core/text.hpp"
+
+namespace autotune::manifest {
+namespace {
+
+/// Raised with every change to the text that this file or includes.cpp writes.
+constexpr int assembly_version = 1;
+
+SourceFile device_header(const std::string& name) {
+  const std::string path = "manifest/device/" + name;
+  return {"autotune/" + name, std::string(std::ranges::find(embedded_files(), path, &EmbeddedFile::path)->text)};
+}
+
+std::string c_string(std::string text) {
+  std::ranges::replace_if(
+      text, [](char letter) { return letter == '"' || letter == '\\' || letter == '\n'; }, '\'');
+  return '"' + text + '"';
+}
+
+class Mentions {
+ public:
+  void add(std::string text) {
+    pastes_tokens_ |= text.find("##") != std::string::npos;
+    std::ranges::replace_if(
+        text, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, ' ');
+    for (std::string& word : split(text, " ")) words_.insert(std::move(word));
+  }
+
+  [[nodiscard]] bool has(const std::string& word) const { return words_.contains(word); }
+  [[nodiscard]] bool may_have(const std::string& word) const { return pastes_tokens_ || has(word); }
+
+ private:
+  std::set<std::string> words_;
+  bool pastes_tokens_ = false;
+};
+
+/// As signature.cuh spells it, and in words.
+std::pair<std::string, std::string> parameter_for(const ArgumentSpec& argument) {
+  if (argument.kind == ArgumentSpec::Kind::Map) return {"AutotuneTensorMap", "a CUtensorMap"};
+  return {fmt::format("Autotune{}<{}, {}>", argument.count ? "Pointer" : "Scalar", !is_integer(argument.type),
+                      size_of(argument.type)),
+          fmt::format("{}{}", argument.count ? "a pointer to " : "", name_of(argument.type))};
+}
+
+class Assembler {
+ public:
+  void define(const std::string& name, bool is_constant) {
+    if (is_constant) {
+      constants_ += fmt::format("constexpr auto {0} = {1}{0};\n", name, macro_prefix);
+    } else {
+      hide_ += fmt::format("#undef {}\n", name);
+      show_ += fmt::format("#define {0} {1}{0}\n", name, macro_prefix);
+    }
+  }
+
+  void check(const Place& place, const std::string& condition, const std::string& message) {
+    places_ += fmt::format("#define AUTOTUNE_PLACE_{} {} {}\n", ++count_, place.line, c_string(place.file));
+    checks_ += fmt::format("#line AUTOTUNE_PLACE_{}\nstatic_assert({}, {});\n", count_, condition, c_string(message));
+  }
+
+  void check_signature(const LaunchSpec& launch, const std::vector<ArgumentSpec>& arguments) {
+    const std::string function = fmt::format("decltype(&{})", launch.entry);
+    check(launch.place, fmt::format("AutotuneCount<{}>::autotune_value == {}", function, launch.arguments.size()),
+          fmt::format("the launch gives {} {} arguments, but it takes another number", launch.entry,
+                      launch.arguments.size()));
+    for (size_t i = 0; i < launch.arguments.size(); ++i) {
+      const ArgumentSpec& argument = arguments[launch.arguments[i]];
+      const auto [type, words] = parameter_for(argument);
+      check(argument.place, fmt::format("AutotuneTakes<{}, {}, {}>::autotune_value", function, i, type),
+            fmt::format("'{}' is {}, but parameter {} of {} is not", argument.name, words, i + 1, launch.entry));
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<const Program> finish(Sources sources) const {
+    const std::string main = fmt::format(
+        "#include \"{}\"\n#include \"autotune/signature.cuh\"\n{}#include \"autotune/show\"\n#include \"{}\"\n{}",
+        Program::places_file, constants_, sources.files[0].name, checks_);
+    std::vector<SourceFile> files{{"autotune/main", main},         {std::string(Program::places_file), places_},
+                                  {"autotune/hide", hide_ + "\n"}, {"autotune/show", show_ + "\n"},
+                                  device_header("signature.cuh"),  device_header("standard.cuh")};
+    std::ranges::move(sources.files, std::back_inserter(files));
+    std::ranges::move(sources.shims, std::back_inserter(files));
+    return std::make_shared<const Program>(std::move(files), sources.uses_toolkit);
+  }
+
+ private:
+  std::string constants_;
+  std::string hide_;
+  std::string show_;
+  std::string places_;
+  std::string checks_;
+  int count_ = 0;
+};
+
+}  // namespace
+
+void assemble_program(Routine& routine, const Manifest& manifest, Sources sources, bool is_reference) {
+  Mentions mentions;
+  for (const SourceFile& file : sources.files) mentions.add(file.text);
+  for (const LaunchSpec& launch : routine.launches) mentions.add(launch.entry);
+  for (const Pattern& option : manifest.options) mentions.add(fmt::format("{}", fmt::join(option.texts, " ")));
+
+  Assembler assembler;
+  const Vocabulary& vocabulary = manifest.vocabulary;
+  for (const size_t index : vocabulary.macros()) {
+    const std::string& name = vocabulary.name(index);
+    bool is_read = mentions.may_have(name);
+    if (is_read) assembler.define(name, std::ranges::count(manifest.constants, name) > 0);
+    for (const std::string& word : vocabulary.identifiers_of(index)) {
+      const std::string question = fmt::format("{}_is_{}", name, word);
+      if (!mentions.may_have(question)) continue;
+      assembler.define(question, false);
+      is_read = true;
+    }
+    if (is_read) routine.macros.push_back(index);
+  }
+
+  for (const LaunchSpec& launch : routine.launches) assembler.check_signature(launch, manifest.arguments);
+  for (size_t i = 0; i < manifest.arguments.size(); ++i) {
+    const ArgumentSpec& argument = manifest.arguments[i];
+    if (argument.kind != ArgumentSpec::Kind::Symbol) continue;
+    const std::vector<std::string> path = split(argument.name, ":");
+    if (path.empty() || !std::ranges::all_of(path, is_identifier))
+      argument.place.refuse("a symbol must have its variable's name");
+    // A reference with a source of its own may take the symbol as a pointer instead.
+    const auto takes_it = [&](const LaunchSpec& launch) { return std::ranges::count(launch.arguments, i) > 0; };
+    if (is_reference && sources.files[0].name != manifest.candidate.source &&
+        (!mentions.has(path.back()) || std::ranges::any_of(routine.launches, takes_it))) {
+      continue;
+    }
+    routine.symbols.push_back(i);
+    assembler.check(
+        argument.place,
+        fmt::format("AutotuneHolds<decltype({}), {}>::autotune_value", argument.name, parameter_for(argument).first),
+        fmt::format("'{}' holds {}, but the variable does not", argument.name, name_of(argument.type)));
+  }
+  routine.source = sources.files[0].name;
+  routine.program = assembler.finish(std::move(sources));
+}
+
+std::string assembly_signature() {
+  return hash_text(
+      fmt::format("{}{}{}", assembly_version, device_header("signature.cuh").text, device_header("standard.cuh").text));
+}
+
+}  // namespace autotune::manifest

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "manifest/manifest.hpp"
+
+namespace autotune::manifest {
+
+/// A manifest's kernel for one shape and GPU. The manifest must outlive it.
+class KernelTemplate final : public Template {
+ public:
+  KernelTemplate(const Manifest& manifest, const Settings& sizes, const DeviceFacts& device);
+
+  [[nodiscard]] std::string_view name() const override { return manifest_.name; }
+  [[nodiscard]] std::string_view edition() const override { return manifest_.edition; }
+  [[nodiscard]] const std::vector<Parameter>& parameters() const override { return manifest_.vocabulary.parameters(); }
+  [[nodiscard]] Objection why_unfit() const override { return std::nullopt; }
+  [[nodiscard]] Objection why_invalid(const Config& config) const override;
+  [[nodiscard]] std::vector<std::string_view> objections(const Config& config) const override;
+  [[nodiscard]] Plan plan(const Config& config) const override { return plan_of(manifest_.candidate, config); }
+  [[nodiscard]] std::optional<Seconds> estimate(const Config& /*config*/) const override { return std::nullopt; }
+
+  /// The default config. Where that is invalid: the nearest valid one, then those of the sample shapes, which packs
+  /// hold.
+  [[nodiscard]] std::vector<Config> defaults() const override;
+
+  /// Each parameter's first value, or else the nearest config that is valid, if one is found.
+  [[nodiscard]] std::optional<Config> default_config() const;
+
+  /// The reference's launches, or else the default config's. Throws a BadInput failure if there can be none.
+  [[nodiscard]] Plan reference() const;
+
+ private:
+  [[nodiscard]] Config first_values() const;
+  [[nodiscard]] Objection why_beyond_limits(const Routine& routine, Scope& scope) const;
+  [[nodiscard]] Plan plan_of(const Routine& routine, const Config& config) const;
+
+  const Manifest& manifest_;
+  DeviceFacts device_;
+  Scope scope_;
+};
+
+/// Shapes that stand for those that nobody named.
+std::vector<Settings> sample_shapes(const Manifest& manifest);
+
+}  // namespace autotune::manifest

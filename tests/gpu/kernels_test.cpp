@@ -1,0 +1,154 @@
+// Users' kernels, really tuned and run.
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "support/gpu.hpp"
+#include "support/graph.hpp"
+#include "support/manifests.hpp"
+
+namespace autotune::test {
+namespace {
+
+class OwnKernels : public OnGpu {
+ protected:
+  Ending attempt(const std::string& arguments) {
+    return run(folder_, "autotune --db t.db --json --kernel " + arguments);
+  }
+
+  nlohmann::json tune(const std::string& arguments) {
+    const Ending ending = attempt(arguments);
+    EXPECT_EQ(ending.status, 0) << ending.err;
+    return nlohmann::json::parse(ending.out)["results"][0];
+  }
+
+  /// The messages of the trials that failed, by their configs.
+  std::map<std::string, std::string> faults() {
+    std::map<std::string, std::string> found;
+    const db::Database database = db::Database::open_to_read(folder_ / "t.db");
+    for (const db::Winner& winner : database.winners()) {
+      for (const db::Trial& trial : database.trials(winner.key)) {
+        if (!trial.timing) found[trial.candidate.config] = trial.message;
+      }
+    }
+    return found;
+  }
+
+  template <class T>
+  void write_raw(const std::string& name, const std::vector<T>& values) {
+    write_file(folder_ / name, std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)));
+  }
+
+  TemporaryFolder folder_;
+};
+
+TEST_F(OwnKernels, EveryConfigOfTheExamplesThatIsTriedIsRight) {
+  for (const auto& [name, shape] :
+       {std::pair{"transpose", "70x45"}, {"stencil", "45x70"}, {"reduce", "10001"}, {"gather", "300x1000"}}) {
+    const nlohmann::json result = tune(example_kernel(name) + " --trials 8 --shape " + shape);
+    EXPECT_EQ(result["reference"], "reference_kernel");
+    EXPECT_EQ(result["baseline"]["name"], "default_config");
+    EXPECT_TRUE(result["confined"].is_null()) << result["confined"];
+  }
+  EXPECT_THAT(faults(), IsEmpty());
+}
+
+TEST_F(OwnKernels, AConfigThatTouchesTheHaloMissesAnElementOrIsInexactIsRejected) {
+  write_scale(folder_, {{"[128, 32, 256]", "[64]"}, {"[1, 2, 8]", "[1]\nfault = [0, 1, 2, 3, 4, 5]"}},
+              {{"if (i < n) out[i] = factor * in[i];",
+                "if (i < n && (i > 0 || fault == 1) && (i != 9 || fault != 2))\n"
+                "  out[i] = factor * in[i] * (fault == 3 ? 1.001F : fault == 5 ? 1.00001F : 1);\n"
+                "if (i == 0 && fault == 4) const_cast<float*>(in)[0] = 0;"}});
+  EXPECT_EQ(tune("scale.toml --shape 1000")["reference"], "default_config");
+  using testing::Pair;
+  EXPECT_THAT(faults(), ElementsAre(Pair(HasSubstr("fault=1"), "it wrote outside out"),
+                                    Pair(HasSubstr("fault=2"), "1 elements of out are wrong, the first at index 9"),
+                                    Pair(HasSubstr("fault=3"), HasSubstr("elements of out are wrong")),
+                                    Pair(HasSubstr("fault=4"), "it wrote into or around the input in")));
+}
+
+TEST_F(OwnKernels, AWinnerThatIgnoresTheEdgeServesOnlyItsOwnShape) {
+  write_scale(folder_, {}, {{"i < n", "i < n || items == 2"}});
+  EXPECT_THAT(tune("scale.toml --shape 1024 --set items=2")["confined"].get<std::string>(),
+              HasSubstr("at n=625, it wrote outside out"));
+}
+
+TEST_F(OwnKernels, AReferenceThatIsUnsoundEndsTheRun) {
+  write_scale(folder_, {}, {{"i < n", "i <= n"}, {"factor * in[i]", "1"}});
+  EXPECT_THAT(attempt("scale.toml --shape 1000").err,
+              HasSubstr("the default config (the reference) wrote outside out"));
+  write_scale(folder_, {}, {{"out[i] =", "out[i] +="}});
+  EXPECT_THAT(attempt("scale.toml --shape 1000").err, HasSubstr("gives no finite value"));
+  write_scale(folder_, {{"\"write\"", "\"readwrite\""}}, {{"out[i] =", "out[i] +="}});
+  tune("scale.toml --shape 1000");
+  EXPECT_THAT(faults(), IsEmpty());
+}
+
+// Only the last bit of a large integer tells the faulty config from the sound one.
+TEST_F(OwnKernels, FilesSequencesAndIndicesFeedAKernelAndIntegersAreExact) {
+  std::vector<int64_t> values(500);
+  std::iota(values.begin(), values.end(), int64_t{1} << 60);
+  write_raw("values.raw", values);
+  for (size_t i = 0; i < values.size(); ++i) values[i] += static_cast<int64_t>(i % 7) - 3 + 5;
+  write_raw("right.raw", values);
+  write_file(folder_ / "add.cu", R"cu(
+__global__ void add(long long* out, const long long* values, const signed char* steps, const unsigned short* indices, const double* fives) {
+  const int i = blockIdx.x;
+  out[i] = values[i] + steps[i] + (long long)fives[i] + (indices[i] < 10 || indices[i] >= 20) + (fault && i == 0);
+})cu");
+  write_file(folder_ / "add.toml", R"toml(source = "add.cu"
+arguments = [{ name = "out", type = "i64", count = 500, access = "write", expected = "right.raw" },
+             { name = "values", type = "i64", count = 500, access = "read", file = "values.raw" },
+             { name = "steps", type = "i8", count = 500, access = "read", fill = "sequence", range = [-3, 4] },
+             { name = "indices", type = "u16", count = 500, access = "read", range = [10, 20] },
+             { name = "fives", type = "f64", count = 500, access = "read", fill = 5 }]
+parameters = { fault = [true, false] }
+launch = { entry = "add", grid = 500, block = 1 })toml");
+  const nlohmann::json result = tune("add.toml");
+  EXPECT_EQ(result["reference"], "expected_file");
+  EXPECT_TRUE(result["baseline"].is_null());
+  EXPECT_THAT(faults(), ElementsAre(testing::Pair("fault=1", "1 elements of out are wrong, the first at index 0")));
+}
+
+TEST_F(OwnKernels, TensorMapsClustersAndTheToolkitsHeadersWorkTogether) {
+  if (facts().architecture < 90) GTEST_SKIP() << "it needs sm_90";
+  EXPECT_TRUE(tune(AUTOTUNE_SOURCE_DIR "/tests/support/hopper_features.toml --shape 128x96")["confined"].is_null());
+  EXPECT_THAT(faults(), IsEmpty());
+}
+
+TEST_F(OwnKernels, AFirstCallMayBeCapturedWithItsScratchAndSymbol) {
+  write_file(folder_ / "count.cu", R"cu(__constant__ int step;
+__global__ void add(int* total) { atomicAdd(total, step); }
+__global__ void finish(int* out, const int* total) { *out = *total; })cu");
+  write_file(folder_ / "count.toml", R"toml(source = "count.cu"
+shape = ["n"]
+arguments = [{ name = "out", type = "i32", count = 1, access = "write" },
+             { name = "step", type = "i32", count = 1, access = "constant" },
+             { name = "total", type = "i32", count = 1, access = "scratch", fill = 0 }]
+launch = [{ entry = "add", grid = "n", block = 1, arguments = ["total"] }, { entry = "finish", grid = 1, block = 1 }])toml");
+  const Library library = open_library();
+  const UserKernel kernel = library.load(folder_ / "count.toml");
+  const DeviceMemory out = upload(std::vector{0});
+  const DeviceMemory step = upload(std::vector{0});
+  const Stream stream = make_stream();
+  const Graph graph =
+      capture(stream, [&] { kernel.launch({100}, stream.get(), as_pointer(out.get()), as_pointer(step.get())); });
+  Owned<CUgraphExec, &Driver::cuGraphExecDestroy> ready;
+  check(driver().cuGraphInstantiateWithFlags(ready.out(), graph.get(), 0), "instantiate");
+  for (int value : {3, 5}) {
+    copy_bytes(step.get(), reinterpret_cast<uint64_t>(&value), sizeof value);
+    check(driver().cuGraphLaunch(ready.get(), stream.get()), "launch");
+    int total = 0;
+    copy_bytes(reinterpret_cast<uint64_t>(&total), out.get(), sizeof total);
+    EXPECT_EQ(total, 100 * value);
+  }
+}
+
+TEST_F(OwnKernels, FortranCallsTheTranspose) {
+  if (!std::filesystem::exists(built_file("example_transpose"))) GTEST_SKIP() << "the build had no Fortran compiler";
+  const Ending ending = run(folder_, "example_transpose " + example_kernel("transpose"));
+  EXPECT_EQ(ending.status, 0) << ending.err;
+  EXPECT_THAT(ending.out, testing::EndsWith("correct\n"));
+}
+
+}  // namespace
+}  // namespace autotune::test

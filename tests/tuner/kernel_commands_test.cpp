@@ -1,0 +1,133 @@
+// The program with --kernel.
+#include "support/manifests.hpp"
+#include "support/scripted.hpp"
+
+namespace autotune::test {
+namespace {
+
+class KernelCommands : public Scripted {
+ protected:
+  void SetUp() override { write_scale(folder_, {{"shape = ", "bytes = \"8 * n\"\nshape = "}}); }
+
+  static size_t occurrences(const std::string& text, const std::string& part) {
+    return (text.size() - boost::replace_all_copy(text, part, "").size()) / part.size();
+  }
+};
+
+TEST_F(KernelCommands, AWinnerIsVerifiedOnRaggedShapesAndThenServesOthers) {
+  const auto result = report("--kernel scale.toml --shape n=4096", "is_fast=32")["results"][0];
+  EXPECT_EQ(result["config"]["block_x"], 32);
+  EXPECT_EQ(result["trials"], 8);
+  EXPECT_EQ(result["reference"], "default_config");
+  EXPECT_TRUE(result["confined"].is_null());
+  EXPECT_TRUE(result["tflops"].is_null());
+  EXPECT_DOUBLE_EQ(result["gigabytes_per_second"], 8 * 4096 / result["seconds"].get<double>() / 1e9);
+  EXPECT_THAT(logged("prepare"), testing::IsSupersetOf({"n=13", "n=2499", "n=4096", "n=524291"}));
+  EXPECT_EQ(report("query --kernel scale.toml --shape n=77 --gpu Scripted")["results"][0]["match"], "nearest");
+  EXPECT_THAT(autotune("--kernel scale.toml --shape N=4096").out,
+              AllOf(HasSubstr("Verified against the default config"), HasSubstr("Already stored")));
+}
+
+TEST_F(KernelCommands, AWinnerThatFailsOneKeepsOnlyItsOwnShapeThroughExportAndMerge) {
+  EXPECT_THAT(autotune("--kernel scale.toml --shape 4096", "is_fast=32 is_wrong_if_odd=32").out,
+              HasSubstr("serves no other shape: at n=2499, the edge is wrong"));
+  ASSERT_EQ(run(folder_, "autotune db export --db t.db --out t.txt && autotune db import t.txt --out copy.db").status,
+            0);
+  for (const auto& [size, match] : {std::pair{"4096", "exact"}, {"4098", "default"}})
+    EXPECT_EQ(report(std::string("query --kernel scale.toml --db copy.db --gpu Scripted --shape ") +
+                     size)["results"][0]["match"],
+              match);
+}
+
+TEST_F(KernelCommands, AnEditedManifestIsTunedAgainAndKeepsTheTrialsThatStillHold) {
+  report("--kernel scale.toml --shape 4096");
+  write_scale(folder_, {{"[128, 32, 256]", "[128, 32, 256, 64]"}});
+  EXPECT_EQ(report("--kernel scale.toml --shape 4096")["results"][0]["trials"], 11);
+  write_scale(folder_, {}, {{"factor * in[i]", "in[i] * factor"}});
+  EXPECT_NE(report("db list --kernel scale.toml")["results"][0]["standing"], "current");
+  EXPECT_EQ(report("db prune --dry-run")["trials"], 0);
+  EXPECT_EQ(report("db prune --dry-run --kernel scale.toml")["trials"], 8);
+}
+
+TEST_F(KernelCommands, AWorkloadMayBeSavedAnyWay) {
+  write_scale(folder_, {{R"(["n"])", R"(["n", "Depth"])"}});
+  write_file(folder_ / "w.csv", "\xEF\xBB\xBFShapes\r\n\r\nDEPTH;Label;n\r\n2;a;100\r\n;;\r\n3;b;200\r\n");
+  const auto results = report("--kernel scale.toml --workload w.csv --set ITEMS=2")["results"];
+  ASSERT_EQ(results.size(), 2U);
+  EXPECT_EQ(results[1]["problem"]["sizes"], (nlohmann::json{{"n", 200}, {"Depth", 3}}));
+  EXPECT_EQ(results[1]["config"]["items"], 2);
+  EXPECT_EQ(report("db list --kernel scale --shape depth=2")["results"].size(), 1U);
+}
+
+TEST_F(KernelCommands, BadInputIsRefusedBeforeTheGpuIsLookedFor) {
+  write_file(folder_ / "w.csv", "n,dtype\n4,f16\n");
+  for (const auto& [arguments, message] : std::vector<std::pair<std::string, std::string>>{
+           {"scale.toml", "the size n is missing; write --shape n=1024"},
+           {"scale.toml --shape m=4", "unknown size 'm'"},
+           {"scale.toml --shape n=1,024", "bad shape 'n=1,024'"},
+           {"scale.toml --shape n=0", "n is '0'"},
+           {"scale.toml --shape n=4,n=5", "names n twice"},
+           {"scale.toml --shape n=1099511627776", "1 TiB"},
+           {"scale.toml --shape 4 --dtype f16", "--dtype is for GEMM"},
+           {"scale.toml --shape 4 --set item=2", "did you mean 'items'?"},
+           {"scale.toml --workload w.csv", "w.csv:1: unknown column 'dtype'"},
+           {"scale.cu --shape 4", "`autotune init scale.cu` writes one"},
+           {"none.toml --shape 4", "none.toml: No such file"}}) {
+    const Ending ending = autotune("--kernel " + arguments, "gpus=0");
+    EXPECT_EQ(ending.status, 2) << arguments;
+    EXPECT_THAT(ending.err, HasSubstr(message));
+  }
+}
+
+TEST_F(KernelCommands, TheCompilersMessageIsShownOnce) {
+  write_file(folder_ / "w.csv", "n\n100\n200\n");
+  write_file(folder_ / "right.raw", std::string(400, 'x'));
+  for (const auto& [keys, problems] :
+       {std::pair<std::string, std::string>{"", "--workload w.csv"}, {", expected = \"right.raw\"", "--shape 100"}}) {
+    write_scale(folder_, {{"\"write\"", "\"write\"" + keys}});
+    const Ending ending = autotune("--kernel scale.toml " + problems, "compiler_fails=scale");
+    EXPECT_EQ(ending.status, 1);
+    EXPECT_EQ(occurrences(ending.err, "scale.cu(3): error"), 1U) << ending.err;
+  }
+}
+
+TEST_F(KernelCommands, T4HoldsOneProblemsTrials) {
+  report("--kernel scale.toml --shape 4096", "is_wrong=32");
+  report("--kernel scale.toml --shape 64 --trials 1");
+  EXPECT_THAT(autotune("db export --format t4").err, HasSubstr("a T4 file holds one problem, and 2 match"));
+  const auto file = nlohmann::json::parse(autotune("db export --format t4 --kernel scale --shape n=4096").out);
+  EXPECT_EQ(file["schema_version"], "1.0.0");
+  ASSERT_EQ(file["results"].size(), 8U);
+  for (const auto& result : file["results"]) {
+    const bool is_right = result["configuration"]["block_x"] != 32;
+    EXPECT_EQ(result["invalidity"], is_right ? "correct" : "correctness");
+    EXPECT_EQ(result["correctness"], int{is_right});
+    EXPECT_EQ(result["times"]["runtimes"].size(), size_t{is_right});
+    EXPECT_NEAR(is_right ? result["measurements"][0]["value"].get<double>() : 0.02, 0.021, 0.0011);
+  }
+}
+
+TEST_F(KernelCommands, InitWritesAManifestThatCompilesAndReplacesNothing) {
+  write_file(folder_ / "my axpy.cu", R"cu(#include <stdint.h>
+// __global__ void old(int a);
+namespace mine {
+template <class T, int Width = 2>
+__global__ void __launch_bounds__(1024) axpy(T* __restrict__ y, const unsigned char x[], double a, size_t rows, int32_t cols) {
+  y[Width] = a * x[rows + cols];
+}
+}
+)cu");
+  const Ending ending = run(folder_,
+                            "autotune init 'my axpy.cu' && autotune compile --kernel 'my axpy.toml' --shape "
+                            "rows=9,cols=5 --arch sm_80 --trials 1");
+  EXPECT_EQ(ending.status, 0) << ending.err;
+  EXPECT_THAT(read_file(folder_ / "my axpy.toml"),
+              AllOf(HasSubstr(R"({ name = "x", type = "u8", count = "rows * cols", access = "read" })"),
+                    HasSubstr(R"({ name = "a", type = "f64", sample = 1 })"), HasSubstr("mine::axpy<float, width>")));
+  const std::string before = read_file(folder_ / "scale.toml");
+  EXPECT_EQ(run(folder_, "autotune init scale.cu").status, 2);
+  EXPECT_EQ(read_file(folder_ / "scale.toml"), before);
+}
+
+}  // namespace
+}  // namespace autotune::test
