@@ -195,7 +195,7 @@ TEST_F(Scheduler, AFailedCandidateIsStoredAndCannotWin) {
 
 TEST_F(Scheduler, IfNothingCompilesTheErrorHasTheLog) {
   builder_.build = {.log = "k.cu(3): error"};
-  EXPECT_THAT([&] { result(); }, fails_with(Cause::Internal, "k.cu(3): error"));
+  EXPECT_THAT([&] { result(); }, fails_with(Cause::Compiler, "k.cu(3): error"));
   EXPECT_EQ(measurer_.measured, 0);
   EXPECT_EQ(trials().at(0).status, "compile_failed");
   EXPECT_THAT(database_.winners(), IsEmpty());
