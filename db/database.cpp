@@ -135,17 +135,49 @@ void Database::for_each_key(std::string_view operation, const std::function<void
   while (rows.step()) visit(read_key(rows));
 }
 
+std::vector<Finalist> Database::finalists(int64_t race_id) const {
+  std::vector<Finalist> finalists;
+  Statement rows = connection_.query(
+      "SELECT template, config, plan_hash, compiler, seconds, spread, error, samples FROM finalists"
+      " WHERE race_id = ? ORDER BY place",
+      race_id);
+  while (rows.step()) finalists.push_back({read_candidate(rows), read_timing(rows)});
+  return finalists;
+}
+
+std::vector<Ceiling> Database::ceilings(const Gpu& gpu) const {
+  std::vector<Ceiling> ceilings;
+  if (version_ < first_version_with_ceilings) return ceilings;
+  Statement rows = connection_.query(
+      "SELECT ceilings.name, per_second, measured_at FROM ceilings JOIN gpus ON gpus.id = gpu_id"
+      " WHERE gpus.name = ? AND architecture = ? AND sm_count = ? ORDER BY ceilings.name",
+      gpu.name, gpu.architecture, gpu.sm_count);
+  while (rows.step()) ceilings.push_back({rows.text(), rows.real(), rows.text()});
+  return ceilings;
+}
+
 std::vector<Trial> Database::trials(const Key& key) const {
   std::vector<Trial> trials;
   const int64_t problem = find_problem(key);
   if (problem == 0) return trials;
   Statement rows = connection_.query(
-      "SELECT template, config, plan_hash, compiler, cache, status, seconds, spread, error, samples, message,"
-      " registers, spill_bytes, shared_bytes, search, stored_at FROM trials WHERE problem_id = ? ORDER BY id",
+      std::string("SELECT template, config, plan_hash, compiler, cache, status, seconds, spread, error, samples,"
+                  " message, registers, spill_bytes, shared_bytes, search, stored_at, ") +
+          (version_ < first_version_with_ceilings ? "0, 0, 0" : "threads, blocks_per_sm, blocks_per_gpu") +
+          " FROM trials WHERE problem_id = ? ORDER BY id",
       problem);
   while (rows.step()) {
-    trials.push_back({read_candidate(rows), rows.text(), rows.text(), read_optional_timing(rows), rows.text(),
-                      rows.integer(), rows.integer(), rows.integer(), rows.text(), rows.text()});
+    trials.push_back({read_candidate(rows),
+                      rows.text(),
+                      rows.text(),
+                      read_optional_timing(rows),
+                      rows.text(),
+                      rows.integer(),
+                      rows.integer(),
+                      rows.integer(),
+                      rows.text(),
+                      rows.text(),
+                      {rows.integer(), rows.integer(), rows.integer()}});
   }
   return trials;
 }
@@ -173,14 +205,14 @@ void Database::add_trials(const Key& key, std::span<const Trial> trials) {
     for (const Trial& trial : trials) {
       Statement insert = connection_.query(
           "INSERT INTO trials (problem_id, template, config, plan_hash, compiler, seconds, spread, error, samples,"
-          " cache, status, message, registers, spill_bytes, shared_bytes, search)"
-          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+          " cache, status, message, registers, spill_bytes, shared_bytes, search, threads, blocks_per_sm,"
+          " blocks_per_gpu) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
           problem);
       bind_candidate(insert, trial.candidate);
       bind_timing(insert, trial.timing);
       insert
           .bind(trial.cache, trial.status, trial.message, trial.registers, trial.spill_bytes, trial.shared_bytes,
-                trial.search)
+                trial.search, trial.residency.threads, trial.residency.blocks_per_sm, trial.residency.blocks_per_gpu)
           .step();
     }
   });
@@ -224,6 +256,19 @@ void Database::add_benchmark(int64_t race_id, const Benchmark& benchmark) {
   });
 }
 
+void Database::set_ceilings(const Gpu& gpu, std::span<const Ceiling> ceilings) {
+  connection_.transaction([&] {
+    for (const auto& [name, per_second, measured_at] : ceilings) {
+      connection_
+          .query(
+              "INSERT OR REPLACE INTO ceilings"
+              " VALUES (?, ?, ?, ifnull(nullif(?, ''), strftime('%Y-%m-%dT%H:%M:%fZ', 'now')))",
+              find_or_add_gpu(gpu), name, per_second, measured_at)
+          .step();
+    }
+  });
+}
+
 int64_t Database::find_problem(const Key& key) const {
   if (version_ == 0) return 0;
   return connection_.integer(
@@ -233,18 +278,20 @@ int64_t Database::find_problem(const Key& key) const {
 }
 
 int64_t Database::find_or_add_problem(const Key& key) {
-  const Gpu& gpu = key.gpu;
+  connection_
+      .query("INSERT OR IGNORE INTO problems (gpu_id, operation, variant, sizes) VALUES (?, ?, ?, ?)",
+             find_or_add_gpu(key.gpu), key.operation, key.variant, key.sizes)
+      .step();
+  return find_problem(key);
+}
+
+int64_t Database::find_or_add_gpu(const Gpu& gpu) {
   connection_
       .query("INSERT OR IGNORE INTO gpus (name, architecture, sm_count, facts) VALUES (?, ?, ?, ?)", gpu.name,
              gpu.architecture, gpu.sm_count, gpu.facts)
       .step();
-  connection_
-      .query(
-          "INSERT OR IGNORE INTO problems (gpu_id, operation, variant, sizes)"
-          " SELECT id, ?, ?, ? FROM gpus WHERE name = ? AND architecture = ? AND sm_count = ?",
-          key.operation, key.variant, key.sizes, gpu.name, gpu.architecture, gpu.sm_count)
-      .step();
-  return find_problem(key);
+  return connection_.integer("SELECT id FROM gpus WHERE name = ? AND architecture = ? AND sm_count = ?", gpu.name,
+                             gpu.architecture, gpu.sm_count);
 }
 
 }  // namespace autotune::db

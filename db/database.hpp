@@ -46,6 +46,8 @@ class Database {
 
   [[nodiscard]] std::vector<Winner> winners() const;
   [[nodiscard]] std::optional<Winner> winner(const Key& key) const;
+  [[nodiscard]] std::vector<Finalist> finalists(int64_t race_id) const;
+  [[nodiscard]] std::vector<Ceiling> ceilings(const Gpu& gpu) const;
   [[nodiscard]] std::vector<Trial> trials(const Key& key) const;
   [[nodiscard]] int64_t trial_count(const Key& key) const;
 
@@ -61,6 +63,9 @@ class Database {
   void add_trials(const Key& key, std::span<const Trial> trials);
   int64_t add_race(const Key& key, const Race& race);
   void add_benchmark(int64_t race_id, const Benchmark& benchmark);
+
+  /// They replace those of the same names.
+  void set_ceilings(const Gpu& gpu, std::span<const Ceiling> ceilings);
 
   /// Adds the trials and races that another file has and this one lacks, or nothing if it fails. The result does not
   /// depend on the order of the files. See `require_mergeable`.
@@ -102,6 +107,7 @@ class Database {
   /// 0 if there is none.
   [[nodiscard]] int64_t find_problem(const Key& key) const;
   int64_t find_or_add_problem(const Key& key);
+  int64_t find_or_add_gpu(const Gpu& gpu);
 
   TemporaryPath temporary_;
   Connection connection_;

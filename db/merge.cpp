@@ -10,6 +10,15 @@ SELECT name, architecture, sm_count, facts FROM other.gpus
 WHERE id IN (SELECT gpu_id FROM other.problems JOIN wanted USING (id)) ORDER BY id
 ON CONFLICT (name, architecture, sm_count) DO UPDATE SET facts = max(facts, excluded.facts);
 
+INSERT INTO main.ceilings
+SELECT ours.id, ceiling.name, per_second, measured_at
+FROM other.gpus AS theirs
+JOIN main.gpus AS ours USING (name, architecture, sm_count)
+JOIN other.ceilings AS ceiling ON ceiling.gpu_id = theirs.id
+WHERE true
+ON CONFLICT (gpu_id, name) DO UPDATE SET per_second = excluded.per_second, measured_at = excluded.measured_at
+WHERE (excluded.measured_at, excluded.per_second) > (measured_at, per_second);
+
 CREATE TEMP TABLE their_problems AS
 SELECT theirs.id AS their_id, our_gpu.id AS gpu_id, operation, variant, sizes
 FROM other.problems AS theirs
@@ -24,9 +33,10 @@ CREATE TEMP TABLE problem_ids (theirs INTEGER PRIMARY KEY, ours INTEGER NOT NULL
 INSERT INTO problem_ids SELECT their_id, id FROM their_problems JOIN main.problems USING (gpu_id, operation, variant, sizes);
 
 INSERT INTO main.trials (problem_id, template, config, plan_hash, compiler, cache, status, seconds, spread, error,
-                         samples, message, registers, spill_bytes, shared_bytes, search, stored_at)
+                         samples, message, registers, spill_bytes, shared_bytes, search, stored_at,
+                         threads, blocks_per_sm, blocks_per_gpu)
 SELECT ours, template, config, plan_hash, compiler, cache, status, seconds, spread, error, samples, message,
-       registers, spill_bytes, shared_bytes, search, stored_at
+       registers, spill_bytes, shared_bytes, search, stored_at, threads, blocks_per_sm, blocks_per_gpu
 FROM other.trials AS trial JOIN problem_ids ON theirs = problem_id
 WHERE (SELECT with_history FROM scope)
   AND NOT EXISTS (SELECT 1 FROM main.trials AS known

@@ -13,8 +13,9 @@ struct Kind {
   std::string order;
 };
 
-const std::array<Kind, 6> kinds{{
+const std::array<Kind, 7> kinds{{
     {"gpu", "", "name, architecture, sm_count"},
+    {"ceiling", "gpu", "name"},
     {"problem", "gpu", "operation, variant, sizes"},
     {"race", "problem",
      "finished_at, search, (SELECT config || seconds FROM finalists WHERE race_id = id AND place = 1)"},

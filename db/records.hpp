@@ -26,6 +26,13 @@ struct Gpu {
   }
 };
 
+/// The most that a GPU's memory moved, in bytes, or that one of its units computed, in FLOPs.
+struct Ceiling {
+  std::string name;
+  double per_second = 0;
+  std::string measured_at;  // Left empty, the database sets it.
+};
+
 struct Key {
   Gpu gpu;
   std::string operation;
@@ -50,6 +57,13 @@ struct Timing {
   int64_t samples = 0;
 };
 
+/// How a config's main launch fills the GPU. The two counts are the driver's. Whatever is not known is 0.
+struct Residency {
+  int64_t threads = 0;  // Of a block.
+  int64_t blocks_per_sm = 0;
+  int64_t blocks_per_gpu = 0;  // Fewer than the SMs hold, if whole clusters do not fill them.
+};
+
 struct Trial {
   Candidate candidate;
   std::string cache;
@@ -61,6 +75,7 @@ struct Trial {
   int64_t shared_bytes = 0;
   std::string search;     // A hash of its run's `Race::search`.
   std::string stored_at;  // The database sets it.
+  Residency residency;
 };
 
 struct Finalist {

@@ -141,7 +141,7 @@ CREATE TABLE kernels (
   cubin BLOB NOT NULL);
 )sql";
 
-constexpr const char* users_kernels = R"sql(
+constexpr const char* kernels_and_ceilings = R"sql(
 ALTER TABLE races ADD COLUMN confined TEXT NOT NULL DEFAULT '';
 
 CREATE TABLE sources (     -- In a pack: the manifest of each user's kernel, and then the files that it names.
@@ -150,10 +150,21 @@ CREATE TABLE sources (     -- In a pack: the manifest of each user's kernel, and
   name TEXT NOT NULL,
   text TEXT NOT NULL,
   PRIMARY KEY (operation, place));
+
+ALTER TABLE trials ADD COLUMN threads INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE trials ADD COLUMN blocks_per_sm INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE trials ADD COLUMN blocks_per_gpu INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE ceilings (
+  gpu_id INTEGER NOT NULL REFERENCES gpus,
+  name TEXT NOT NULL,
+  per_second REAL NOT NULL,
+  measured_at TEXT NOT NULL,
+  PRIMARY KEY (gpu_id, name));
 )sql";
 
 /// The nth takes a file from version n to the next. A released one never changes.
-constexpr std::array<const char*, format_version> migrations{first_tables, packs_and_views, users_kernels};
+constexpr std::array<const char*, format_version> migrations{first_tables, packs_and_views, kernels_and_ceilings};
 
 }  // namespace
 

@@ -8,6 +8,7 @@ namespace autotune::db {
 inline constexpr int64_t application_id = 0x4154554e;
 inline constexpr int64_t format_version = 3;
 inline constexpr int64_t first_version_with_users_kernels = 3;
+inline constexpr int64_t first_version_with_ceilings = 3;  // And with trials' residency.
 
 /// 0 for an empty file. Throws if the file is not ours, or from a newer release.
 int64_t version_of(const Connection& connection);

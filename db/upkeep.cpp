@@ -84,7 +84,9 @@ Pruned Database::prune(const std::function<Judge(const Key&)>& judge_for, bool r
     });
   }
   if (pruned.trials + pruned.races > 0) {
-    connection_.execute("DELETE FROM gpus WHERE id NOT IN (SELECT gpu_id FROM problems); VACUUM");
+    connection_.execute(
+        "DELETE FROM ceilings WHERE gpu_id NOT IN (SELECT gpu_id FROM problems);"
+        "DELETE FROM gpus WHERE id NOT IN (SELECT gpu_id FROM problems); VACUUM");
   }
   return pruned;
 }

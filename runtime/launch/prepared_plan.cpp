@@ -22,21 +22,6 @@ void allow_shared_memory(CUkernel kernel, CUdevice device) {
         "allow a kernel its shared memory");
 }
 
-int64_t resident_clusters(const Launch& launch, CUfunction function, CUdevice device) {
-  int count = 0;
-  if (launch.cluster_blocks() > 1) {
-    const Geometry geometry(launch);
-    const CUlaunchConfig config = geometry.on(nullptr);
-    check(driver().cuOccupancyMaxActiveClusters(&count, function, &config), "count the clusters that fit");
-  } else {
-    check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&count, function, static_cast<int>(launch.block.count()),
-                                                               static_cast<size_t>(launch.shared_bytes)),
-          "count the blocks that fit");
-    count *= static_cast<int>(attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
-  }
-  return count;
-}
-
 /// The fewest blocks that finish in as few rounds as all that fit would.
 int64_t persistent_grid(const Launch& launch, int64_t resident) {
   const int64_t clusters = launch.grid.x / launch.cluster;
@@ -44,6 +29,24 @@ int64_t persistent_grid(const Launch& launch, int64_t resident) {
 }
 
 }  // namespace
+
+int64_t blocks_per_sm(const Launch& launch, CUfunction function) {
+  int count = 0;
+  check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&count, function, static_cast<int>(launch.block.count()),
+                                                             static_cast<size_t>(launch.shared_bytes)),
+        "count the blocks that fit");
+  return count;
+}
+
+int64_t resident_clusters(const Launch& launch, CUfunction function, CUdevice device) {
+  if (launch.cluster_blocks() == 1)
+    return blocks_per_sm(launch, function) * attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  int count = 0;
+  const Geometry geometry(launch);
+  const CUlaunchConfig config = geometry.on(nullptr);
+  check(driver().cuOccupancyMaxActiveClusters(&count, function, &config), "count the clusters that fit");
+  return count;
+}
 
 Geometry::Geometry(const Launch& launch) {
   const auto narrow = [](int64_t value) { return static_cast<unsigned>(value); };

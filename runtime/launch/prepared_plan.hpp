@@ -18,6 +18,10 @@ class Geometry {
   std::array<CUlaunchAttribute, 2> attributes_{};
 };
 
+/// What the driver says fits at once. The launch's plan must have been prepared.
+int64_t blocks_per_sm(const Launch& launch, CUfunction function);
+int64_t resident_clusters(const Launch& launch, CUfunction function, CUdevice device);
+
 /// A plan made ready for one device. The tuner and the runtime both launch through it, so what was measured is what
 /// runs. A context of that device must be current, and the loader must outlive it.
 class PreparedPlan {

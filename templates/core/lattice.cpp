@@ -123,6 +123,32 @@ std::optional<uint64_t> Lattice::repair(uint64_t index, int64_t breadth) const {
   return std::nullopt;
 }
 
+std::optional<uint64_t> Lattice::least_change(uint64_t index) const {
+  constexpr size_t most_checks = 100'000;
+  struct Variant {
+    uint64_t index;
+    size_t steps;
+    size_t first_unchanged;  // Parameters change in their order, so that no variant comes twice.
+  };
+  Cursor cursor(*this);
+  const std::vector<Change> all = changes(index);
+  for (std::vector<Variant> variants{{index, 0, 0}}; !variants.empty();) {
+    std::ranges::stable_sort(variants, {}, &Variant::steps);
+    std::vector<Variant> further;
+    for (const Variant& variant : variants) {
+      if (!cursor.why_invalid(variant.index)) return variant.index;
+      for (const Change& change : all) {
+        if (change.parameter < variant.first_unchanged || further.size() > most_checks) continue;
+        further.push_back({with_digit(variant.index, change.parameter, change.digit), variant.steps + change.steps,
+                           change.parameter + 1});
+      }
+    }
+    if (further.size() > most_checks) return repair(index, 100);
+    variants = std::move(further);
+  }
+  return std::nullopt;
+}
+
 Cursor::Cursor(const Lattice& lattice) : lattice_(&lattice), config_(lattice.config(0)), digits_(config_.size()) {}
 
 const Config& Cursor::move_to(uint64_t index) {

@@ -39,6 +39,10 @@ class Lattice {
   /// each objection that it meets, so it follows a chain of objections without trying every combination.
   [[nodiscard]] std::optional<uint64_t> repair(uint64_t index, int64_t breadth) const;
 
+  /// A valid index that differs in the fewest parameters, and among those by the fewest steps. Past some 100,000
+  /// checks it settles for `repair`.
+  [[nodiscard]] std::optional<uint64_t> least_change(uint64_t index) const;
+
  private:
   struct Change {
     size_t parameter;

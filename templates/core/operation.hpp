@@ -36,6 +36,14 @@ using Objection = std::optional<std::string_view>;
 
 using Traits = std::vector<float>;
 
+/// The part of the output that one level of a kernel works on, and how much it makes of each byte that it reads.
+struct Reuse {
+  std::string_view level;  // Such as "block" or "thread".
+  int64_t rows = 0;
+  int64_t columns = 0;
+  double flops_per_byte = 0;
+};
+
 /// A kernel template, applied to one problem on one device.
 class Template {
  public:
@@ -62,6 +70,9 @@ class Template {
 
   /// For a valid config: the numbers from which its estimate's error can be learnt. Always as many; perhaps none.
   [[nodiscard]] virtual Traits traits(const Config& /*config*/) const { return {}; }
+
+  /// For a valid config, from the outermost level inwards. Empty if the template cannot tell.
+  [[nodiscard]] virtual std::vector<Reuse> reuse(const Config& /*config*/) const { return {}; }
 
   /// The few configs that untuned problems choose from. Some may be invalid for this one.
   [[nodiscard]] virtual std::vector<Config> defaults() const = 0;

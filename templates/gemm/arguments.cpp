@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/occupancy.hpp"
+
 namespace autotune::gemm {
 
 Kernel make_kernel(const Gemm& gemm, std::string architecture, std::string_view path, std::string entry,
@@ -50,12 +52,7 @@ int64_t vector_width(int64_t limit, ElementType type, int64_t alignment, Storage
 }
 
 int64_t resident_blocks(const DeviceFacts& device, int64_t threads, int64_t registers, int64_t shared_bytes) {
-  // Each of an SM's four parts has a quarter of the registers, and holds whole warps.
-  const int64_t warps = registers_per_sm / 4 / (32 * round_up(registers, 8)) * 4;
-  const int64_t by_threads = std::min(warps * 32, device.threads_per_sm) / threads;
-  const int64_t reserved_bytes = device.architecture >= 80 ? 1024 : 0;
-  const int64_t by_shared = device.shared_bytes_per_sm / std::max<int64_t>(shared_bytes + reserved_bytes, 1);
-  return std::min({by_threads, by_shared, int64_t{16}});
+  return std::min<int64_t>(block_limits(device, {threads, registers, shared_bytes}).least(), 16);
 }
 
 void spread_evenly(Launch& launch, const DeviceFacts& device, int64_t static_shared_bytes) {

@@ -8,6 +8,11 @@ inline Tile tile_of(const Config& config) { return {integer(config, "tile_m"), i
 
 constexpr double real(int64_t value) { return static_cast<double>(value); }
 
+/// Each step of K reads one column of A and one row of B, of so many bytes an element.
+constexpr Reuse reuse_of(std::string_view level, Tile tile, int64_t element_bytes) {
+  return {level, tile.m, tile.n, 2 * real(tile.m * tile.n) / real((tile.m + tile.n) * element_bytes)};
+}
+
 /// What every family of GEMM kernels starts from.
 class Family : public Template {
  public:

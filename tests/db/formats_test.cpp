@@ -29,6 +29,9 @@ class EveryFormat : public testing::TestWithParam<int64_t> {
     const std::vector<db::Trial> trials = database.trials(winners[0].key);
     ASSERT_EQ(trials.size(), 2U);
     EXPECT_EQ(trials[1].message, "illegal access");
+    EXPECT_EQ(database.finalists(winners[0].race_id).size(), 2U);
+    EXPECT_EQ(trials[0].residency.blocks_per_gpu, GetParam() < 3 ? 0 : 1056);
+    EXPECT_EQ(database.ceilings(winners[0].key.gpu).size(), GetParam() < 3 ? 0U : 1U);
   }
 
   TemporaryFolder folder_;

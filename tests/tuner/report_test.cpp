@@ -14,7 +14,7 @@ using testing::ContainsRegex;
 
 double peak_tflops(const char* architecture, ElementType type, gemm::Math math = gemm::Math::Fma) {
   const gemm::Gemm problem = cube(8192, type, math);
-  return problem.flops() / roofline_of(problem, typical_device(architecture)).value().arithmetic.count() / 1e12;
+  return problem.flops() / roofline_of(problem, typical_device(architecture)).value().arithmetic_time().count() / 1e12;
 }
 
 TEST(Roofline, PeaksAreThoseOfTheDataSheets) {

@@ -5,36 +5,29 @@ namespace {
 
 /// Dense multiply-adds a clock an SM, with FP32 sums. A type without tensor cores of its own has the rate of the
 /// fastest unit that holds its values exactly.
-struct Peaks {
+struct Rates {
   int64_t architecture;
-  double fma;
-  double tf32;
-  double f16;
-  double bf16;
-  double e4m3;
+  std::array<double, 5> by_unit;  // In the order of `Resource`.
 };
 
 // Those of the data-centre and workstation cards. GeForce cards sum into FP32 at half the tensor rate.
-constexpr std::array<Peaks, 7> known_peaks{{
-    {75, 64, 64, 512, 64, 512},
-    {80, 64, 512, 1024, 1024, 1024},
-    {86, 128, 256, 512, 512, 512},
-    {89, 128, 256, 512, 512, 1024},
-    {90, 128, 1024, 2048, 2048, 4096},
-    {100, 128, 2048, 4096, 4096, 8192},
-    {120, 128, 256, 512, 512, 1024},
+constexpr std::array<Rates, 7> known_rates{{
+    {75, {64, 64, 512, 64, 512}},
+    {80, {64, 512, 1024, 1024, 1024}},
+    {86, {128, 256, 512, 512, 512}},
+    {89, {128, 256, 512, 512, 1024}},
+    {90, {128, 1024, 2048, 2048, 4096}},
+    {100, {128, 2048, 4096, 4096, 8192}},
+    {120, {128, 256, 512, 512, 1024}},
 }};
 
 constexpr double products_per_split = 6;
 
-double peak_for(const gemm::Gemm& problem, const Peaks& peaks) {
-  if (problem.in == ElementType::F16) return peaks.f16;
-  if (problem.in == ElementType::BF16) return peaks.bf16;
-  if (problem.in == ElementType::E4M3) return peaks.e4m3;
-  if (problem.math == gemm::Math::Tf32) return peaks.tf32;
-  // Split is only a permission, so where plain FMA is faster that sets the bound.
-  if (problem.math == gemm::Math::Split) return std::max(peaks.bf16 / products_per_split, peaks.fma);
-  return peaks.fma;
+Resource unit_for(const gemm::Gemm& problem) {
+  if (problem.in == ElementType::F16) return Resource::F16;
+  if (problem.in == ElementType::BF16 || problem.math == gemm::Math::Split) return Resource::Bf16;
+  if (problem.in == ElementType::E4M3) return Resource::E4m3;
+  return problem.math == gemm::Math::Tf32 ? Resource::Tf32 : Resource::Fma;
 }
 
 int64_t least_bytes(const gemm::Gemm& problem) {
@@ -46,13 +39,27 @@ int64_t least_bytes(const gemm::Gemm& problem) {
 
 }  // namespace
 
-std::optional<Roofline> roofline_of(const gemm::Gemm& problem, const DeviceFacts& device) {
-  const auto* peaks = std::ranges::find(known_peaks, device.architecture, &Peaks::architecture);
-  if (peaks == known_peaks.end() || device.clock_hz <= 0 || device.memory_bytes_per_second <= 0) return std::nullopt;
-  const double flops_per_second =
-      2 * peak_for(problem, *peaks) * static_cast<double>(device.sm_count * device.clock_hz);
-  return Roofline{.arithmetic = Seconds(problem.flops() / flops_per_second),
-                  .memory = device.transfer_time(static_cast<double>(least_bytes(problem)))};
+Peak peak_of(Resource resource, const DeviceFacts& device, std::span<const db::Ceiling> ceilings) {
+  const auto measured = std::ranges::find(ceilings, name_of(resource), &db::Ceiling::name);
+  if (measured != ceilings.end() && measured->per_second > 0) return {measured->per_second, true};
+  if (resource == Resource::Memory) return {static_cast<double>(device.memory_bytes_per_second)};
+  const auto* rates = std::ranges::find(known_rates, device.architecture, &Rates::architecture);
+  if (rates == known_rates.end()) return {};
+  return {2 * rates->by_unit[static_cast<size_t>(resource) - 1] *
+          static_cast<double>(device.sm_count * device.clock_hz)};
+}
+
+std::optional<Roofline> roofline_of(const gemm::Gemm& problem, const DeviceFacts& device,
+                                    std::span<const db::Ceiling> ceilings) {
+  Peak arithmetic = peak_of(unit_for(problem), device, ceilings);
+  if (problem.math == gemm::Math::Split) {
+    // Split is only a permission, so where plain FMA is faster that sets the bound.
+    arithmetic.per_second /= products_per_split;
+    arithmetic = std::ranges::max(arithmetic, peak_of(Resource::Fma, device, ceilings), {}, &Peak::per_second);
+  }
+  const Peak memory = peak_of(Resource::Memory, device, ceilings);
+  if (arithmetic.per_second <= 0 || memory.per_second <= 0) return std::nullopt;
+  return Roofline{problem.flops(), static_cast<double>(least_bytes(problem)), arithmetic, memory};
 }
 
 }  // namespace autotune

@@ -27,7 +27,8 @@ db::Trial Building::trial(const Outcome& outcome) const {
           .message = outcome.message,
           .registers = build.resources().registers,
           .spill_bytes = build.resources().spill_bytes,
-          .shared_bytes = build.shared_bytes()};
+          .shared_bytes = build.shared_bytes(),
+          .residency = outcome.residency};
 }
 
 }  // namespace autotune

@@ -25,6 +25,7 @@ struct Outcome {
   db::Timing timing;      // If timed.
   std::string message;    // If not.
   bool is_level = false;  // In a race: the fastest, or not told from it.
+  db::Residency residency;
 };
 
 /// A config with the binaries of its plan, by kernel id.

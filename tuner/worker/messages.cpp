@@ -6,6 +6,8 @@ namespace autotune {
 namespace db {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, seconds, spread, error, samples)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Residency, threads, blocks_per_sm, blocks_per_gpu)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceiling, name, per_second)
 
 void to_json(nlohmann::json& json, const Benchmark& benchmark) {
   json = nlohmann::json::array({benchmark.timing, benchmark.baseline_name});
@@ -50,14 +52,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, static_sha
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Build, cubin, resources, log)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, operation, variant, sizes, details)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contestant, template_name, config, cubins)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, timing, message, is_level)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, timing, message, is_level, residency)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, verb, device, kernel, problem, cache, contestants, seconds_to_beat,
                                    warm_up_seconds, race_seconds, databases, separate_calls, kernel_name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, match, template_name, config, database, benchmark, why_no_baseline)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, name, architecture, sm_count, threads_per_sm, shared_bytes_per_sm,
                                    shared_bytes_per_block, l2_bytes, clock_hz, memory_bytes_per_second)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FoundGpu, facts, why_unusable)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, failed, cause, message, gpus, outcomes, comparison)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, failed, cause, message, gpus, outcomes, comparison, ceilings)
 
 // CBOR, unlike JSON text, carries a cubin's bytes and a NaN unchanged.
 template <class Message>

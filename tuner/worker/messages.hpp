@@ -10,7 +10,7 @@
 namespace autotune {
 
 struct Order {
-  enum class Verb : uint8_t { Describe, Start, Prepare, Measure, Race, FindBaseline, Confirm, Bench };
+  enum class Verb : uint8_t { Describe, Start, Prepare, Measure, Race, FindBaseline, Confirm, Bench, FindCeilings };
 
   Verb verb = Verb::Prepare;
   int device = 0;           // For Start.
@@ -49,6 +49,7 @@ struct Answer {
   std::vector<FoundGpu> gpus;
   std::vector<Outcome> outcomes;
   Comparison comparison;
+  std::vector<db::Ceiling> ceilings;
 };
 
 /// For Order, Answer, Kernel and Build.

@@ -6,6 +6,7 @@
 #include "baseline/default_config.hpp"
 #include "database.hpp"
 #include "launch/device.hpp"
+#include "measure/ceilings.hpp"
 #include "process/child.hpp"
 #include "select/keys.hpp"
 #include "ship/pack.hpp"
@@ -61,6 +62,21 @@ Library library_with_only(const db::Key& key, const Contestant& winner, const ma
   return library_of(database.path());
 }
 
+/// Of a plan that has been prepared. A count that the driver refuses is no fault of the config's, and stays 0.
+db::Residency residency_of(const Plan& plan, Loader& loader, CUdevice device) {
+  const Launch& launch = plan.launches[plan.main_launch];
+  db::Residency residency{.threads = launch.block.count()};
+  CUfunction function = nullptr;
+  check(driver().cuKernelGetFunction(&function, loader.load(launch.kernel, launch.name)), "load a kernel on the GPU");
+  try {
+    residency.blocks_per_sm = blocks_per_sm(launch, function);
+    residency.blocks_per_gpu = resident_clusters(launch, function, device) * launch.cluster_blocks();
+  } catch (const Failure&) {
+    return residency;
+  }
+  return residency;
+}
+
 class Station {
  public:
   Station(const Order& start, const Operation& built_in, const Compiler& compiler)
@@ -84,6 +100,8 @@ class Station {
         return {.comparison = confirm(order)};
       case Order::Verb::Bench:
         return {.comparison = bench(order)};
+      case Order::Verb::FindCeilings:
+        return {.ceilings = measure_ceilings(device_, rig_loader_)};
       default:
         return {.outcomes = try_out(order)};
     }
@@ -103,15 +121,21 @@ class Station {
     std::map<std::string, std::string> cubins;
     Loader loader([&](const Kernel& kernel) { return cubins.at(kernel.id()); });
     std::vector<Runner> runners;
+    std::vector<db::Residency> residencies;
     for (const Contestant& contestant : order.contestants) {
       cubins = contestant.cubins;
       const Plan plan = find_template(templates_, contestant.template_name)->plan(contestant.config);
       runners.push_back(runner_of(PreparedPlan(plan, loader, device_)));
+      residencies.push_back(residency_of(plan, loader, device_));
     }
-    if (order.verb == Order::Verb::Measure)
-      return {measure_quickly(*rig_, runners.at(0), Seconds(order.seconds_to_beat))};
-    std::vector<Outcome> outcomes = race(*rig_, runners, {warm_up_for(order), Seconds(order.race_seconds)});
-    raced_at_ = Clock::now();
+    std::vector<Outcome> outcomes;
+    if (order.verb == Order::Verb::Measure) {
+      outcomes = {measure_quickly(*rig_, runners.at(0), Seconds(order.seconds_to_beat))};
+    } else {
+      outcomes = race(*rig_, runners, {warm_up_for(order), Seconds(order.race_seconds)});
+      raced_at_ = Clock::now();
+    }
+    for (size_t i = 0; i < outcomes.size(); ++i) outcomes[i].residency = residencies[i];
     return outcomes;
   }
 

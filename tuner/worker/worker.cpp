@@ -62,6 +62,12 @@ Comparison Worker::bench(const std::string& databases, bool separate_calls, cons
       .comparison;
 }
 
+std::vector<db::Ceiling> Worker::find_ceilings() {
+  if (unanswered_ > 0) await(std::chrono::minutes(10));
+  wake();
+  return demand({.verb = Order::Verb::FindCeilings}, std::chrono::minutes(2)).ceilings;
+}
+
 std::vector<Outcome> Worker::try_out(const Order& order, Seconds time_limit, const Meanwhile& meanwhile) {
   restore();
   post(order);

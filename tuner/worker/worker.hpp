@@ -40,6 +40,9 @@ class Worker final : public Measurer {
   /// means the environment's. With `separate_calls`, a small kernel follows every call and counts in its time.
   Comparison bench(const std::string& databases, bool separate_calls, const std::string& kernel_name = "");
 
+  /// See `measure_ceilings`.
+  std::vector<db::Ceiling> find_ceilings();
+
  private:
   void post(const Order& order);
   /// To the last order. Nothing if the time ran out.

@@ -53,6 +53,10 @@ class Direct final : public Family {
     return time_of(step_clocks * static_cast<double>(shape.k + 8));
   }
 
+  [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
+    return {reuse_of("block", block_of(config), size_of(gemm().in)), reuse_of("thread", {1, 1}, size_of(gemm().in))};
+  }
+
   [[nodiscard]] std::vector<Config> defaults() const override {
     return {parse_settings("block_x=32 block_y=8"), parse_settings("block_x=128 block_y=1"),
             parse_settings("block_x=1 block_y=128")};

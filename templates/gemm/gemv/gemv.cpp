@@ -116,6 +116,12 @@ class Gemv final : public Family {
     return traits_of(*this, config, device(), around, cover(Patches(config), around.view()));
   }
 
+  [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
+    const Patches p(config);
+    return {reuse_of("block", p.tile, size_of(gemm().in)),
+            reuse_of("thread", {p.thread_m, p.tile.n}, size_of(gemm().in))};
+  }
+
   [[nodiscard]] std::vector<Config> defaults() const override {
     const bool swaps = gemm().shape.m < gemm().shape.n;
     const auto [thin, wide] = std::minmax(gemm().shape.m, gemm().shape.n);

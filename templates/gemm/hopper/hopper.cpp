@@ -91,6 +91,15 @@ class Hopper final : public Family {
     return traits_of(*this, config, device(), p.around, p.cover());
   }
 
+  [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
+    const Pipeline p = pipeline(config);
+    const int64_t bytes = p.terms() * size_of(p.term);
+    // A wgmma has 64 rows, and reads all of its B again however many of them a warpgroup issues.
+    std::vector<Reuse> levels{reuse_of("block", p.tile, bytes), reuse_of("warpgroup", {64, p.tile.n}, bytes)};
+    if (p.cluster.m * p.cluster.n > 1) levels.insert(levels.begin(), reuse_of("cluster", p.cover().tile, bytes));
+    return levels;
+  }
+
   [[nodiscard]] std::vector<Config> defaults() const override {
     std::vector<Config> configs;
     const auto add = [&](const Tiling& tiling, bool swaps, const std::string& rest) {

@@ -111,6 +111,11 @@ class Mma final : public Family {
     return traits_of(*this, config, device(), stages(config), cover(WarpTiling(config)));
   }
 
+  [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
+    const WarpTiling t(config);
+    return {reuse_of("block", t.tile, terms() * term_bytes()), reuse_of("warp", t.warp, terms() * term_bytes())};
+  }
+
   [[nodiscard]] std::vector<Config> defaults() const override {
     const std::vector<const char*> plain{
         "tile_m=128 tile_n=256 warp_m=64 warp_n=64 stages=4", "tile_m=128 tile_n=128 warp_m=64 warp_n=64 stages=5",

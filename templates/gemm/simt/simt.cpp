@@ -135,6 +135,14 @@ class Simt final : public Family {
     return traits_of(*this, config, device(), stages(config), cover(Tiling(config)));
   }
 
+  [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
+    const Tiling t(config);
+    const int64_t staged_bytes = t.staging == "l1" ? size_of(gemm().in) : 4;
+    return {reuse_of("block", t.tile, size_of(gemm().in)),
+            reuse_of("warp", {t.lanes.m * t.thread.m, t.lanes.n * t.thread.n}, staged_bytes),
+            reuse_of("thread", t.thread, staged_bytes)};
+  }
+
   [[nodiscard]] std::vector<Config> defaults() const override {
     const bool async = device().architecture >= 80 && gemm().in == ElementType::F32;
     const bool transposes = gemm().a_k_major() || gemm().b_k_major();

@@ -124,6 +124,11 @@ class Sliced final : public Family {
     return traits_of(*this, config, device(), stages(config), cover(Slicing(config)));
   }
 
+  [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
+    const Slicing s(config);
+    return {reuse_of("block", s.tile, 4), reuse_of("thread", s.thread, 4)};
+  }
+
   [[nodiscard]] std::vector<Config> defaults() const override {
     std::vector<Config> configs;
     for (const char* slicing : {"tile_m=8 tile_n=16 thread_m=4 thread_n=4 thread_k=16 warps=4 stages=3",

@@ -9,10 +9,10 @@ double Subject::work() const {
   return stated > 0 ? stated : std::accumulate(sizes_.begin(), sizes_.end(), 1.0, std::multiplies<double>());
 }
 
-std::optional<Roofline> Subject::roofline(const DeviceFacts& device) const {
-  if (!kernel_) return roofline_of(gemm_, device);
-  const bool is_known = bytes() > 0 && device.memory_bytes_per_second > 0;
-  return is_known ? std::optional(Roofline{.memory = device.transfer_time(bytes())}) : std::nullopt;
+std::optional<Roofline> Subject::roofline(const DeviceFacts& device, std::span<const db::Ceiling> ceilings) const {
+  if (!kernel_) return roofline_of(gemm_, device, ceilings);
+  const Roofline roofline{.flops = flops(), .bytes = bytes(), .memory = peak_of(Resource::Memory, device, ceilings)};
+  return roofline.time() > Seconds(0) ? std::optional(roofline) : std::nullopt;
 }
 
 }  // namespace autotune

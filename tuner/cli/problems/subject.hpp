@@ -28,8 +28,9 @@ class Subject {
   /// Only for comparing an operation's problems.
   [[nodiscard]] double work() const;
 
-  /// For a user's kernel only memory counts, since its arithmetic may run on any unit.
-  [[nodiscard]] std::optional<Roofline> roofline(const DeviceFacts& device) const;
+  /// A user's kernel needs its bytes to have one, and its arithmetic has no peak, since it may run on any unit.
+  [[nodiscard]] std::optional<Roofline> roofline(const DeviceFacts& device,
+                                                 std::span<const db::Ceiling> ceilings = {}) const;
 
   bool operator==(const Subject&) const = default;
 

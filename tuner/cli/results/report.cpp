@@ -143,7 +143,7 @@ Json roofline_json(const Result& result) {
   const std::optional<Roofline> roofline = result.asked.problem.roofline(result.device);
   if (!roofline) return nullptr;
   return {{"seconds", roofline->time().count()},
-          {"bound", roofline->is_memory_bound() ? "memory" : "arithmetic"},
+          {"bound", roofline->bound()},
           {"share", roofline->time().count() / result.measured.benchmark.timing.seconds}};
 }
 

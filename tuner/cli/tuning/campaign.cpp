@@ -69,7 +69,7 @@ std::vector<size_t> Campaign::order_for(const DeviceFacts& device) const {
   for (const Case& each : invocation_.cases) {
     // Any rate will do to compare the problems on a GPU whose peaks are not known.
     const Roofline bounds = each.problem.roofline(device).value_or(
-        Roofline{Seconds(each.problem.work() / (each.problem.flops() > 0 ? 1e14 : 1e12))});
+        Roofline{.flops = each.problem.work(), .arithmetic = {each.problem.flops() > 0 ? 1e14 : 1e12}});
     if (!each.is_repeat) costs.push_back(each.calls * (bounds.time() + shortest_call));
   }
   std::ranges::stable_sort(order, std::greater(), [&](size_t problem) { return costs[problem]; });
@@ -160,7 +160,7 @@ std::optional<Campaign::Turn> Campaign::start_turn(const Lane& lane, bool waits_
                       problem.problem(),
                       lane.kind.facts,
                       invocation_.search,
-                      problem.roofline(lane.kind.facts).value_or(Roofline()).arithmetic,
+                      problem.roofline(lane.kind.facts).value_or(Roofline()).arithmetic_time(),
                       waits_for_gpu};
     return Turn{*number, std::make_unique<Tuning>(job, lane.workshop)};
   } catch (...) {

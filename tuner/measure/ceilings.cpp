@@ -1,0 +1,84 @@
+#include "measure/ceilings.hpp"
+
+#include "launch/device.hpp"
+#include "launch/prepared_plan.hpp"
+#include "measure/roofline.hpp"
+#include "measure/stopwatch.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr int64_t threads = 256;
+constexpr int64_t piece_bytes = 16;
+
+/// One of the kernels in ceilings.cu.
+struct Probe {
+  Resource resource;
+  std::string entry;
+  int64_t blocks;
+  int64_t rounds;
+  int64_t work;  // The bytes or FLOPs of one block in one round.
+  int64_t launches = 1;
+
+  [[nodiscard]] int64_t total() const { return blocks * rounds * work; }
+};
+
+std::vector<Probe> probes_for(const DeviceFacts& device) {
+  // So much more than L2 holds that none of it is still there when it is read again.
+  const int64_t read_blocks = ceil_div(std::max(16 * device.l2_bytes, int64_t{256} << 20), 16 * threads * piece_bytes);
+  std::vector<Probe> probes{{Resource::Memory, "read_memory", read_blocks, 16, threads * piece_bytes, 4},
+                            {Resource::Fma, "multiply_add", 4 * device.sm_count, 1024, threads * 256 * 2}};
+  const bool has_wgmma = device.architecture == 90;
+  const auto add = [&](Resource unit, ElementType type) {
+    const int64_t sums = has_wgmma ? threads / 128 * 64 * 256 : threads / 32 * 16 * 64;
+    probes.push_back({unit, "multiply_matrices<" + std::string(name_of(type)) + ">",
+                      (has_wgmma ? 1 : 2) * device.sm_count, 2048, 2 * sums * 128 / size_of(type)});
+  };
+  if (device.architecture < 80) return probes;
+  add(Resource::Tf32, ElementType::F32);
+  add(Resource::F16, ElementType::F16);
+  add(Resource::Bf16, ElementType::BF16);
+  if (has_wgmma) add(Resource::E4m3, ElementType::E4M3);
+  return probes;
+}
+
+}  // namespace
+
+Kernel ceilings_kernel(const DeviceFacts& device) {
+  Kernel kernel{built_in_program("core/ceilings.cu"),
+                "ceilings",
+                {},
+                device.architecture == 90 ? "sm_90a" : architecture_name(device)};
+  for (const Probe& probe : probes_for(device)) kernel.names.push_back(probe.entry);
+  return kernel;
+}
+
+std::vector<db::Ceiling> measure_ceilings(CUdevice device, Loader& loader) {
+  const DeviceFacts facts = read_facts(device);
+  const std::vector<Probe> probes = probes_for(facts);
+  const Stream stream = make_stream();
+  const Stopwatch stopwatch(stream.get());
+  const DeviceMemory memory = allocate(probes[0].total());
+  check(driver().cuMemsetD8Async(memory.get(), 0x5a, static_cast<size_t>(probes[0].total()), stream.get()),
+        "fill memory");
+
+  std::vector<db::Ceiling> ceilings;
+  for (const Probe& probe : probes) {
+    const Launch launch{.kernel = ceilings_kernel(facts),
+                        .grid = {probe.blocks},
+                        .block = {threads},
+                        .arguments = {Words{Word::slot(0)}, Words{Word::constant(probe.rounds)}},
+                        .name = ceilings.size()};
+    const PreparedPlan plan({.launches = {launch}}, loader, device);
+    const auto burst = [&] {
+      for (int64_t i = 0; i < probe.launches; ++i) plan.launch(std::array<uint64_t, 1>{memory.get()}, 0, stream.get());
+    };
+    burst();  // It keeps the GPU busy while the timed ones are queued.
+    const Seconds best = std::ranges::min(stopwatch.laps(Stopwatch::most_laps, burst));
+    ceilings.push_back(
+        {std::string(name_of(probe.resource)), static_cast<double>(probe.launches * probe.total()) / best.count()});
+  }
+  return ceilings;
+}
+
+}  // namespace autotune
