@@ -23,6 +23,7 @@ target_compile_options(
   autotune_warnings INTERFACE -fno-semantic-interposition -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                               -Wno-missing-field-initializers $<$<BOOL:${AUTOTUNE_WERROR}>:-Werror>)
 
+include(cmake/embedded_files.cmake)
 add_subdirectory(templates)
 add_subdirectory(db)
 add_subdirectory(runtime)

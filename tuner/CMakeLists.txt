@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/cli/main.cpp$")
 add_library(autotune_tuner STATIC ${sources})
+embed_files(autotune_tuner page_files report/page.hpp ${CMAKE_CURRENT_SOURCE_DIR}/report *.html *.css *.js)
 target_include_directories(autotune_tuner PUBLIC .)
 # Published figures are measured through the shared library, as a program would call it.
 target_link_libraries(autotune_tuner PUBLIC autotune_runtime autotune

@@ -6,6 +6,7 @@
 // - faults=N, dies=N, hangs=N, is_wrong=N: what happens to the configs whose block_x is N.
 // - is_fast=N, is_wrong_if_odd=N: the same for a user's kernel, which has no estimate; the second if a size is odd.
 // - compiler_hangs=ENTRY, compiler_fails=ENTRY: the kernels that the compiler never finishes, or refuses.
+// - no_ceilings=1: they cannot be measured.
 // - noisy=1: races have a wide spread.
 // - log=FILE: gets a line for each order and kernel, with the verb, the process, the GPU and the config.
 #include <fmt/core.h>
@@ -18,6 +19,7 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/program.hpp"
+#include "core/occupancy.hpp"
 #include "core/text.hpp"
 #include "worker/serve.hpp"
 
@@ -25,6 +27,7 @@ namespace autotune {
 namespace {
 
 constexpr int64_t memory_bytes = int64_t{80} << 30;
+constexpr int64_t registers = 32;
 
 class StandIn {
  public:
@@ -34,7 +37,7 @@ class StandIn {
     log("compile", kernel.id());
     if (text("compiler_hangs") == kernel.entry) hang();
     if (text("compiler_fails") == kernel.entry) return {.log = kernel.entry + ".cu(3): error: it is scripted to"};
-    return {"cubin", {.registers = 32}};
+    return {"cubin", {.registers = registers}};
   }
 
   Answer carry_out(const Order& order) {
@@ -57,6 +60,10 @@ class StandIn {
         return {.outcomes = race(order.contestants)};
       case Order::Verb::Confirm:
         return {.comparison = confirm(order.contestants.at(0))};
+      case Order::Verb::FindCeilings:
+        log("ceilings", "all");
+        if (number("no_ceilings", 0) != 0) throw Failure(Cause::OutOfMemory, "there is no room");
+        return {.ceilings = {{"memory", 3e12}, {"fma", 6e13}, {"tf32", 4e14}, {"f16", 8e14}, {"bf16", 8e14}}};
       default:
         return {};
     }
@@ -117,11 +124,18 @@ class StandIn {
     if (is_fated("hangs")) hang();
     if (is_fated("is_wrong")) return {Status::WrongAnswer, {.seconds = 1e-9}, "half of C is wrong"};
     if (is_fated("is_wrong_if_odd") && is_ragged_) return {Status::WrongAnswer, {}, "the edge is wrong"};
-    const Seconds estimate = find_template(templates_, contestant.template_name)
-                                 ->estimate(contestant.config)
-                                 .value_or(Seconds(is_fated("is_fast") ? 1e-5 : 2e-5));
+    const Template& source = *find_template(templates_, contestant.template_name);
+    const Seconds estimate = source.estimate(contestant.config).value_or(Seconds(is_fated("is_fast") ? 1e-5 : 2e-5));
     const double luck = std::stoi(hash_text(to_text(contestant.config)).substr(0, 4), nullptr, 16) / 65536.0;
-    return {Status::Timed, {.seconds = estimate.count() * (1 + luck / 10), .spread = 0.01, .samples = 5}};
+    return {.timing = {.seconds = estimate.count() * (1 + luck / 10), .spread = 0.01, .samples = 5},
+            .residency = residency_of(source.plan(contestant.config))};
+  }
+
+  [[nodiscard]] db::Residency residency_of(const Plan& plan) const {
+    const Launch& launch = plan.launches[plan.main_launch];
+    const DeviceFacts device = describe().at(static_cast<size_t>(device_)).facts;
+    const int64_t blocks = block_limits(device, {launch.block.count(), registers, launch.shared_bytes}).least();
+    return {launch.block.count(), blocks, blocks * device.sm_count};
   }
 
   [[nodiscard]] std::vector<Outcome> race(const std::vector<Contestant>& contestants) const {

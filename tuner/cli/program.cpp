@@ -16,6 +16,7 @@ constexpr const char* without_a_gpu = R"(
 These commands work without one:
   autotune compile --shape 2048x2048x2048 --arch sm_90a   build candidates and list their resources
   autotune query --shape 2048x2048x2048 --arch sm_90a     what would run; --gpu NAME for a GPU in the database
+  autotune explain --shape 2048x2048x2048 --gpu H100      why a stored winner wins
   autotune db list                                        the stored and the shipped winners)";
 
 void dispatch(const std::vector<std::string>& arguments) {
@@ -32,6 +33,10 @@ void dispatch(const std::vector<std::string>& arguments) {
       return run_bench(invocation);
     case Verb::Query:
       return run_query(invocation);
+    case Verb::Explain:
+      return run_explain(invocation);
+    case Verb::Report:
+      return run_report(invocation);
     case Verb::Compile:
       return run_compile(invocation);
     case Verb::Init:

@@ -3,6 +3,8 @@
 #include <autotune/autotune.h>
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <sstream>
 
 #include "cli/arguments/flags.hpp"
@@ -11,6 +13,7 @@
 #include "cli/problems/shard.hpp"
 #include "core/failure.hpp"
 #include "core/text.hpp"
+#include "schedule/sweep.hpp"
 #include "search/strategy.hpp"
 
 namespace autotune {
@@ -33,7 +36,8 @@ void read_cases(const Flags& flags, Invocation& invocation) {
   }
   if (flags.has("out-dtype")) description.set("out_dtype", flags.text("out-dtype"));
   if (flags.has("reads-c")) description.set("reads_c", "yes");
-  if (description.is_range() && invocation.verb == Verb::Compile) refuse_input("compile takes one shape, not a range");
+  if (description.is_range() && takes_one_shape(invocation.verb))
+    refuse_input("this command takes one shape, not a range");
 
   invocation.workload = flags.text("workload");
   invocation.list_name = description.is_range() || flags.has("shard") ? flags.text("shape") : "";
@@ -100,12 +104,47 @@ SearchOptions read_search(const Flags& flags, const KernelPointer& kernel) {
           .force = flags.has("force")};
 }
 
+void read_swept(const Flags& flags, const Templates& templates, Invocation& invocation) {
+  if (!invocation.list_name.empty() || flags.has("devices"))
+    refuse_input("--sweep takes one --shape on one GPU: no range, --workload, --shard or --devices");
+  const KernelPointer kernel = invocation.kernel();
+  for (const std::string& names : flags.all("sweep")) {
+    for (const std::string& name : split(kernel ? names : lower_case(names), ", ")) {
+      Parameter parameter{name, {}};
+      if (kernel) respell(parameter, *kernel);
+      invocation.swept.push_back(parameter.name);
+    }
+  }
+  if (invocation.swept.empty()) refuse_input("--sweep needs a parameter's name, as in --sweep tile_k");
+  check_sweep(templates, invocation.search.narrowing, invocation.swept);
+}
+
+/// With a space before it, and quoted for a shell.
+std::string quoted_flag(std::string_view name, const std::string& text) {
+  const auto is_plain = boost::is_alnum() || boost::is_any_of("+,-./:=_");
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return fmt::format(" --{} {}", name, text);
+  return fmt::format(" --{} '{}'", name, boost::replace_all_copy(text, "'", R"('\'')"));
+}
+
+std::string tune_command_for(const Flags& flags) {
+  std::string command = "autotune";
+  for (const std::string& kernel : flags.all("kernel")) command += quoted_flag("kernel", kernel);
+  for (const char* name : {"shape", "dtype", "math", "layout", "batch", "epilogue", "out-dtype", "align", "device"}) {
+    if (flags.has(name)) command += quoted_flag(name, flags.text(name));
+  }
+  return command + (flags.has("reads-c") ? " --reads-c" : "");
+}
+
 void read_problems(const Flags& flags, Invocation& invocation) {
   read_cases(flags, invocation);
   // The templates' parameters are the same on every GPU.
   const Subject& first = invocation.cases[0].problem;
-  check_narrowing(first.operation().templates(first.problem(), {}), invocation.search.narrowing);
+  const Templates templates = first.operation().templates(first.problem(), {});
+  check_narrowing(templates, invocation.search.narrowing);
   if (flags.has("shard")) read_shard(flags.text("shard"), invocation);
+  if (flags.has("sweep")) read_swept(flags, templates, invocation);
+  invocation.tune_command = tune_command_for(flags) + invocation.db_flag;
+  invocation.shows_all = flags.has("all");
   invocation.separate_calls = flags.has("separate-calls");
   invocation.never_compiles = flags.has("never-compile");
   invocation.budget = flags.duration("budget");
@@ -115,6 +154,7 @@ void read_problems(const Flags& flags, Invocation& invocation) {
     refuse_input("give only one of --device, --gpu and --arch");
   }
   invocation.devices = read_devices(flags);
+  invocation.names_device = flags.has("device");
   if (flags.has("gpu")) invocation.stored_gpu = flags.text("gpu");
   if (flags.has("arch")) invocation.typical_gpus = {typical_device(flags.text("arch"))};
 }
@@ -151,6 +191,7 @@ void read_files(const Flags& flags, const CommandSpec& command, Invocation& invo
   if (flags.has("db")) {
     name_databases(invocation.environment.databases, flags.text("db"), DatabaseList::Origin::Caller);
     if (invocation.environment.databases.paths.empty()) refuse_input("--db needs a file's name");
+    invocation.db_flag = quoted_flag("db", flags.text("db"));
   }
   invocation.files = flags.files();
   invocation.out = flags.text("out");

@@ -10,11 +10,13 @@ enum class Verb : uint8_t {
   Tune,
   Bench,
   Query,
+  Explain,
   Compile,
   Init,
   Replay,
   ListWinners,
   Export,
+  Report,
   Pack,
   Merge,
   Import,
@@ -24,6 +26,7 @@ enum class Verb : uint8_t {
 };
 
 constexpr bool takes_problems(Verb verb) { return verb <= Verb::Compile; }
+constexpr bool takes_one_shape(Verb verb) { return verb == Verb::Explain || verb == Verb::Compile; }
 constexpr bool takes_filter(Verb verb) { return verb >= Verb::ListWinners && verb <= Verb::Pack; }
 
 /// A command line, checked as far as that is possible without a GPU.
@@ -31,6 +34,7 @@ struct Invocation {
   Verb verb = Verb::Tune;
   std::string text;  // What Print prints: help, or the version.
   Environment environment;
+  std::string db_flag;  // For the commands that a message suggests. Empty without --db.
   bool json = false;
 
   std::vector<std::string> files;  // The arguments that belong to no option.
@@ -41,6 +45,7 @@ struct Invocation {
   bool dry_run = false;
   bool prunes_unknown = false;
   bool exports_t4 = false;
+  bool shows_all = false;
 
   std::vector<KernelPointer> kernels;  // Those of --kernel whose manifests are at hand.
   std::string kernel_name;             // The last, as it was given.
@@ -48,7 +53,9 @@ struct Invocation {
   std::string workload;   // The file's path. Empty with --shape.
   std::string list_name;  // That path or the range of shapes, and the shard. Empty for a single shape.
   std::vector<Case> cases;
+  std::string tune_command;  // That tunes the same problem, quoted for a shell.
   SearchOptions search;
+  std::vector<std::string> swept;
   std::optional<Seconds> budget;
   size_t jobs = 1;
   Seconds compile_timeout{};
@@ -56,6 +63,7 @@ struct Invocation {
   bool never_compiles = false;
 
   std::vector<int> devices;  // Empty: all that are usable.
+  bool names_device = false;
   std::optional<std::string> stored_gpu;
   std::vector<DeviceFacts> typical_gpus;
 

@@ -29,7 +29,7 @@ void read_kernels(const Flags& flags, Invocation& invocation) {
     if (given.ends_with(".cu"))
       refuse_input(fmt::format("--kernel takes a manifest; `autotune init {}` writes one", given));
     std::string name = given;
-    const bool only_filters = verb == Verb::ListWinners || verb == Verb::Export;
+    const bool only_filters = verb == Verb::ListWinners || verb == Verb::Export || verb == Verb::Report;
     if (given != gemm::operation_name && !(only_filters && is_packed_name(given))) {
       const std::vector<Pack> packs =
           is_packed_name(given) ? read_winners(invocation.environment.databases).packs() : std::vector<Pack>();

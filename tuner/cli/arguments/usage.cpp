@@ -19,6 +19,8 @@ Usage:
   autotune init KERNEL.cu               write a first manifest for it
   autotune bench --shape MxNxK          time what the library runs, beside cuBLAS
   autotune query --shape MxNxK          say what the library would run, and why
+  autotune explain --shape MxNxK        say why the winner wins, from the stored trials
+  autotune report                       write all that is stored as one HTML page
   autotune compile --shape MxNxK        build candidates and list their resources
   autotune replay FILE                  run a search over recorded timings
   autotune db list                      list the stored winners
@@ -31,7 +33,7 @@ Exit status: 0 done, 1 failed, 2 bad usage or input, 3 no usable GPU, 130 interr
 
 constexpr size_t any_number = std::numeric_limits<size_t>::max();
 
-constexpr std::array<CommandSpec, 13> commands{{
+constexpr std::array<CommandSpec, 15> commands{{
     {"", Verb::Tune, overview},
     {"bench", Verb::Bench,
      "Usage: autotune bench (--shape MxNxK | --workload FILE) [options]\n"
@@ -39,6 +41,14 @@ constexpr std::array<CommandSpec, 13> commands{{
     {"query", Verb::Query,
      "Usage: autotune query (--shape MxNxK | --workload FILE) [options]\n"
      "Says what the library would run. With --gpu or --arch it needs no GPU.\n"},
+    {"explain", Verb::Explain,
+     "Usage: autotune explain --shape MxNxK [options]\n"
+     "Says why the stored winner wins: its resources, occupancy and roofline, what each parameter did, and what\n"
+     "was rejected. It needs no GPU.\n"},
+    {"report", Verb::Report,
+     "Usage: autotune report [--out FILE] [options]\n"
+     "Writes the stored winners and trials as one HTML file, which opens offline. It needs no GPU.\n"
+     "If you have tuned nothing on the GPU that --gpu names, it shows the shipped results.\n"},
     {"compile", Verb::Compile,
      "Usage: autotune compile --shape MxNxK [options]\n"
      "Builds candidates and lists their resources. With --arch or --gpu it needs no GPU.\n"},
@@ -89,7 +99,7 @@ void add_problem_options(po::options_description& options, Verb verb) {
   auto add = options.add_options();
   add("shape", one("MxNxK"), "C is MxN, and K is summed over; one number is a cube; with --kernel: NAME=SIZE,...");
   add("kernel", many("FILE"), "your own kernel, not GEMM: its manifest or T1 file, or its name in a pack");
-  if (verb != Verb::Compile) {
+  if (!takes_one_shape(verb)) {
     add("workload", one("FILE"),
         "a CSV file with columns m, n and k, and any of label and the next options; here and "
         "in --shape, M may be a range such as 1..512");
@@ -126,7 +136,7 @@ void add_filter_options(po::options_description& options, Verb verb) {
   if (verb == Verb::Export) {
     add("format", one("NAME"), "text (default), or t4 for one problem's trials");
     add("winners-only", "leave out trials, runners-up and older races");
-  } else {
+  } else if (verb != Verb::Report) {
     add("no-shipped", "leave out the shipped winners");
   }
 }
@@ -136,6 +146,7 @@ void add_file_options(po::options_description& options, Verb verb) {
   if (verb == Verb::Merge) add("out", one("FILE"), "the database to add to");
   if (verb == Verb::Import) add("out", one("FILE"), "the database to add to (default: the one that tuning writes to)");
   if (verb == Verb::Export) add("out", one("FILE"), "the text to write (default: stdout)");
+  if (verb == Verb::Report) add("out", one("FILE"), "the page to write (default: autotune-report.html)");
   if (verb == Verb::Pack) add("out", one("FILE"), "the pack to make or replace");
   if (verb == Verb::Init) add("out", one("FILE"), "the manifest to write (default: beside the source)");
   if (verb == Verb::Prune || verb == Verb::Check)
@@ -178,10 +189,11 @@ po::options_description options_of(Verb verb) {
     add("devices", one("all|N,N"), "share the problems between these GPUs");
     add("shard", one("I/N"), "do only the Ith of N parts of the problems, counted from 0 or from 1");
   }
-  if (verb == Verb::Query || verb == Verb::Compile) {
+  if (verb == Verb::Query || takes_one_shape(verb)) {
     add("gpu", one("NAME"), "a GPU in the databases, by any unique part of its name");
-    add("arch", one("ARCH"), "a typical GPU of an architecture, such as sm_90a");
+    if (verb != Verb::Explain) add("arch", one("ARCH"), "a typical GPU of an architecture, such as sm_90a");
   }
+  if (verb == Verb::Explain) add("all", "leave nothing out to fit the screen");
   if (builds) {
     add("template", many("NAME"), "keep only these of hopper, mma, simt, sliced, gemv and direct");
     add("set", many("NAME=V,V"), "keep only these values of a parameter");
@@ -199,6 +211,7 @@ po::options_description options_of(Verb verb) {
   if (verb == Verb::Tune) {
     add("trial-timeout", one("TIME"), "after which a config counts as hung (default: 10s, or more if it is slow)");
     add("budget", one("TIME"), "stop after about this long in all, as in 30s or 5m");
+    add("sweep", many("NAME,NAME"), "then measure every value of these parameters around the winner");
     add("force", "measure again what is already stored");
   }
   if (verb == Verb::Tune || verb == Verb::Bench) {

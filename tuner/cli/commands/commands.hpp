@@ -8,6 +8,8 @@ namespace autotune {
 void run_tune(const Invocation& invocation);
 void run_bench(const Invocation& invocation);
 void run_query(const Invocation& invocation);
+void run_explain(const Invocation& invocation);
+void run_report(const Invocation& invocation);
 void run_compile(const Invocation& invocation);
 void run_init(const Invocation& invocation);
 void run_replay(const Invocation& invocation);
@@ -28,6 +30,18 @@ Winners read_winners(const DatabaseList& databases);
 db::Database open_to_write(const std::filesystem::path& path, std::string_view flag);
 std::filesystem::path first_database(const Invocation& invocation);
 void require_file(const std::filesystem::path& path);
+
+bool is_shipped(const DatabaseList& databases, const StoredWinner& stored);
+
+/// A later release may have stored other operations, or GEMMs of a kind that this one does not know.
+std::optional<gemm::Gemm> as_known_gemm(const Problem& problem);
+
+/// Throws if the filter names a template that is neither built in nor stored.
+void require_known_templates(const Filter& filter, const Winners& winners);
+
+/// For the text file that --out names: the first before any work is done, and the second after it.
+void refuse_to_replace_database(const std::string& out);
+void write_out(const std::string& out, const std::function<void(std::ostream&)>& write);
 
 /// A temporary union of that part of the files.
 db::Database copy_of(const std::vector<std::filesystem::path>& paths, const db::Subset& subset);

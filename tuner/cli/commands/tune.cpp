@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
+#include "cli/explain/sweep_table.hpp"
 #include "cli/format.hpp"
 #include "cli/results/report.hpp"
 #include "cli/tuning/campaign.hpp"
+#include "cli/tuning/progress.hpp"
+#include "cli/tuning/survey.hpp"
 #include "process/interrupt.hpp"
 #include "select/keys.hpp"
 #include "select/rank.hpp"
@@ -41,6 +44,22 @@ void warn_if_narrowed_too_far(const Invocation& invocation, const Campaign& camp
   }
 }
 
+/// By `format_problem`.
+std::map<std::string, Sweep> run_sweeps(const Invocation& invocation, const Campaign& campaign,
+                                        const Workshop& workshop) {
+  std::map<std::string, Sweep> sweeps;
+  if (invocation.swept.empty()) return sweeps;
+  const DeviceFacts device = campaign.kinds()[0];
+  for (const Case& asked : invocation.cases) {
+    const Subject& problem = asked.problem;
+    if (campaign.fate(device, problem) == Fate::Failed) continue;
+    ProgressDisplay progress("Sweeping " + format_problem(problem), problem, ProgressDisplay::Detail::Bar);
+    sweeps.emplace(format_problem(problem),
+                   sweep(job_for(problem, device, invocation.search), workshop, invocation.swept, progress));
+  }
+  return sweeps;
+}
+
 }  // namespace
 
 void run_tune(const Invocation& invocation) {
@@ -61,7 +80,11 @@ void run_tune(const Invocation& invocation) {
                                   invocation.compile_timeout);
   if (!database) database = open_to_write(path, "--db");
   Campaign campaign(invocation, gpus, *database, started_at);
+  const Survey survey(invocation, gpus, *pool);
   campaign.run(*worker, *pool, other_databases);
+  if (campaign.has(Fate::Tuned) || campaign.has(Fate::WasStored)) survey.finish(*worker, *database);
+  const std::map<std::string, Sweep> sweeps =
+      run_sweeps(invocation, campaign, {*pool, *worker, *database, other_databases});
   const std::jthread closer([&] { pool.reset(); });  // The worker takes as long to end.
   worker.reset();
 
@@ -71,8 +94,16 @@ void run_tune(const Invocation& invocation) {
                [&](const DeviceFacts& device, const Subject& problem) -> std::optional<Measured> {
                  const Fate fate = campaign.fate(device, problem);
                  if (fate == Fate::Failed) return std::nullopt;
-                 return read_measured(*database, to_key(problem.problem(), device), fate == Fate::WasStored);
+                 Measured measured =
+                     read_measured(*database, to_key(problem.problem(), device), fate == Fate::WasStored);
+                 if (!sweeps.empty()) measured.details["sweep"] = sweep_json(sweeps.at(format_problem(problem)));
+                 return measured;
                });
+  for (const Case& asked : invocation.cases) {
+    if (invocation.json || sweeps.empty()) break;
+    if (const auto found = sweeps.find(format_problem(asked.problem)); found != sweeps.end())
+      fmt::print("\n{}", sweep_text(asked.problem, found->second));
+  }
   if (!invocation.json && campaign.has(Fate::Tuned)) {
     fmt::print("\nStored in {}\n", path.string());
   } else if (!invocation.json && campaign.has(Fate::WasStored)) {

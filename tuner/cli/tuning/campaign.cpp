@@ -38,6 +38,11 @@ db::Benchmark confirm(Worker& worker, db::Database& database, const TuneJob& job
 
 }  // namespace
 
+TuneJob job_for(const Subject& problem, const DeviceFacts& device, const SearchOptions& options) {
+  return {problem.operation(), problem.problem(), device, options,
+          problem.roofline(device).value_or(Roofline()).arithmetic_time()};
+}
+
 Campaign::Campaign(const Invocation& invocation, const std::vector<NumberedGpu>& gpus, db::Database& database,
                    Clock::time_point started_at)
     : invocation_(invocation),
@@ -156,12 +161,8 @@ std::optional<Campaign::Turn> Campaign::start_turn(const Lane& lane, bool waits_
   const Subject& problem = problems_[lane.kind.order[*number]];
   try {
     if (is_far_past_budget()) throw Failure(Cause::Internal, "the budget ran out before it; run the command again");
-    const TuneJob job{problem.operation(),
-                      problem.problem(),
-                      lane.kind.facts,
-                      invocation_.search,
-                      problem.roofline(lane.kind.facts).value_or(Roofline()).arithmetic_time(),
-                      waits_for_gpu};
+    TuneJob job = job_for(problem, lane.kind.facts, invocation_.search);
+    job.waits_for_gpu = waits_for_gpu;
     return Turn{*number, std::make_unique<Tuning>(job, lane.workshop)};
   } catch (...) {
     return Turn{*number, nullptr, std::current_exception()};

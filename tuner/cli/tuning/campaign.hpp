@@ -10,6 +10,8 @@
 
 namespace autotune {
 
+TuneJob job_for(const Subject& problem, const DeviceFacts& device, const SearchOptions& options);
+
 enum class Fate : uint8_t { Failed, Tuned, WasStored };
 
 /// Tunes a command's problems on its GPUs, with a thread for each. GPUs of one kind share the problems, and every kind

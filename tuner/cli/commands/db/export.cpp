@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <fstream>
 #include <iostream>
 
 #include "cli/commands/commands.hpp"
@@ -12,14 +11,6 @@
 
 namespace autotune {
 namespace {
-
-bool is_sqlite_file(const std::string& path) {
-  std::string start(13, ' ');
-  if (std::error_code unknown; std::filesystem::is_regular_file(path, unknown)) {
-    std::ifstream(path).read(start.data(), std::ssize(start));
-  }
-  return start == "SQLite format";
-}
 
 void require_one_with_trials(const db::Database& database, const std::vector<db::Key>& keys) {
   if (keys.size() > 1) {
@@ -37,7 +28,7 @@ void require_one_with_trials(const db::Database& database, const std::vector<db:
 
 void run_export(const Invocation& invocation) {
   const std::string& out = invocation.out;
-  if (is_sqlite_file(out)) refuse_input(out + " is a database; --out names the text to write, and --db what to export");
+  refuse_to_replace_database(out);
   first_database(invocation);
   const db::Database chosen = copy_of(invocation.environment.databases.paths,
                                       {std::bind_front(&Filter::keeps, &invocation.filter), invocation.winners_only});
@@ -52,10 +43,7 @@ void run_export(const Invocation& invocation) {
   std::filesystem::remove(chosen.path());
   if (out.empty()) return write(std::cout);
 
-  std::ofstream file(out, std::ios::binary);
-  if (!file) refuse_input(fmt::format("{}: {}", out, std::generic_category().message(errno)));
-  write(file);
-  if (!file.flush()) throw std::system_error(errno, std::generic_category(), "cannot write " + out);
+  write_out(out, write);
   const size_t winners = chosen.winners().size();
   if (invocation.json) return print_json({{"file", out}, {"winners", winners}});
   fmt::print("Exported {} to {}\n",

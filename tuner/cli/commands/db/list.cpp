@@ -1,38 +1,12 @@
 #include <fmt/core.h>
 
-#include <set>
-
 #include "cli/commands/commands.hpp"
 #include "cli/format.hpp"
 #include "cli/json.hpp"
-#include "core/failure.hpp"
-#include "core/text.hpp"
 #include "select/keys.hpp"
 #include "ship/standing.hpp"
 
 namespace autotune {
-namespace {
-
-/// A later release may have stored other operations, or GEMMs of a kind that this one does not know.
-std::optional<gemm::Gemm> as_known_gemm(const Problem& problem) {
-  if (problem.operation != gemm::operation_name) return std::nullopt;
-  try {
-    return gemm::from_problem(problem);
-  } catch (const Failure&) {
-    return std::nullopt;
-  }
-}
-
-void require_known_templates(const Filter& filter, const Winners& winners) {
-  std::set<std::string> known;
-  for (const auto& source : gemm::operation().templates(gemm::to_problem({}), {})) known.emplace(source->name());
-  for (const StoredWinner& stored : winners.all()) known.insert(stored.winner.finalist.candidate.template_name);
-  for (const std::string& name : filter.templates) {
-    if (!known.contains(name)) refuse_input(unknown_name("template", name, std::vector(known.begin(), known.end())));
-  }
-}
-
-}  // namespace
 
 void run_list(const Invocation& invocation) {
   DatabaseList databases = invocation.environment.databases;
@@ -41,12 +15,13 @@ void run_list(const Invocation& invocation) {
   require_known_templates(invocation.filter, winners);
   Table table{{"gpu", "type", "problem", "time", "TFLOP/s", "ratio", "winner"}};
   Json results = Json::array();
-  for (const auto& [database, winner] : winners.all()) {
+  for (const StoredWinner& stored : winners.all()) {
+    const auto& [database, winner] = stored;
     if (!invocation.filter.keeps(winner.key, &winner)) continue;
-    const bool is_shipped = std::ranges::count(databases.paths, std::filesystem::path(database)) == 0;
+    const bool was_shipped = is_shipped(databases, stored);
     const std::optional<db::Standing> standing =
         standing_of(invocation.filter.operation_named(winner.key.operation), winner);
-    const std::string remarks = format_race(winner) + (is_shipped ? " (shipped)" : "") +
+    const std::string remarks = format_race(winner) + (was_shipped ? " (shipped)" : "") +
                                 (standing > db::Standing::Current ? fmt::format(" ({})", name_of(*standing)) : "");
     const Problem problem = problem_of(winner.key);
     const std::optional<gemm::Gemm> known = as_known_gemm(problem);
@@ -66,7 +41,7 @@ void run_list(const Invocation& invocation) {
     json.update({{"gpu", gpu_json({.name = gpu.name, .architecture = gpu.architecture, .sm_count = gpu.sm_count})},
                  {"database", database},
                  {"race", winner.race_id},
-                 {"shipped", is_shipped},
+                 {"shipped", was_shipped},
                  {"standing", standing ? Json(name_of(*standing)) : Json()}});
     add_race(json, winner);
     results.push_back(json);

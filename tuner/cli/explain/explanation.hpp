@@ -1,0 +1,26 @@
+// What `explain` prints.
+#pragma once
+
+#include "cli/explain/screen.hpp"
+#include "cli/json.hpp"
+#include "explain/evidence.hpp"
+
+namespace autotune {
+
+struct Explained {
+  Subject subject;
+  Evidence evidence;
+  bool is_shipped = false;
+};
+
+/// `remarks` follow the winner. With `is_whole` nothing is left out to fit the screen.
+std::string explanation_text(const Explained& explained, const std::vector<std::string>& remarks, ScreenSize screen,
+                             bool is_whole);
+
+Json explanation_json(const Explained& explained);
+
+/// These two are shared with sweeps.
+Json occupancy_json(const std::optional<Occupancy>& occupancy);
+Json reuse_json(const std::vector<Reuse>& levels);
+
+}  // namespace autotune

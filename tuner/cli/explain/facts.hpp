@@ -1,0 +1,31 @@
+// What there is to say of a winner, in words, for the terminal and the report alike.
+#pragma once
+
+#include "cli/problems/subject.hpp"
+#include "explain/evidence.hpp"
+
+namespace autotune {
+
+struct Fact {
+  std::string label;
+  std::string text;
+};
+
+/// What a clock, the compiler or the driver reported. `subject` is null for a problem that cannot be understood.
+std::vector<Fact> measured_facts(const Evidence& evidence, const Subject* subject);
+
+/// What follows from those by arithmetic, under assumptions that a real kernel only comes near.
+std::vector<Fact> calculated_facts(const Evidence& evidence, const Subject* subject);
+
+/// What is missing or outdated, and what to do about it.
+std::vector<std::string> caveats(const Evidence& evidence);
+
+/// Three significant digits, without an exponent.
+std::string format_figure(double figure);
+
+std::string format_percent(double share);
+
+/// The line of a trial's message that says the most.
+std::string gist_of(const std::string& message);
+
+}  // namespace autotune

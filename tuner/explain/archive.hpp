@@ -1,0 +1,21 @@
+#pragma once
+
+#include "select/winners.hpp"
+
+namespace autotune {
+
+/// The databases of a list, kept open for what `Winners` does not read. Those that do not open are left out.
+class Archive {
+ public:
+  explicit Archive(const DatabaseList& databases);
+
+  [[nodiscard]] const db::Database& holding(const StoredWinner& stored) const;
+
+  /// From the first database that has any.
+  [[nodiscard]] std::vector<db::Ceiling> ceilings(const db::Gpu& gpu) const;
+
+ private:
+  std::vector<std::pair<std::string, db::Database>> databases_;
+};
+
+}  // namespace autotune

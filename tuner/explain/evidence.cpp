@@ -1,0 +1,79 @@
+#include "explain/evidence.hpp"
+
+#include <unordered_set>
+
+#include "select/keys.hpp"
+
+namespace autotune {
+namespace {
+
+/// Nothing unless the templates still make the plan that was timed.
+std::optional<Launch> timed_launch(const Templates& templates, const db::Candidate& candidate, const Config& config) {
+  const Template* source = find_template(templates, candidate.template_name);
+  if (source == nullptr || source->why_refused(config)) return std::nullopt;
+  Plan plan = source->plan(config);
+  if (plan.hash() != candidate.plan_hash) return std::nullopt;
+  return std::move(plan.launches[plan.main_launch]);
+}
+
+}  // namespace
+
+Evidence::Evidence(const Operation& operation, std::span<const StoredWinner* const> stored, const Archive& archive)
+    : database(stored[0]->database),
+      winner(stored[0]->winner),
+      config(parse_settings(winner.finalist.candidate.config)),
+      device(facts_of(winner.key.gpu)),
+      ceilings(archive.ceilings(winner.key.gpu)) {
+  const db::Candidate& candidate = winner.finalist.candidate;
+  if (const Problem problem = problem_of(winner.key); operation.position(problem)) {
+    templates = operation.templates(problem, device);
+  }
+  if (timed_launch(templates, candidate, config)) source = find_template(templates, candidate.template_name);
+
+  for (const StoredWinner* each : stored) {
+    if (each->winner.finalist.candidate != candidate) continue;
+    const db::Database& holder = archive.holding(*each);
+    std::vector<db::Trial> all = holder.trials(winner.key);
+    if (each == stored[0] || !all.empty()) finalists = holder.finalists(each->winner.race_id);
+    if (all.empty()) continue;
+    sift(std::move(all));
+    break;
+  }
+}
+
+void Evidence::sift(std::vector<db::Trial> all) {
+  std::unordered_set<std::string> configs;
+  std::unordered_map<std::string, size_t> places;
+  for (db::Trial& trial : all) {
+    const db::Candidate& candidate = trial.candidate;
+    const std::string name = candidate.template_name + " " + candidate.config;
+    configs.insert(name);
+    if (trial.cache != winner.cache || candidate.compiler != winner.finalist.candidate.compiler) continue;
+    Config its_config = parse_settings(candidate.config);
+    const std::optional<Launch> launch = timed_launch(templates, candidate, its_config);
+    if (source != nullptr && !launch) continue;
+    const auto [place, is_new] = places.emplace(name, trials.size());
+    if (is_new) trials.emplace_back();
+    const std::optional<Occupancy> occupancy = occupancy_of(trial, launch ? &*launch : nullptr, device);
+    trials[place->second] = {std::move(trial), std::move(its_config), occupancy};
+  }
+  left_out = std::ssize(configs) - std::ssize(trials);
+}
+
+const Tried* Evidence::winners_trial() const {
+  const auto found = std::ranges::find_if(trials, [&](const Tried& each) {
+    return each.trial.timing && each.trial.candidate == winner.finalist.candidate;
+  });
+  return found == trials.end() ? nullptr : &*found;
+}
+
+std::optional<Waves> Evidence::waves() const {
+  const Tried* own = winners_trial();
+  if (source == nullptr || own == nullptr) return std::nullopt;
+  const Plan plan = source->plan(config);
+  return waves_of(own->trial, plan.launches[plan.main_launch], device);
+}
+
+std::vector<Reuse> Evidence::reuse() const { return source != nullptr ? source->reuse(config) : std::vector<Reuse>(); }
+
+}  // namespace autotune

@@ -1,0 +1,258 @@
+#include "schedule/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include "core/failure.hpp"
+#include "core/text.hpp"
+#include "process/interrupt.hpp"
+#include "schedule/entry.hpp"
+#include "schedule/ledger.hpp"
+#include "select/keys.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr double most_sweep_points = 1024;
+
+/// Each heat also has the centre, so that clocks which drift between heats cancel out.
+constexpr size_t points_per_heat = 7;
+constexpr Seconds heat_time{0.3};
+
+bool has_parameters(const std::vector<Parameter>& parameters, const std::vector<std::string>& names) {
+  return std::ranges::all_of(
+      names, [&](const auto& name) { return std::ranges::count(parameters, name, &Parameter::name) > 0; });
+}
+
+double count_points(const std::vector<Parameter>& parameters, const Narrowing& narrowing,
+                    const std::vector<std::string>& names) {
+  double count = 1;
+  for (const std::string& name : names) {
+    const std::vector<Parameter>& own =
+        has_parameters(narrowing.parameters, {name}) ? narrowing.parameters : parameters;
+    count *= static_cast<double>(std::ranges::find(own, name, &Parameter::name)->values.size());
+  }
+  return count;
+}
+
+void require_few_points(double count) {
+  if (count <= most_sweep_points) return;
+  refuse_input(fmt::format("--sweep has {} combinations of values, and the limit is {}; keep fewer with --set", count,
+                           most_sweep_points));
+}
+
+class Sweeper {
+ public:
+  Sweeper(const TuneJob& job, const Workshop& workshop, const std::vector<std::string>& names)
+      : job_(job),
+        workshop_(workshop),
+        names_(names),
+        templates_(job.operation.templates(job.problem, job.device)),
+        space_(templates_, job.options.narrowing),
+        ledger_(workshop.database, job, fmt::format("sweep={}", fmt::join(names, ","))) {}
+
+  Sweep run(Progress& progress) {
+    const Point centre = choose_centre();
+    const Lattice& lattice = space_.parts()[centre.part].lattice();
+    result_.template_name = lattice.source().name();
+    result_.centre = space_.config(centre);
+    require_few_points(count_points(lattice.parameters(), {}, names_));
+    const Building anchor({lattice.source(), result_.centre, workshop_.builder}, workshop_.builder);
+    place_points(lattice, lattice.parameters(), {});
+
+    progress.search_started({std::ssize(runners_)}, std::ssize(runners_), 0);
+    workshop_.measurer.prepare(job_.problem, job_.options.cache);
+    try {
+      const db::Trial own = try_once(anchor);
+      if (!own.timing) throw Failure(Cause::Internal, "the sweep has no sound centre: " + ledger_.first_failure());
+      length_ = {job_.warm_up(Seconds(own.timing->seconds)), heat_time};
+      for (const Runner& runner : runners_) progress.trial_finished(try_point(runner), false);
+      race_all(anchor);
+    } catch (const Failure&) {
+      ledger_.commit();
+      throw;
+    }
+    ledger_.commit();
+    return std::move(result_);
+  }
+
+ private:
+  struct Runner {
+    size_t point;
+    Building building;
+  };
+
+  /// The winner, or else the fastest trial that the narrowing keeps and that has the parameters, or else a default.
+  Point choose_centre() {
+    const auto is_usable = [&](size_t part) {
+      return has_parameters(space_.parts()[part].lattice().parameters(), names_);
+    };
+    const auto find = [&](const db::Candidate& candidate) {
+      const std::optional<Point> point = space_.find(candidate.template_name, parse_settings(candidate.config));
+      return point && is_usable(point->part) ? point : std::nullopt;
+    };
+    const db::Key key = to_key(job_.problem, job_.device);
+    const std::optional<db::Winner> winner = workshop_.database.winner(key);
+    std::optional<Point> best = winner ? find(winner->finalist.candidate) : std::nullopt;
+    result_.is_around_winner = best.has_value();
+    if (best) return *best;
+
+    double best_seconds = 0;
+    for (const db::Trial& trial : workshop_.database.trials(key)) {
+      if (!trial.timing || trial.cache != name_of(job_.options.cache)) continue;
+      if (best && trial.timing->seconds >= best_seconds) continue;
+      if (const std::optional<Point> point = find(trial.candidate)) {
+        best = point;
+        best_seconds = trial.timing->seconds;
+      }
+    }
+    if (best) return *best;
+    for (size_t part = 0; part < space_.parts().size(); ++part) {
+      const std::vector<uint64_t>& seeds = space_.parts()[part].seeds();
+      if (is_usable(part) && !seeds.empty()) return {part, seeds[0]};
+    }
+    refuse_input(fmt::format("the winner is stored, but no template that can run this problem has {} to sweep",
+                             fmt::join(names_, " and ")));
+  }
+
+  /// Pins one more swept parameter to each of its values in turn.
+  void place_points(const Lattice& whole, std::vector<Parameter> parameters, const Settings& pinned) {
+    if (pinned.size() == names_.size()) return place_point({whole.source(), std::move(parameters)}, pinned);
+    Parameter& parameter = *std::ranges::find(parameters, names_[pinned.size()], &Parameter::name);
+    for (const Value& value : std::vector(parameter.values)) {
+      parameter.values = {value};
+      Settings more = pinned;
+      more.push_back({parameter.name, value});
+      place_points(whole, parameters, more);
+    }
+  }
+
+  void place_point(const Lattice& lattice, const Settings& values) {
+    throw_if_interrupted();
+    SweepPoint& point = result_.points.emplace_back(SweepPoint{values});
+    const uint64_t nearest = lattice.nearest(result_.centre);
+    const std::optional<uint64_t> index = lattice.least_change(nearest);
+    if (!index) {
+      point.objection = lattice.source().why_invalid(lattice.config(nearest)).value_or("");
+      return;
+    }
+    point.config = lattice.config(*index);
+    point.reuse = lattice.source().reuse(point.config);
+    runners_.push_back(
+        {result_.points.size() - 1, {{lattice.source(), point.config, workshop_.builder}, workshop_.builder}});
+  }
+
+  db::Trial try_once(const Building& building) {
+    throw_if_interrupted();
+    const db::Candidate& candidate = building.entry.candidate;
+    if (centre_trial_ && centre_trial_->candidate == candidate) return *centre_trial_;
+    const db::Trial* earlier = ledger_.recall(candidate);
+    const db::Trial trial = earlier != nullptr ? *earlier : building.trial(measure(building));
+    if (earlier == nullptr) ledger_.add(trial);
+    ledger_.note_failure(trial);
+    ledger_.commit_if_due();
+    if (!centre_trial_) centre_trial_ = trial;
+    return trial;
+  }
+
+  Outcome measure(const Building& building) {
+    std::string log = building.build.failure_log();
+    throw_if_interrupted();
+    if (!log.empty()) return {Status::CompileFailed, {}, std::move(log)};
+    return workshop_.measurer.measure(building.contestant(), Seconds::max(), building.entry.time_limit(job_.options),
+                                      {});
+  }
+
+  const db::Trial& try_point(const Runner& runner) {
+    SweepPoint& point = result_.points[runner.point];
+    point.trial = try_once(runner.building);
+    const Plan& plan = runner.building.build.plan();
+    point.occupancy = occupancy_of(point.trial, &plan.launches[plan.main_launch], job_.device);
+    return point.trial;
+  }
+
+  void race_all(const Building& anchor) {
+    std::vector<const Runner*> waiting;
+    for (const Runner& runner : runners_) {
+      const SweepPoint& point = result_.points[runner.point];
+      if (point.trial.timing && point.config != result_.centre) waiting.push_back(&runner);
+    }
+    for (size_t first = 0; first < waiting.size(); first += points_per_heat) {
+      const auto heat = std::span(waiting).subspan(first, std::min(points_per_heat, waiting.size() - first));
+      if (run_heat(anchor, heat) || heat.size() == 1) continue;
+      // A crash does not say whose it was.
+      for (const Runner* const& runner : heat) run_heat(anchor, {&runner, 1});
+    }
+    if (!centre_timing_ && !run_heat(anchor, {}))
+      throw Failure(Cause::Internal, "the sweep's centre failed when it was timed again");
+    for (SweepPoint& point : result_.points) {
+      if (point.config == result_.centre) point.trial.timing = centre_timing_;
+    }
+  }
+
+  /// Returns whether all were timed. One that runs alone with the centre takes the blame if not.
+  bool run_heat(const Building& anchor, std::span<const Runner* const> heat) {
+    throw_if_interrupted();
+    std::vector<Contestant> contestants{anchor.contestant()};
+    Seconds time_limit = length_.warm_up + length_.time + 2 * anchor.entry.time_limit(job_.options);
+    for (const Runner* runner : heat) {
+      contestants.push_back(runner->building.contestant());
+      time_limit += 2 * runner->building.entry.time_limit(job_.options);
+    }
+    const std::vector<Outcome> outcomes = workshop_.measurer.race(contestants, length_, time_limit, {});
+    const auto failed =
+        std::ranges::find_if(outcomes, [](const Outcome& each) { return each.status != Status::Timed; });
+    if (failed != outcomes.end()) {
+      if (heat.size() != 1) return false;
+      ledger_.add(result_.points[heat[0]->point].trial = heat[0]->building.trial(*failed));
+      return false;
+    }
+    if (!centre_timing_) centre_timing_ = outcomes[0].timing;
+    result_.centre_seconds = centre_timing_->seconds;
+    for (size_t i = 0; i < heat.size(); ++i) {
+      db::Timing timing = outcomes[i + 1].timing;
+      timing.seconds *= result_.centre_seconds / outcomes[0].timing.seconds;
+      result_.points[heat[i]->point].trial.timing = timing;
+    }
+    return true;
+  }
+
+  const TuneJob& job_;
+  const Workshop& workshop_;
+  const std::vector<std::string>& names_;
+  Templates templates_;
+  Space space_;
+  Ledger ledger_;
+  std::vector<Runner> runners_;
+  std::optional<db::Trial> centre_trial_;
+  std::optional<db::Timing> centre_timing_;  // In the first heat.
+  RaceLength length_;
+  Sweep result_;
+};
+
+}  // namespace
+
+void check_sweep(const Templates& templates, const Narrowing& narrowing, const std::vector<std::string>& names) {
+  std::vector<std::string> known;
+  std::optional<double> fewest;
+  for (const auto& source : templates) {
+    if (!narrowing.templates.empty() && std::ranges::count(narrowing.templates, source->name()) == 0) continue;
+    for (const Parameter& parameter : source->parameters()) {
+      if (std::ranges::count(known, parameter.name) == 0) known.push_back(parameter.name);
+    }
+    if (!has_parameters(source->parameters(), names)) continue;
+    const double count = count_points(source->parameters(), narrowing, names);
+    fewest = std::min(fewest.value_or(count), count);
+  }
+  for (const std::string& name : names) {
+    if (std::ranges::count(known, name) == 0) refuse_input(unknown_name("parameter", name, known));
+    if (std::ranges::count(names, name) > 1) refuse_input(fmt::format("--sweep names {} twice", name));
+  }
+  if (!fewest) refuse_input(fmt::format("no one template has {}; sweep them apart", fmt::join(names, " and ")));
+  require_few_points(*fewest);
+}
+
+Sweep sweep(const TuneJob& job, const Workshop& workshop, const std::vector<std::string>& names, Progress& progress) {
+  return Sweeper(job, workshop, names).run(progress);
+}
+
+}  // namespace autotune
