@@ -72,6 +72,7 @@ struct Launch {
   size_t name = 0;  // Which of the kernel's names it runs, if that has any.
   int64_t cluster_y = 1;
   int64_t cluster_z = 1;
+  int64_t spare_shared_bytes = 0;  // Of `shared_bytes`: unused, and only there to keep more blocks off an SM.
 
   [[nodiscard]] int64_t cluster_blocks() const { return cluster * cluster_y * cluster_z; }
 };

@@ -59,7 +59,8 @@ void spread_evenly(Launch& launch, const DeviceFacts& device, int64_t static_sha
   const int64_t share = ceil_div(launch.grid.x, device.sm_count);
   if (!launch.dependent || share > 8) return;
   const int64_t crowding_out = device.shared_bytes_per_sm / (share + 1) - static_shared_bytes;
-  launch.shared_bytes = std::max(launch.shared_bytes, crowding_out);
+  launch.spare_shared_bytes = std::max<int64_t>(crowding_out - launch.shared_bytes, 0);
+  launch.shared_bytes += launch.spare_shared_bytes;
 }
 
 Seconds memory_time(const Gemm& gemm, const DeviceFacts& device) {

@@ -83,7 +83,7 @@ TEST_F(UsersSource, ASymbolMustBeThereAndOfItsType) {
 }
 
 TEST_F(UsersSource, TheExamplesAndTheirReferencesCompile) {
-  for (const char* name : {"transpose", "stencil", "reduce", "gather"}) {
+  for (const char* name : {"transpose", "stencil", "reduce", "gather", "stride"}) {
     const auto kernel = load_kernel(example_kernel(name));
     const manifest::KernelTemplate source(kernel->manifest(), kernel->manifest().default_shape.value(),
                                           typical_device("sm_80"));

@@ -24,7 +24,7 @@ std::string format_count(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string format_race(const db::Winner& winner) {
+std::string describe_race(const db::Winner& winner) {
   const auto& [margin, ties, noisy] = winner.lead;
   std::vector<std::string> remarks;
   if (ties > 0) remarks.push_back("a tie with " + format_count(static_cast<size_t>(ties), "other"));
@@ -33,7 +33,12 @@ std::string format_race(const db::Winner& winner) {
   if (winner.cache == "warm") remarks.emplace_back("warm cache");
   if (winner.partial) remarks.emplace_back("partial: the budget ended the search");
   if (!winner.confined.empty()) remarks.push_back("serves no other shape: " + winner.confined);
-  return remarks.empty() ? "" : fmt::format(" ({})", fmt::join(remarks, "; "));
+  return fmt::format("{}", fmt::join(remarks, "; "));
+}
+
+std::string format_race(const db::Winner& winner) {
+  const std::string text = describe_race(winner);
+  return text.empty() ? "" : " (" + text + ")";
 }
 
 std::string format_rate(const Subject& problem, double seconds) {

@@ -17,7 +17,8 @@ std::string format_duration(Seconds time);
 /// "1 file", "2 files".
 std::string format_count(size_t count, std::string_view noun);
 
-/// " (ahead by 1.3%)", or whatever else there is to say of how it won. May be empty.
+/// "ahead by 1.3%", or whatever else there is to say of how it won; and the same in brackets. Both may be empty.
+std::string describe_race(const db::Winner& winner);
 std::string format_race(const db::Winner& winner);
 
 /// "12.5 TFLOP/s", or else "870 GB/s". Empty if neither is known.

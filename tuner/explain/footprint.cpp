@@ -26,7 +26,8 @@ std::optional<Occupancy> occupancy_of(const db::Trial& trial, const Launch* laun
       .blocks_per_sm = blocks,
       .is_from_driver = seen.blocks_per_sm > 0,
       .share = static_cast<double>(blocks * round_up(threads, 32)) / static_cast<double>(device.threads_per_sm),
-      .limits = limits};
+      .limits = limits,
+      .spare_shared_bytes = launch != nullptr ? launch->spare_shared_bytes : 0};
 }
 
 std::optional<Waves> waves_of(const db::Trial& trial, const Launch& launch, const DeviceFacts& device) {

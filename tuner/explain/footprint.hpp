@@ -15,6 +15,7 @@ struct Occupancy {
   bool is_from_driver = false;  // Otherwise it is the least of the limits.
   double share = 0;             // Of the warps that an SM can hold.
   BlockLimits limits;
+  int64_t spare_shared_bytes = 0;  // See `Launch`.
 
   /// Those of "threads", "registers", "shared memory" and "block slots" that have room for no more. None if the driver
   /// knows of a tighter limit, such as the barriers'.

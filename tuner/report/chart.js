@@ -21,7 +21,7 @@ function logScale(values, margin = 1.15) {
   for (let power = Math.floor(Math.log10(low)); power <= Math.log10(high); power += Math.ceil(decades / 8)) {
     ticks.push(...factors.map(factor => factor * 10 ** power).filter(tick => tick >= low && tick <= high));
   }
-  return {low, high, ticks, share: value => Math.log10(Math.max(value, low) / low) / decades};
+  return {low, high, ticks, share: value => Math.log10(Math.min(Math.max(value, low), high) / low) / decades};
 }
 
 class Chart {
@@ -31,6 +31,7 @@ class Chart {
     Object.assign(this, {left: margin.left, right: width - margin.right, bottom: height - margin.bottom});
     this.x = value => this.left + across.scale.share(value) * (this.right - this.left);
     this.y = value => this.bottom - up.scale.share(value) * (this.bottom - margin.top);
+    this.reaches = value => value >= up.scale.low && value <= up.scale.high;
     this.node = svg('svg', {viewBox: `0 0 ${width} ${height}`, role: 'img', 'aria-label': label});
     for (const tick of across.scale.ticks) {
       this.add('line', {class: 'grid', x1: this.x(tick), x2: this.x(tick), y1: margin.top, y2: this.bottom});

@@ -17,7 +17,7 @@ function describeProblem(problem) {
 function headlineFigures(problems, compared) {
   const box = (value, text) => html('div', {class: 'card'}, html('b', {}, value), html('span', {class: 'faint'}, text));
   const trials = problems.reduce((sum, problem) => sum + problem.trials.length, 0);
-  const boxes = [box(counted(problems.length, 'problem'), counted(trials, 'trial'))];
+  const boxes = [box(problems.length, `tuned, with ${counted(trials, 'trial')}`)];
   if (compared.length) {
     const speeds = compared.map(speedOf);
     const mean = Math.exp(speeds.reduce((sum, speed) => sum + Math.log(speed), 0) / speeds.length);

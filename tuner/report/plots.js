@@ -9,8 +9,10 @@ function toDraw(trials) {
   return trials.filter((trial, i) => i % step === 0 && !trial.isWinner).concat(trials.filter(trial => trial.isWinner));
 }
 
-function trialDot(chart, x, y, trial) {
-  chart.dot(x, y, trial.isWinner ? {class: 'dot winner', r: 6, tip: trial.tip} : {fill: trial.colour, tip: trial.tip});
+function trialDot(chart, x, y, {isWinner, colour, tip}) {
+  if (isWinner) return chart.dot(x, y, {class: 'dot winner', r: 6, tip});
+  if (chart.reaches(y)) return chart.dot(x, y, {fill: colour, tip});
+  chart.dot(x, y, {fill: 'transparent', stroke: colour, tip: `Off the scale: ${tip}`});
 }
 
 function legend(trials, ...others) {
@@ -22,14 +24,20 @@ function legend(trials, ...others) {
       sample);
 }
 
-const timeAxis = times => ({scale: logScale(times), format: formatTime});
+/** A few very slow trials would flatten the rest, so they are left off the scale, and drawn hollow at its end. */
+function timesOnScale(trials) {
+  const sorted = trials.map(trial => trial.seconds).sort((a, b) => a - b);
+  return sorted.filter(seconds => seconds <= Math.max(3 * sorted[0], sorted[Math.floor(sorted.length * 0.9)]));
+}
+
+const timeAxis = trials => ({scale: logScale(timesOnScale(trials), 1.08), format: formatTime});
 const peakName = (value, unit, isMeasured) => `${figure(value)} ${unit}, ${isMeasured ? 'measured' : 'nominal'}`;
 
 /** For a kernel whose arithmetic has no known peak: its bandwidth under the memory's. */
 function bandwidthPlot(problem, timed) {
   const {bytes, memory, isMemoryMeasured} = problem.roof;
   const rate = seconds => bytes / seconds / 1e9;
-  const times = [problem.seconds, ...timed.map(trial => trial.seconds)];
+  const times = [problem.seconds, ...timesOnScale(timed)];
   const sorted = [...timed].sort((a, b) => a.seconds - b.seconds);
   const ranks = new Map(sorted.map((trial, i) => [trial, i + 1]));
   const chart = new Chart(
@@ -49,7 +57,7 @@ function rooflinePlot(problem, timed) {
   const rate = seconds => flops / seconds / 1e12;
   const roofAt = x => Math.min(arithmetic, memory * x) / 1e12;
   const across = logScale([intensity, ridge], 6);
-  const times = [problem.seconds, problem.baselineSeconds ?? problem.seconds, ...timed.map(trial => trial.seconds)];
+  const times = [problem.seconds, problem.baselineSeconds ?? problem.seconds, ...timesOnScale(timed)];
   const up = logScale([roofAt(across.low), roofAt(ridge) * 1.3, ...times.map(rate)]);
   const chart =
       new Chart('Roofline', {scale: across, title: 'FLOP per byte of the problem'}, {scale: up, title: 'TFLOP/s'});
@@ -70,7 +78,7 @@ function rooflinePlot(problem, timed) {
 function progressPlot(problem, timed) {
   const chart = new Chart(
       'Progress', {scale: linearScale(problem.trials.length + 1), title: 'trial; the line is the best so far'},
-      timeAxis(timed.map(trial => trial.seconds)));
+      timeAxis(timed));
   const steps = [[timed[0].number, timed[0].seconds]];
   for (const {number, seconds} of timed) {
     const best = steps.at(-1)[1];
@@ -86,8 +94,7 @@ function occupancyPlot(timed) {
   if (!known.length) return remark('These trials were stored without the size of their blocks.');
   const across = linearScale(Math.min(most(known.map(trial => trial.occupancy)) * 1.1 + 1, 104));
   const chart = new Chart(
-      'Time against occupancy', {scale: across, title: 'occupancy', format: tick => `${tick}%`},
-      timeAxis(known.map(trial => trial.seconds)));
+      'Time against occupancy', {scale: across, title: 'occupancy', format: tick => `${tick}%`}, timeAxis(known));
   for (const trial of toDraw(known)) trialDot(chart, trial.occupancy, trial.seconds, trial);
   return [chart.node, legend(known)];
 }

@@ -90,6 +90,7 @@ Json occupancy_json(const std::optional<Occupancy>& occupancy) {
           {"threads", occupancy->threads},
           {"blocks_per_sm", occupancy->blocks_per_sm},
           {"measured", occupancy->is_from_driver},
+          {"spare_shared_bytes", occupancy->spare_shared_bytes},
           {"limited_by", occupancy->limiters()},
           {"limits",
            {{"threads", limits.by_threads},

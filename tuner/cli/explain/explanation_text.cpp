@@ -48,10 +48,10 @@ Section opening(const Explained& explained, const std::vector<std::string>& rema
 
 Paragraph describe_effect(const Effect& effect, double unit_seconds, size_t most_values) {
   std::vector<const BestAtValue*> timed;
-  std::vector<std::string> untried;
+  std::vector<std::string> untimed;
   for (const BestAtValue& best : effect.values) {
     if (best.trials > 0) timed.push_back(&best);
-    if (best.trials == 0) untried.push_back(to_text(best.value));
+    if (best.trials == 0) untimed.push_back(to_text(best.value));
   }
   const size_t hidden = timed.size() - std::min(timed.size(), most_values);
   std::ranges::stable_sort(timed, {}, [](const auto* best) { return std::pair(!best->is_winners, best->seconds); });
@@ -64,11 +64,8 @@ Paragraph describe_effect(const Effect& effect, double unit_seconds, size_t most
                                           format_figure(best->seconds / unit_seconds), best->trials));
   }
   if (hidden > 0) paragraph.words.push_back(fmt::format("and {} slower", hidden));
-  if (untried.size() > most_values / 2) untried = {format_count(untried.size(), "value")};
-  for (const std::string& value : untried) {
-    if (&value == untried.data()) paragraph.words.push_back("untried: " + value);
-    if (&value != untried.data()) paragraph.words.back() += "," + value;
-  }
+  if (untimed.size() > most_values / 2) untimed = {format_count(untimed.size(), "value")};
+  if (!untimed.empty()) paragraph.words.push_back(fmt::format("none at {}", fmt::join(untimed, ",")));
   return paragraph;
 }
 

@@ -21,7 +21,7 @@ std::string describe_time(const Evidence& evidence, const Subject* subject) {
     text += fmt::format(", {:.3f} times the speed of {}", figures.baseline->seconds / seconds,
                         evidence.winner.key.operation == gemm::operation_name ? "cuBLAS" : "the default config");
   }
-  return text + format_race(evidence.winner);
+  return text;
 }
 
 std::string describe_resources(const Tried& own) {
@@ -96,7 +96,7 @@ std::vector<Fact> without_empty(std::vector<Fact> facts) {
 }  // namespace
 
 std::vector<Fact> measured_facts(const Evidence& evidence, const Subject* subject) {
-  std::vector<Fact> facts{{"time", describe_time(evidence, subject)}};
+  std::vector<Fact> facts{{"time", describe_time(evidence, subject)}, {"race", describe_race(evidence.winner)}};
   if (const Tried* own = evidence.winners_trial()) {
     facts.push_back({"block", describe_resources(*own)});
     if (own->occupancy && own->occupancy->is_from_driver)
@@ -112,6 +112,9 @@ std::vector<Fact> calculated_facts(const Evidence& evidence, const Subject* subj
   if (const Tried* own = evidence.winners_trial(); own != nullptr && own->occupancy) {
     if (!own->occupancy->is_from_driver) facts.push_back({"occupancy", describe_occupancy(*own->occupancy)});
     facts.push_back({"limited by", describe_limit(*own->occupancy)});
+    if (const int64_t spare = own->occupancy->spare_shared_bytes; spare > 0)
+      facts.back().text +=
+          fmt::format("; {} of the shared memory only spreads the blocks evenly over the SMs", format_bytes(spare));
   }
   if (const std::optional<Waves> waves = evidence.waves()) facts.push_back({"waves", describe_waves(*waves)});
   const std::optional<Roofline> roofline = roofline_in(evidence, subject);
@@ -142,7 +145,7 @@ std::string format_figure(double figure) {
   return fmt::format("{:.{}f}", figure, decimals);
 }
 
-std::string format_percent(double share) { return fmt::format("{:.0f}%", share * 100); }
+std::string format_percent(double share) { return fmt::format("{}%", std::lround(share * 100)); }
 
 std::string gist_of(const std::string& message) {
   const std::vector<std::string> lines = split(message, "\r\n");

@@ -17,6 +17,8 @@ Settings also_changed(const Sweep& sweep, const SweepPoint& point) {
   return differences(differences(point.config, sweep.centre), point.values);
 }
 
+int64_t spare_bytes_of(const SweepPoint& point) { return point.occupancy ? point.occupancy->spare_shared_bytes : 0; }
+
 std::string reuse_cell(const std::vector<Reuse>& levels, bool is_header) {
   std::vector<std::string> cells;
   for (const Reuse& reuse : levels)
@@ -41,7 +43,8 @@ std::vector<Fact> cells_of(const Subject& subject, const Sweep& sweep, const Swe
   if (subject.bytes() > 0) add("GB/s", timing ? format_gigabytes(subject.bytes(), timing->seconds) : "-");
   add("threads", occupancy ? std::to_string(occupancy->threads) : "-");
   add("registers", occupancy ? fmt::format("{}{}", trial.registers, trial.spill_bytes > 0 ? " spills" : "") : "-");
-  add("shared", occupancy ? format_bytes(trial.shared_bytes) : "-");
+  const int64_t spare = spare_bytes_of(point);
+  add("shared", occupancy ? format_bytes(trial.shared_bytes - spare) + (spare > 0 ? " +" : "") : "-");
   add("occupancy", occupancy ? format_percent(occupancy->share) : "-");
   if (subject.kernel() == nullptr) add("FLOP/B: " + reuse_cell(point.reuse, true), reuse_cell(point.reuse, false));
   add("also changed", to_text(also_changed(sweep, point)));
@@ -87,10 +90,13 @@ std::string sweep_text(const Subject& subject, const Sweep& sweep) {
       table.back().push_back(text);
     }
   }
-  return fmt::format("Sweep of {} around {} (*):\n{}{}\n{}{}{}", format_type(subject),
+  const char* footnote = std::ranges::any_of(sweep.points, spare_bytes_of)
+                             ? "+ It asks for more, only to spread its blocks evenly over the SMs.\n"
+                             : "";
+  return fmt::format("Sweep of {} around {} (*):\n{}{}\n{}{}{}{}", format_type(subject),
                      sweep.is_around_winner ? "the winner" : "the fastest config that it may use",
                      subject.kernel() != nullptr ? "" : sweep.template_name + " ", to_text(sweep.centre),
-                     format_table(table), list_invalid(sweep), hint_if_faster(sweep));
+                     format_table(table), footnote, list_invalid(sweep), hint_if_faster(sweep));
 }
 
 Json sweep_json(const Sweep& sweep) {
