@@ -71,18 +71,19 @@ __global__ void __launch_bounds__(256) multiply_matrices(float* memory, i64 roun
   const u64 a = matrix_descriptor<128>(rows, 0);
   const u64 b = advanced(a, 64 * 128);
   float sums[128] = {};
-  pin(sums);
+  int round = 0;
+  // If the loop could be skipped, ptxas would copy the sums where the two paths meet, and so serialise the products.
 #pragma unroll 1
-  for (int round = 0; round < static_cast<int>(rounds); ++round) {
+  do {
     wgmma_fence();
 #pragma unroll
     for (u32 at = 0; at < 128; at += 32) wgmma<T, false, false>(sums, advanced(a, at), advanced(b, at), true);
     wgmma_commit();
     wgmma_wait<1>();
-  }
+  } while (++round < static_cast<int>(rounds));
   wgmma_wait<0>();
-  pin(sums);
-  if (const float all = total(sums); all == 0) *memory = all;
+  // One sum keeps all the products. Reading them all would move them from registers to the stack.
+  if (sums[0] == 0) *memory = 0;
 }
 
 #elif __CUDA_ARCH__ >= 800

@@ -20,7 +20,7 @@
   useEveryControl();
 
   for (let number = 1; number <= problems.length; ++number) {
-    location.hash = number;
+    history.replaceState(null, '', `#${number}`);
     dispatchEvent(new Event('hashchange'));
     const page = {cards: all('h2').map(title => title.textContent), byTime: firstColumn()};
     page.tips = all('circle.winner').map(hover);

@@ -83,7 +83,7 @@ TEST(Ceilings, CompileWithoutSpillsForEachKindOfTensorCore) {
   for (const char* architecture : {"sm_75", "sm_80", "sm_89", "sm_90"}) {
     const Build build = compiler.build(ceilings_kernel(typical_device(architecture)));
     EXPECT_TRUE(build.succeeded()) << build.log;
-    EXPECT_THAT(build.log, testing::Not(HasSubstr("Performance Loss")));
+    EXPECT_THAT(build.log, testing::Not(testing::ContainsRegex("Performance Loss|injected|stack size")));
     EXPECT_EQ(build.resources.spill_bytes, 0);
   }
 }
