@@ -6,6 +6,7 @@
 #define __device__ __attribute__((device))
 #define __global__ __attribute__((global))
 #define __shared__ __attribute__((shared))
+#define __constant__ __attribute__((constant))
 #define __forceinline__ inline
 #define __grid_constant__
 #define __launch_bounds__(...)
@@ -15,6 +16,9 @@ struct Index3 {
 };
 struct uint4 {
   unsigned x, y, z, w;
+};
+struct float3 {
+  float x, y, z;
 };
 struct float4 {
   float x, y, z, w;
@@ -27,7 +31,7 @@ void __syncwarp();
 int __all_sync(unsigned, int), __clzll(long long);
 unsigned __float_as_uint(float), __vmaxu4(unsigned, unsigned), __funnelshift_r(unsigned, unsigned, unsigned);
 float __uint_as_float(unsigned), __expf(float), __fdividef(float, float), __fmul_rn(float, float), __fsqrt_rn(float);
-float cospif(float), fabsf(float), fmaf(float, float, float), logf(float);
+float cospif(float), fabsf(float), fmaf(float, float, float), logf(float), rsqrtf(float);
 long long __double_as_longlong(double);
 bool isfinite(double), isnan(double);
 double __longlong_as_double(long long), __fma_rn(double, double, double), exp(double), fabs(double), tanh(double);
