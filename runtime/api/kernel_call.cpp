@@ -28,7 +28,7 @@ manifest::Files find_manifest(const std::string& path_or_name, std::span<const P
     std::ranges::copy(pack.database->packed_operations(), std::back_inserter(known));
     if (std::ranges::count(known, path_or_name) > 0) return packed_manifest(*pack.database, path_or_name);
   }
-  refuse_input(fmt::format("{}. A manifest is named by its path, as in {}.toml",
+  refuse_input(fmt::format("{} (a manifest is named by its path, as in {}.toml)",
                            known.empty() ? fmt::format("no open pack holds a kernel '{}'", path_or_name)
                                          : unknown_name("packed kernel", path_or_name, known),
                            path_or_name));

@@ -124,6 +124,7 @@ Build Nvrtc::compile(const Kernel& kernel, std::span<const std::string> more_opt
     return build;
   }
   api_->check(api_->nvrtcGetCUBINSize(program, &size));
+  if (size == 0) return {.log = "the options make NVRTC give no machine code, as -dlto does"};
   build.cubin.resize(size);
   api_->check(api_->nvrtcGetCUBIN(program, build.cubin.data()));
   std::vector<std::string> symbols;

@@ -90,7 +90,8 @@ PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device, st
     // This also brings the code to the device, which would otherwise delay the first launch.
     CUfunction function = nullptr;
     check(driver().cuKernelGetFunction(&function, kernel), "load a kernel on the GPU");
-    if (launch.persistent || launch.cluster_blocks() > 1) {
+    // A user's constraints know nothing of the registers and static shared memory that a block turns out to need.
+    if (launch.persistent || launch.cluster_blocks() > 1 || !launch.kernel.names.empty()) {
       int64_t resident = resident_clusters(launch, function, device);
       if (most_blocks && launch.kernel.names.empty()) resident = std::min(resident, *most_blocks / launch.cluster);
       if (resident == 0) throw Failure(Cause::Cuda, launch.kernel.entry + " does not fit on this GPU");

@@ -81,12 +81,23 @@ std::optional<Choice> Ranking::next_guess() {
     const auto [guess, detour] = std::move(guesses_left_.extract(guesses_left_.begin()).mapped());
     Plan plan = detour->complete(guess.source->plan(guess.config));
     if (!is_within_means(plan)) continue;
+    if (guess.origin == nullptr && !operation_.is_built_in()) warn_if_confined(guess.config);
     return Choice{guess.origin != nullptr ? Match::Nearest : Match::Default,
                   std::string(guess.source->name()),
                   guess.config,
                   std::move(plan),
                   guess.origin,
                   operation_.is_built_in() ? guess.forecast + detour->time : Seconds(0)};
+  }
+}
+
+/// There is nothing better to run, but it may be known to be wrong.
+void Ranking::warn_if_confined(const Config& config) const {
+  for (const PlacedWinner& placed : winners_.placed(operation_)) {
+    const db::Winner& winner = placed.stored->winner;
+    if (winner.confined.empty() || winner.finalist.candidate.config != to_text(config)) continue;
+    return warn_(fmt::format("{} {} runs the default config, which did not pass on other shapes when it was tuned: {}",
+                             problem_.operation, to_text(problem_.sizes), winner.confined));
   }
 }
 

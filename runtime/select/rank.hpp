@@ -65,6 +65,7 @@ class Ranking {
 
   std::optional<Choice> next_winner();
   std::optional<Choice> next_guess();
+  void warn_if_confined(const Config& config) const;
   void add_guesses(const Detour& detour, bool needs_kernels);
   bool is_within_means(const Plan& plan);
 

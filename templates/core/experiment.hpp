@@ -27,7 +27,7 @@ struct Fill {
 /// it.
 struct Expectation {
   double relative = 0;
-  std::optional<double> absolute;  // Left out: `relative` times the root mean square of the right values.
+  std::optional<double> absolute;  // Left out: `relative` times the typical magnitude of the right values.
   std::optional<DataFile> file;
 };
 
@@ -46,6 +46,7 @@ struct Operand {
   size_t allowed_slot = 0;
   Fill fill;  // An output that is not read starts as poison instead.
   std::optional<Expectation> expectation;
+  bool is_restored = false;  // To its fill, before every timed call.
 };
 
 struct Experiment {

@@ -17,13 +17,16 @@ struct Region {
   double low;
   double high;
   const void* file;
+  i64 varies_poison;
 };
 
 struct Findings {
   u64 wrong;
   u64 first_wrong;  // Inverted, so that a maximum finds it and zero means none.
   u64 damaged;
-  u64 compared;  // The elements whose right value is finite.
+  u64 intruded;     // Of the damaged: inside an output, where the reference did not write.
+  u64 compared;     // The elements whose right value is finite.
+  u64 not_numbers;  // Those whose right value is NaN.
   double squared_error;
   double squared_expected;
 };
@@ -55,8 +58,19 @@ DEVICE u32 size_of(Type type) {
 
 DEVICE u64 cut_to(Type type, u64 bits) { return bits & ~0ULL >> (64 - 8 * size_of(type)); }
 
-/// All ones is a NaN in every floating-point type, but too common an integer.
-DEVICE u64 poison(Type type) { return cut_to(type, is_integer(type) ? 0xa7a7a7a7a7a7a7a7ULL : ~0ULL); }
+/// All ones is a NaN in every floating-point type. But a user's kernel may copy one guard band onto another, so its
+/// poison differs from place to place. Those NaNs are signalling ones, which no arithmetic gives, or leaves as they
+/// are.
+DEVICE u64 poison(const Region& region, i64 index) {
+  const Type type = region.type;
+  if (region.varies_poison == 0) return cut_to(type, ~0ULL);
+  const u64 bits = cut_to(type, random_bits(~region.seed, index));
+  if (is_integer(type)) return bits | 1ULL << (8 * size_of(type) - 1);
+  if (type == Type::e4m3) return bits | 0x7fU;
+  const u32 fraction = type == Type::f64 ? 52 : type == Type::f32 ? 23 : type == Type::f16 ? 10 : 7;
+  const u64 quiet = 1ULL << (fraction - 1);
+  return cut_to(type, ~0ULL << fraction | (bits & (quiet - 1)) | 1);
+}
 
 DEVICE u64 encode(Type type, float value) {
   if (type == Type::f32) return __float_as_uint(value);
@@ -108,7 +122,7 @@ DEVICE bool is_inside(const Region& region, i64 index) { return index >= 0 && in
 
 DEVICE u64 initial_bits(const Region& region, i64 index) {
   const Type type = region.type;
-  if (region.start == Start::poison || !is_inside(region, index)) return poison(type);
+  if (region.start == Start::poison || !is_inside(region, index)) return poison(region, index);
   if (region.start == Start::file) return read_bits(region.file, type, index);
   const u64 bits = region.start == Start::sequence ? static_cast<u64>(index) : random_bits(region.seed, index);
   if (region.start == Start::normal) return encode(type, normal(bits));
@@ -161,6 +175,8 @@ DEVICE void add_up(const Findings& mine, Findings* findings) {
     atomicMax(&findings->first_wrong, mine.first_wrong);
   }
   if (mine.damaged != 0) atomicAdd(&findings->damaged, mine.damaged);
+  if (mine.intruded != 0) atomicAdd(&findings->intruded, mine.intruded);
+  if (mine.not_numbers != 0) atomicAdd(&findings->not_numbers, mine.not_numbers);
   const double compared = warp_sum(static_cast<double>(mine.compared));
   const double squared_error = warp_sum(mine.squared_error);
   const double squared_expected = warp_sum(mine.squared_expected);
@@ -189,6 +205,22 @@ extern "C" __global__ void check_operand(Region region, const double* expected, 
   add_up(mine, findings);
 }
 
+DEVICE bool is_poison(const Region& region, i64 index, u64 bits) {
+  return region.start == Start::poison && bits == poison(region, index);
+}
+
+/// The reference may also have written an integer that happens to be the poison, so one near it is let through.
+DEVICE void require_unwritten(Findings& mine, const Region& region, i64 position, double allowed) {
+  const u64 before = poison(region, position - region.first);
+  for (i64 copy = 0; copy < region.copies; ++copy) {
+    const u64 bits = read_bits(region, copy * region.copy_stride + position);
+    const double gap = fabs(decode(region.type, bits) - decode(region.type, before));
+    if (bits == before || (allowed > 0 && gap <= allowed)) continue;
+    ++mine.damaged;
+    ++mine.intruded;
+  }
+}
+
 /// The same with right values of the operand's own type. Where they are still poison, the reference did not write.
 extern "C" __global__ void check_alike(Region region, const void* expected, double absolute, double relative,
                                        Findings* findings) {
@@ -196,21 +228,35 @@ extern "C" __global__ void check_alike(Region region, const void* expected, doub
   Findings mine = {};
   for (i64 position = first_position(); position < region.copy_stride; position += position_step()) {
     const i64 index = position - region.first;
-    const u64 right_bits = is_inside(region, index) ? read_bits(expected, type, index) : 0;
-    if (!is_inside(region, index) || (region.start == Start::poison && right_bits == poison(type))) {
+    if (!is_inside(region, index)) {
       require_untouched(mine, region, position);
       continue;
     }
+    const u64 right_bits = read_bits(expected, type, index);
     const u64 bits = read_bits(region, position);
     const double right = decode(type, right_bits);
     const double found = decode(type, bits);
-    if (isfinite(right)) {
+    if (is_poison(region, index, right_bits)) {
+      require_unwritten(mine, region, position, absolute + relative * fabs(right));
+    } else if (isfinite(right)) {
       // A double cannot tell all 64-bit integers apart.
       const double error = is_integer(type) && bits != right_bits && found == right ? 1 : found - right;
       compare(mine, index, error, right, absolute + relative * fabs(right));
-    } else if (found != right && !(isnan(found) && isnan(right))) {
+    } else if (isnan(right)) {
+      ++mine.not_numbers;
+      if (!isnan(found) || is_poison(region, index, bits)) count_wrong(mine, index);
+    } else if (found != right) {
       count_wrong(mine, index);
     }
   }
   add_up(mine, findings);
+}
+
+/// Some of the right values, or all if `count` is their number. Where the reference did not write they are NaN.
+extern "C" __global__ void sample_values(Region region, const void* expected, i64 count, double* values) {
+  for (i64 i = first_position(); i < count; i += position_step()) {
+    const i64 index = count == region.count ? i : static_cast<i64>(random_bits(0, i) % static_cast<u64>(region.count));
+    const u64 bits = read_bits(expected, region.type, index);
+    values[i] = is_poison(region, index, bits) ? __longlong_as_double(-1) : decode(region.type, bits);
+  }
 }

@@ -78,6 +78,7 @@ Experiment KernelOperation::inputs(const Problem& problem, const DeviceFacts& de
     operand.fill = contents.file ? Fill{.kind = Fill::Kind::File, .file = file(*contents.file)}
                                  : generated_fill(argument, operand.count, scope);
     if (argument.is_output()) {
+      operand.is_restored = contents.is_restored;
       operand.expectation = {contents.relative, contents.absolute,
                              contents.expected ? std::optional(file(*contents.expected)) : std::nullopt};
     }

@@ -18,6 +18,7 @@ struct Contents {
   std::optional<Pattern> expected;
   double relative = 0;
   std::optional<double> absolute;
+  bool is_restored = false;
 };
 
 struct MapLayout {

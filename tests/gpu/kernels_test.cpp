@@ -60,8 +60,9 @@ TEST_F(OwnKernels, AConfigThatTouchesTheHaloMissesAnElementOrIsInexactIsRejected
                 "if (i == 0 && fault == 4) const_cast<float*>(in)[0] = 0;"}});
   EXPECT_EQ(tune("scale.toml --shape 1000")["reference"], "default_config");
   using testing::Pair;
-  EXPECT_THAT(faults(), ElementsAre(Pair(HasSubstr("fault=1"), "it wrote outside out"),
-                                    Pair(HasSubstr("fault=2"), "1 elements of out are wrong, the first at index 9"),
+  EXPECT_THAT(faults(), ElementsAre(Pair(HasSubstr("fault=1"), "it wrote elements of out that should stay untouched"),
+                                    Pair(HasSubstr("fault=2"),
+                                         HasSubstr("1 elements of out are wrong, the first at index 9 (atol")),
                                     Pair(HasSubstr("fault=3"), HasSubstr("elements of out are wrong")),
                                     Pair(HasSubstr("fault=4"), "it wrote into or around the input in")));
 }
@@ -70,6 +71,41 @@ TEST_F(OwnKernels, AWinnerThatIgnoresTheEdgeServesOnlyItsOwnShape) {
   write_scale(folder_, {}, {{"i < n", "i < n || items == 2"}});
   EXPECT_THAT(tune("scale.toml --shape 1024 --set items=2")["confined"].get<std::string>(),
               HasSubstr("at n=625, it wrote outside out"));
+}
+
+TEST_F(OwnKernels, ACopyPastTheEndIsSeenThoughItCopiesOneGuardBandOntoAnother) {
+  write_scale(folder_, {}, {{"i < n", "i < n || items == 2"}, {"factor * in[i]", "in[i]"}});
+  tune("scale.toml --shape 625 --set block_x=128");
+  EXPECT_THAT(faults(), ElementsAre(testing::Pair("block_x=128 items=2", "it wrote outside out")));
+}
+
+TEST_F(OwnKernels, NeitherASentinelNorAnExpectedNanHidesAWrongAnswer) {
+  write_scale(folder_, {},
+              {{"if (i < n) out[i] = factor * in[i];",
+                "if (i < n && (items != 8 || in[i] >= 0)) out[i] = i == 0 ? 3e38F : items == 2 ? 2 * sqrtf(in[i]) : "
+                "sqrtf(in[i]);"}});
+  tune("scale.toml --shape 1000 --set block_x=128");
+  EXPECT_THAT(faults(), ElementsAre(testing::Key("block_x=128 items=2"), testing::Key("block_x=128 items=8")));
+}
+
+TEST_F(OwnKernels, BytesWithinTheirToleranceAreRightEvenWhereTheyLookLikePoison) {
+  write_scale(
+      folder_,
+      {{R"(type = "f32", count = "n", access = "write")", R"(type = "u8", count = "n", access = "write", atol = 1)"}},
+      {{"float* out", "unsigned char* out"}, {"factor * in[i]", "i % 255 + (items > 1)"}});
+  tune("scale.toml --shape 65536 --set block_x=128");
+  EXPECT_THAT(faults(), IsEmpty());
+}
+
+TEST_F(OwnKernels, WorkThatIsDoneOnlyOnceNeedsItsBufferRestored) {
+  const Edits once{{"if (i < n) out[i] = factor * in[i];",
+                    "if (i < n && out[i] == 0) {\n"
+                    "  for (const long long start = clock64(); clock64() - start < 1000000;) {}\n"
+                    "  out[i] = 1;\n}"}};
+  write_scale(folder_, {{R"("write")", R"("readwrite", fill = 0)"}}, once);
+  EXPECT_THAT(attempt("scale.toml --shape 1000 --trials 1").err, HasSubstr("needs restore = true"));
+  write_scale(folder_, {{R"("write")", R"("readwrite", fill = 0, restore = true)"}}, once);
+  tune("scale.toml --shape 1000 --trials 1");
 }
 
 TEST_F(OwnKernels, AReferenceThatIsUnsoundEndsTheRun) {

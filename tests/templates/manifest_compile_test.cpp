@@ -36,6 +36,10 @@ TEST_F(UsersSource, ArgumentsThatDoNotFitTheSignatureAreAnErrorAtTheirLine) {
               HasSubstr("'n' is a pointer to i32"));
 }
 
+TEST_F(UsersSource, OptionsThatGiveNoMachineCodeAreAFailure) {
+  EXPECT_THAT(verdict({{"shape = ", "options = [\"-dlto\"]\nshape = "}}, {}), HasSubstr("no machine code"));
+}
+
 TEST_F(UsersSource, OtherViewsOfTheSameBytesFit) {
   EXPECT_EQ(verdict({}, {{"const float* in", "const float4* __restrict__ in"},
                          {"in[i]", "in[i].x"},

@@ -39,6 +39,22 @@ TEST_F(KernelCommands, AWinnerThatFailsOneKeepsOnlyItsOwnShapeThroughExportAndMe
               match);
 }
 
+TEST_F(KernelCommands, ADefaultThatIsKnownToFailOtherShapesRunsWithAWarning) {
+  report("--kernel scale.toml --shape 4096 --set block_x=128 --set items=1", "is_wrong_if_odd=128");
+  EXPECT_THAT(autotune("query --kernel scale.toml --shape 77 --gpu Scripted").err,
+              HasSubstr("did not pass on other shapes when it was tuned: at n=2499, the edge is wrong"));
+}
+
+TEST_F(KernelCommands, OnlyAReadwriteBufferCanBeRestored) {
+  for (const bool wanted : {true, false}) {
+    const auto kernel = load_kernel(write_scale(
+        folder_, {{R"("write")", wanted ? R"("readwrite", restore = true)" : R"("readwrite", restore = false)"}}));
+    EXPECT_EQ(kernel->experiment(kernel->problem({64}), typical_device("sm_90")).operands[0].is_restored, wanted);
+  }
+  write_scale(folder_, {{R"("write")", R"("write", restore = true)"}});
+  EXPECT_THAT(autotune("--kernel scale.toml --shape 64").err, AllOf(HasSubstr("scale.toml:6"), HasSubstr("restore")));
+}
+
 TEST_F(KernelCommands, AnEditedManifestIsTunedAgainAndKeepsTheTrialsThatStillHold) {
   report("--kernel scale.toml --shape 4096");
   write_scale(folder_, {{"[128, 32, 256]", "[128, 32, 256, 64]"}});

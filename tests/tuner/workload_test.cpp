@@ -71,6 +71,7 @@ TEST_F(WorkloadFile, HowItWasSavedMakesNoDifference) {
 }
 
 TEST_F(WorkloadFile, AFaultIsNamedWithItsLine) {
+  expect_refusal("m,n,k\n#DIV/0!,8,8\n8,8,8\n", "w.csv:2: m is '#DIV/0!'");
   expect_refusal("title\r\n\r\nm,n,k\r\n# note\r\n8,0,8\r\n", "w.csv:5: n is '0'");
   expect_refusal("m;n;k\n8;8;2.048", "w.csv:2: k is '2.048'");
   expect_refusal("m,n,k,calls\n8,8,8,1E+06", "w.csv:2: calls is '1E+06'");

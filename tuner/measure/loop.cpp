@@ -4,16 +4,29 @@
 #include <cmath>
 
 namespace autotune {
+namespace {
+
+/// A call that fills this without visiting every set is a thousand times longer than its operands take to load.
+constexpr Seconds longest_graph{0.05};
+
+}  // namespace
 
 Loop::Loop(const Rig& rig, const Runner& runner, Seconds rough_time, Seconds length)
     : rig_(&rig),
       call_time_(rough_time),
       calls_(round_up(static_cast<int64_t>(std::clamp(length / rough_time, 1.0, 256.0)), std::ssize(rig.sets()))) {
+  const auto queue_call = [&](size_t set) {
+    rig.restore(set);
+    runner.launch(rig.sets()[set], rig.scratch(), rig.stream());
+  };
+  if (rig.is_for_users_kernel() && graph_time() > longest_graph && calls_ > 1) {
+    // The first call may have been slow only because it was the first.
+    call_time_ = rig.stopwatch().time([&] { queue_call(rig.sets().size() - 1); });
+    calls_ = std::clamp<int64_t>(std::llround(longest_graph / call_time_), 1, calls_);
+  }
   Owned<CUgraph, &Driver::cuGraphDestroy> graph;
   check(driver().cuStreamBeginCapture(rig.stream(), CU_STREAM_CAPTURE_MODE_RELAXED), "begin a graph");
-  for (size_t call = 0; call < static_cast<size_t>(calls_); ++call) {
-    runner.launch(rig.sets()[call % rig.sets().size()], rig.scratch(), rig.stream());
-  }
+  for (size_t call = 0; call < static_cast<size_t>(calls_); ++call) queue_call(call % rig.sets().size());
   check(driver().cuStreamEndCapture(rig.stream(), graph.out()), "end a graph");
   check(driver().cuGraphInstantiateWithFlags(graph_.out(), graph.get(), 0), "instantiate a graph");
 }

@@ -7,7 +7,8 @@ namespace autotune {
 /// Calls of one runner, captured as a graph so that the host's speed does not count. The rig must outlive it.
 class Loop {
  public:
-  /// The graph visits each of the rig's sets equally often, and is about `length` long if it can be.
+  /// The graph visits each of the rig's sets equally often, and is about `length` long if it can be. A user's kernel
+  /// that is too slow for the cache to matter visits fewer.
   Loop(const Rig& rig, const Runner& runner, Seconds rough_time, Seconds length);
 
   /// The time of one call, over about `length`.

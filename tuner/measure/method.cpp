@@ -18,6 +18,9 @@ constexpr Seconds race_sample{2e-3};
 /// The most that the host's delays add to the time of a single launch.
 constexpr Seconds launch_allowance{30e-6};
 
+/// More than a warm cache can explain.
+constexpr double most_gain_in_a_loop = 4;
+
 Outcome judge(const Verdict& before, const Verdict& after, db::Timing timing) {
   timing.error = after.error;
   if (!before.fault.empty()) return {Status::WrongAnswer, timing, before.fault};
@@ -67,7 +70,16 @@ Outcome measure_quickly(Rig& rig, const Runner& runner, Seconds to_beat) {
   if (std::ranges::min(samples) / 1.03 < to_beat.count() && before.time < Seconds(1e-3)) {
     for (const double sample : loop.burst(3)) samples.push_back(sample);
   }
-  return judge(before, rig.verify(runner, Rig::Scratch::AsLeft), summarise(samples));
+  const Verdict after = rig.verify(runner, Rig::Scratch::AsLeft);
+  Outcome outcome = judge(before, after, summarise(samples));
+  const Seconds when_fresh = std::min(before.time, after.time) - launch_allowance;
+  if (outcome.status != Status::Timed || rig.carried_over().empty() ||
+      when_fresh < most_gain_in_a_loop * Seconds(outcome.timing.seconds))
+    return outcome;
+  return {Status::WrongAnswer,
+          {},
+          "it does far less work when it is called again, so " + rig.carried_over() +
+              " or another readwrite buffer needs restore = true"};
 }
 
 std::vector<Outcome> time_together(Rig& rig, const std::vector<Runner>& runners, Rounds rounds) {

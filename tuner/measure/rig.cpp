@@ -8,6 +8,7 @@
 
 #include "core/failure.hpp"
 #include "launch/device.hpp"
+#include "measure/magnitude.hpp"
 
 namespace autotune {
 namespace {
@@ -15,7 +16,8 @@ namespace {
 constexpr int64_t guard_bytes = 4096;
 constexpr int64_t page_bytes = 2 << 20;
 constexpr int64_t most_sets = 256;
-constexpr size_t region_words = 11;
+constexpr size_t region_words = 12;
+constexpr int64_t most_sampled_values = 65536;
 
 bool is_output(const Operand& operand) { return operand.access != Operand::Access::Read; }
 
@@ -74,7 +76,8 @@ DeviceMemory upload(const DataFile& data, int64_t bytes, CUstream stream) {
   return memory;
 }
 
-std::string describe_damage(const Operand& operand) {
+std::string describe_damage(const Operand& operand, bool is_inside) {
+  if (is_inside) return fmt::format("wrote elements of {} that should stay untouched", operand.name);
   return (is_output(operand) ? "wrote outside " : "wrote into or around the input ") + operand.name;
 }
 
@@ -85,7 +88,9 @@ struct Rig::Findings {
   uint64_t wrong = 0;
   uint64_t first_wrong_inverted = 0;
   uint64_t damaged = 0;
+  uint64_t intruded = 0;
   uint64_t compared = 0;
+  uint64_t not_numbers = 0;
   double squared_error = 0;
   double squared_expected = 0;
 };
@@ -120,7 +125,9 @@ Rig::Rig(const Experiment& experiment, CacheMode cache, CUdevice device, Loader&
   const Region scratch_region = ready_scratch(experiment.reference.scratch_bytes, Scratch::Poisoned);
   PreparedPlan(experiment.reference, loader, device).launch(sets_[0], scratch(), stream());
   check(driver().cuStreamSynchronize(stream()), ("run " + experiment.reference_title).c_str());
-  if (check_alike_) adopt_outputs(scratch_region, experiment.reference_title);
+  if (!is_for_users_kernel()) return;
+  adopt_outputs(scratch_region, experiment.reference_title);
+  settle_tolerances(operand_kernel("sample_values", 3, device, loader));
 }
 
 Rig::Region Rig::lay_out(const Operand& operand, int64_t band_bytes) {
@@ -143,6 +150,7 @@ void Rig::add_buffer(const Operand& operand) {
   const int64_t size = size_of(operand.type);
   if (operand.fill.kind == Fill::Kind::File) buffer.file = upload(operand.fill.file, bytes_of(operand), stream());
   region.file = buffer.file.get();
+  region.varies_poison = int64_t{is_for_users_kernel()};
   region.copies = std::ssize(sets_);
   buffer.memory = allocate(region.copies * region.copy_stride * size);
   region.memory = buffer.memory.get();
@@ -180,21 +188,55 @@ void Rig::adopt_outputs(const Region& scratch_region, const std::string& title) 
   }
   const std::vector<Findings> findings = inspect(scratch_region);
   if (findings.back().damaged > 0) throw Failure(Cause::Internal, title + " wrote outside its scratch");
-  bool has_values = false;
+  const auto refuse_empty = [&](const std::string& where) {
+    refuse_input(
+        fmt::format("{} gives no finite value{}, so nothing could be verified. A buffer that it reads and writes "
+                    "needs the access readwrite, and its inputs may need a range",
+                    title, where));
+  };
   for (size_t i = 0; i < buffers_.size(); ++i) {
-    Operand& operand = buffers_[i].operand;
-    if (findings[i].damaged > 0) throw Failure(Cause::Internal, title + " " + describe_damage(operand));
-    has_values |= findings[i].compared > 0;
-    if (!operand.expectation || operand.expectation->absolute) continue;
-    const double mean_square =
-        findings[i].squared_expected / static_cast<double>(std::max<uint64_t>(findings[i].compared, 1));
-    operand.expectation->absolute =
-        std::isfinite(mean_square) ? operand.expectation->relative * std::sqrt(mean_square) : 0;
+    const Operand& operand = buffers_[i].operand;
+    if (findings[i].damaged > 0)
+      throw Failure(Cause::Internal,
+                    title + " " + describe_damage(operand, findings[i].damaged == findings[i].intruded));
+    if (findings[i].compared == 0 && findings[i].not_numbers > 0) refuse_empty(" in " + operand.name);
   }
-  if (has_values) return;
-  refuse_input(title +
-               " gives no finite value, so nothing could be verified. A buffer that it reads and writes needs "
-               "the access readwrite, and its inputs may need a range");
+  if (std::ranges::none_of(findings, [](const Findings& each) { return each.compared > 0; })) refuse_empty("");
+}
+
+void Rig::settle_tolerances(const PreparedPlan& sampler) {
+  const DeviceMemory sample = allocate(most_sampled_values * int64_t{sizeof(double)});
+  for (Buffer& buffer : buffers_) {
+    std::optional<Expectation>& expectation = buffer.operand.expectation;
+    if (!expectation || expectation->absolute || buffer.operand.count == 0) continue;
+    std::vector<double> values(static_cast<size_t>(std::min(buffer.operand.count, most_sampled_values)));
+    sampler.launch(buffer.region.slots_before({buffer.expected.get(), values.size(), sample.get()}), 0, stream());
+    check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(values.data()), sample.get(),
+                                 values.size() * sizeof(double), stream()),
+          "sample the reference");
+    check(driver().cuStreamSynchronize(stream()), "sample the reference");
+    expectation->absolute = expectation->relative * typical_magnitude(std::move(values));
+  }
+}
+
+std::string Rig::carried_over() const {
+  const auto found = std::ranges::find_if(buffers_, [](const Buffer& buffer) {
+    return buffer.operand.expectation && buffer.operand.access == Operand::Access::ReadWrite &&
+           !buffer.operand.is_restored;
+  });
+  return found != buffers_.end() ? found->operand.name : "";
+}
+
+void Rig::restore(size_t set) const {
+  for (const Buffer& buffer : buffers_) {
+    if (!buffer.operand.is_restored) continue;
+    Region inside = buffer.region;  // The guard bands keep whatever damage they have.
+    inside.memory = sets_[set][buffer.operand.slot];
+    inside.copies = 1;
+    inside.first = 0;
+    inside.copy_stride = inside.count;
+    fill(inside);
+  }
 }
 
 CUdeviceptr Rig::scratch() const { return scratch_.get() + guard_bytes; }
@@ -215,9 +257,14 @@ Rig::Region Rig::ready_scratch(int64_t bytes, Scratch state) {
   return region;
 }
 
-void Rig::fill(const Region& region) const {
-  fill_.launch(std::bit_cast<std::array<uint64_t, region_words>>(region), 0, stream());
+std::vector<uint64_t> Rig::Region::slots_before(std::initializer_list<uint64_t> scalars) const {
+  const auto words = std::bit_cast<std::array<uint64_t, region_words>>(*this);
+  std::vector<uint64_t> slots(words.begin(), words.end());
+  slots.insert(slots.end(), scalars);
+  return slots;
 }
+
+void Rig::fill(const Region& region) const { fill_.launch(region.slots_before({}), 0, stream()); }
 
 /// Of each buffer, and then of the scratch.
 std::vector<Rig::Findings> Rig::inspect(const Region& scratch_region) const {
@@ -225,10 +272,8 @@ std::vector<Rig::Findings> Rig::inspect(const Region& scratch_region) const {
   const size_t bytes = findings.size() * sizeof(Findings);
   check(driver().cuMemsetD8Async(findings_.get(), 0, bytes, stream()), "clear a check's result");
   CUdeviceptr next = findings_.get();
-  const auto run = [&](const PreparedPlan& kernel, const Region& region, std::array<uint64_t, 3> scalars) {
-    const auto words = std::bit_cast<std::array<uint64_t, region_words>>(region);
-    std::vector<uint64_t> slots(words.begin(), words.end());
-    slots.insert(slots.end(), scalars.begin(), scalars.end());
+  const auto run = [&](const PreparedPlan& kernel, const Region& region, std::initializer_list<uint64_t> scalars) {
+    std::vector<uint64_t> slots = region.slots_before(scalars);
     slots.push_back(std::exchange(next, next + sizeof(Findings)));
     kernel.launch(slots, 0, stream());
   };
@@ -265,11 +310,14 @@ Verdict Rig::verify(const Runner& runner, Scratch scratch_state) {
     const Buffer& buffer = buffers_[i];
     const Findings& findings = all_findings[i];
     if (findings.wrong > 0) {
-      report(fmt::format("{} elements of {} are wrong, the first at index {}", findings.wrong, buffer.operand.name,
-                         ~findings.first_wrong_inverted));
+      const std::optional<Expectation>& right = buffer.operand.expectation;
+      report(fmt::format(
+          "{} elements of {} are wrong, the first at index {}{}", findings.wrong, buffer.operand.name,
+          ~findings.first_wrong_inverted,
+          right ? fmt::format(" (atol {:.2g}, rtol {:.2g})", right->absolute.value_or(0), right->relative) : ""));
     }
     if (findings.damaged > 0) {
-      report("it " + describe_damage(buffer.operand));
+      report("it " + describe_damage(buffer.operand, findings.damaged == findings.intruded));
       fill(buffer.region);
     }
     const double error = std::sqrt(findings.squared_error / std::max(findings.squared_expected, 1e-300));

@@ -32,6 +32,15 @@ class Rig {
   [[nodiscard]] const std::vector<std::vector<uint64_t>>& sets() const { return sets_; }
   [[nodiscard]] CUdeviceptr scratch() const;
 
+  /// A built-in kernel is never both small and slow, and its time does not depend on what earlier calls left.
+  [[nodiscard]] bool is_for_users_kernel() const { return check_alike_.has_value(); }
+
+  /// The name of a user's buffer that each timed call gets as the one before left it. Empty if there is none.
+  [[nodiscard]] std::string carried_over() const;
+
+  /// Queues the refilling of one set's buffers that ask for it before every call.
+  void restore(size_t set) const;
+
   /// Makes room for at least this much. If that moves the scratch, graphs captured earlier are void.
   void reserve_scratch(int64_t bytes);
 
@@ -54,6 +63,10 @@ class Rig {
     double low = 0;
     double high = 0;
     CUdeviceptr file = 0;
+    int64_t varies_poison = 0;
+
+    /// For a kernel that takes a region, and then these.
+    [[nodiscard]] std::vector<uint64_t> slots_before(std::initializer_list<uint64_t> scalars) const;
   };
 
   struct Buffer {
@@ -70,6 +83,7 @@ class Rig {
   static Region lay_out(const Operand& operand, int64_t band_bytes);
   void add_buffer(const Operand& operand);
   void adopt_outputs(const Region& scratch_region, const std::string& title);
+  void settle_tolerances(const PreparedPlan& sampler);
   Region ready_scratch(int64_t bytes, Scratch state);
   void fill(const Region& region) const;
   [[nodiscard]] std::vector<Findings> inspect(const Region& scratch_region) const;

@@ -22,7 +22,7 @@ class ArgumentReader {
 
   /// A tensor map's buffer is left to the caller.
   ArgumentSpec read() {
-    node_.allow_only({"name", "type", "count", "access", "align", "value", "sample", "fill", "range", "file",
+    node_.allow_only({"name", "type", "count", "access", "align", "value", "sample", "fill", "range", "file", "restore",
                       "expected", "rtol", "atol", "of", "extents", "strides", "box", "swizzle"});
     spec_.name = node_.at("name").text();
     spec_.place = node_.place;
@@ -106,7 +106,7 @@ class ArgumentReader {
     }
     if (spec_.access == Operand::Access::Read) keep_to("only read", "count access align fill range file");
     if (spec_.access == Operand::Access::Write) keep_to("only written", "count access align expected rtol atol");
-    keep_to("a buffer", "count access align fill range file expected rtol atol");
+    keep_to("a buffer", "count access align fill range file restore expected rtol atol");
     spec_.count = fixed(node_.at("count"));
     spec_.alignment = size_of(spec_.type);
     if (const Node* align = node_.find("align")) {
@@ -116,6 +116,10 @@ class ArgumentReader {
       spec_.alignment = bytes;
     }
     read_fill();
+    if (const Node* restore = node_.find("restore")) {
+      if (restore->kind != Node::Kind::Boolean) restore->place.refuse("restore must be true or false");
+      spec_.contents.is_restored = restore->number() != 0;
+    }
     spec_.contents.expected = file_name("expected");
     spec_.contents.relative = tolerance("rtol").value_or(usual_tolerance(spec_.type));
     spec_.contents.absolute = tolerance("atol");

@@ -209,7 +209,8 @@ po::options_description options_of(Verb verb) {
     add("compile-timeout", one("TIME"), "after which a compiler counts as hung (default 2m)");
   }
   if (verb == Verb::Tune) {
-    add("trial-timeout", one("TIME"), "after which a config counts as hung (default: 10s, or more if it is slow)");
+    add("trial-timeout", one("TIME"),
+        "after which a config counts as hung (default: 10s, more if it is slow, and 60s with --kernel)");
     add("budget", one("TIME"), "stop after about this long in all, as in 30s or 5m");
     add("sweep", many("NAME,NAME"), "then measure every value of these parameters around the winner");
     add("force", "measure again what is already stored");

@@ -83,7 +83,7 @@ void run_compile(const Invocation& invocation) {
     fmt::print("{}", format_table(table));
   }
   if (!first_failure.empty())
-    throw Failure(Cause::Compiler, "not all configs compiled. The first said:\n" + first_failure);
+    throw Failure(Cause::Compiler, "a config did not compile. The first to fail said:\n" + first_failure);
   if (!invocation.kernel() || !invocation.kernel()->manifest().reference) return;
   const manifest::KernelTemplate source(invocation.kernel()->manifest(), invocation.cases[0].problem.problem().sizes,
                                         device);

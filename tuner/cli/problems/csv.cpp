@@ -32,7 +32,10 @@ std::vector<std::string> read_lines(const std::string& path, int64_t most_bytes)
   std::vector<std::string> lines;
   boost::split(lines, text, [](char letter) { return letter == '\r' || letter == '\n'; });
   for (std::string& line : lines) {
-    if (line.starts_with('#')) line.clear();
+    // What a spreadsheet saves for a formula that failed is no comment.
+    const auto starts_line = [&](const char* error) { return line.starts_with(error); };
+    const std::array errors{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"};
+    if (line.starts_with('#') && std::ranges::none_of(errors, starts_line)) line.clear();
   }
   return lines;
 }
