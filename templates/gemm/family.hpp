@@ -8,17 +8,22 @@ inline Tile tile_of(const Config& config) { return {integer(config, "tile_m"), i
 
 constexpr double real(int64_t value) { return static_cast<double>(value); }
 
-/// Each step of K reads one column of A and one row of B, of so many bytes an element.
-constexpr Reuse reuse_of(std::string_view level, Tile tile, int64_t element_bytes) {
-  return {level, tile.m, tile.n, 2 * real(tile.m * tile.n) / real((tile.m + tile.n) * element_bytes)};
-}
-
 /// What every family of GEMM kernels starts from.
 class Family : public Template {
  public:
   Family(const Gemm& problem, DeviceFacts facts) : gemm_(problem), device_(std::move(facts)) {}
 
  protected:
+  /// Each step of K reads one column of A and one row of B, of so many bytes an element. What lies past C's edge is
+  /// neither read nor counted.
+  [[nodiscard]] Reuse reuse_of(const Config& config, std::string_view level, Tile tile, int64_t element_bytes) const {
+    const Value* swap = find_value(config, "swap");
+    const bool swaps = swap != nullptr && *swap == Value(1);
+    const int64_t rows = std::min(tile.m, swaps ? gemm().shape.n : gemm().shape.m);
+    const int64_t columns = std::min(tile.n, swaps ? gemm().shape.m : gemm().shape.n);
+    return {level, tile.m, tile.n, 2 * real(rows * columns) / real((rows + columns) * element_bytes)};
+  }
+
   [[nodiscard]] const Gemm& gemm() const { return gemm_; }
   [[nodiscard]] const DeviceFacts& device() const { return device_; }
 

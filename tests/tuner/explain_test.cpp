@@ -92,6 +92,20 @@ TEST_F(Explain, SaysWhenSharedMemoryOnlySpreadsTheBlocks) {
   EXPECT_THAT(autotune("explain " + problem).out, ContainsRegex("only\\s+spreads"));
 }
 
+TEST_F(Explain, AGridTooSmallToFillTheSmsIsTheLimit) {
+  report(direct + "--set block_x=32 --set block_y=8");
+  EXPECT_EQ(explained()["occupancy"]["reached"], 0.5);
+  EXPECT_THAT(autotune("explain " + problem).out, HasSubstr("the grid, whose blocks fill only 50%"));
+}
+
+TEST_F(Explain, ATileReusesNoMoreThanTheProblemHas) {
+  report("--shape 1x1408x4096 --dtype bf16 --set swap=1 --template hopper --trials 2");
+  for (const auto result = explained("--shape 1x1408x4096 --dtype bf16"); const auto& tile : result["tiles"]) {
+    EXPECT_LT(tile["flops_per_byte"], 1);
+    EXPECT_GT(tile["flops_per_byte"], 0.98);
+  }
+}
+
 TEST_F(Explain, ServesAUsersKernel) {
   write_scale(folder_, {{"shape = ", "bytes = \"8 * n\"\nshape = "}});
   report("--kernel scale.toml --shape 4096", "is_fast=32");

@@ -73,6 +73,16 @@ TEST_F(Sweeps, BlameOnlyThePointThatFailsInItsRace) {
   EXPECT_EQ(after[2]["seconds"], before[2]["seconds"]);
 }
 
+TEST_F(Sweeps, ACentreThatFailsInARaceCostsNoOtherPointItsNameAndTheWinnerIsStillPrinted) {
+  const std::string arguments = problem + "--template direct --set block_x=16,32 --set block_y=2 --sweep block_x";
+  ASSERT_EQ(sweep(arguments)["centre"]["block_x"], 32);
+  const Ending ending = autotune(arguments, "is_wrong=32");
+  EXPECT_EQ(ending.status, 1);
+  EXPECT_THAT(ending.out, HasSubstr("direct block_x=32"));
+  EXPECT_THAT(ending.err, HasSubstr("centre failed"));
+  EXPECT_EQ(count("trials WHERE status != 'timed' AND config LIKE 'block_x=16%'"), 0);
+}
+
 TEST_F(Sweeps, CentreOnTheFastestTrialThatHasTheParameterIfTheWinnerLacksIt) {
   report(problem + "--template simt --trials 2");
   const auto found = sweep(problem + "--template direct --trials 5 --sweep block_y");
@@ -88,6 +98,7 @@ TEST_F(Sweeps, MistakesAreRefusedBeforeAnythingRuns) {
         {"--shape 64 --sweep ,", "needs a parameter's name"},
         {"--shape 64 --template direct --sweep tile_k", "unknown parameter"},
         {"--shape 64 --sweep tile_m,tile_n,tile_k,staging,split_k", "the limit is 1024"},
+        {"--shape 1536 --dtype bf16 --sweep lanes_k", "no template that can run this problem"},
         {"--shape 1..64x64x64 --sweep tile_k", "one --shape"}}) {
     const Ending ending = autotune(arguments);
     EXPECT_EQ(ending.status, 2) << arguments;

@@ -7,6 +7,8 @@
 namespace autotune {
 namespace {
 
+constexpr int64_t trusted_streak = 512;
+
 /// Nothing unless the templates still make the plan that was timed.
 std::optional<Launch> timed_launch(const Templates& templates, const db::Candidate& candidate, const Config& config) {
   const Template* source = find_template(templates, candidate.template_name);
@@ -18,7 +20,8 @@ std::optional<Launch> timed_launch(const Templates& templates, const db::Candida
 
 }  // namespace
 
-Evidence::Evidence(const Operation& operation, std::span<const StoredWinner* const> stored, const Archive& archive)
+Evidence::Evidence(const Operation& operation, std::span<const StoredWinner* const> stored, const Archive& archive,
+                   Care care)
     : database(stored[0]->database),
       winner(stored[0]->winner),
       config(parse_settings(winner.finalist.candidate.config)),
@@ -36,12 +39,13 @@ Evidence::Evidence(const Operation& operation, std::span<const StoredWinner* con
     std::vector<db::Trial> all = holder.trials(winner.key);
     if (each == stored[0] || !all.empty()) finalists = holder.finalists(each->winner.race_id);
     if (all.empty()) continue;
-    sift(std::move(all));
+    sift(std::move(all), care);
     break;
   }
 }
 
-void Evidence::sift(std::vector<db::Trial> all) {
+void Evidence::sift(std::vector<db::Trial> all, Care care) {
+  std::map<std::string, int64_t> streaks;  // Of current trials, by run and template.
   std::unordered_set<std::string> configs;
   std::unordered_map<std::string, size_t> places;
   for (db::Trial& trial : all) {
@@ -50,8 +54,11 @@ void Evidence::sift(std::vector<db::Trial> all) {
     configs.insert(name);
     if (trial.cache != winner.cache || candidate.compiler != winner.finalist.candidate.compiler) continue;
     Config its_config = parse_settings(candidate.config);
-    const std::optional<Launch> launch = timed_launch(templates, candidate, its_config);
-    if (source != nullptr && !launch) continue;
+    int64_t& streak = streaks[trial.search + candidate.template_name];
+    const bool is_trusted = care == Care::Quick && streak >= trusted_streak && candidate != winner.finalist.candidate;
+    const std::optional<Launch> launch = is_trusted ? std::nullopt : timed_launch(templates, candidate, its_config);
+    streak = is_trusted || launch ? streak + 1 : 0;
+    if (source != nullptr && streak == 0) continue;
     const auto [place, is_new] = places.emplace(name, trials.size());
     if (is_new) trials.emplace_back();
     const std::optional<Occupancy> occupancy = occupancy_of(trial, launch ? &*launch : nullptr, device);

@@ -15,9 +15,13 @@ struct Tried {
 
 /// What is stored of one problem on one GPU.
 struct Evidence {
+  /// Planning a trial again takes longer than all else. `Quick` trusts a run's trials of a template once hundreds of
+  /// them have proved current, and so lacks their grids.
+  enum class Care : uint8_t { Quick, Thorough };
+
   /// `stored` are the problem's winners in the order of the databases, at least one. The first counts, and its trials
   /// come from the first database that has both it and trials. The operation need not be the problem's.
-  Evidence(const Operation& operation, std::span<const StoredWinner* const> stored, const Archive& archive);
+  Evidence(const Operation& operation, std::span<const StoredWinner* const> stored, const Archive& archive, Care care);
 
   std::string database;
   db::Winner winner;
@@ -44,7 +48,7 @@ struct Evidence {
   [[nodiscard]] bool is_stale() const { return source == nullptr && !templates.empty(); }
 
  private:
-  void sift(std::vector<db::Trial> all);
+  void sift(std::vector<db::Trial> all, Care care);
 };
 
 }  // namespace autotune

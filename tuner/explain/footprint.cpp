@@ -21,13 +21,18 @@ std::optional<Occupancy> occupancy_of(const db::Trial& trial, const Launch* laun
   if (threads <= 0 || device.threads_per_sm <= 0 || trial.status == name_of(Status::CompileFailed)) return std::nullopt;
   const BlockLimits limits = block_limits(device, {threads, trial.registers, trial.shared_bytes});
   const int64_t blocks = seen.blocks_per_sm > 0 ? seen.blocks_per_sm : limits.least();
-  return Occupancy{
-      .threads = threads,
-      .blocks_per_sm = blocks,
-      .is_from_driver = seen.blocks_per_sm > 0,
-      .share = static_cast<double>(blocks * round_up(threads, 32)) / static_cast<double>(device.threads_per_sm),
-      .limits = limits,
-      .spare_shared_bytes = launch != nullptr ? launch->spare_shared_bytes : 0};
+  const auto share_of = [&](int64_t count) {
+    return static_cast<double>(count * round_up(threads, 32)) / static_cast<double>(device.threads_per_sm);
+  };
+  const int64_t offered =
+      launch != nullptr ? ceil_div(launch->grid.count(), std::max<int64_t>(device.sm_count, 1)) : blocks;
+  return Occupancy{.threads = threads,
+                   .blocks_per_sm = blocks,
+                   .is_from_driver = seen.blocks_per_sm > 0,
+                   .share = share_of(blocks),
+                   .reached = share_of(std::min(blocks, offered)),
+                   .limits = limits,
+                   .spare_shared_bytes = launch != nullptr ? launch->spare_shared_bytes : 0};
 }
 
 std::optional<Waves> waves_of(const db::Trial& trial, const Launch& launch, const DeviceFacts& device) {

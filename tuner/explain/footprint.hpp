@@ -14,6 +14,7 @@ struct Occupancy {
   int64_t blocks_per_sm = 0;
   bool is_from_driver = false;  // Otherwise it is the least of the limits.
   double share = 0;             // Of the warps that an SM can hold.
+  double reached = 0;           // Less than that if the grid has too few blocks, on the SM that gets the most.
   BlockLimits limits;
   int64_t spare_shared_bytes = 0;  // See `Launch`.
 

@@ -1,5 +1,7 @@
 #include "measure/ceilings.hpp"
 
+#include <thread>
+
 #include "launch/device.hpp"
 #include "launch/prepared_plan.hpp"
 #include "measure/roofline.hpp"
@@ -10,6 +12,10 @@ namespace {
 
 constexpr int64_t threads = 256;
 constexpr int64_t piece_bytes = 16;
+
+/// The clocks must recover from the power limit, which tuning may just have held them at, and then stay clear of it.
+constexpr Seconds first_rest{0.3};
+constexpr Seconds later_rest{0.03};
 
 /// One of the kernels in ceilings.cu.
 struct Probe {
@@ -73,6 +79,7 @@ std::vector<db::Ceiling> measure_ceilings(CUdevice device, Loader& loader) {
     const auto burst = [&] {
       for (int64_t i = 0; i < probe.launches; ++i) plan.launch(std::array<uint64_t, 1>{memory.get()}, 0, stream.get());
     };
+    std::this_thread::sleep_for(ceilings.empty() ? first_rest : later_rest);
     burst();  // It keeps the GPU busy while the timed ones are queued.
     const Seconds best = std::ranges::min(stopwatch.laps(Stopwatch::most_laps, burst));
     ceilings.push_back(

@@ -14,6 +14,7 @@ namespace {
 constexpr Seconds trial_graph{0.3e-3};
 constexpr Seconds race_graph{1e-3};
 constexpr Seconds race_sample{2e-3};
+constexpr size_t most_rounds_for_all = 25;
 
 /// The most that the host's delays add to the time of a single launch.
 constexpr Seconds launch_allowance{30e-6};
@@ -96,6 +97,8 @@ std::vector<Outcome> time_together(Rig& rig, const std::vector<Runner>& runners,
 }
 
 std::vector<Outcome> race(Rig& rig, const std::vector<Runner>& runners, RaceLength length) {
+  if (length.keeps_losers)
+    return time_together(rig, runners, {most_rounds_for_all, race_sample, length.warm_up, length.time});
   const Field field(rig, runners, race_sample);
   field.warm_up(length.warm_up);
   const Clock::time_point start = Clock::now();

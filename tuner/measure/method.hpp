@@ -18,7 +18,7 @@ struct Rounds {
 /// All runners side by side, for as many rounds each. Those with a wrong answer get their timing and error too.
 std::vector<Outcome> time_together(Rig& rig, const std::vector<Runner>& runners, Rounds rounds);
 
-/// All runners side by side, each until it is clearly beaten.
+/// All runners side by side, each until it is clearly beaten, unless the losers are to be kept.
 std::vector<Outcome> race(Rig& rig, const std::vector<Runner>& runners, RaceLength length);
 
 }  // namespace autotune

@@ -48,7 +48,7 @@ function speedChart(compared) {
               }));
   });
   chart.level(1, baselineOf(sorted[0]));
-  return card(title, chart.node);
+  return card(title, html('div', {class: 'scroll wide'}, chart.node));
 }
 
 /** A bar from the baseline's speed, on a logarithmic scale that ends at four times that. */

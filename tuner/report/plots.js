@@ -72,7 +72,9 @@ function rooflinePlot(problem, timed) {
   const [x, y] = [chart.x(intensity) + 8, chart.y(rate(problem.baselineSeconds))];
   const tip = `cuBLAS\n${formatTime(problem.baselineSeconds)}`;
   chart.add('path', {d: `M${x} ${y}l10 -5v10z`, fill: 'var(--ink)', tip});
-  return [chart.node, legend(timed, ['cuBLAS', 'var(--ink)'])];
+  return [
+    chart.node, legend(timed, ['cuBLAS', 'var(--ink);border-radius:0;clip-path:polygon(0 50%,100% 0,100% 100%)'])
+  ];
 }
 
 function progressPlot(problem, timed) {

@@ -16,7 +16,7 @@ constexpr double most_sweep_points = 1024;
 
 /// Each heat also has the centre, so that clocks which drift between heats cancel out.
 constexpr size_t points_per_heat = 7;
-constexpr Seconds heat_time{0.3};
+constexpr Seconds heat_time{1};
 
 bool has_parameters(const std::vector<Parameter>& parameters, const std::vector<std::string>& names) {
   return std::ranges::all_of(
@@ -64,7 +64,7 @@ class Sweeper {
     try {
       const db::Trial own = try_once(anchor);
       if (!own.timing) throw Failure(Cause::Internal, "the sweep has no sound centre: " + ledger_.first_failure());
-      length_ = {job_.warm_up(Seconds(own.timing->seconds)), heat_time};
+      length_ = {job_.warm_up(Seconds(own.timing->seconds)), heat_time, true};
       for (const Runner& runner : runners_) progress.trial_finished(try_point(runner), false);
       race_all(anchor);
     } catch (const Failure&) {
@@ -110,8 +110,7 @@ class Sweeper {
       const std::vector<uint64_t>& seeds = space_.parts()[part].seeds();
       if (is_usable(part) && !seeds.empty()) return {part, seeds[0]};
     }
-    refuse_input(fmt::format("the winner is stored, but no template that can run this problem has {} to sweep",
-                             fmt::join(names_, " and ")));
+    refuse_input(fmt::format("no valid config has {} to sweep", fmt::join(names_, " and ")));
   }
 
   /// Pins one more swept parameter to each of its values in turn.
@@ -182,14 +181,14 @@ class Sweeper {
       // A crash does not say whose it was.
       for (const Runner* const& runner : heat) run_heat(anchor, {&runner, 1});
     }
-    if (!centre_timing_ && !run_heat(anchor, {}))
-      throw Failure(Cause::Internal, "the sweep's centre failed when it was timed again");
+    if (!centre_timing_) run_heat(anchor, {});
     for (SweepPoint& point : result_.points) {
       if (point.config == result_.centre) point.trial.timing = centre_timing_;
     }
   }
 
-  /// Returns whether all were timed. One that runs alone with the centre takes the blame if not.
+  /// Returns whether all were timed. One that runs alone with the centre takes the blame if not, unless the centre
+  /// fails by itself.
   bool run_heat(const Building& anchor, std::span<const Runner* const> heat) {
     throw_if_interrupted();
     std::vector<Contestant> contestants{anchor.contestant()};
@@ -199,11 +198,17 @@ class Sweeper {
       time_limit += 2 * runner->building.entry.time_limit(job_.options);
     }
     const std::vector<Outcome> outcomes = workshop_.measurer.race(contestants, length_, time_limit, {});
-    const auto failed =
-        std::ranges::find_if(outcomes, [](const Outcome& each) { return each.status != Status::Timed; });
-    if (failed != outcomes.end()) {
-      if (heat.size() != 1) return false;
-      ledger_.add(result_.points[heat[0]->point].trial = heat[0]->building.trial(*failed));
+    const auto has_failed = [](const Outcome& each) { return each.status != Status::Timed; };
+    if (heat.empty() && has_failed(outcomes[0])) {
+      ledger_.add(anchor.trial(outcomes[0]));
+      throw Failure(Cause::Internal, "the sweep's centre failed when it was timed again: " + outcomes[0].message);
+    }
+    if (std::ranges::any_of(outcomes, has_failed)) {
+      if (heat.size() > 1) return false;
+      if (has_failed(outcomes[0])) run_heat(anchor, {});
+      if (!has_failed(outcomes[1]))
+        throw Failure(Cause::Internal, "the sweep's centre fails at times: " + outcomes[0].message);
+      ledger_.add(result_.points[heat[0]->point].trial = heat[0]->building.trial(outcomes[1]));
       return false;
     }
     if (!centre_timing_) centre_timing_ = outcomes[0].timing;
@@ -249,6 +254,14 @@ void check_sweep(const Templates& templates, const Narrowing& narrowing, const s
   }
   if (!fewest) refuse_input(fmt::format("no one template has {}; sweep them apart", fmt::join(names, " and ")));
   require_few_points(*fewest);
+}
+
+bool can_sweep(const TuneJob& job, const std::vector<std::string>& names) {
+  const std::vector<std::string>& kept = job.options.narrowing.templates;
+  return std::ranges::any_of(job.operation.templates(job.problem, job.device), [&](const auto& source) {
+    return (kept.empty() || std::ranges::count(kept, source->name()) > 0) && !source->why_unfit() &&
+           has_parameters(source->parameters(), names);
+  });
 }
 
 Sweep sweep(const TuneJob& job, const Workshop& workshop, const std::vector<std::string>& names, Progress& progress) {

@@ -26,6 +26,9 @@ struct Sweep {
 /// Throws unless one of the templates that the narrowing keeps has all of these parameters.
 void check_sweep(const Templates& templates, const Narrowing& narrowing, const std::vector<std::string>& names);
 
+/// Whether such a template can also serve this problem on this GPU.
+bool can_sweep(const TuneJob& job, const std::vector<std::string>& names);
+
 /// For a problem that has a winner, which stays as it is. The trials are stored.
 Sweep sweep(const TuneJob& job, const Workshop& workshop, const std::vector<std::string>& names, Progress& progress);
 

@@ -37,7 +37,8 @@ struct Contestant {
 
 struct RaceLength {
   Seconds warm_up{};
-  Seconds time{};  // After which those that have not separated are tied.
+  Seconds time{};             // After which those that have not separated are tied.
+  bool keeps_losers = false;  // All run every round, since their times matter and not only who wins.
 };
 
 /// Work for the caller's thread while the GPU is busy.

@@ -21,6 +21,7 @@ struct Order {
   double seconds_to_beat = 0;
   double warm_up_seconds = 0;   // For Race and Confirm.
   double race_seconds = 0;      // For Race.
+  bool keeps_losers = false;    // For Race.
   std::string databases;        // For Bench. Empty: the environment's.
   bool separate_calls = false;  // For Bench.
   std::string kernel_name;      // For Bench: what to give autotune_kernel_load.

@@ -132,7 +132,7 @@ class Station {
     if (order.verb == Order::Verb::Measure) {
       outcomes = {measure_quickly(*rig_, runners.at(0), Seconds(order.seconds_to_beat))};
     } else {
-      outcomes = race(*rig_, runners, {warm_up_for(order), Seconds(order.race_seconds)});
+      outcomes = race(*rig_, runners, {warm_up_for(order), Seconds(order.race_seconds), order.keeps_losers});
       raced_at_ = Clock::now();
     }
     for (size_t i = 0; i < outcomes.size(); ++i) outcomes[i].residency = residencies[i];

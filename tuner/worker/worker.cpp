@@ -40,7 +40,8 @@ std::vector<Outcome> Worker::race(const std::vector<Contestant>& contestants, Ra
   return try_out({.verb = Order::Verb::Race,
                   .contestants = contestants,
                   .warm_up_seconds = length.warm_up.count(),
-                  .race_seconds = length.time.count()},
+                  .race_seconds = length.time.count(),
+                  .keeps_losers = length.keeps_losers},
                  time_limit, meanwhile);
 }
 

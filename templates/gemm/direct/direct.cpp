@@ -54,7 +54,8 @@ class Direct final : public Family {
   }
 
   [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
-    return {reuse_of("block", block_of(config), size_of(gemm().in)), reuse_of("thread", {1, 1}, size_of(gemm().in))};
+    return {reuse_of(config, "block", block_of(config), size_of(gemm().in)),
+            reuse_of(config, "thread", {1, 1}, size_of(gemm().in))};
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {

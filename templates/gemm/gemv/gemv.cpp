@@ -118,8 +118,8 @@ class Gemv final : public Family {
 
   [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
     const Patches p(config);
-    return {reuse_of("block", p.tile, size_of(gemm().in)),
-            reuse_of("thread", {p.thread_m, p.tile.n}, size_of(gemm().in))};
+    return {reuse_of(config, "block", p.tile, size_of(gemm().in)),
+            reuse_of(config, "thread", {p.thread_m, p.tile.n}, size_of(gemm().in))};
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {

@@ -95,8 +95,10 @@ class Hopper final : public Family {
     const Pipeline p = pipeline(config);
     const int64_t bytes = p.terms() * size_of(p.term);
     // A wgmma has 64 rows, and reads all of its B again however many of them a warpgroup issues.
-    std::vector<Reuse> levels{reuse_of("block", p.tile, bytes), reuse_of("warpgroup", {64, p.tile.n}, bytes)};
-    if (p.cluster.m * p.cluster.n > 1) levels.insert(levels.begin(), reuse_of("cluster", p.cover().tile, bytes));
+    std::vector<Reuse> levels{reuse_of(config, "block", p.tile, bytes),
+                              reuse_of(config, "warpgroup", {64, p.tile.n}, bytes)};
+    if (p.cluster.m * p.cluster.n > 1)
+      levels.insert(levels.begin(), reuse_of(config, "cluster", p.cover().tile, bytes));
     return levels;
   }
 

@@ -78,7 +78,7 @@ Objection Pipeline::why_invalid() const {
 
 Objection Pipeline::why_not_loaded() const {
   if (const int64_t bytes = tile_k * size_of(term); bytes != 64 && bytes != 128)
-    return "tile_k must be 64 or 128 bytes";
+    return "tile_k elements must take 64 or 128 bytes";
   if (!around.view().b_k_major() && tile.n % 64 != 0) return "tile_n must be a multiple of 64 unless B is transposed";
   if (cluster_size() > 8) return "a cluster has at most 8 blocks";
   if (multicast == "turns" && cluster.m * cluster.n == 1) return "a block that shares no loads has no turns to take";

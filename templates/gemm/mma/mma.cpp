@@ -62,7 +62,7 @@ class Mma final : public Family {
   [[nodiscard]] Objection why_invalid(const Config& config) const override {
     const WarpTiling t(config);
     if (const int64_t bytes = t.tile_k * term_bytes(); bytes != 64 && bytes != 128)
-      return "tile_k must be 64 or 128 bytes";
+      return "tile_k elements must take 64 or 128 bytes";
     if (t.warp.m > t.tile.m || t.warp.n > t.tile.n) return "a warp's tile is larger than the block's";
     if (t.warps() < 2 || t.warps() > 16) return "a block has 2 to 16 warps";
     if (registers(t) > 255 || blocks_per_sm(t) == 0 || shared_bytes(t) > device().shared_bytes_per_block) {
@@ -113,7 +113,8 @@ class Mma final : public Family {
 
   [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
     const WarpTiling t(config);
-    return {reuse_of("block", t.tile, terms() * term_bytes()), reuse_of("warp", t.warp, terms() * term_bytes())};
+    return {reuse_of(config, "block", t.tile, terms() * term_bytes()),
+            reuse_of(config, "warp", t.warp, terms() * term_bytes())};
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {

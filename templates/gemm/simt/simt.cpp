@@ -138,9 +138,9 @@ class Simt final : public Family {
   [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
     const Tiling t(config);
     const int64_t staged_bytes = t.staging == "l1" ? size_of(gemm().in) : 4;
-    return {reuse_of("block", t.tile, size_of(gemm().in)),
-            reuse_of("warp", {t.lanes.m * t.thread.m, t.lanes.n * t.thread.n}, staged_bytes),
-            reuse_of("thread", t.thread, staged_bytes)};
+    return {reuse_of(config, "block", t.tile, size_of(gemm().in)),
+            reuse_of(config, "warp", {t.lanes.m * t.thread.m, t.lanes.n * t.thread.n}, staged_bytes),
+            reuse_of(config, "thread", t.thread, staged_bytes)};
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {

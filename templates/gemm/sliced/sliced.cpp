@@ -126,7 +126,7 @@ class Sliced final : public Family {
 
   [[nodiscard]] std::vector<Reuse> reuse(const Config& config) const override {
     const Slicing s(config);
-    return {reuse_of("block", s.tile, 4), reuse_of("thread", s.thread, 4)};
+    return {reuse_of(config, "block", s.tile, 4), reuse_of(config, "thread", s.thread, 4)};
   }
 
   [[nodiscard]] std::vector<Config> defaults() const override {

@@ -118,7 +118,7 @@ class ArgumentReader {
     read_fill();
     if (const Node* restore = node_.find("restore")) {
       if (restore->kind != Node::Kind::Boolean) restore->place.refuse("restore must be true or false");
-      spec_.contents.is_restored = restore->number() != 0;
+      spec_.contents.is_restored = restore->scalar == "1";
     }
     spec_.contents.expected = file_name("expected");
     spec_.contents.relative = tolerance("rtol").value_or(usual_tolerance(spec_.type));

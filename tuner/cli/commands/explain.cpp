@@ -52,7 +52,9 @@ void run_explain(const Invocation& invocation) {
   for (const Case& asked : invocation.cases) {
     const std::vector<const StoredWinner*> stored = winners.exact(to_key(asked.problem.problem(), device));
     if (stored.empty()) continue;
-    all.push_back({asked.problem, {asked.problem.operation(), stored, archive}, is_shipped(databases, *stored[0])});
+    all.push_back({asked.problem,
+                   {asked.problem.operation(), stored, archive, Evidence::Care::Quick},
+                   is_shipped(databases, *stored[0])});
   }
   if (all.empty()) refuse_untuned(invocation, " on " + device.name);
 

@@ -68,7 +68,8 @@ void run_report(const Invocation& invocation) {
   size_t trials = 0;
   for (const StoredWinner* stored : kept) {
     const db::Key& key = stored->winner.key;
-    const Evidence evidence(invocation.filter.operation_named(key.operation), winners.exact(key), archive);
+    const Evidence evidence(invocation.filter.operation_named(key.operation), winners.exact(key), archive,
+                            Evidence::Care::Thorough);
     const std::optional<Subject> subject = subject_of(key, invocation.filter);
     problems.push_back(report_data(evidence, subject ? &*subject : nullptr));
     trials += evidence.trials.size();

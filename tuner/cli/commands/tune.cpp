@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands/commands.hpp"
 #include "cli/explain/sweep_table.hpp"
@@ -44,18 +44,39 @@ void warn_if_narrowed_too_far(const Invocation& invocation, const Campaign& camp
   }
 }
 
-/// By `format_problem`.
-std::map<std::string, Sweep> run_sweeps(const Invocation& invocation, const Campaign& campaign,
-                                        const Workshop& workshop) {
-  std::map<std::string, Sweep> sweeps;
-  if (invocation.swept.empty()) return sweeps;
+/// Of an f32 problem's two maths, perhaps only one has a template with the parameters.
+std::vector<Subject> problems_to_sweep(const Invocation& invocation, const DeviceFacts& device) {
+  if (invocation.swept.empty()) return {};
+  std::vector<Subject> problems = distinct_problems(invocation.cases);
+  std::erase_if(problems, [&](const Subject& each) {
+    return !can_sweep(job_for(each, device, invocation.search), invocation.swept);
+  });
+  if (problems.empty()) {
+    refuse_input(fmt::format("no template that can run this problem on {} has {}", device.name,
+                             fmt::join(invocation.swept, " and ")));
+  }
+  return problems;
+}
+
+struct Sweeps {
+  std::map<std::string, Sweep> done;  // By `format_problem`.
+  std::optional<Failure> failure;     // It waits until the winners are printed.
+};
+
+Sweeps run_sweeps(const Invocation& invocation, const std::vector<Subject>& problems, const Campaign& campaign,
+                  const Workshop& workshop) {
+  Sweeps sweeps;
   const DeviceFacts device = campaign.kinds()[0];
-  for (const Case& asked : invocation.cases) {
-    const Subject& problem = asked.problem;
+  for (const Subject& problem : problems) {
     if (campaign.fate(device, problem) == Fate::Failed) continue;
     ProgressDisplay progress("Sweeping " + format_problem(problem), problem, ProgressDisplay::Detail::Bar);
-    sweeps.emplace(format_problem(problem),
-                   sweep(job_for(problem, device, invocation.search), workshop, invocation.swept, progress));
+    try {
+      sweeps.done.emplace(format_problem(problem),
+                          sweep(job_for(problem, device, invocation.search), workshop, invocation.swept, progress));
+    } catch (const Failure& failure) {
+      if (failure.cause() == Cause::Interrupted) throw;
+      sweeps.failure = failure;
+    }
   }
   return sweeps;
 }
@@ -76,6 +97,7 @@ void run_tune(const Invocation& invocation) {
   std::optional<Worker> worker(this_program({worker_role}));
   const Compiler compiler(invocation.environment.compiler);
   const std::vector<NumberedGpu> gpus = chosen_gpus(invocation, *worker);
+  const std::vector<Subject> swept = problems_to_sweep(invocation, gpus[0].facts);
   std::optional<CompilePool> pool(std::in_place, compiler, this_program({compiler_role}), invocation.jobs,
                                   invocation.compile_timeout);
   if (!database) database = open_to_write(path, "--db");
@@ -83,8 +105,7 @@ void run_tune(const Invocation& invocation) {
   const Survey survey(invocation, gpus, *pool);
   campaign.run(*worker, *pool, other_databases);
   if (campaign.has(Fate::Tuned) || campaign.has(Fate::WasStored)) survey.finish(*worker, *database);
-  const std::map<std::string, Sweep> sweeps =
-      run_sweeps(invocation, campaign, {*pool, *worker, *database, other_databases});
+  const Sweeps sweeps = run_sweeps(invocation, swept, campaign, {*pool, *worker, *database, other_databases});
   const std::jthread closer([&] { pool.reset(); });  // The worker takes as long to end.
   worker.reset();
 
@@ -96,13 +117,13 @@ void run_tune(const Invocation& invocation) {
                  if (fate == Fate::Failed) return std::nullopt;
                  Measured measured =
                      read_measured(*database, to_key(problem.problem(), device), fate == Fate::WasStored);
-                 if (!sweeps.empty()) measured.details["sweep"] = sweep_json(sweeps.at(format_problem(problem)));
+                 if (const auto found = sweeps.done.find(format_problem(problem)); found != sweeps.done.end())
+                   measured.details["sweep"] = sweep_json(found->second);
                  return measured;
                });
-  for (const Case& asked : invocation.cases) {
-    if (invocation.json || sweeps.empty()) break;
-    if (const auto found = sweeps.find(format_problem(asked.problem)); found != sweeps.end())
-      fmt::print("\n{}", sweep_text(asked.problem, found->second));
+  for (const Subject& problem : swept) {
+    const auto found = sweeps.done.find(format_problem(problem));
+    if (!invocation.json && found != sweeps.done.end()) fmt::print("\n{}", sweep_text(problem, found->second));
   }
   if (!invocation.json && campaign.has(Fate::Tuned)) {
     fmt::print("\nStored in {}\n", path.string());
@@ -111,6 +132,7 @@ void run_tune(const Invocation& invocation) {
   }
   warn_if_narrowed_too_far(invocation, campaign, *database, other_databases);
   throw_if_any(invocation, failed, campaign.kinds().size());
+  if (sweeps.failure) throw Failure(*sweeps.failure);
 }
 
 }  // namespace autotune

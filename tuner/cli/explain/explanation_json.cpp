@@ -87,6 +87,7 @@ Json occupancy_json(const std::optional<Occupancy>& occupancy) {
   if (!occupancy) return nullptr;
   const BlockLimits& limits = occupancy->limits;
   return {{"share", occupancy->share},
+          {"reached", occupancy->reached},
           {"threads", occupancy->threads},
           {"blocks_per_sm", occupancy->blocks_per_sm},
           {"measured", occupancy->is_from_driver},

@@ -14,17 +14,23 @@ namespace {
 /// Of one parameter, unless all are asked for.
 constexpr size_t most_values_shown = 12;
 
+/// Ranks are sixteenths of a row of the parameters.
+constexpr size_t ranks_per_row = 16;
+constexpr size_t detail_rank = 5 * ranks_per_row + 8;
+
 Paragraph prose(std::string label, const std::string& text) { return {std::move(label), split(text, " ")}; }
 
 Section section_of(std::string heading, const std::vector<Fact>& facts) {
   Section section{std::move(heading)};
-  for (const Fact& fact : facts) section.paragraphs.push_back(prose(fact.label, fact.text));
+  for (const Fact& fact : facts)
+    section.paragraphs.push_back({fact.label, split(fact.text, " "), fact.is_detail ? detail_rank : 0});
   return section;
 }
 
-/// Sections share the screen in inverse proportion to their steps. Their first paragraphs go last.
+/// Sections share the screen in inverse proportion to their steps.
 Section ranked(Section section, size_t step) {
-  for (size_t i = 0; i < section.paragraphs.size(); ++i) section.paragraphs[i].rank = (i * step * 16) + step;
+  for (size_t i = 0; i < section.paragraphs.size(); ++i)
+    section.paragraphs[i].rank = (i * step + step / 2) * ranks_per_row + step;
   return section;
 }
 
@@ -74,7 +80,9 @@ Section effects_section(const Evidence& evidence, bool is_whole) {
   Section section{fmt::format("Best trial at each value, in {} (of how many; * the winner's)", is_long ? "ms" : "us")};
   if (evidence.trials.empty()) return section;
   std::vector<Effect> effects = parameter_effects(evidence);
-  effects.insert(effects.begin(), template_effect(evidence));
+  effects.push_back(template_effect(evidence));
+  // It comes after the most telling parameters, so that a short screen has those.
+  std::rotate(effects.begin() + std::min<ptrdiff_t>(3, std::ssize(effects) - 1), effects.end() - 1, effects.end());
   for (const Effect& effect : effects) {
     if (effect.values.size() < 2) continue;
     section.paragraphs.push_back(

@@ -4,6 +4,7 @@
 
 #include "cli/format.hpp"
 #include "core/text.hpp"
+#include "select/keys.hpp"
 
 namespace autotune {
 namespace {
@@ -33,21 +34,29 @@ std::string describe_resources(const Tried& own) {
 }
 
 std::string describe_occupancy(const Occupancy& occupancy) {
-  return fmt::format("{}, with {} on each SM", format_percent(occupancy.share),
+  return fmt::format("{}: each SM has room for {}", format_percent(occupancy.share),
                      format_count(static_cast<size_t>(occupancy.blocks_per_sm), "block"));
 }
 
 std::string describe_limit(const Occupancy& occupancy) {
+  if (occupancy.reached < occupancy.share)
+    return "the grid, whose blocks fill only " + format_percent(occupancy.reached);
   const std::vector<std::string_view> limiters = occupancy.limiters();
-  const BlockLimits& limits = occupancy.limits;
-  return fmt::format(
-      "{} (blocks by threads {}, registers {}, shared memory {})",
-      limiters.empty() ? "barriers, or another limit of the driver's" : fmt::format("{}", fmt::join(limiters, " and ")),
-      limits.by_threads, limits.by_registers, limits.by_shared_memory);
+  if (limiters.empty()) return "barriers, or another limit of the driver's";
+  std::string text = fmt::format("{}", fmt::join(limiters, " and "));
+  if (occupancy.spare_shared_bytes > 0)
+    text += fmt::format("; {} of the shared memory only spreads the blocks evenly",
+                        format_bytes(occupancy.spare_shared_bytes));
+  return text;
+}
+
+std::string describe_room(const BlockLimits& limits) {
+  return fmt::format("{} by threads, {} by registers, {} by shared memory", limits.by_threads, limits.by_registers,
+                     limits.by_shared_memory);
 }
 
 std::string describe_waves(const Waves& waves) {
-  return fmt::format("{:.2f}: {}, {} at once; {} of the last wave is idle, {} of all", waves.count(),
+  return fmt::format("{:.2f}: {}, {} at once; idle: {} of the last, {} of all", waves.count(),
                      format_count(static_cast<size_t>(waves.blocks), "block"), waves.at_once,
                      format_percent(waves.idle_in_tail()), format_percent(waves.idle_in_all()));
 }
@@ -63,11 +72,16 @@ std::string describe_reuse(const Evidence& evidence, const std::optional<Rooflin
   return fmt::format("{}", fmt::join(levels, ", "));
 }
 
-std::string describe_peaks(const Roofline& roofline, bool measured_ones) {
+std::string describe_peaks(const Evidence& evidence, const Roofline& roofline, bool measured_ones) {
+  const bool is_split =
+      evidence.winner.key.operation == gemm::operation_name &&
+      word(problem_of(evidence.winner.key).variant, "math") == "split" &&
+      roofline.arithmetic.per_second > peak_of(Resource::Fma, evidence.device, evidence.ceilings).per_second;
   const auto is_wanted = [&](Peak peak) { return peak.per_second > 0 && peak.is_measured == measured_ones; };
   std::vector<std::string> peaks;
   if (is_wanted(roofline.arithmetic))
-    peaks.push_back(format_figure(roofline.arithmetic.per_second / 1e12) + " TFLOP/s");
+    peaks.push_back(format_figure(roofline.arithmetic.per_second / 1e12) +
+                    (is_split ? " TFLOP/s (a sixth of bf16's)" : " TFLOP/s"));
   if (is_wanted(roofline.memory)) peaks.push_back(format_figure(roofline.memory.per_second / 1e9) + " GB/s");
   return fmt::format("{}", fmt::join(peaks, " and "));
 }
@@ -96,14 +110,14 @@ std::vector<Fact> without_empty(std::vector<Fact> facts) {
 }  // namespace
 
 std::vector<Fact> measured_facts(const Evidence& evidence, const Subject* subject) {
-  std::vector<Fact> facts{{"time", describe_time(evidence, subject)}, {"race", describe_race(evidence.winner)}};
+  std::vector<Fact> facts{{"time", describe_time(evidence, subject)}, {"race", describe_race(evidence.winner), true}};
   if (const Tried* own = evidence.winners_trial()) {
     facts.push_back({"block", describe_resources(*own)});
     if (own->occupancy && own->occupancy->is_from_driver)
       facts.push_back({"occupancy", describe_occupancy(*own->occupancy) + ", by the driver's count"});
   }
   if (const auto roofline = roofline_in(evidence, subject))
-    facts.push_back({"ceilings", describe_peaks(*roofline, true)});
+    facts.push_back({"ceilings", describe_peaks(evidence, *roofline, true), true});
   return without_empty(facts);
 }
 
@@ -112,16 +126,14 @@ std::vector<Fact> calculated_facts(const Evidence& evidence, const Subject* subj
   if (const Tried* own = evidence.winners_trial(); own != nullptr && own->occupancy) {
     if (!own->occupancy->is_from_driver) facts.push_back({"occupancy", describe_occupancy(*own->occupancy)});
     facts.push_back({"limited by", describe_limit(*own->occupancy)});
-    if (const int64_t spare = own->occupancy->spare_shared_bytes; spare > 0)
-      facts.back().text +=
-          fmt::format("; {} of the shared memory only spreads the blocks evenly over the SMs", format_bytes(spare));
+    facts.push_back({"blocks/SM", describe_room(own->occupancy->limits), true});
   }
   if (const std::optional<Waves> waves = evidence.waves()) facts.push_back({"waves", describe_waves(*waves)});
   const std::optional<Roofline> roofline = roofline_in(evidence, subject);
   facts.push_back({"FLOP/byte", describe_reuse(evidence, roofline)});
   if (roofline) {
-    const std::string nominal = describe_peaks(*roofline, false);
-    facts.push_back({"ceilings", nominal.empty() ? "" : nominal + " nominal; tuning measures the real ones"});
+    const std::string nominal = describe_peaks(evidence, *roofline, false);
+    facts.push_back({"ceilings", nominal.empty() ? "" : nominal + " nominal; tuning measures the real ones", true});
     facts.push_back({"roofline", describe_bound(*roofline, evidence.winner)});
   } else if (subject != nullptr && subject->kernel() != nullptr) {
     facts.push_back({"roofline", "none, since the manifest gives no bytes"});
@@ -133,6 +145,9 @@ std::vector<std::string> caveats(const Evidence& evidence) {
   std::vector<std::string> found;
   if (evidence.is_stale()) found.emplace_back("The template has changed since it was timed, so tune again.");
   if (evidence.trials.empty()) found.emplace_back("This winner was stored without its trials. Tuning stores them.");
+  const auto is_of_other_run = [&](const Tried& each) { return each.trial.search != evidence.trials[0].trial.search; };
+  if (evidence.source == nullptr && std::ranges::any_of(evidence.trials, is_of_other_run))
+    found.emplace_back("These trials come from several runs, which may have timed different versions of the source.");
   if (evidence.left_out > 0) {
     found.push_back(fmt::format("Left out: {} timed with another compiler, cache mode or version of the template.",
                                 format_count(static_cast<size_t>(evidence.left_out), "config")));

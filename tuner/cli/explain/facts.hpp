@@ -9,6 +9,7 @@ namespace autotune {
 struct Fact {
   std::string label;
   std::string text;
+  bool is_detail = false;  // A short screen can do without it.
 };
 
 /// What a clock, the compiler or the driver reported. `subject` is null for a problem that cannot be understood.

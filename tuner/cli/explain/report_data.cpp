@@ -38,7 +38,7 @@ void add_trials(Json& data, const Evidence& evidence) {
          trial.timing ? Json(std::llround(trial.timing->seconds * 1e9))
                       : Json(trial.status + ": " + gist_of(trial.message).substr(0, longest_reported_message)),
          trial.registers, trial.spill_bytes, trial.shared_bytes, occupancy.threads,
-         std::lround(occupancy.share * 100)}));
+         std::lround(occupancy.reached * 100)}));
   }
   const Tried* own = evidence.winners_trial();
   data["forms"] = std::move(forms);

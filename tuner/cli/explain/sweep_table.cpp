@@ -40,12 +40,13 @@ std::vector<Fact> cells_of(const Subject& subject, const Sweep& sweep, const Swe
   add("relative",
       timing ? fmt::format("{:.3f}{}", timing->seconds / sweep.centre_seconds, point.config == sweep.centre ? " *" : "")
              : "-");
+  add("spread", timing ? fmt::format("{:.1f}%", timing->spread * 100) : "-");
   if (subject.bytes() > 0) add("GB/s", timing ? format_gigabytes(subject.bytes(), timing->seconds) : "-");
   add("threads", occupancy ? std::to_string(occupancy->threads) : "-");
   add("registers", occupancy ? fmt::format("{}{}", trial.registers, trial.spill_bytes > 0 ? " spills" : "") : "-");
   const int64_t spare = spare_bytes_of(point);
   add("shared", occupancy ? format_bytes(trial.shared_bytes - spare) + (spare > 0 ? " +" : "") : "-");
-  add("occupancy", occupancy ? format_percent(occupancy->share) : "-");
+  add("occupancy", occupancy ? format_percent(occupancy->reached) : "-");
   if (subject.kernel() == nullptr) add("FLOP/B: " + reuse_cell(point.reuse, true), reuse_cell(point.reuse, false));
   add("also changed", to_text(also_changed(sweep, point)));
   return cells;
