@@ -49,7 +49,10 @@ TEST_F(KernelCommands, OnlyAReadwriteBufferCanBeRestored) {
   for (const bool wanted : {true, false}) {
     const auto kernel = load_kernel(write_scale(
         folder_, {{R"("write")", wanted ? R"("readwrite", restore = true)" : R"("readwrite", restore = false)"}}));
-    EXPECT_EQ(kernel->experiment(kernel->problem({64}), typical_device("sm_90")).operands[0].is_restored, wanted);
+    EXPECT_EQ(kernel->experiment(kernel->problem(std::array<int64_t, 1>{64}), typical_device("sm_90"))
+                  .operands[0]
+                  .is_restored,
+              wanted);
   }
   write_scale(folder_, {{R"("write")", R"("write", restore = true)"}});
   EXPECT_THAT(autotune("--kernel scale.toml --shape 64").err, AllOf(HasSubstr("scale.toml:6"), HasSubstr("restore")));

@@ -13,7 +13,7 @@ constexpr size_t longest_reported_message = 300;
 
 Json facts_json(const std::vector<Fact>& facts) {
   Json all = Json::array();
-  for (const auto& [label, text] : facts) all.push_back(Json::array({label, text}));
+  for (const Fact& fact : facts) all.push_back(Json::array({fact.label, fact.text}));
   return all;
 }
 

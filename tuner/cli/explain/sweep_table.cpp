@@ -86,9 +86,9 @@ std::string sweep_text(const Subject& subject, const Sweep& sweep) {
   for (const SweepPoint& point : sweep.points) {
     if (point.config.empty()) continue;
     table.emplace_back();
-    for (const auto& [heading, text] : cells_of(subject, sweep, point)) {
-      if (table.size() == 2) table[0].push_back(heading);
-      table.back().push_back(text);
+    for (const Fact& cell : cells_of(subject, sweep, point)) {
+      if (table.size() == 2) table[0].push_back(cell.label);
+      table.back().push_back(cell.text);
     }
   }
   const char* footnote = std::ranges::any_of(sweep.points, spare_bytes_of)
