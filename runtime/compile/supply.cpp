@@ -48,8 +48,7 @@ std::string describe_sources(std::span<const Kernel> kernels) {
   }
   std::string text;
   // A source that has changed is to be named before the templates as a whole are.
-  for (auto name = names.rbegin(); name != names.rend(); ++name)
-    text += fmt::format("{}={} ", *name, hash_today(*name));
+  for (const std::string& name : names) text.insert(0, fmt::format("{}={} ", name, hash_today(name)));
   return text;
 }
 

@@ -257,6 +257,6 @@ extern "C" __global__ void sample_values(Region region, const void* expected, i6
   for (i64 i = first_position(); i < count; i += position_step()) {
     const i64 index = count == region.count ? i : static_cast<i64>(random_bits(0, i) % static_cast<u64>(region.count));
     const u64 bits = read_bits(expected, region.type, index);
-    values[i] = is_poison(region, index, bits) ? __longlong_as_double(-1) : decode(region.type, bits);
+    values[i] = is_poison(region, index, bits) ? __longlong_as_double(-1LL) : decode(region.type, bits);
   }
 }

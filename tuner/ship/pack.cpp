@@ -21,7 +21,7 @@ bool serves(const db::Key& key, const DeviceFacts& device, const Winners& winner
 }
 
 /// As a filter, it leaves every guess as it is.
-bool keeps_none(const Guess& /*guess*/) { return false; }
+bool never_holds(const Guess& /*guess*/) { return false; }
 
 class Chooser {
  public:
@@ -42,7 +42,7 @@ class Chooser {
   /// only from near it, so a default is needed as well.
   void add_sample(const Problem& problem, const DeviceFacts& device) {
     const Shortlist shortlist(operation_, problem, device, winners_);
-    const std::vector<Guess> guesses = shortlist.guesses(keeps_none);
+    const std::vector<Guess> guesses = shortlist.guesses(never_holds);
     std::vector<Guess> defaults;
     std::ranges::copy_if(guesses, std::back_inserter(defaults),
                          [](const Guess& guess) { return guess.origin == nullptr; });
@@ -52,7 +52,7 @@ class Chooser {
 
   void add_default_without_scratch(const Problem& problem, const DeviceFacts& device) {
     const Shortlist shortlist(operation_, problem, device, winners_);
-    std::vector<Guess> guesses = shortlist.guesses(keeps_none);
+    std::vector<Guess> guesses = shortlist.guesses(never_holds);
     std::erase_if(guesses, [](const Guess& guess) {
       return guess.origin != nullptr || guess.source->plan(guess.config).scratch_bytes > 0;
     });
@@ -103,7 +103,7 @@ size_t add_winners(db::Database& pack, const Operation& operation, const PackOrd
       if (choice && choice->match < Match::Nearest && choice->plan.scratch_bytes == 0) continue;
       for (const Problem& form : operation.forms(problem)) {
         const Shortlist shortlist(operation, form, device, winners);
-        for (const Guess& guess : shortlist.guesses(keeps_none)) needed.insert(guess.origin);
+        for (const Guess& guess : shortlist.guesses(never_holds)) needed.insert(guess.origin);
       }
     }
   }
