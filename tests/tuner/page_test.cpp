@@ -30,7 +30,7 @@ class PageInABrowser : public Page {
             "--dump-dom \"file://$PWD/tour.html\"");
     EXPECT_THAT(ending.err, testing::Not(HasSubstr(":CONSOLE")));
     const size_t start = ending.out.find("SEEN") + 4;
-    const auto seen = nlohmann::json::parse(ending.out.substr(start, ending.out.rfind("SEEN") - start));
+    auto seen = nlohmann::json::parse(ending.out.substr(start, ending.out.rfind("SEEN") - start));
     EXPECT_EQ(seen["badNumbers"], 0);
     EXPECT_EQ(seen["strangeElements"], 0);
     EXPECT_EQ(seen["changesTheme"], true);

@@ -145,7 +145,7 @@ class Sweeper {
     const db::Candidate& candidate = building.entry.candidate;
     if (centre_trial_ && centre_trial_->candidate == candidate) return *centre_trial_;
     const db::Trial* earlier = ledger_.recall(candidate);
-    const db::Trial trial = earlier != nullptr ? *earlier : building.trial(measure(building));
+    db::Trial trial = earlier != nullptr ? *earlier : building.trial(measure(building));
     if (earlier == nullptr) ledger_.add(trial);
     ledger_.note_failure(trial);
     ledger_.commit_if_due();

@@ -29,6 +29,7 @@ class Gatherer {
 
   Sources gather(SourceFile source) {
     made_.files.push_back(std::move(source));
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows on the way
     for (size_t i = 0; i < made_.files.size(); ++i) {
       const std::string name = made_.files[i].name;
       std::istringstream lines(made_.files[i].text);

@@ -151,6 +151,7 @@ void add_t1_reference(const Node& reference, Node& arguments) {
                 "compare side by side");
   const Node& name = reference.at("TargetName");
   std::vector<std::string> names;
+  names.reserve(arguments.items.size());
   for (const Node& argument : arguments.items) names.push_back(argument.at("name").scalar);
   const auto found = std::ranges::find(names, name.text());
   if (found == names.end()) name.place.refuse(unknown_name("argument", name.text(), names));

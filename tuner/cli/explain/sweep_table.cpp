@@ -21,6 +21,7 @@ int64_t spare_bytes_of(const SweepPoint& point) { return point.occupancy ? point
 
 std::string reuse_cell(const std::vector<Reuse>& levels, bool is_header) {
   std::vector<std::string> cells;
+  cells.reserve(levels.size());
   for (const Reuse& reuse : levels)
     cells.push_back(is_header ? std::string(reuse.level) : format_figure(reuse.flops_per_byte));
   return fmt::format("{}", fmt::join(cells, ", "));

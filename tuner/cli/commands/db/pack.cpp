@@ -54,6 +54,7 @@ PackOrder order_of(const Invocation& invocation, const Winners& winners) {
 
 std::vector<const Operation*> operations_to_pack(const Invocation& invocation, const Winners& winners) {
   std::vector<const Operation*> operations;
+  operations.reserve(invocation.filter.operations.size());
   for (const std::string& name : invocation.filter.operations)
     operations.push_back(&invocation.filter.operation_named(name));
   if (!operations.empty()) return operations;
