@@ -204,7 +204,7 @@ TEST_F(DbCommands, APackHoldsTheFirstDatabasesWinnersAndIsNeverWrittenTo) {
 }
 
 TEST_F(DbCommands, MergingAPackWithItsSourceAddsNothing) {
-  output("autotune db pack --db t.db --gpu h100 --dtype bf16 --layout nt --out p.db");
+  report("db pack --db t.db --gpu h100 --dtype bf16 --layout nt --out p.db");
   EXPECT_EQ(output("autotune db merge p.db t.db --out all.db >&2 && autotune db export --db all.db"),
             output("autotune db export --db t.db"));
 }
