@@ -52,6 +52,12 @@ const Value* find_value(const Settings& settings, std::string_view name) {
   return nullptr;
 }
 
+std::vector<int64_t> numbers_in(const Settings& settings) {
+  std::vector<int64_t> numbers;
+  for (const Setting& setting : settings) numbers.push_back(std::get<int64_t>(setting.value));
+  return numbers;
+}
+
 int64_t integer(const Settings& settings, std::string_view name) { return value_as<int64_t>(settings, name); }
 
 const std::string& word(const Settings& settings, std::string_view name) {

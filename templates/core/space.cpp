@@ -20,10 +20,6 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
   if (!contains(names, name)) names.push_back(name);
 }
 
-bool is_kept(const Template& source, const Narrowing& narrowing) {
-  return narrowing.templates.empty() || contains(narrowing.templates, std::string(source.name()));
-}
-
 /// Returns why nothing is left, or else nothing.
 std::string narrow(std::vector<Parameter>& parameters, const Narrowing& narrowing) {
   for (const Parameter& wanted : narrowing.parameters) {
@@ -37,13 +33,17 @@ std::string narrow(std::vector<Parameter>& parameters, const Narrowing& narrowin
 
 }  // namespace
 
+bool Narrowing::keeps(const Template& source) const {
+  return templates.empty() || contains(templates, std::string(source.name()));
+}
+
 void check_narrowing(const Templates& templates, const Narrowing& narrowing) {
   std::vector<std::string> template_names;
   std::vector<std::string> parameter_names;
   std::map<std::string, std::vector<std::string>> values;
   for (const auto& source : templates) {
     template_names.emplace_back(source->name());
-    if (!is_kept(*source, narrowing)) continue;
+    if (!narrowing.keeps(*source)) continue;
     for (const Parameter& parameter : source->parameters()) {
       add_once(parameter_names, parameter.name);
       for (const Value& value : parameter.values) add_once(values[parameter.name], to_text(value));
@@ -67,7 +67,7 @@ Space::Space(const Templates& templates, const Narrowing& narrowing) {
     parts_.clear();
     objections.clear();
     for (const auto& source : templates) {
-      if (!is_kept(*source, narrowing)) continue;
+      if (!narrowing.keeps(*source)) continue;
       std::vector<Parameter> parameters = source->parameters();
       std::string objection(source->why_unfit().value_or(""));
       if (objection.empty()) objection = narrow(parameters, narrowing);

@@ -24,6 +24,9 @@ struct Narrowing {
   std::vector<Parameter> parameters;
 
   [[nodiscard]] bool is_empty() const { return templates.empty() && parameters.empty(); }
+
+  /// By its name alone.
+  [[nodiscard]] bool keeps(const Template& source) const;
 };
 
 /// Throws if the narrowing names a template, parameter or value that does not exist.

@@ -52,12 +52,6 @@ Sizes nearest_allowed(const Sizes& own, const Sizes& aim, const Allows& allows) 
 
 bool reads_files(const ArgumentSpec& argument) { return argument.contents.file || argument.contents.expected; }
 
-Sizes numbers_in(const Settings& sizes) {
-  Sizes numbers;
-  for (const Setting& size : sizes) numbers.push_back(std::get<int64_t>(size.value));
-  return numbers;
-}
-
 }  // namespace
 
 std::vector<Problem> KernelOperation::ragged_problems(const Problem& problem, const DeviceFacts& device,

@@ -1,23 +1,15 @@
 // What explain and --sweep say, against the driver and the clock.
-#include <nlohmann/json.hpp>
-
 #include "explain/footprint.hpp"
 #include "measure/roofline.hpp"
-#include "support/gpu.hpp"
 #include "support/manifests.hpp"
+#include "support/program.hpp"
 
 namespace autotune::test {
 namespace {
 
-class Explanations : public OnGpu {
+class Explanations : public ProgramOnGpu {
  protected:
-  nlohmann::json first_result(const std::string& arguments) {
-    const Ending ending = run(folder_, "autotune " + arguments + " --db t.db --json");
-    EXPECT_EQ(ending.status, 0) << ending.err;
-    return nlohmann::json::parse(ending.out)["results"][0];
-  }
-
-  TemporaryFolder folder_;
+  nlohmann::json first_result(const std::string& arguments) { return results(arguments)[0]; }
 };
 
 TEST_F(Explanations, CalculatedOccupancyIsTheDriversForEveryTrial) {
@@ -27,7 +19,7 @@ TEST_F(Explanations, CalculatedOccupancyIsTheDriversForEveryTrial) {
     first_result(problem + " --strategy random --trials 16");
     EXPECT_EQ(first_result("explain " + problem)["occupancy"]["measured"], true);
   }
-  const db::Database database = db::Database::open_to_read(folder_ / "t.db");
+  const db::Database database = db::Database::open_to_read(folder_ / "tuning.db");
   for (const db::Winner& winner : database.winners()) {
     for (const db::Trial& trial : database.trials(winner.key)) {
       EXPECT_EQ(occupancy_of(trial, nullptr, facts()).value().limits.least(), trial.residency.blocks_per_sm)
@@ -39,7 +31,8 @@ TEST_F(Explanations, CalculatedOccupancyIsTheDriversForEveryTrial) {
 // Work that the compiler had dropped, or that was miscounted, would show as more than the hardware can do.
 TEST_F(Explanations, NoMeasuredCeilingIsAboveTheNominalOne) {
   first_result("--shape 64 --math fma --trials 1 --force");
-  const std::vector<db::Ceiling> ceilings = db::Database::open_to_read(folder_ / "t.db").ceilings(identity_of(facts()));
+  const std::vector<db::Ceiling> ceilings =
+      db::Database::open_to_read(folder_ / "tuning.db").ceilings(identity_of(facts()));
   ASSERT_GE(ceilings.size(), 2U);
   for (const db::Ceiling& ceiling : ceilings) {
     const auto resource =

@@ -1,23 +1,10 @@
 // The program from end to end.
-#include <nlohmann/json.hpp>
-
-#include "support/gpu.hpp"
-#include "support/shell.hpp"
+#include "support/program.hpp"
 
 namespace autotune::test {
 namespace {
 
-class Tuning : public OnGpu {
- protected:
-  nlohmann::json results(const std::string& arguments) {
-    const Ending ending = run(folder_, "autotune " + arguments + " --db tuning.db --json");
-    EXPECT_EQ(ending.status, 0) << ending.err;
-    EXPECT_THAT(ending.err, testing::Not(testing::ContainsRegex("wrong_answer|crashed|compile_failed|timed_out")));
-    return nlohmann::json::parse(ending.out)["results"];
-  }
-
-  TemporaryFolder folder_;
-};
+using Tuning = ProgramOnGpu;
 
 TEST_F(Tuning, StoresAWinnerThatEveryCommandThenFinds) {
   const std::string problem = "--shape 500x300x260 --layout nt";

@@ -27,10 +27,6 @@ class DbCommands : public Scripted {
     EXPECT_THAT(ending.err, HasSubstr(text)) << arguments;
     EXPECT_TRUE(read_file(folder_ / "t.db") == before) << arguments;
   }
-
-  void execute(const std::string& script) {
-    db::Connection(folder_ / "t.db", db::Connection::Mode::Write).execute(script);
-  }
   size_t listed(const std::string& filter) { return report("db list " + filter)["results"].size(); }
 };
 
@@ -66,6 +62,7 @@ TEST_F(DbCommands, BadTextIsRefusedWithItsLineAndAddsNothing) {
            {"iconv -t UTF-16", "bad:1: this is not the UTF-8 text"},
            {"sed 1s/3/99/", "version 99 and this release reads up to version 3"},
            {"sed 2d", "bad:2: a ceiling must follow its gpu"},
+           {R"(sed '2d; /^{"ceiling"/d')", "bad:2: a problem must follow its gpu"},
            {"sed 2s/sm_count/sms/", "bad:2: a gpu has no field 'sms'"},
            {R"(sed '2s/:80/:"80"/')", "bad:2: 'architecture' must be INTEGER"},
            {"grep -v finalist", "a race has no finalist"},

@@ -39,6 +39,10 @@ class Scripted : public testing::Test {
     return found;
   }
 
+  void execute(const std::string& script) {
+    db::Connection(folder_ / "t.db", db::Connection::Mode::Write).execute(script);
+  }
+
   int64_t count(const std::string& rows) {
     return db::Connection(folder_ / "t.db", db::Connection::Mode::Write).integer("SELECT count(*) FROM " + rows);
   }

@@ -17,10 +17,6 @@ class Explain : public Scripted {
   nlohmann::json explained(const std::string& arguments = problem) {
     return report("explain " + arguments)["results"][0];
   }
-
-  void execute(const std::string& script) {
-    db::Connection(folder_ / "t.db", db::Connection::Mode::Write).execute(script);
-  }
 };
 
 TEST_F(Explain, GivesTheWinnersOccupancyWavesAndRoofline) {

@@ -5,12 +5,7 @@
 namespace autotune::test {
 namespace {
 
-class Page : public Scripted {
- protected:
-  void execute(const std::string& script) {
-    db::Connection(folder_ / "t.db", db::Connection::Mode::Write).execute(script);
-  }
-};
+using Page = Scripted;
 
 class PageInABrowser : public Page {
  protected:

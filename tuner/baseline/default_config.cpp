@@ -13,8 +13,7 @@ void throw_unless_ok(autotune_status status) {
 Comparison compare_with_default(Rig& rig, const UserKernel& kernel, const Problem& problem,
                                 const std::function<Runner()>& make_default, const Separator* separator,
                                 Rounds rounds) {
-  std::vector<int64_t> sizes;
-  for (const Setting& size : problem.sizes) sizes.push_back(std::get<int64_t>(size.value));
+  const std::vector<int64_t> sizes = numbers_in(problem.sizes);
   autotune_selection selection = AUTOTUNE_SELECTION_INIT;
   throw_unless_ok(autotune_kernel_select(kernel.handle(), sizes.data(), sizes.size(), rig.stream(), &selection));
   Comparison comparison{static_cast<Match>(selection.match), selection.template_name, selection.config,

@@ -15,10 +15,13 @@ void add_timing(Json& json, const db::Timing& timing, std::optional<double> flop
 
 }  // namespace
 
+Json value_json(const Value& value) {
+  return std::visit([](const auto& held) { return Json(held); }, value);
+}
+
 Json settings_json(const Settings& settings) {
   Json json = Json::object();
-  for (const Setting& setting : settings)
-    std::visit([&](const auto& value) { json[setting.name] = value; }, setting.value);
+  for (const Setting& setting : settings) json[setting.name] = value_json(setting.value);
   return json;
 }
 
@@ -46,6 +49,11 @@ void add_measurement(Json& result, const db::Benchmark& benchmark, std::optional
   result["baseline"]["name"] = benchmark.baseline_name;
   add_timing(result["baseline"], *benchmark.baseline, flops);
   result["ratio"] = benchmark.baseline->seconds / benchmark.timing.seconds;
+}
+
+Json roofline_json(const Roofline& roofline, double seconds) {
+  return {
+      {"seconds", roofline.time().count()}, {"bound", roofline.bound()}, {"share", roofline.time().count() / seconds}};
 }
 
 void add_race(Json& result, const db::Winner& winner) {

@@ -11,6 +11,7 @@ namespace autotune {
 
 using Json = nlohmann::ordered_json;
 
+Json value_json(const Value& value);
 Json settings_json(const Settings& settings);
 
 Json gpu_json(const DeviceFacts& device);
@@ -25,6 +26,9 @@ Json result_json(const Problem& problem, std::string_view template_name, const C
 
 /// `seconds`, `spread`, `samples`, `tflops` and `error`, then `baseline` and `ratio`, which may be null.
 void add_measurement(Json& result, const db::Benchmark& benchmark, std::optional<double> flops);
+
+/// `seconds`, `bound`, and the `share` of it that a call of this length reaches.
+Json roofline_json(const Roofline& roofline, double seconds);
 
 /// `partial`, `margin`, `ties`, `noisy`, `confined` and `tuned_at`.
 void add_race(Json& result, const db::Winner& winner);

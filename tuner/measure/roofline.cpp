@@ -55,7 +55,9 @@ std::optional<Roofline> roofline_of(const gemm::Gemm& problem, const DeviceFacts
   if (problem.math == gemm::Math::Split) {
     // Split is only a permission, so where plain FMA is faster that sets the bound.
     arithmetic.per_second /= products_per_split;
-    arithmetic = std::ranges::max(arithmetic, peak_of(Resource::Fma, device, ceilings), {}, &Peak::per_second);
+    const Peak fma = peak_of(Resource::Fma, device, ceilings);
+    arithmetic.is_split = arithmetic.per_second > fma.per_second;
+    arithmetic = std::ranges::max(arithmetic, fma, {}, &Peak::per_second);
   }
   const Peak memory = peak_of(Resource::Memory, device, ceilings);
   if (arithmetic.per_second <= 0 || memory.per_second <= 0) return std::nullopt;

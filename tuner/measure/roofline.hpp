@@ -17,6 +17,7 @@ constexpr std::string_view name_of(Resource resource) { return resource_names[st
 struct Peak {
   double per_second = 0;  // 0 if it is not known.
   bool is_measured = false;
+  bool is_split = false;  // That of bf16, over the products that stand for one in f32.
 };
 
 /// The measured ceiling, or failing that the nominal one.

@@ -13,7 +13,7 @@ function compareKeys(one, other) {
  * @param {Column[]} columns
  */
 function sortableTable(columns, rows, {sortBy, wordsOf, rowAttributes}) {
-  const state = {column: columns.findIndex(column => column.title === sortBy), direction: 1, page: 0};
+  const state = {column: columns.findIndex(column => column.title === sortBy), direction: 1};
   const body = html('tbody', {});
   const pager = html('div', {class: 'controls'});
   const filter =

@@ -37,4 +37,8 @@ struct Building {
   PlanBuild build;
 };
 
+/// `Measurer::race`, with a time limit that allows for each of them.
+std::vector<Outcome> race_buildings(const std::vector<const Building*>& field, Measurer& measurer,
+                                    const SearchOptions& options, RaceLength length, const Meanwhile& meanwhile);
+
 }  // namespace autotune

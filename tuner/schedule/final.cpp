@@ -99,13 +99,9 @@ std::vector<Building> Final::take_finalists(const std::optional<Entry>& incumben
 
 std::vector<Outcome> Final::run_race(std::span<const Building> finalists, RaceLength length,
                                      const Meanwhile& meanwhile) {
-  std::vector<Contestant> contestants;
-  Seconds time_limit = length.warm_up + length.time;
-  for (const Building& finalist : finalists) {
-    contestants.push_back(finalist.contestant());
-    time_limit += 2 * finalist.entry.time_limit(job_.options);
-  }
-  return workshop_.measurer.race(contestants, length, time_limit, meanwhile);
+  std::vector<const Building*> field;
+  for (const Building& finalist : finalists) field.push_back(&finalist);
+  return race_buildings(field, workshop_.measurer, job_.options, length, meanwhile);
 }
 
 /// Removes the finalists that fail, and races the rest again: a faulty one may have knocked sound ones out.

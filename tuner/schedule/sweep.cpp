@@ -191,13 +191,9 @@ class Sweeper {
   /// fails by itself.
   bool run_heat(const Building& anchor, std::span<const Runner* const> heat) {
     throw_if_interrupted();
-    std::vector<Contestant> contestants{anchor.contestant()};
-    Seconds time_limit = length_.warm_up + length_.time + 2 * anchor.entry.time_limit(job_.options);
-    for (const Runner* runner : heat) {
-      contestants.push_back(runner->building.contestant());
-      time_limit += 2 * runner->building.entry.time_limit(job_.options);
-    }
-    const std::vector<Outcome> outcomes = workshop_.measurer.race(contestants, length_, time_limit, {});
+    std::vector<const Building*> field{&anchor};
+    for (const Runner* runner : heat) field.push_back(&runner->building);
+    const std::vector<Outcome> outcomes = race_buildings(field, workshop_.measurer, job_.options, length_, {});
     const auto has_failed = [](const Outcome& each) { return each.status != Status::Timed; };
     if (heat.empty() && has_failed(outcomes[0])) {
       ledger_.add(anchor.trial(outcomes[0]));
@@ -240,7 +236,7 @@ void check_sweep(const Templates& templates, const Narrowing& narrowing, const s
   std::vector<std::string> known;
   std::optional<double> fewest;
   for (const auto& source : templates) {
-    if (!narrowing.templates.empty() && std::ranges::count(narrowing.templates, source->name()) == 0) continue;
+    if (!narrowing.keeps(*source)) continue;
     for (const Parameter& parameter : source->parameters()) {
       if (std::ranges::count(known, parameter.name) == 0) known.push_back(parameter.name);
     }
@@ -257,10 +253,8 @@ void check_sweep(const Templates& templates, const Narrowing& narrowing, const s
 }
 
 bool can_sweep(const TuneJob& job, const std::vector<std::string>& names) {
-  const std::vector<std::string>& kept = job.options.narrowing.templates;
   return std::ranges::any_of(job.operation.templates(job.problem, job.device), [&](const auto& source) {
-    return (kept.empty() || std::ranges::count(kept, source->name()) > 0) && !source->why_unfit() &&
-           has_parameters(source->parameters(), names);
+    return job.options.narrowing.keeps(*source) && !source->why_unfit() && has_parameters(source->parameters(), names);
   });
 }
 

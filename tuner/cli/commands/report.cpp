@@ -28,10 +28,7 @@ std::vector<const StoredWinner*> winners_to_report(const Invocation& invocation,
 std::optional<Subject> subject_of(const db::Key& key, const Filter& filter) {
   const Problem problem = problem_of(key);
   for (const KernelPointer& kernel : filter.kernels) {
-    if (kernel->name() != key.operation || !kernel->position(problem)) continue;
-    std::vector<int64_t> sizes;
-    for (const Setting& size : problem.sizes) sizes.push_back(std::get<int64_t>(size.value));
-    return Subject(kernel, sizes);
+    if (kernel->position(problem)) return Subject(kernel, numbers_in(problem.sizes));
   }
   return as_known_gemm(problem);
 }

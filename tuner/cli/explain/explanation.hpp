@@ -19,7 +19,8 @@ std::string explanation_text(const Explained& explained, const std::vector<std::
 
 Json explanation_json(const Explained& explained);
 
-/// These two are shared with sweeps.
+/// These three are shared with sweeps.
+Json resources_json(const db::Trial& trial);
 Json occupancy_json(const std::optional<Occupancy>& occupancy);
 Json reuse_json(const std::vector<Reuse>& levels);
 

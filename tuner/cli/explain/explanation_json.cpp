@@ -4,17 +4,6 @@
 namespace autotune {
 namespace {
 
-Json value_json(const Value& value) {
-  return std::visit([](const auto& held) { return Json(held); }, value);
-}
-
-Json resources_json(const Tried* own) {
-  if (own == nullptr) return nullptr;
-  return {{"registers", own->trial.registers},
-          {"spill_bytes", own->trial.spill_bytes},
-          {"shared_bytes", own->trial.shared_bytes}};
-}
-
 Json waves_json(const std::optional<Waves>& waves) {
   if (!waves) return nullptr;
   return {{"count", waves->count()},
@@ -31,12 +20,11 @@ Json peak_json(Peak peak, Seconds time) {
 
 Json bounds_json(const std::optional<Roofline>& roofline, double seconds) {
   if (!roofline) return nullptr;
-  return {{"seconds", roofline->time().count()},
-          {"bound", roofline->bound()},
-          {"share", roofline->time().count() / seconds},
-          {"flops_per_byte", roofline->flops > 0 ? Json(roofline->flops / roofline->bytes) : Json()},
-          {"arithmetic", peak_json(roofline->arithmetic, roofline->arithmetic_time())},
-          {"memory", peak_json(roofline->memory, roofline->memory_time())}};
+  Json json = roofline_json(*roofline, seconds);
+  json.update({{"flops_per_byte", roofline->flops > 0 ? Json(roofline->flops / roofline->bytes) : Json()},
+               {"arithmetic", peak_json(roofline->arithmetic, roofline->arithmetic_time())},
+               {"memory", peak_json(roofline->memory, roofline->memory_time())}});
+  return json;
 }
 
 Json values_json(const Effect& effect) {
@@ -83,6 +71,10 @@ Json rejections_json(const Rejections& found) {
 
 }  // namespace
 
+Json resources_json(const db::Trial& trial) {
+  return {{"registers", trial.registers}, {"spill_bytes", trial.spill_bytes}, {"shared_bytes", trial.shared_bytes}};
+}
+
 Json occupancy_json(const std::optional<Occupancy>& occupancy) {
   if (!occupancy) return nullptr;
   const BlockLimits& limits = occupancy->limits;
@@ -119,7 +111,7 @@ Json explanation_json(const Explained& explained) {
                {"stale", evidence.is_stale()},
                {"trials", evidence.trials.size()},
                {"left_out", evidence.left_out},
-               {"resources", resources_json(own)},
+               {"resources", own != nullptr ? resources_json(own->trial) : Json()},
                {"occupancy", occupancy_json(own != nullptr ? own->occupancy : std::nullopt)},
                {"waves", waves_json(evidence.waves())},
                {"tiles", reuse_json(evidence.reuse())},

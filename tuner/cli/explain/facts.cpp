@@ -4,7 +4,6 @@
 
 #include "cli/format.hpp"
 #include "core/text.hpp"
-#include "select/keys.hpp"
 
 namespace autotune {
 namespace {
@@ -72,16 +71,12 @@ std::string describe_reuse(const Evidence& evidence, const std::optional<Rooflin
   return fmt::format("{}", fmt::join(levels, ", "));
 }
 
-std::string describe_peaks(const Evidence& evidence, const Roofline& roofline, bool measured_ones) {
-  const bool is_split =
-      evidence.winner.key.operation == gemm::operation_name &&
-      word(problem_of(evidence.winner.key).variant, "math") == "split" &&
-      roofline.arithmetic.per_second > peak_of(Resource::Fma, evidence.device, evidence.ceilings).per_second;
+std::string describe_peaks(const Roofline& roofline, bool measured_ones) {
   const auto is_wanted = [&](Peak peak) { return peak.per_second > 0 && peak.is_measured == measured_ones; };
   std::vector<std::string> peaks;
   if (is_wanted(roofline.arithmetic))
     peaks.push_back(format_figure(roofline.arithmetic.per_second / 1e12) +
-                    (is_split ? " TFLOP/s (a sixth of bf16's)" : " TFLOP/s"));
+                    (roofline.arithmetic.is_split ? " TFLOP/s (a sixth of bf16's)" : " TFLOP/s"));
   if (is_wanted(roofline.memory)) peaks.push_back(format_figure(roofline.memory.per_second / 1e9) + " GB/s");
   return fmt::format("{}", fmt::join(peaks, " and "));
 }
@@ -117,7 +112,7 @@ std::vector<Fact> measured_facts(const Evidence& evidence, const Subject* subjec
       facts.push_back({"occupancy", describe_occupancy(*own->occupancy) + ", by the driver's count"});
   }
   if (const auto roofline = roofline_in(evidence, subject))
-    facts.push_back({"ceilings", describe_peaks(evidence, *roofline, true), true});
+    facts.push_back({"ceilings", describe_peaks(*roofline, true), true});
   return without_empty(facts);
 }
 
@@ -132,7 +127,7 @@ std::vector<Fact> calculated_facts(const Evidence& evidence, const Subject* subj
   const std::optional<Roofline> roofline = roofline_in(evidence, subject);
   facts.push_back({"FLOP/byte", describe_reuse(evidence, roofline)});
   if (roofline) {
-    const std::string nominal = describe_peaks(evidence, *roofline, false);
+    const std::string nominal = describe_peaks(*roofline, false);
     facts.push_back({"ceilings", nominal.empty() ? "" : nominal + " nominal; tuning measures the real ones", true});
     facts.push_back({"roofline", describe_bound(*roofline, evidence.winner)});
   } else if (subject != nullptr && subject->kernel() != nullptr) {

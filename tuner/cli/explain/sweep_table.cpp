@@ -106,8 +106,6 @@ Json sweep_json(const Sweep& sweep) {
   for (const SweepPoint& point : sweep.points) {
     const db::Trial& trial = point.trial;
     const bool is_valid = !point.config.empty();
-    const Json resources{
-        {"registers", trial.registers}, {"spill_bytes", trial.spill_bytes}, {"shared_bytes", trial.shared_bytes}};
     points.push_back({{"values", settings_json(point.values)},
                       {"status", is_valid ? trial.status : "invalid"},
                       {"message", is_valid ? trial.message : point.objection},
@@ -116,7 +114,7 @@ Json sweep_json(const Sweep& sweep) {
                       {"seconds", trial.timing ? Json(trial.timing->seconds) : Json()},
                       {"spread", trial.timing ? Json(trial.timing->spread) : Json()},
                       {"relative_time", trial.timing ? Json(trial.timing->seconds / sweep.centre_seconds) : Json()},
-                      {"resources", point.occupancy ? resources : Json()},
+                      {"resources", point.occupancy ? resources_json(trial) : Json()},
                       {"occupancy", occupancy_json(point.occupancy)},
                       {"tiles", reuse_json(point.reuse)}});
   }

@@ -139,14 +139,6 @@ void print_list(const Report& report, std::ostream& out) {
   out << '\n' << format_table(means) << reference_line(report);
 }
 
-Json roofline_json(const Result& result) {
-  const std::optional<Roofline> roofline = result.asked.problem.roofline(result.device);
-  if (!roofline) return nullptr;
-  return {{"seconds", roofline->time().count()},
-          {"bound", roofline->bound()},
-          {"share", roofline->time().count() / result.measured.benchmark.timing.seconds}};
-}
-
 Json summary_json(const Summary& summary) {
   return {{"count", summary.count},
           {"compared", summary.compared},
@@ -160,7 +152,8 @@ Json measured_json(const Report& report, const Result& result) {
   if (!report.invocation.workload.empty()) entry.update(place_json(asked));
   entry["gpu"] = gpu_json(device);
   add_measurement(entry, measured.benchmark, asked.problem.flops());
-  entry["roofline"] = roofline_json(result);
+  const std::optional<Roofline> roofline = asked.problem.roofline(device);
+  entry["roofline"] = roofline ? roofline_json(*roofline, measured.benchmark.timing.seconds) : Json();
   if (const manifest::KernelOperation* kernel = asked.problem.kernel()) {
     const double bytes = asked.problem.bytes();
     entry["gigabytes_per_second"] = bytes > 0 ? Json(bytes / measured.benchmark.timing.seconds / 1e9) : Json();

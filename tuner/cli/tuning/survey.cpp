@@ -30,7 +30,7 @@ void Survey::finish(Worker& worker, db::Database& database) const {
     try {
       const Build& build = site.build.get();
       throw_if_interrupted();
-      if (build.cubin.empty()) throw Failure(Cause::Compiler, build.log);
+      if (!build.succeeded()) throw Failure(Cause::Compiler, build.log);
       std::optional<Worker> other;
       if (&site != sites_.data()) other.emplace(this_program({worker_role})).choose_gpu(site.gpu.device);
       database.set_ceilings(gpu, (other ? *other : worker).find_ceilings());
