@@ -4,8 +4,7 @@
 shopt -s inherit_errexit
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034  # for the scripts that source this
-build_packages=(g++ cmake ninja-build libboost-program-options-dev libfmt-dev libsqlite3-dev libxxhash-dev
-  libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev)
+mapfile -t build_packages <"$root/cmake/packages.txt"
 
 say() { printf '==> %s\n' "$*" >&2; }
 

@@ -15,6 +15,10 @@ endforeach()
 add_custom_target(autotune_shipped ALL DEPENDS ${databases})
 install(FILES ${databases} DESTINATION ${CMAKE_INSTALL_LIBDIR}/autotune)
 
+# The tools' names could clash with those of a project that includes this one.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
 add_executable(fit_corrections fit_corrections.cpp)
 target_link_libraries(fit_corrections PRIVATE autotune_runtime autotune autotune_warnings)
 add_executable(survey survey.cpp)

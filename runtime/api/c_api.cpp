@@ -205,6 +205,7 @@ autotune_status autotune_open(const autotune_options* options, autotune_handle* 
     Environment environment = read_environment();
     if (chosen.databases != nullptr)
       name_databases(environment.databases, chosen.databases, DatabaseList::Origin::Caller);
+    if (chosen.record != nullptr) environment.record = chosen.record;
     auto opened = std::make_unique<autotune_library>(environment, limits_of(chosen), log_of(chosen));
     if (opened->records()) Recorders::instance().add(opened.get());
     *library = opened.release();
@@ -275,6 +276,17 @@ autotune_status autotune_kernel_select(autotune_kernel kernel, const int64_t* si
 autotune_status autotune_kernel_signature(autotune_kernel kernel, autotune_signature* signature) {
   using namespace autotune;
   return guarded([&] { sized(signature, "signature") = not_null(kernel, "kernel").signature.describe(); });
+}
+
+autotune_status autotune_kernel_counts(autotune_kernel kernel, const int64_t* sizes, size_t size_count, int64_t* counts,
+                                       size_t arg_count, autotune_stream stream) {
+  using namespace autotune;
+  return guarded([&] {
+    const KernelRequest request(not_null(kernel, "kernel").operation, sizes, size_count);
+    kernel->signature.require_count(arg_count);
+    std::ranges::copy(kernel->operation.counts(request.problem(), kernel->dispatcher.facts(stream)),
+                      &not_null(counts, "counts"));
+  });
 }
 
 const char* autotune_last_error() { return autotune::last_error.c_str(); }

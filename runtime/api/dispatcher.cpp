@@ -56,6 +56,12 @@ void Dispatcher::launch(const Request& request, Slots slots, Workspace workspace
   }
 }
 
+const DeviceFacts& Dispatcher::facts(CUstream stream) {
+  const StreamContext context(stream);
+  const RelaxedCapture relaxed;
+  return known_device(context.device()).facts;
+}
+
 void Dispatcher::save_counts() const {
   // After a fork the counts are the parent's to write, and one of its threads may have held the routes' lock.
   if (recording_process_ != getpid()) return;

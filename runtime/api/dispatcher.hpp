@@ -41,6 +41,9 @@ class Dispatcher {
   std::shared_ptr<const Route> select(const Request& request, Workspace workspace, CUstream stream);
   void launch(const Request& request, Slots slots, Workspace workspace, CUstream stream);
 
+  /// Those that plans for the stream's device are made from.
+  const DeviceFacts& facts(CUstream stream);
+
   [[nodiscard]] bool records() const { return !record_path_.empty(); }
   [[nodiscard]] const std::vector<Pack>& packs() const { return winners_.packs(); }
 

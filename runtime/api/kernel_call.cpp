@@ -63,11 +63,15 @@ Signature::Signature(const manifest::Manifest& manifest) : name_(manifest.name.c
   }
 }
 
-void Signature::read(void* const* args, size_t count, bool allows_null, Bound& slots) const {
+void Signature::require_count(size_t count) const {
   if (count != names_.size()) {
     refuse_input(fmt::format("arg_count is {}, but {} takes {} arguments from its caller: {}", count, name_,
                              names_.size(), fmt::join(names_, ", ")));
   }
+}
+
+void Signature::read(void* const* args, size_t count, bool allows_null, Bound& slots) const {
+  require_count(count);
   if (args == nullptr) refuse_input("args is NULL");
   for (size_t i = 0; i < count; ++i) {
     const auto& [bytes, misaligned_bits, is_pointer] = passings_[i];

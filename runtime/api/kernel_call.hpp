@@ -45,6 +45,8 @@ class Signature {
   void read(void* const* args, size_t count, bool allows_null, Bound& slots) const;
 
   /// It points into this.
+  void require_count(size_t count) const;
+
   [[nodiscard]] autotune_signature describe() const;
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "manifest/plan.hpp"
 #include "manifest/template.hpp"
 
 namespace autotune::manifest {
@@ -31,6 +32,15 @@ std::optional<Position> KernelOperation::position(const Problem& problem) const 
     place.push_back(std::log2(static_cast<float>(*number)));
   }
   return place;
+}
+
+std::vector<int64_t> KernelOperation::counts(const Problem& problem, const DeviceFacts& device) const {
+  Scope scope(manifest_.vocabulary, device, problem.sizes);
+  std::vector<int64_t> found;
+  for (const ArgumentSpec& argument : manifest_.arguments) {
+    if (argument.is_callers()) found.push_back(argument.count ? count_of(argument, scope) : 0);
+  }
+  return found;
 }
 
 PackSamples KernelOperation::samples() const {

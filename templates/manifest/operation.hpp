@@ -23,6 +23,9 @@ class KernelOperation final : public Operation {
   [[nodiscard]] double flops(const Problem& problem) const override { return figure(manifest_.flops, problem); }
   [[nodiscard]] double bytes(const Problem& problem) const { return figure(manifest_.bytes, problem); }
 
+  /// The elements of each of the caller's arguments; 0 for a scalar.
+  [[nodiscard]] std::vector<int64_t> counts(const Problem& problem, const DeviceFacts& device) const;
+
   /// The operands alone. With any GPU's facts it checks the counts and the data files.
   [[nodiscard]] Experiment inputs(const Problem& problem, const DeviceFacts& device) const;
 

@@ -57,6 +57,16 @@ TEST_F(UserKernels, ALaunchGetsTheCallersArgumentsAndTheComputedOnes) {
   EXPECT_EQ(library.load(path_).handle(), kernel.handle());
 }
 
+TEST_F(UserKernels, TheCountsAreThoseOfTheCallersBuffers) {
+  const Library library = open();
+  autotune_kernel kernel = library.load(path_).handle();
+  const int64_t size = 1000;
+  std::array<int64_t, 3> counts{-1, -1, -1};
+  EXPECT_EQ(autotune_kernel_counts(kernel, &size, 1, counts.data(), 2, nullptr), AUTOTUNE_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(autotune_kernel_counts(kernel, &size, 1, counts.data(), 3, nullptr), AUTOTUNE_OK);
+  EXPECT_THAT(counts, ElementsAre(1000, 1000, 0));
+}
+
 TEST_F(UserKernels, ACallThatDoesNotFitIsRefusedByName) {
   const Library library = open();
   const UserKernel kernel = library.load(path_);

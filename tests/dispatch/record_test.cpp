@@ -39,6 +39,17 @@ TEST_F(Recording, CountsTheCallsThatHadNoExactMatch) {
   EXPECT_EQ(split(read_file(path_), "\n").size(), 3U);
 }
 
+TEST_F(Recording, TheOptionTakesThePlaceOfTheVariable) {
+  const std::string of_variable = std::exchange(path_, folder_ / "other.csv");
+  autotune_options options = AUTOTUNE_OPTIONS_INIT;
+  for (const char* record : {path_.c_str(), ""}) {
+    options.record = record;
+    open("", options).gemm(call(7, 512, 512));
+  }
+  EXPECT_THAT(calls_by_m(), ElementsAre(Pair(7, 1)));
+  EXPECT_FALSE(std::filesystem::exists(of_variable));
+}
+
 TEST_F(Recording, ManyProcessesShareOneFile) {
   std::vector<pid_t> children;
   children.reserve(16);

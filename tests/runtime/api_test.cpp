@@ -15,6 +15,7 @@ TEST(Api, StructsKeepTheirLayout) {
   EXPECT_EQ(offsetof(autotune_gemm_args, alpha), 120U);
   EXPECT_EQ(offsetof(autotune_gemm_args, workspace_bytes), 184U);
   EXPECT_EQ(offsetof(autotune_options, log_context), 24U);
+  EXPECT_EQ(offsetof(autotune_options, record), 40U);
   EXPECT_EQ(offsetof(autotune_selection, database), 40U);
 }
 

@@ -48,7 +48,7 @@ double Effect::range() const {
 Effect template_effect(const Evidence& evidence) {
   Effect effect{"template"};
   for (const auto& source : evidence.templates) {
-    if (!source->why_unfit()) effect.values.push_back({std::string(source->name())});
+    if (!source->why_unfit()) effect.values.emplace_back().value = std::string(source->name());
   }
   for (const Tried& each : evidence.trials) count_trial(effect, each.template_name(), each.trial);
   settle(effect, evidence.winner.finalist.candidate.template_name);

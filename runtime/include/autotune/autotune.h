@@ -76,10 +76,12 @@ typedef struct autotune_options {
   int32_t never_compile;
   /* If not 0, plans are made for this many SMs, and kernels whose blocks stay to the end take no more. */
   int32_t max_sms;
+  /* The workload file that notes calls without an exact match. "" means none. NULL means that in AUTOTUNE_RECORD. */
+  const char* record;
 } autotune_options;
 
 #define AUTOTUNE_OPTIONS_INIT \
-  { sizeof(autotune_options), NULL, NULL, NULL, 0, 0 }
+  { sizeof(autotune_options), NULL, NULL, NULL, 0, 0, NULL }
 
 /* C = activation(alpha * op(A) op(B) + beta * C + bias), where op(A) is m x k and op(B) is k x n. */
 typedef struct autotune_gemm_args {
@@ -183,6 +185,10 @@ autotune_status autotune_kernel_select(autotune_kernel kernel, const int64_t* si
                                        autotune_stream stream, autotune_selection* selection);
 
 autotune_status autotune_kernel_signature(autotune_kernel kernel, autotune_signature* signature);
+
+/* For each argument of autotune_launch, the elements that its buffer must hold at these sizes; 0 for a scalar. */
+autotune_status autotune_kernel_counts(autotune_kernel kernel, const int64_t* sizes, size_t size_count, int64_t* counts,
+                                       size_t arg_count, autotune_stream stream);
 
 /* The message of this thread's last failed call, or "". It lasts until the thread's next failure. */
 const char* autotune_last_error(void);

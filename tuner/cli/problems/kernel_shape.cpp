@@ -25,8 +25,9 @@ Subject parse_kernel_shape(const KernelPointer& kernel, const std::string& text)
   const std::string advice = names.empty() ? manifest.name + " has no sizes"
                                            : fmt::format("write --shape {}=1024", fmt::join(names, "=1024,"));
   const bool is_named = text.find('=') != std::string::npos;
-  const std::vector<std::string> pieces =
-      split(boost::replace_all_copy(text, "×", "x"), is_named ? ",;= \t" : "xX*,; \t");
+  std::string plain = text;
+  boost::replace_all(plain, "×", "x");
+  const std::vector<std::string> pieces = split(plain, is_named ? ",;= \t" : "xX*,; \t");
   if (is_named ? pieces.size() != 2 * static_cast<size_t>(std::ranges::count(text, '='))
                : !pieces.empty() && pieces.size() != names.size()) {
     refuse_input(fmt::format("bad shape '{}'; {}", text, advice));

@@ -1,0 +1,150 @@
+"""How each library's arrays are read and made, and which stream their work is on."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Protocol
+
+from ._native import read_capsule
+from ._types import TYPES
+
+# These are plain tuples since every call makes some.
+Sizes = tuple[int, ...]
+Layout = tuple[int, int, Sizes, Sizes]  # The type's number, the GPU, the shape, and the strides in elements.
+View = tuple[int, Layout]  # The first element's address, and the layout.
+
+_DLPACK_TYPES = {(each.dlpack_code, 8 * each.size, 1): number for number, each in enumerate(TYPES)}
+_DLPACK_CUDA, _DLPACK_MANAGED = 2, 13
+_LEGACY_STREAM = 1  # DLPack forbids 0.
+
+
+class Array(Protocol):
+    """Anything with `__dlpack__`."""
+
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+
+class Arrays:
+    """Those of a library that is known only through DLPack."""
+
+    allocate: Callable[[int], tuple[object, int]] | None = None
+
+    def device_of(self, array: Any, name: str) -> int:
+        if not hasattr(array, "__dlpack__"):
+            raise TypeError(f"{name} must be a DLPack array, not {type(array).__name__}")
+        kind, device = array.__dlpack_device__()
+        if kind not in (_DLPACK_CUDA, _DLPACK_MANAGED):
+            raise ValueError(f"{name} is not on a CUDA GPU")
+        return int(device)
+
+    def current_stream(self, device: int) -> int | None:
+        """None unless it can be used as it is, without `using`."""
+        return None
+
+    @contextmanager
+    def using(self, device: int, stream: int | None) -> Iterator[int]:
+        if not stream and device != 0:  # The default stream does not say which GPU is meant.
+            raise ValueError(f"these arrays are on GPU {device}, so stream= must name a stream of it")
+        yield stream or 0
+
+    def view(self, array: Any, name: str, stream: int, is_written: bool = False) -> View:
+        device = self.device_of(array, name)
+        found = read_capsule(array.__dlpack__(stream=stream or _LEGACY_STREAM, max_version=(1, 1)), is_written)
+        if found is None:
+            raise ValueError(f"{name} is read-only" if is_written else f"the DLPack capsule of {name} cannot be read")
+        address, dtype, shape, strides = found
+        if dtype not in _DLPACK_TYPES:
+            raise TypeError(f"{name} has a type that autotune does not know")
+        return address, (_DLPACK_TYPES[dtype], device, shape, strides)
+
+    def empty(self, like: Any, shape: Sizes, dtype: int) -> tuple[Any, int]:
+        """A packed array and its address."""
+        raise TypeError(f"out= is needed with {type(like).__name__}: results are allocated only for PyTorch and CuPy")
+
+    def packed(self, array: Any, name: str) -> Any:
+        raise ValueError(f"neither the rows nor the columns of {name} are contiguous; pass a copy")
+
+
+class CupyArrays(Arrays):
+    def __init__(self, cupy: Any) -> None:
+        self.cupy = cupy
+        self.allocate = lambda size: (memory := cupy.cuda.alloc(size), memory.ptr)
+
+    @contextmanager
+    def using(self, device: int, stream: int | None) -> Iterator[int]:
+        cuda = self.cupy.cuda
+        with (
+            cuda.Device(device),
+            cuda.get_current_stream() if stream is None else cuda.ExternalStream(stream) as chosen,
+        ):
+            yield chosen.ptr
+
+    def empty(self, like: Any, shape: Sizes, dtype: int) -> tuple[Any, int]:
+        array = self.cupy.empty(shape, TYPES[dtype].library_name)
+        return array, array.data.ptr
+
+    def packed(self, array: Any, name: str) -> Any:
+        return array.copy(order="C") if isinstance(array, self.cupy.ndarray) else super().packed(array, name)
+
+
+class TorchArrays(Arrays):
+    """Tensors are read directly, since exporting one takes longer than a launch."""
+
+    def __init__(self, torch: Any) -> None:
+        self.torch = torch
+        self.dtypes = [getattr(torch, each.library_name) for each in TYPES]
+        self.numbers = {dtype: number for number, dtype in enumerate(self.dtypes)}
+        self.allocate = lambda size: (memory := torch.empty(size, dtype=torch.uint8, device="cuda"), memory.data_ptr())
+
+    def device_of(self, array: Any, name: str) -> int:
+        is_direct = isinstance(array, self.torch.Tensor) and array.is_cuda
+        return array.get_device() if is_direct else super().device_of(array, name)
+
+    def current_stream(self, device: int) -> int | None:
+        # What torch.compile's own code calls. The public forms take microseconds.
+        core = self.torch._C
+        return core._cuda_getCurrentRawStream(device) if core._cuda_getDevice() == device else None
+
+    @contextmanager
+    def using(self, device: int, stream: int | None) -> Iterator[int]:
+        cuda = self.torch.cuda
+        with cuda.device(device):
+            chosen = (
+                cuda.current_stream()
+                if stream is None
+                else cuda.ExternalStream(stream)
+                if stream
+                else cuda.default_stream()
+            )
+            with cuda.stream(chosen):
+                yield chosen.cuda_stream
+
+    def view(self, array: Any, name: str, stream: int, is_written: bool = False) -> View:
+        torch = self.torch
+        if not (isinstance(array, torch.Tensor) and array.is_cuda):
+            return super().view(array, name, stream, is_written)
+        if array.requires_grad and torch.is_grad_enabled():
+            raise ValueError(f"{name} requires a gradient, and none is recorded here; use autotune.torch, or detach it")
+        if array.is_neg():
+            raise ValueError(f"{name} is a lazily negated view; call resolve_neg() on it")
+        if (dtype := self.numbers.get(array.dtype)) is None:
+            raise TypeError(f"{name} has a type that autotune does not know, {array.dtype}")
+        if is_written:  # So that autograd notices if it had saved the old values.
+            torch.autograd.graph.increment_version(array)
+        return array.data_ptr(), (dtype, array.get_device(), array.shape, array.stride())
+
+    def empty(self, like: Any, shape: Sizes, dtype: int) -> tuple[Any, int]:
+        array = like.new_empty(shape, dtype=self.dtypes[dtype])
+        return array, array.data_ptr()
+
+    def packed(self, array: Any, name: str) -> Any:
+        return array.contiguous() if isinstance(array, self.torch.Tensor) else super().packed(array, name)
+
+
+@cache
+def arrays_of(kind: type) -> Arrays:
+    for library, name, adapter in (("torch", "Tensor", TorchArrays), ("cupy", "ndarray", CupyArrays)):
+        if (module := sys.modules.get(library)) and issubclass(kind, getattr(module, name)):
+            return adapter(module)
+    return Arrays()

@@ -1,0 +1,152 @@
+"""Turns arrays' shapes and strides into the C API's products."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+from ._arrays import Layout, Sizes
+from ._native import GemmArgs
+from ._types import TYPES
+
+
+class Axis(NamedTuple):
+    """One that all three operands share, with each one's stride along it."""
+
+    size: int
+    a: int
+    b: int
+    c: int
+
+
+class NeedsCopy(Exception):
+    """The C API cannot describe this input's strides."""
+
+
+def packed_strides(shape: Sizes) -> Sizes:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def is_packed(shape: Sizes, strides: Sizes) -> bool:
+    return 0 in shape or all(
+        size == 1 or stride == packed
+        for size, stride, packed in zip(shape, strides, packed_strides(shape), strict=True)
+    )
+
+
+def extent(layout: Layout) -> range:
+    """The bytes that it spans, from its first element."""
+    dtype, _, shape, strides = layout
+    if 0 in shape:
+        return range(0)
+    reaches = [(size - 1) * stride * TYPES[dtype].size for size, stride in zip(shape, strides, strict=True)]
+    return range(
+        sum(each for each in reaches if each < 0), sum(each for each in reaches if each > 0) + TYPES[dtype].size
+    )
+
+
+def result_shape(a: Sizes, b: Sizes) -> Sizes:
+    """By the rules of numpy.matmul."""
+    pairs = list(itertools.zip_longest(a[:-2][::-1], b[:-2][::-1], fillvalue=1))[::-1]
+    if not a or not b or a[-1] != b[-2:][0] or any(x != y and 1 not in (x, y) for x, y in pairs):
+        raise ValueError(f"shapes {tuple(a)} and {tuple(b)} cannot be multiplied")
+    return (*(y if x == 1 else x for x, y in pairs), *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
+
+
+def _storage(rows: int, columns: int, row_stride: int, column_stride: int) -> tuple[bool, int] | None:
+    """Whether a matrix is stored transposed, and its leading dimension. A vector is taken as one long line."""
+    if rows == 0 or columns == 0:
+        return False, 0
+    if (columns == 1 and row_stride == 1) or (rows == 1 and (column_stride == 1 or columns == 1)):
+        return rows > 1, 0
+    if (column_stride == 1 or columns == 1) and rows > 1 and row_stride >= columns:
+        return False, row_stride
+    if (row_stride == 1 or rows == 1) and columns > 1 and column_stride >= rows:
+        return True, column_stride
+    return None
+
+
+def _overlaps_itself(shape: Sizes, strides: Sizes) -> bool:
+    reach = 0
+    for stride, size in sorted(zip(strides, shape, strict=True)):
+        if size > 1 and stride <= reach:
+            return True
+        reach += (size - 1) * stride
+    return False
+
+
+def _batch_strides(layout: Layout, count: int) -> Sizes:
+    _, _, shape, strides = layout
+    own = [0 if size == 1 else stride for size, stride in zip(shape[:-2], strides[:-2], strict=True)]
+    return (*[0] * (count - len(own)), *own)
+
+
+def _merged(outer: Axis, inner: Axis) -> Axis | None:
+    if inner.size == 1:
+        return outer
+    is_even = all(far == near * inner.size for far, near in zip(outer[1:], inner[1:], strict=True))
+    return inner._replace(size=outer.size * inner.size) if is_even else None
+
+
+def _axes(a: Layout, b: Layout, c: Layout, columns: Axis) -> tuple[list[Axis], Axis]:
+    """The batch axes, as few as can be, and the rows, lengthened by the batches that share B and continue them."""
+    (_, _, a_shape, a_strides), (_, _, c_shape, c_strides) = a, c
+    count = max(len(a_shape), len(b[2]), 2) - 2
+    rows = Axis(a_shape[-2], a_strides[-2], 0, c_strides[count]) if len(a_shape) > 1 else Axis(1, 0, 0, 0)
+    batches: list[Axis] = []
+    every = map(Axis, c_shape[:count], _batch_strides(a, count), _batch_strides(b, count), c_strides)
+    for axis in sorted((each for each in every if each.size > 1), key=lambda each: each.c):
+        if (
+            axis.b == 0
+            and (longer := _merged(axis, rows))
+            and _storage(longer.size, a_shape[-1], longer.a, a_strides[-1])
+            and _storage(longer.size, columns.size, longer.c, columns.c)
+        ):
+            rows = longer
+        elif batches and (longer := _merged(axis, batches[-1])):
+            batches[-1] = longer
+        else:
+            batches.append(axis)
+    return batches, rows
+
+
+def describe(a: Layout, b: Layout, c: Layout) -> tuple[GemmArgs, list[Sizes]]:
+    """The sizes and strides of a product, and the operands' offsets in bytes for each call of it.
+
+    A call has one batch axis, so where several cannot be merged, all but the longest are looped over.
+    """
+    args = GemmArgs()
+    (a_type, _, a_shape, a_strides), (_, _, b_shape, b_strides), (c_type, _, c_shape, c_strides) = a, b, c
+    if 0 in c_shape:
+        return args, []
+    if _overlaps_itself(c_shape, c_strides):
+        raise ValueError("out has a negative stride, or elements that share memory")
+    columns = Axis(b_shape[-1], 0, b_strides[-1], c_strides[-1]) if len(b_shape) > 1 else Axis(1, 0, 0, 0)
+    batches, rows = _axes(a, b, c, columns)
+    args.m, args.n, args.k = rows.size, columns.size, a_shape[-1]
+
+    a_storage = _storage(args.m, args.k, rows.a, a_strides[-1])
+    b_storage = _storage(args.k, args.n, b_strides[-2:][0], columns.b)
+    c_storage = _storage(args.m, args.n, rows.c, columns.c)
+    if c_storage is None:
+        raise ValueError("neither the rows nor the columns of out are contiguous")
+    if a_storage is None or any(axis.a < 0 for axis in batches):
+        raise NeedsCopy("a")
+    if b_storage is None or any(axis.b < 0 for axis in batches):
+        raise NeedsCopy("b")
+    args.order = int(c_storage[0])
+    args.trans_a, args.trans_b = int(a_storage[0] != c_storage[0]), int(b_storage[0] != c_storage[0])
+    args.lda, args.ldb, args.ldc = a_storage[1], b_storage[1], c_storage[1]
+
+    batches.sort()
+    if batches:
+        args.batch, args.stride_a, args.stride_b, args.stride_c = batches.pop()
+    in_size, out_size = TYPES[a_type].size, TYPES[c_type].size
+    offsets: list[Sizes] = [(0, 0, 0)]
+    for axis in batches:
+        steps = (axis.a * in_size, axis.b * in_size, axis.c * out_size)
+        offsets = [
+            tuple(at + i * step for at, step in zip(start, steps, strict=True))
+            for start in offsets
+            for i in range(axis.size)
+        ]
+    return args, offsets

@@ -1,0 +1,87 @@
+"""autotune.Kernel."""
+
+import math
+import os
+import struct
+from collections.abc import Mapping, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from . import _library, _native
+from ._arrays import Array, View, arrays_of
+from ._geometry import is_packed
+from ._types import TYPES
+
+_VALUE, _READ = 0, 1  # The accesses in autotune.h. The others write.
+
+
+class Kernel:
+    """A kernel of your own, from its manifest's path or its name in a pack."""
+
+    def __init__(self, manifest: _library.PathLike) -> None:
+        path = os.fspath(manifest)
+        self._manifest = os.path.abspath(path) if "." in path or "/" in path else path
+        self._loaded: WeakKeyDictionary[_native.Library, _native.Kernel] = WeakKeyDictionary()
+        kernel = self._in(_library.current())
+        self.name = kernel.name
+        self.sizes = tuple(kernel.sizes)
+        self.arguments = tuple(name for name, _, _ in kernel.arguments)
+
+    def __repr__(self) -> str:
+        return f"<autotune.Kernel {self.name}(({', '.join(self.sizes)}), {', '.join(self.arguments)})>"
+
+    def __call__(
+        self, sizes: Sequence[int] | Mapping[str, int], *arguments: Array | float, stream: int | None = None
+    ) -> None:
+        """Queues it on the GPU. Sizes and arguments are in the manifest's order, and the stream is as for `matmul`."""
+        library = _library.current()
+        kernel = self._in(library)
+        expected = kernel.arguments
+        if len(arguments) != len(expected):
+            raise TypeError(f"{self.name} takes {len(expected)} arguments after its sizes: {', '.join(self.arguments)}")
+        if isinstance(sizes, Mapping):
+            if set(sizes) != set(kernel.sizes):
+                raise ValueError(f"the sizes of {self.name} are {kernel.sizes}, not {list(sizes)}")
+            sizes = [sizes[name] for name in kernel.sizes]
+
+        first = next(i for i, (_, _, access) in enumerate(expected) if access != _VALUE)
+        kind: type = type(arguments[first])
+        arrays = arrays_of(kind)
+        device = arrays.device_of(arguments[first], expected[first][0])
+        with arrays.using(device, stream) as chosen:
+            values = []
+            for (name, dtype, access), count, value in zip(
+                expected, kernel.counts(sizes, chosen), arguments, strict=True
+            ):
+                if access == _VALUE:
+                    values.append(_bits(name, dtype, value))
+                else:
+                    values.append(
+                        _address(name, dtype, count, device, arrays.view(value, name, chosen, access != _READ))
+                    )
+            kernel.launch(sizes, values, chosen)
+
+    def _in(self, library: _native.Library) -> _native.Kernel:
+        if library not in self._loaded:
+            self._loaded[library] = library.load(self._manifest)
+        return self._loaded[library]
+
+
+def _bits(name: str, dtype: int, value: Any) -> int:
+    try:
+        return int.from_bytes(struct.pack("<" + TYPES[dtype].packing, value), "little")
+    except (struct.error, OverflowError) as error:
+        raise ValueError(f"{name} must be a scalar that fits in {TYPES[dtype].name}: {error}") from None
+
+
+def _address(name: str, dtype: int, count: int, device: int, view: View) -> int:
+    address, (its_dtype, its_device, shape, strides) = view
+    if its_dtype != dtype:
+        raise TypeError(f"{name} must be {TYPES[dtype].name}, not {TYPES[its_dtype].name}")
+    if its_device != device:
+        raise ValueError(f"{name} is on GPU {its_device}, but the first array is on GPU {device}")
+    if not is_packed(shape, strides):
+        raise ValueError(f"{name} must be contiguous")
+    if math.prod(shape) < count:
+        raise ValueError(f"{name} has {math.prod(shape)} elements, but these sizes need {count}")
+    return address

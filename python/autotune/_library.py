@@ -1,0 +1,80 @@
+"""The one open library that the package's calls use."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ._native import Library
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    databases: tuple[str, ...] | None = None
+    never_compile: bool = False
+    max_sms: int = 0
+
+    def open(self, record: str | None = None) -> Library:
+        databases = None if self.databases is None else ":".join(self.databases)
+        return Library(databases, self.never_compile, self.max_sms, record)
+
+
+options = Options()
+_lock = threading.Lock()
+_current: Library | None = None
+_kept: list[Library] = []  # Closing one would unload kernels that queued calls and captured graphs still use.
+
+
+def configure(
+    databases: PathLike | Sequence[PathLike] | None = None, *, never_compile: bool = False, max_sms: int = 0
+) -> None:
+    """Sets the options of later calls, and has the databases read again at the next one.
+
+    `databases` are those to use before the shipped ones; None means those in AUTOTUNE_DB, or else the user's own.
+    `never_compile` confines calls to the kernels in packs and in the disk cache. With `max_sms`, plans are made for
+    that many SMs.
+    """
+    global options
+    if isinstance(databases, str | os.PathLike):
+        databases = [each for each in os.fspath(databases).split(":") if each]
+    paths = None if databases is None else tuple(map(os.path.abspath, databases))
+    if any(":" in path for path in paths or ()):
+        raise ValueError(f"a database's path cannot have a colon, which separates them: {paths}")
+    options = Options(paths, never_compile, max_sms)
+    forget()
+
+
+def forget() -> None:
+    global _current
+    with _lock:
+        _current = None
+
+
+def current() -> Library:
+    global _current
+    if (library := _current) is not None:
+        return library
+    with _lock:
+        if _current is None:
+            _current = options.open()
+            _kept.append(_current)
+        return _current
+
+
+@contextmanager
+def recording(workload: Path) -> Iterator[None]:
+    """Calls go to a library that notes the untuned ones. They must finish before the end, when it is closed."""
+    global _current
+    chosen = options
+    if chosen.databases and not os.path.exists(chosen.databases[0]):  # Tuning will make it.
+        chosen = replace(chosen, databases=chosen.databases[1:])
+    with _lock:
+        _current = chosen.open(str(workload))
+    try:
+        yield
+    finally:
+        forget()

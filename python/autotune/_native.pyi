@@ -1,0 +1,56 @@
+from collections.abc import Callable, Sequence
+
+class Error(RuntimeError): ...
+
+class GemmArgs:
+    dtype: int
+    out_dtype: int
+    math: int
+    order: int
+    trans_a: int
+    trans_b: int
+    activation: int
+    m: int
+    n: int
+    k: int
+    lda: int
+    ldb: int
+    ldc: int
+    batch: int
+    stride_a: int
+    stride_b: int
+    stride_c: int
+
+class Kernel:
+    @property
+    def name(self) -> str: ...
+    @property
+    def sizes(self) -> list[str]: ...
+    @property
+    def arguments(self) -> list[tuple[str, int, int]]: ...
+    def counts(self, sizes: Sequence[int], stream: int, /) -> list[int]: ...
+    def launch(self, sizes: Sequence[int], values: Sequence[int], stream: int, /) -> None: ...
+
+class Library:
+    def __init__(self, databases: str | None, never_compile: bool, max_sms: int, record: str | None, /) -> None: ...
+    def load(self, manifest_or_packed_name: str, /) -> Kernel: ...
+    def gemm(
+        self,
+        args: GemmArgs,
+        a: int,
+        b: int,
+        c: int,
+        bias: int,
+        scale_a: int,
+        scale_b: int,
+        alpha: float,
+        beta: float,
+        stream: int,
+        allocate: Callable[[int], tuple[object, int]] | None,
+        /,
+    ) -> None: ...
+
+def version() -> str: ...
+def read_capsule(
+    capsule: object, is_written: bool, /
+) -> tuple[int, tuple[int, int, int], tuple[int, ...], tuple[int, ...]] | None: ...

@@ -1,0 +1,153 @@
+// The C API for the Python package. Addresses and streams are integers, and _native.pyi has the types.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <autotune/autotune.hpp>
+#include <bit>
+
+namespace autotune {
+namespace {
+
+namespace nb = nanobind;
+using Address = uintptr_t;
+
+void* pointer_to(Address address) { return std::bit_cast<void*>(address); }
+autotune_stream stream_at(Address address) { return std::bit_cast<autotune_stream>(address); }
+
+/// A first call may compile, and any call may wait for room in the stream's queue.
+template <class Call>
+auto without_gil(Call call) {
+  const nb::gil_scoped_release released;
+  return call();
+}
+
+void open_library(Library* library, const std::optional<std::string>& databases, bool never_compile, int32_t max_sms,
+                  const std::optional<std::string>& record) {
+  autotune_options options = AUTOTUNE_OPTIONS_INIT;
+  options.databases = databases ? databases->c_str() : nullptr;
+  options.never_compile = never_compile ? 1 : 0;
+  options.max_sms = max_sms;
+  options.record = record ? record->c_str() : nullptr;
+  new (library) Library(options);
+}
+
+void run_gemm(const Library& library, autotune_gemm_args args, Address a, Address b, Address c, Address bias,
+              Address scale_a, Address scale_b, float alpha, float beta, Address stream, nb::handle allocate) {
+  args.a = pointer_to(a), args.b = pointer_to(b), args.c = pointer_to(c), args.bias = pointer_to(bias);
+  args.scale_a = static_cast<const float*>(pointer_to(scale_a));
+  args.scale_b = static_cast<const float*>(pointer_to(scale_b));
+  args.alpha = alpha, args.beta = beta;
+  nb::object scratch;  // The owner and its address. Its allocator reuses it only after this stream's work.
+  if (!allocate.is_none())
+    args.workspace_bytes = without_gil([&] { return library.select(args, stream_at(stream)).workspace_bytes; });
+  if (args.workspace_bytes > 0) {
+    scratch = allocate(args.workspace_bytes);
+    args.workspace = pointer_to(nb::cast<Address>(scratch[1]));
+  }
+  without_gil([&] { library.gemm(args, stream_at(stream)); });
+}
+
+nb::list describe_arguments(const UserKernel& kernel) {
+  const autotune_signature& signature = kernel.signature();
+  nb::list arguments;
+  for (size_t i = 0; i < signature.arg_count; ++i)
+    arguments.append(nb::make_tuple(signature.arg_names[i], signature.arg_dtypes[i], signature.arg_accesses[i]));
+  return arguments;
+}
+
+std::vector<std::string> size_names(const UserKernel& kernel) {
+  return {kernel.signature().size_names, kernel.signature().size_names + kernel.signature().size_count};
+}
+
+std::vector<int64_t> counts_of(const UserKernel& kernel, const std::vector<int64_t>& sizes, Address stream) {
+  std::vector<int64_t> counts(kernel.signature().arg_count);
+  detail::check(autotune_kernel_counts(kernel.handle(), sizes.data(), sizes.size(), counts.data(), counts.size(),
+                                       stream_at(stream)));
+  return counts;
+}
+
+/// Each value is an address, or a scalar's bits.
+void launch(const UserKernel& kernel, const std::vector<int64_t>& sizes, std::vector<uint64_t> values, Address stream) {
+  std::vector<void*> args;
+  args.reserve(values.size());
+  for (uint64_t& value : values) args.push_back(&value);
+  detail::check(
+      autotune_launch(kernel.handle(), sizes.data(), sizes.size(), args.data(), args.size(), stream_at(stream)));
+}
+
+template <class... Constraints>
+nb::object read_capsule(nb::handle capsule) {
+  nb::ndarray<Constraints...> array;
+  if (!nb::try_cast(capsule, array, false)) return nb::none();
+  nb::list shape;
+  nb::list strides;
+  for (size_t i = 0; i < array.ndim(); ++i) shape.append(array.shape(i)), strides.append(array.stride(i));
+  const nb::dlpack::dtype type = array.dtype();
+  return nb::make_tuple(std::bit_cast<Address>(array.data()), nb::make_tuple(type.code, type.bits, type.lanes),
+                        nb::tuple(shape), nb::tuple(strides));
+}
+
+void bind_gemm_args(nb::module_& module) {
+  using Args = autotune_gemm_args;
+  nb::class_<Args>(module, "GemmArgs")
+      .def("__init__", [](Args* args) { *args = AUTOTUNE_GEMM_INIT; })
+      .def_rw("dtype", &Args::dtype)
+      .def_rw("out_dtype", &Args::out_dtype)
+      .def_rw("math", &Args::math)
+      .def_rw("order", &Args::order)
+      .def_rw("trans_a", &Args::trans_a)
+      .def_rw("trans_b", &Args::trans_b)
+      .def_rw("activation", &Args::activation)
+      .def_rw("m", &Args::m)
+      .def_rw("n", &Args::n)
+      .def_rw("k", &Args::k)
+      .def_rw("lda", &Args::lda)
+      .def_rw("ldb", &Args::ldb)
+      .def_rw("ldc", &Args::ldc)
+      .def_rw("batch", &Args::batch)
+      .def_rw("stride_a", &Args::stride_a)
+      .def_rw("stride_b", &Args::stride_b)
+      .def_rw("stride_c", &Args::stride_c);
+}
+
+void bind_errors(nb::module_& module) {
+  const nb::exception<Error> error(module, "Error", PyExc_RuntimeError);
+  error.attr("__module__") = "autotune";
+  // The later translator is asked first.
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*context*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& failure) {
+      if (failure.status() != AUTOTUNE_ERROR_INVALID_ARGUMENT) throw;
+      PyErr_SetString(PyExc_ValueError, failure.what());
+    }
+  });
+}
+
+}  // namespace
+}  // namespace autotune
+
+NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): the macro declares it
+  using namespace autotune;
+  nb::set_leak_warnings(false);  // Libraries stay open, since a captured graph may outlive the interpreter's objects.
+  bind_errors(module);
+  bind_gemm_args(module);
+  module.def("version", autotune_version);
+  module.def("read_capsule", [](nb::handle capsule, bool is_written) {
+    return is_written ? read_capsule<>(capsule) : read_capsule<nb::ro>(capsule);
+  });
+  nb::class_<UserKernel>(module, "Kernel")
+      .def_prop_ro("name", [](const UserKernel& kernel) { return kernel.signature().name; })
+      .def_prop_ro("sizes", size_names)
+      .def_prop_ro("arguments", describe_arguments)
+      .def("counts", counts_of)
+      .def("launch", launch, nb::call_guard<nb::gil_scoped_release>());
+  nb::class_<Library>(module, "Library", nb::is_weak_referenceable())
+      .def("__init__", open_library, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("load", &Library::load)
+      .def("gemm", run_gemm, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg().none());
+}

@@ -1,0 +1,127 @@
+"""Small whole numbers make every product exact."""
+
+import pytest
+
+import autotune
+
+torch = pytest.importorskip("torch")
+
+
+def integers(*shape, dtype=torch.float32):
+    return torch.randint(-2, 3, shape, device="cuda").to(dtype)
+
+
+def product(a, b):
+    return a.double() @ b.double()
+
+
+VIEWS = {
+    "plain": lambda new: (new(70, 40), new(40, 24)),
+    "transposed": lambda new: (new(40, 70).T, new(24, 40).T),
+    "sliced": lambda new: (new(80, 50)[3:73, 1:41], new(80, 24)[::2]),
+    "heads": lambda new: (new(2, 16, 3, 8).transpose(1, 2), new(2, 16, 3, 8).permute(0, 2, 3, 1)),
+    "broadcast": lambda new: (new(1, 16, 8), new(5, 8, 16)),
+    "vectors": lambda new: (new(40), new(40)),
+    "column": lambda new: (new(3, 70, 40), new(40)),
+    "no_terms": lambda new: (new(5, 0), new(0, 7)),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("name", VIEWS)
+def test_views_are_taken_without_a_copy(name, dtype, monkeypatch):
+    a, b = VIEWS[name](lambda *shape: integers(*shape, dtype=dtype))
+    monkeypatch.delattr(autotune._arrays.TorchArrays, "packed")
+    assert torch.equal(autotune.matmul(a, b), product(a, b).to(dtype))
+
+
+def test_other_strides_are_copied():
+    a, b = integers(64, 64)[::2, ::2], integers(1, 1).expand(32, 32)
+    assert torch.equal(autotune.matmul(a, b), product(a, b).float())
+
+
+def test_the_epilogue_goes_into_a_transposed_out():
+    a, b, bias, out = integers(70, 40), integers(40, 24), integers(24), integers(24, 70).T
+    expected = (2 * product(a, b) - out + bias).relu()
+    assert autotune.matmul(a, b, out, bias=bias, activation="relu", alpha=2, beta=-1) is out
+    assert torch.equal(out, expected.float())
+
+
+def test_e4m3_with_scales():
+    a, b = integers(64, 128, dtype=torch.float8_e4m3fn), integers(32, 128, dtype=torch.float8_e4m3fn).T
+    half = torch.tensor(0.5, device="cuda")
+    assert torch.equal(autotune.matmul(a, b, scale_a=half, scale_b=half, out_dtype="f32"), product(a, b).float() / 4)
+
+
+def test_what_would_silently_be_wrong_is_refused():
+    a = integers(8, 8)
+    with pytest.raises(ValueError, match="requires a gradient"):
+        autotune.matmul(a, a.clone().requires_grad_())
+    with pytest.raises(ValueError, match="negated"):
+        autotune.matmul(a, torch.complex(a, a).conj().imag)
+    saved = integers(8, 8)
+    loss = (a.clone().requires_grad_() * saved).sum()
+    autotune.matmul(a, a, saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_it_runs_on_the_callers_stream(is_named):
+    a, b, side = torch.zeros(64, 64, device="cuda"), integers(64, 64), torch.cuda.Stream()
+    autotune.matmul(a, b)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):
+        torch.cuda._sleep(100_000_000)
+        a.fill_(1)
+    with torch.cuda.stream(None if is_named else side):
+        result = autotune.matmul(a, b, stream=side.cuda_stream if is_named else None)
+    torch.cuda.synchronize()
+    assert torch.equal(result, product(a, b).float())
+
+
+def test_a_first_call_is_captured_with_scratch_from_pytorch():
+    a, b, out, graph = integers(64, 65536), integers(65536, 64), integers(64, 64), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        torch.cuda.reset_peak_memory_stats()
+        autotune.matmul(a, b, out)
+        assert torch.cuda.max_memory_allocated() > torch.cuda.memory_allocated()
+    autotune.configure()  # The graph's kernels must outlive this.
+    a.copy_(integers(64, 65536))
+    graph.replay()
+    assert torch.equal(out, product(a, b).float())
+
+
+def test_cupy(kernels):
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream(non_blocking=True):
+        a, b = (cupy.random.randint(-2, 3, shape).astype("float32") for shape in ((64, 65536), (64, 65536)))
+        for left in (a, a[::-1]):
+            assert (autotune.matmul(left, b.T).get() == left.get() @ b.get().T).all()
+        out = cupy.empty((65536, 64), "float32")
+        autotune.Kernel(kernels / "transpose.toml")(a.shape, out, a)
+        assert (out.get() == a.get().T).all()
+
+
+def test_an_array_of_another_library():
+    class Foreign:
+        def __init__(self, tensor):
+            self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
+
+    a, b, out = (
+        integers(70, 40, dtype=torch.bfloat16),
+        integers(24, 41, dtype=torch.bfloat16)[:, 1:].T,
+        integers(70, 24),
+    )
+    autotune.matmul(Foreign(a), Foreign(b), Foreign(out))
+    assert torch.equal(out, product(a, b).float())
+
+
+def test_a_kernel_is_tuned_and_then_called(kernels, monkeypatch, capfd):
+    monkeypatch.setenv("AUTOTUNE_LOG", "1")
+    reduce = autotune.Kernel(kernels / "reduce.toml")
+    autotune.tune([10_000], kernel=kernels / "reduce.toml", trials=2, quiet=True)
+    values, out = integers(10_000), integers(1)
+    reduce([10_000], out, values, 0.5)
+    assert out.item() == values.sum().item() / 2
+    assert "exact" in capfd.readouterr().err

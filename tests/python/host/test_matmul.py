@@ -1,0 +1,174 @@
+import ctypes
+import random
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+
+import autotune
+
+
+class Emulator:
+    """The C API's product for f32, on the host. It insists on what the library insists on."""
+
+    def __init__(self):
+        self.calls = []
+
+    def gemm(self, args, a, b, c, bias, scale_a, scale_b, alpha, beta, stream, allocate):
+        def matrices(address, rows, columns, is_transposed, leading, stride):
+            lines, length = (columns, rows) if is_transposed != args.order else (rows, columns)
+            assert leading == 0 or leading >= length
+            assert stride >= 0 or args.batch == 1
+            first = np.ctypeslib.as_array(ctypes.cast(address, ctypes.POINTER(ctypes.c_float)), (1,))
+            stored = as_strided(first, (args.batch, lines, length), (4 * stride, 4 * (leading or length), 4))
+            return stored.mT if is_transposed != args.order else stored
+
+        self.calls.append((args.batch, args.m, args.n, args.k))
+        out = matrices(c, args.m, args.n, 0, args.ldc, args.stride_c)
+        left = matrices(a, args.m, args.k, args.trans_a, args.lda, args.stride_a)
+        right = matrices(b, args.k, args.n, args.trans_b, args.ldb, args.stride_b)
+        out[...] = alpha * left @ right + beta * out
+
+
+@pytest.fixture
+def emulator(monkeypatch):
+    made = Emulator()
+    monkeypatch.setattr(autotune._library, "current", lambda: made)
+    return made
+
+
+def zeros(*shape, dtype=np.float32):
+    return np.zeros(shape, dtype)
+
+
+def random_view(chance, shape):
+    """Its axes are stored in any order, and some are padded, skip elements or run backwards."""
+    order = chance.sample(range(len(shape)), len(shape)) if chance.random() < 0.6 else list(range(len(shape)))
+    steps = [chance.choice([1] * 12 + [2, -1]) for _ in shape]
+    stored = [shape[axis] * abs(steps[axis]) + chance.choice([0, 0, 3]) for axis in order]
+    base = np.random.default_rng(chance.getrandbits(32)).integers(-9, 9, stored).astype(np.float32)
+    whole = base.transpose(np.argsort(order).astype(int))
+    return base, whole[(*(slice(None, None, step) for step in steps), ...)][(*map(slice, shape), ...)]
+
+
+def test_any_views_give_numpys_product_and_nothing_else_changes(emulator, on_gpu):
+    chance = random.Random(0)
+    served = 0
+    for _ in range(4000):
+        m, n, k = (chance.choice([1, 2, 3, 5]) for _ in range(3))
+        batch = [chance.choice([1, 2, 3]) for _ in range(chance.randrange(4))]
+        operands = []
+        for matrix in ((m, k), (k, n)):
+            own = [chance.choice([size, size, 1]) for size in batch[chance.randrange(len(batch) + 1) :]]
+            view = random_view(chance, (k,) if chance.random() < 0.1 else (*own, *matrix))[1]
+            operands.append(
+                np.broadcast_to(view, (*batch, *matrix)) if view.ndim > 1 and chance.random() < 0.1 else view
+            )
+        a, b = operands
+        base, out = random_view(chance, np.shape(a @ b))
+        before, old = base.copy(), out.copy()
+        try:
+            autotune.matmul(on_gpu(a), on_gpu(b), on_gpu(out), alpha=2, beta=3)
+        except ValueError as error:
+            assert "contiguous" in str(error) or "negative stride" in str(error)
+            assert not all(each.flags.c_contiguous for each in (a, b, out))
+        else:
+            served += 1
+            np.testing.assert_array_equal(out, 2 * a @ b + 3 * old)
+            out[...] = old
+        np.testing.assert_array_equal(base, before)
+    assert served > 1500
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "calls"),
+    [
+        (zeros(2, 3, 4, 8), zeros(16, 8).T, [(1, 24, 16, 8)]),
+        (zeros(2, 9, 8)[:, -1:], zeros(8, 16), [(1, 2, 16, 8)]),
+        (zeros(2, 3, 8), zeros(8), [(1, 6, 1, 8)]),
+        (zeros(2, 3, 4, 8), zeros(2, 3, 8, 5), [(6, 4, 5, 8)]),
+        (zeros(2, 4, 3, 8).swapaxes(1, 2), zeros(2, 3, 8, 5), [(3, 4, 5, 8)] * 2),
+        (zeros(0, 8), zeros(8, 5), []),
+    ],
+)
+def test_it_makes_as_few_calls_as_it_can(emulator, on_gpu, a, b, calls):
+    autotune.matmul(on_gpu(a), on_gpu(b), on_gpu(a @ b))
+    assert emulator.calls == calls
+
+
+SHARED = zeros(8, 4)
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"b": zeros(5, 4)}, ValueError, r"shapes \(4, 4\) and \(5, 4\) cannot"),
+        ({"a": zeros(2, 4, 4), "b": zeros(3, 4, 4)}, ValueError, "cannot be multiplied"),
+        ({"b": zeros(4, 4, dtype=np.float16)}, TypeError, "a is f32 and b is f16"),
+        ({"a": zeros(4, 4, dtype=float), "b": zeros(4, 4, dtype=float)}, TypeError, "a is f64"),
+        ({"a": zeros(4, 4, dtype=np.complex64)}, TypeError, "a has a type"),
+        ({"b": [[1.0]]}, TypeError, "b must be a DLPack array, not list"),
+        ({"out": zeros(4, 5)}, ValueError, r"out has shape \(4, 5\)"),
+        ({"out": zeros(4, 4, dtype=np.float16)}, TypeError, "f32 inputs give 'f32', not 'f16'"),
+        ({"out_dtype": "f16"}, TypeError, "out is f32, but out_dtype"),
+        ({"out": None}, TypeError, "out= is needed"),
+        ({"out": None, "beta": 1}, ValueError, "needs out="),
+        ({"out": np.broadcast_to(zeros(4), (4, 4))}, ValueError, "out is read-only"),
+        ({"out": as_strided(zeros(16), (4, 4), (4, 4))}, ValueError, "share memory"),
+        ({"a": SHARED[:4], "out": SHARED[3:7]}, ValueError, "memory that a spans"),
+        ({"bias": zeros(5)}, ValueError, "vector of 4 f32"),
+        ({"bias": zeros(8)[::2]}, ValueError, "contiguous vector"),
+        ({"scale_a": zeros(4)}, ValueError, "one f32 value"),
+        ({"math": "fast"}, ValueError, "math is 'fast'"),
+        ({"activation": "tanh"}, ValueError, "activation is 'tanh'"),
+    ],
+)
+def test_a_bad_call_is_refused_by_name(emulator, on_gpu, changes, error, message):
+    arguments = {"a": zeros(4, 4), "b": zeros(4, 4), "out": zeros(4, 4), **changes}
+    with pytest.raises(error, match=message):
+        autotune.matmul(
+            **{name: on_gpu(each) if isinstance(each, np.ndarray) else each for name, each in arguments.items()}
+        )
+    assert emulator.calls == []
+
+
+def test_all_arrays_must_be_on_one_gpu(emulator, on_gpu):
+    with pytest.raises(ValueError, match="a is not on a CUDA GPU"):
+        autotune.matmul(zeros(4, 4), zeros(4, 4))
+    with pytest.raises(ValueError, match="b is on GPU 1"):
+        autotune.matmul(on_gpu(zeros(4, 4)), on_gpu(zeros(4, 4), 1), on_gpu(zeros(4, 4)))
+    with pytest.raises(ValueError, match="stream= must name"):
+        autotune.matmul(*(on_gpu(zeros(4, 4), 1) for _ in range(3)))
+
+
+def test_each_array_is_made_ready_for_the_stream(emulator, on_gpu):
+    arrays = [on_gpu(SHARED[:4]), on_gpu(zeros(4, 4)), on_gpu(SHARED[4:])]
+    assert autotune.matmul(*arrays) is arrays[2]
+    autotune.matmul(*arrays, stream=0x1234)
+    assert [each.streams for each in arrays] == [[1, 0x1234]] * 3
+
+
+def test_the_library_gets_the_problem(stand_in, on_gpu, capfd):
+    a, weight, out = zeros(2, 24, 64, dtype=np.float16), zeros(32, 64, dtype=np.float16), zeros(2, 24, 32)
+    autotune.matmul(on_gpu(a), on_gpu(weight.T), on_gpu(out), bias=on_gpu(zeros(32)), activation="gelu", beta=1)
+    assert (
+        "m=48 n=32 k=64 batch=1 dtype=f16 out_dtype=f32 math=fma layout=nt epilogue=bias+gelu reads_c=1"
+        in capfd.readouterr().err
+    )
+
+
+def test_scratch_comes_from_the_callers_allocator(stand_in, on_gpu, monkeypatch):
+    asked = []
+    monkeypatch.setattr(autotune._arrays.arrays_of(on_gpu), "allocate", lambda size: (asked.append(size), 1 << 20))
+    autotune.matmul(on_gpu(zeros(64, 65536)), on_gpu(zeros(65536, 64)), on_gpu(zeros(64, 64)))
+    assert len(asked) == 1
+    assert asked[0] >= 2 * 64 * 64 * 4
+
+
+def test_the_librarys_errors_are_pythons(stand_in, on_gpu):
+    arrays = [on_gpu(zeros(4, 4)) for _ in range(3)]
+    with pytest.raises(ValueError, match="for e4m3 inputs only"):
+        autotune.matmul(*arrays, scale_a=on_gpu(zeros(1)))
+    autotune.configure("missing.db")
+    with pytest.raises(autotune.Error, match=r"missing\.db"):
+        autotune.matmul(*arrays)
