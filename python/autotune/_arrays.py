@@ -58,8 +58,8 @@ class Arrays:
             raise TypeError(f"{name} has a type that autotune does not know")
         return address, (_DLPACK_TYPES[dtype], device, shape, strides)
 
-    def empty(self, like: Any, shape: Sizes, dtype: int) -> tuple[Any, int]:
-        """A packed array and its address."""
+    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: int) -> tuple[Any, int]:
+        """An array on the current GPU, and its address. The strides are the packed ones."""
         raise TypeError(f"out= is needed with {type(like).__name__}: results are allocated only for PyTorch and CuPy")
 
     def packed(self, array: Any, name: str) -> Any:
@@ -80,7 +80,15 @@ class CupyArrays(Arrays):
         ):
             yield chosen.ptr
 
-    def empty(self, like: Any, shape: Sizes, dtype: int) -> tuple[Any, int]:
+    def view(self, array: Any, name: str, stream: int, is_written: bool = False) -> View:
+        address, (dtype, device, shape, strides) = super().view(array, name, stream, is_written)
+        if isinstance(array, self.cupy.ndarray):  # Its DLPack export turns a negative stride into a huge one.
+            if any(stride % array.itemsize for stride in array.strides):
+                raise ValueError(f"the strides of {name} are not whole elements")
+            strides = tuple(stride // array.itemsize for stride in array.strides)
+        return address, (dtype, device, shape, strides)
+
+    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: int) -> tuple[Any, int]:
         array = self.cupy.empty(shape, TYPES[dtype].library_name)
         return array, array.data.ptr
 
@@ -89,20 +97,23 @@ class CupyArrays(Arrays):
 
 
 class TorchArrays(Arrays):
-    """Tensors are read directly, since exporting one takes longer than a launch."""
+    """Tensors are read directly, since exporting one takes longer than a launch.
+
+    The private functions are those that torch.compile's own code calls. Each public form costs microseconds more.
+    """
 
     def __init__(self, torch: Any) -> None:
         self.torch = torch
         self.dtypes = [getattr(torch, each.library_name) for each in TYPES]
         self.numbers = {dtype: number for number, dtype in enumerate(self.dtypes)}
-        self.allocate = lambda size: (memory := torch.empty(size, dtype=torch.uint8, device="cuda"), memory.data_ptr())
+        self.new = torch._C._dynamo.guards._empty_strided_cuda
+        self.allocate = lambda size: (memory := self.new((size,), (1,), torch.uint8), memory.data_ptr())
 
     def device_of(self, array: Any, name: str) -> int:
         is_direct = isinstance(array, self.torch.Tensor) and array.is_cuda
         return array.get_device() if is_direct else super().device_of(array, name)
 
     def current_stream(self, device: int) -> int | None:
-        # What torch.compile's own code calls. The public forms take microseconds.
         core = self.torch._C
         return core._cuda_getCurrentRawStream(device) if core._cuda_getDevice() == device else None
 
@@ -134,8 +145,8 @@ class TorchArrays(Arrays):
             torch.autograd.graph.increment_version(array)
         return array.data_ptr(), (dtype, array.get_device(), array.shape, array.stride())
 
-    def empty(self, like: Any, shape: Sizes, dtype: int) -> tuple[Any, int]:
-        array = like.new_empty(shape, dtype=self.dtypes[dtype])
+    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: int) -> tuple[Any, int]:
+        array = self.new(shape, strides, self.dtypes[dtype])
         return array, array.data_ptr()
 
     def packed(self, array: Any, name: str) -> Any:

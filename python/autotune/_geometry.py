@@ -23,7 +23,7 @@ class NeedsCopy(Exception):
 
 
 def packed_strides(shape: Sizes) -> Sizes:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    return tuple(math.prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def is_packed(shape: Sizes, strides: Sizes) -> bool:

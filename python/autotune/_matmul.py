@@ -23,6 +23,7 @@ class _Product(NamedTuple):
     args: GemmArgs
     offsets: list[Sizes]
     shape: Sizes
+    strides: Sizes
     dtype: int
 
 
@@ -71,10 +72,11 @@ def _prepare(
     if any(scale and (scale[0] != F32 or math.prod(scale[2]) != 1) for scale in (scale_a, scale_b)):
         raise ValueError("scale_a and scale_b must each hold one f32 value")
 
-    args, offsets = describe(a, b, out or (dtype, a[1], shape, packed_strides(shape)))
+    strides = packed_strides(shape)
+    args, offsets = describe(a, b, out or (dtype, a[1], shape, strides))
     args.dtype, args.out_dtype = a[0], dtype
     args.math, args.activation = number_of("math", method, Math), number_of("activation", activation, Activation)
-    return _Product(args, offsets, shape, dtype)
+    return _Product(args, offsets, shape, strides, dtype)
 
 
 _extent = lru_cache(maxsize=4096)(extent)
@@ -142,7 +144,7 @@ def _run(
     a_scale = _ABSENT if scale_a is None else view(scale_a, "scale_a", stream)
     b_scale = _ABSENT if scale_b is None else view(scale_b, "scale_b", stream)
     try:
-        args, offsets, shape, dtype = _prepare(
+        args, offsets, shape, strides, dtype = _prepare(
             a_view[1],
             b_view[1],
             out_view[1] if out_view else None,
@@ -163,7 +165,7 @@ def _run(
     elif beta != 0:
         raise ValueError("beta scales what is in out, so it needs out=")
     else:
-        result, address = arrays.empty(a, shape, dtype)
+        result, address = arrays.empty(a, shape, strides, dtype)
     gemm = _library.current().gemm
     for a_at, b_at, c_at in offsets:
         gemm(

@@ -44,9 +44,9 @@ class Signature {
   /// Throws a BadInput failure that names the argument. Allocates only then.
   void read(void* const* args, size_t count, bool allows_null, Bound& slots) const;
 
-  /// It points into this.
   void require_count(size_t count) const;
 
+  /// It points into this.
   [[nodiscard]] autotune_signature describe() const;
 
  private:

@@ -71,11 +71,11 @@ std::optional<Choice> Ranking::next_winner() {
 
 std::optional<Choice> Ranking::next_guess() {
   // First as if every kernel could be had, so that a pack of a call's kernels runs what a compiler would.
-  if (detours_.empty()) add_guesses({problem_, std::identity()}, false);
+  if (ways_.empty()) add_guesses(add_way({problem_, std::identity()}), false);
   while (true) {
     if (has_missed_kernel_ && !std::exchange(has_taken_detours_, true)) {
-      add_guesses(detours_.front(), true);
-      for (const Detour& detour : operation_.detours(problem_, device_)) add_guesses(detour, true);
+      add_guesses(ways_.front(), true);
+      for (const Detour& detour : operation_.detours(problem_, device_)) add_guesses(add_way(detour), true);
     }
     if (guesses_left_.empty()) return std::nullopt;
     const auto [guess, detour] = std::move(guesses_left_.extract(guesses_left_.begin()).mapped());
@@ -101,14 +101,18 @@ void Ranking::warn_if_confined(const Config& config) const {
   }
 }
 
-void Ranking::add_guesses(const Detour& detour, bool needs_kernels) {
-  const Detour& kept = detours_.emplace_back(detour);
+const Ranking::Way& Ranking::add_way(const Detour& detour) {
+  return ways_.emplace_back(Way{detour, Shortlist(operation_, detour.problem, device_, winners_)});
+}
+
+void Ranking::add_guesses(const Way& way, bool needs_kernels) {
+  const Detour& kept = way.detour;
   const auto can_run = [&](const Guess& guess) {
     if (!needs_kernels && means_.scratch_bytes == any_scratch) return true;
     const Plan plan = kept.complete(guess.source->plan(guess.config));
     return needs_kernels ? is_within_means(plan) : plan.scratch_bytes <= means_.scratch_bytes;
   };
-  for (Guess& guess : shortlists_.emplace_back(operation_, kept.problem, device_, winners_).guesses(can_run)) {
+  for (Guess& guess : way.shortlist.guesses(can_run)) {
     const Seconds score = guess.score() + kept.time;
     guesses_left_.emplace(score, Waiting{std::move(guess), &kept});
   }

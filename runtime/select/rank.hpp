@@ -58,6 +58,11 @@ class Ranking {
   [[nodiscard]] bool has_missed_winner() const { return has_missed_winner_; }
 
  private:
+  struct Way {
+    Detour detour;
+    Shortlist shortlist;
+  };
+
   struct Waiting {
     Guess guess;
     const Detour* detour;
@@ -66,7 +71,8 @@ class Ranking {
   std::optional<Choice> next_winner();
   std::optional<Choice> next_guess();
   void warn_if_confined(const Config& config) const;
-  void add_guesses(const Detour& detour, bool needs_kernels);
+  const Way& add_way(const Detour& detour);
+  void add_guesses(const Way& way, bool needs_kernels);
   bool is_within_means(const Plan& plan);
 
   const Operation& operation_;
@@ -77,8 +83,7 @@ class Ranking {
   Means means_;
 
   std::deque<const StoredWinner*> winners_left_;
-  std::list<Detour> detours_;  // The first is the problem itself.
-  std::list<Shortlist> shortlists_;
+  std::list<Way> ways_;  // The first is the problem itself.
   std::multimap<Seconds, Waiting> guesses_left_;
   bool has_missed_kernel_ = false;
   bool has_missed_winner_ = false;

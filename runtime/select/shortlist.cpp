@@ -98,17 +98,21 @@ Shortlist::Shortlist(const Operation& operation, Problem problem, const DeviceFa
       device_(device),
       winners_(winners),
       templates_(operation.templates(problem_, device)),
-      is_corrected_(operation.corrections().know(device)) {}
-
-std::vector<Guess> Shortlist::guesses(const Filter& can_run) const {
-  std::vector<Guess> all = neighbours();
-  const bool has_close = std::ranges::any_of(all, [&](const Guess& guess) { return guess.is_close && can_run(guess); });
+      is_corrected_(operation.corrections().know(device)),
+      starts_(neighbours()) {
   for (const auto& source : templates_) {
     if (source->why_unfit()) continue;
     for (Config& config : source->defaults()) {
-      if (source->why_refused(config)) continue;
-      all.emplace_back(guess(*source, std::move(config), nullptr)).doubt = has_close ? doubt_of_beaten_defaults : 1;
+      if (!source->why_refused(config)) starts_.push_back(guess(*source, std::move(config), nullptr));
     }
+  }
+}
+
+std::vector<Guess> Shortlist::guesses(const Filter& can_run) const {
+  std::vector<Guess> all = starts_;
+  const bool has_close = std::ranges::any_of(all, [&](const Guess& guess) { return guess.is_close && can_run(guess); });
+  for (Guess& guess : all) {
+    if (has_close && guess.origin == nullptr) guess.doubt = doubt_of_beaten_defaults;
   }
   climb(all, can_run);
   return all;

@@ -56,17 +56,28 @@ std::string lines_of(const std::vector<float>& values, size_t width) {
   return text;
 }
 
+/// Their sums stay in vector registers.
+constexpr size_t outputs_at_once = 24;
+
+template <size_t Count>
+void add_up(const Correction::Layer& layer, const float* in, size_t first, float* sums) {
+  std::array<float, Count> some;
+  std::copy_n(&layer.weights[layer.inputs * layer.outputs + first], Count, some.begin());
+  for (size_t i = 0; i < layer.inputs; ++i) {
+    const float* row = &layer.weights[i * layer.outputs + first];
+    for (size_t j = 0; j < Count; ++j) some[j] += in[i] * row[j];
+  }
+  std::ranges::copy(some, sums + first);
+}
+
 }  // namespace
 
 void Correction::Layer::apply(const float* in, float* out, bool bends) const {
-  // Local, so that the compiler knows it overlaps nothing.
+  // Apart from `out`, which may be `in`.
   std::array<float, widest_layer> sums;
-  std::copy_n(&weights[inputs * outputs], outputs, sums.begin());
-  for (size_t i = 0; i < inputs; ++i) {
-    const float* row = &weights[i * outputs];
-    std::transform(row, row + outputs, sums.data(), sums.data(),
-                   [x = in[i]](float w, float sum) { return sum + x * w; });
-  }
+  size_t first = 0;
+  for (; first + outputs_at_once <= outputs; first += outputs_at_once) add_up<outputs_at_once>(*this, in, first, sums.data());
+  for (; first < outputs; ++first) add_up<1>(*this, in, first, sums.data());
   for (size_t j = 0; j < outputs; ++j) out[j] = bends ? (sums[j] + std::sqrt(sums[j] * sums[j] + 1)) / 2 : sums[j];
 }
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <ranges>
+
 #include "core/failure.hpp"
 #include "core/text.hpp"
 
@@ -28,10 +31,14 @@ std::string to_text(const Value& value) {
 
 Settings parse_settings(std::string_view text) {
   Settings settings;
-  for (const std::string& piece : split(text, " ")) {
+  // A first call parses every stored winner's sizes, so this allocates once.
+  settings.reserve(static_cast<size_t>(std::ranges::count(text, '=')));
+  for (const auto range : std::views::split(text, ' ')) {
+    const std::string_view piece(range.begin(), range.end());
+    if (piece.empty()) continue;
     const size_t equals = piece.find('=');
-    const std::string value = equals == std::string::npos ? "" : piece.substr(equals + 1);
-    settings.push_back({piece.substr(0, equals), parse_value(value)});
+    const std::string_view value = equals == std::string_view::npos ? "" : piece.substr(equals + 1);
+    settings.push_back({std::string(piece.substr(0, equals)), parse_value(value)});
   }
   return settings;
 }

@@ -54,6 +54,10 @@ TEST_F(KernelCommands, OnlyAReadwriteBufferCanBeRestored) {
                   .is_restored,
               wanted);
   }
+  for (const std::string fill : {"fill = 0", R"(fill = "sequence")", R"(file = "out.raw")"}) {
+    const auto kernel = load_kernel(write_scale(folder_, {{R"("write")", R"("readwrite", restore = true, )" + fill}}));
+    EXPECT_TRUE(kernel->manifest().arguments[0].contents.is_restored) << fill;
+  }
   write_scale(folder_, {{R"("write")", R"("write", restore = true)"}});
   EXPECT_THAT(autotune("--kernel scale.toml --shape 64").err, AllOf(HasSubstr("scale.toml:6"), HasSubstr("restore")));
 }

@@ -109,7 +109,7 @@ def _differentiate_matmul(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ..
 
 def _differentiate_linear(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     x, weight = ctx.saved_tensors
-    rows = _rows(gradient)
+    rows = _rows(gradient).contiguous()  # So that the layouts are those that were tuned, whatever the loss is.
     return (
         None if weight is None else _MATMUL(rows, weight, ctx.math).view(ctx.shapes[0]),
         None if x is None else _MATMUL(rows.t(), _rows(x), ctx.math),

@@ -140,7 +140,7 @@ class ArgumentReader {
     const Node* range = node_.find("range");
     contents.file = file_name("file");
     if (contents.file) {
-      keep_to("filled from a file", "count access align file expected rtol atol");
+      keep_to("filled from a file", "count access align file restore expected rtol atol");
       contents.fill = Fill::Kind::File;
       return;
     }
@@ -151,7 +151,7 @@ class ArgumentReader {
     contents.fill = word == "sequence" ? Fill::Kind::Sequence : Fill::Kind::Uniform;
     if (word == "random" || word == "sequence") return;
 
-    keep_to("filled with a constant", "count access align fill expected rtol atol");
+    keep_to("filled with a constant", "count access align fill restore expected rtol atol");
     const std::vector<std::string>& sizes = vocabulary_.sizes();
     if (is_identifier(fill->scalar) && std::ranges::count(sizes, fill->scalar) == 0)
       fill->place.refuse(unknown_name("fill", fill->scalar, std::vector<std::string>{"random", "sequence"}) +
