@@ -101,19 +101,17 @@ Call driver_calls(const PreparedPlan& plan, Slots slots, CUdeviceptr scratch, CU
   const auto bytes = static_cast<size_t>(plan.scratch_bytes());
   return [=, &plan, &api = driver(), pool = bytes > 0 ? pool_that_keeps_its_memory() : nullptr] {
     CUcontext context = nullptr;
-    CUdevice device = 0;
+    unsigned long long id = 0;
     CUdeviceptr allocated = 0;
     api.cuCtxGetCurrent(&context);
     api.cuStreamGetCtx(stream, &context);
-    api.cuCtxGetDevice(&device);
+    api.cuCtxGetId(context, &id);
     if (bytes > 0 && !capture_of(stream))
       check(api.cuMemAllocFromPoolAsync(&allocated, bytes, pool, stream), "allocate");
     for (size_t i = 0; i < configs.size(); ++i) {
       const PreparedPlan::Step& step = plan.steps()[i];
       step.arguments.encode((*bound)[i]);
-      check(api.cuLaunchKernelEx(&configs[i], reinterpret_cast<CUfunction>(step.kernel), (*bound)[i].pointers.data(),
-                                 nullptr),
-            "launch");
+      check(api.cuLaunchKernelEx(&configs[i], step.function, (*bound)[i].pointers.data(), nullptr), "launch");
     }
     if (bytes > 0) api.cuMemFreeAsync(allocated, stream);
   };
@@ -162,8 +160,6 @@ void time_warm_launches(const Bench& bench, const std::string& path) {
   const PreparedPlan::Step& step = prepared.steps().at(0);
   Arguments::Bound bound;
   step.arguments.bind(buffers, 0, bound);
-  CUfunction function = nullptr;
-  check(driver().cuKernelGetFunction(&function, step.kernel), "find the function");
   const auto launch_kernel = driver().library.function<decltype(cuLaunchKernel)>("cuLaunchKernel");
   const CUlaunchConfig config = step.geometry.on(stream);
 
@@ -172,7 +168,7 @@ void time_warm_launches(const Bench& bench, const std::string& path) {
          detail::check(autotune_launch(kernel.handle(), sizes.data(), sizes.size(), args.data(), args.size(), stream));
        },
        [&] {
-         check(launch_kernel(function, config.gridDimX, config.gridDimY, config.gridDimZ, config.blockDimX,
+         check(launch_kernel(step.function, config.gridDimX, config.gridDimY, config.gridDimZ, config.blockDimX,
                              config.blockDimY, config.blockDimZ, config.sharedMemBytes, stream, bound.pointers.data(),
                              nullptr),
                "launch");

@@ -35,19 +35,25 @@ void open_library(Library* library, const std::optional<std::string>& databases,
 }
 
 void run_gemm(const Library& library, autotune_gemm_args args, Address a, Address b, Address c, Address bias,
-              Address scale_a, Address scale_b, float alpha, float beta, Address stream, nb::handle allocate) {
+              Address scale_a, Address scale_b, float alpha, float beta, Address stream, nb::handle allocator) {
   args.a = pointer_to(a), args.b = pointer_to(b), args.c = pointer_to(c), args.bias = pointer_to(bias);
   args.scale_a = static_cast<const float*>(pointer_to(scale_a));
   args.scale_b = static_cast<const float*>(pointer_to(scale_b));
   args.alpha = alpha, args.beta = beta;
-  nb::object scratch;  // The owner and its address. Its allocator reuses it only after this stream's work.
-  if (!allocate.is_none())
-    args.workspace_bytes = without_gil([&] { return library.select(args, stream_at(stream)).workspace_bytes; });
-  if (args.workspace_bytes > 0) {
-    scratch = allocate(args.workspace_bytes);
-    args.workspace = pointer_to(nb::cast<Address>(scratch[1]));
-  }
-  without_gil([&] { library.gemm(args, stream_at(stream)); });
+  const bool has_allocator = !allocator.is_none();
+  args.workspace_bytes = without_gil([&] {
+    const size_t wanted = has_allocator ? library.select(args, stream_at(stream)).workspace_bytes : 0;
+    if (wanted == 0) library.gemm(args, stream_at(stream));
+    return wanted;
+  });
+  if (args.workspace_bytes == 0) return;
+
+  // The allocator reuses what it gets back only after this stream's work.
+  const nb::object scratch = allocator[0](args.workspace_bytes, stream);
+  args.workspace = pointer_to(nb::cast<Address>(nb::int_(scratch)));
+  const autotune_status status = without_gil([&] { return autotune_gemm(library.handle(), &args, stream_at(stream)); });
+  allocator[1](scratch);
+  detail::check(status);
 }
 
 nb::list describe_arguments(const UserKernel& kernel) {

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, Protocol
+from typing import Any, Protocol, SupportsInt
 
 from ._native import read_capsule
 from ._types import TYPES
@@ -28,7 +28,8 @@ class Array(Protocol):
 class Arrays:
     """Those of a library that is known only through DLPack."""
 
-    allocate: Callable[[int], tuple[object, int]] | None = None
+    # The first gives scratch for a size and a stream, and the second takes it back. None: from the library's own pool.
+    allocator: tuple[Callable[[int, int], SupportsInt], Callable[[Any], None]] | None = None
 
     def device_of(self, array: Any, name: str) -> int:
         if not hasattr(array, "__dlpack__"):
@@ -38,8 +39,8 @@ class Arrays:
             raise ValueError(f"{name} is not on a CUDA GPU")
         return int(device)
 
-    def current_stream(self, device: int) -> int | None:
-        """None unless it can be used as it is, without `using`."""
+    def current_stream(self, array: Any) -> int | None:
+        """None unless the array can be used on it as it is, without `using`."""
         return None
 
     @contextmanager
@@ -69,7 +70,7 @@ class Arrays:
 class CupyArrays(Arrays):
     def __init__(self, cupy: Any) -> None:
         self.cupy = cupy
-        self.allocate = lambda size: (memory := cupy.cuda.alloc(size), memory.ptr)
+        self.allocator = (lambda size, stream: cupy.cuda.alloc(size), lambda memory: None)
 
     @contextmanager
     def using(self, device: int, stream: int | None) -> Iterator[int]:
@@ -99,23 +100,22 @@ class CupyArrays(Arrays):
 class TorchArrays(Arrays):
     """Tensors are read directly, since exporting one takes longer than a launch.
 
-    The private functions are those that torch.compile's own code calls. Each public form costs microseconds more.
+    The public form of each private function here costs microseconds more.
     """
 
     def __init__(self, torch: Any) -> None:
-        self.torch = torch
+        self.torch, self.tensor = torch, torch.Tensor
         self.dtypes = [getattr(torch, each.library_name) for each in TYPES]
         self.numbers = {dtype: number for number, dtype in enumerate(self.dtypes)}
         self.new = torch._C._dynamo.guards._empty_strided_cuda
-        self.allocate = lambda size: (memory := self.new((size,), (1,), torch.uint8), memory.data_ptr())
+        self.allocator = (torch._C._cuda_cudaCachingAllocator_raw_alloc, torch._C._cuda_cudaCachingAllocator_raw_delete)
+        self.raw_stream, self.current_device = torch._C._cuda_getCurrentRawStream, torch._C._cuda_getDevice
 
-    def device_of(self, array: Any, name: str) -> int:
-        is_direct = isinstance(array, self.torch.Tensor) and array.is_cuda
-        return array.get_device() if is_direct else super().device_of(array, name)
-
-    def current_stream(self, device: int) -> int | None:
-        core = self.torch._C
-        return core._cuda_getCurrentRawStream(device) if core._cuda_getDevice() == device else None
+    def current_stream(self, array: Any) -> int | None:
+        if array.is_cuda and (device := array.get_device()) == self.current_device():
+            stream: int = self.raw_stream(device)
+            return stream
+        return None
 
     @contextmanager
     def using(self, device: int, stream: int | None) -> Iterator[int]:
@@ -132,17 +132,16 @@ class TorchArrays(Arrays):
                 yield chosen.cuda_stream
 
     def view(self, array: Any, name: str, stream: int, is_written: bool = False) -> View:
-        torch = self.torch
-        if not (isinstance(array, torch.Tensor) and array.is_cuda):
+        if not (isinstance(array, self.tensor) and array.is_cuda):
             return super().view(array, name, stream, is_written)
-        if array.requires_grad and torch.is_grad_enabled():
+        if array.requires_grad and self.torch.is_grad_enabled():
             raise ValueError(f"{name} requires a gradient, and none is recorded here; use autotune.torch, or detach it")
         if array.is_neg():
             raise ValueError(f"{name} is a lazily negated view; call resolve_neg() on it")
         if (dtype := self.numbers.get(array.dtype)) is None:
             raise TypeError(f"{name} has a type that autotune does not know, {array.dtype}")
         if is_written:  # So that autograd notices if it had saved the old values.
-            torch.autograd.graph.increment_version(array)
+            self.torch.autograd.graph.increment_version(array)
         return array.data_ptr(), (dtype, array.get_device(), array.shape, array.stride())
 
     def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: int) -> tuple[Any, int]:
@@ -150,7 +149,7 @@ class TorchArrays(Arrays):
         return array, array.data_ptr()
 
     def packed(self, array: Any, name: str) -> Any:
-        return array.contiguous() if isinstance(array, self.torch.Tensor) else super().packed(array, name)
+        return array.contiguous() if isinstance(array, self.tensor) else super().packed(array, name)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from . import _library
 from ._arrays import Array, Arrays, Layout, Sizes, View, arrays_of
@@ -111,23 +111,18 @@ def matmul(
     the current one of `a`'s library unless `stream` has a CUDA stream's address. It records no gradient.
     """
     arrays = arrays_of(type(a))
-    device = arrays.device_of(a, "a")
-    if stream is None and (current := arrays.current_stream(device)) is not None:
-        return cast(
-            A, _run(arrays, current, a, b, out, bias, scale_a, scale_b, out_dtype, math, activation, alpha, beta)
-        )
-    with arrays.using(device, stream) as chosen:
-        return cast(
-            A, _run(arrays, chosen, a, b, out, bias, scale_a, scale_b, out_dtype, math, activation, alpha, beta)
-        )
+    if stream is None and (current := arrays.current_stream(a)) is not None:
+        return _run(arrays, current, a, b, out, bias, scale_a, scale_b, out_dtype, math, activation, alpha, beta)
+    with arrays.using(arrays.device_of(a, "a"), stream) as chosen:
+        return _run(arrays, chosen, a, b, out, bias, scale_a, scale_b, out_dtype, math, activation, alpha, beta)
 
 
 def _run(
     arrays: Arrays,
     stream: int,
-    a: Array,
+    a: A,
     b: Array,
-    out: Array | None,
+    out: A | None,
     bias: Array | None,
     scale_a: Array | None,
     scale_b: Array | None,
@@ -136,7 +131,7 @@ def _run(
     activation: Activation,
     alpha: float,
     beta: float,
-) -> Array:
+) -> A:
     view = arrays.view
     a_view, b_view = view(a, "a", stream), view(b, "b", stream)
     out_view = None if out is None else view(out, "out", stream, True)
@@ -179,6 +174,6 @@ def _run(
             alpha,
             beta,
             stream,
-            arrays.allocate,
+            arrays.allocator,
         )
     return result

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from typing import Any, SupportsInt
 
 class Error(RuntimeError): ...
 
@@ -46,7 +47,7 @@ class Library:
         alpha: float,
         beta: float,
         stream: int,
-        allocate: Callable[[int], tuple[object, int]] | None,
+        allocator: tuple[Callable[[int, int], SupportsInt], Callable[[Any], None]] | None,
         /,
     ) -> None: ...
 

@@ -8,7 +8,6 @@
 #include "core/failure.hpp"
 #include "core/space.hpp"
 #include "launch/capture.hpp"
-#include "launch/device.hpp"
 #include "select/keys.hpp"
 
 namespace autotune {
@@ -39,20 +38,18 @@ Dispatcher::Dispatcher(const Environment& environment, Limits limits, Log log)
 
 std::shared_ptr<const Route> Dispatcher::select(const Request& request, Workspace workspace, CUstream stream) {
   const StreamContext context(stream);
-  const CUdevice device = context.device();
-  return fitted(route_within(request, device, any_scratch), request, device, workspace);
+  return fitted(route_within(request, context, any_scratch), request, context, workspace);
 }
 
 void Dispatcher::launch(const Request& request, Slots slots, Workspace workspace, CUstream stream) {
   const StreamContext context(stream);
-  const CUdevice device = context.device();
-  std::shared_ptr<const Route> route = route_within(request, device, any_scratch);
+  std::shared_ptr<const Route> route = route_within(request, context, any_scratch);
   if (route->tally != nullptr) route->tally->count();
-  route = fitted(std::move(route), request, device, workspace);
+  route = fitted(std::move(route), request, context, workspace);
   if (route->plan.scratch_bytes() == 0 || workspace.address != 0) {
     route->plan.launch(slots, workspace.address, stream);
   } else if (!route->pool->launch(route->plan, slots, stream)) {
-    route_within(request, device, 0)->plan.launch(slots, 0, stream);
+    route_within(request, context, 0)->plan.launch(slots, 0, stream);
   }
 }
 
@@ -71,16 +68,22 @@ void Dispatcher::save_counts() const {
 }
 
 std::shared_ptr<const Route> Dispatcher::fitted(std::shared_ptr<const Route> best, const Request& request,
-                                                CUdevice device, Workspace workspace) {
+                                                const StreamContext& context, Workspace workspace) {
   if (workspace.address == 0 || best->plan.scratch_bytes() <= workspace.bytes) return best;
-  return route_within(request, device, workspace.bytes);
+  return route_within(request, context, workspace.bytes);
 }
 
-std::shared_ptr<const Route> Dispatcher::route_within(const Request& request, CUdevice device, int64_t scratch_limit) {
-  const RouteKey key{request.fingerprint(), &request.operation(), device, scratch_limit};
+std::shared_ptr<const Route> Dispatcher::route_within(const Request& request, const StreamContext& context,
+                                                      int64_t scratch_limit) {
+  const RouteKey key{request.fingerprint(), &request.operation(), context.id(), scratch_limit};
   if (auto known = routes_.find(key)) return known;
+  return add_route(key, request, context.device());
+}
 
+[[gnu::noinline]] std::shared_ptr<const Route> Dispatcher::add_route(const RouteKey& key, const Request& request,
+                                                                     CUdevice device) {
   const Problem problem = request.problem();
+  const int64_t scratch_limit = key.scratch_limit;
   auto made = std::make_shared<const Route>(make_route(request.operation(), problem, device, scratch_limit));
   if (made->is_passing) return made;
   std::shared_ptr<const Route> route = routes_.add(key, made);

@@ -5,6 +5,7 @@
 #include "api/environment.hpp"
 #include "api/route_cache.hpp"
 #include "compile/supply.hpp"
+#include "launch/device.hpp"
 
 namespace autotune {
 
@@ -60,9 +61,11 @@ class Dispatcher {
     ScratchPool pool;
   };
 
-  std::shared_ptr<const Route> fitted(std::shared_ptr<const Route> best, const Request& request, CUdevice device,
-                                      Workspace workspace);
-  std::shared_ptr<const Route> route_within(const Request& request, CUdevice device, int64_t scratch_limit);
+  std::shared_ptr<const Route> fitted(std::shared_ptr<const Route> best, const Request& request,
+                                      const StreamContext& context, Workspace workspace);
+  std::shared_ptr<const Route> route_within(const Request& request, const StreamContext& context,
+                                            int64_t scratch_limit);
+  std::shared_ptr<const Route> add_route(const RouteKey& key, const Request& request, CUdevice device);
   Route make_route(const Operation& operation, const Problem& problem, CUdevice device, int64_t scratch_limit);
   void warn_of(const Ranking& ranking, const Choice& choice, const Problem& problem);
   Device& known_device(CUdevice device);

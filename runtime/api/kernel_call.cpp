@@ -78,7 +78,9 @@ void Signature::read(void* const* args, size_t count, bool allows_null, Bound& s
     if (args[i] == nullptr)
       refuse_input(fmt::format("args[{}] is NULL; it must point at the value of {}", i, names_[i]));
     slots[i] = 0;
-    std::memcpy(&slots[i], args[i], bytes);
+    // With a size that is known here, it is one move.
+    bytes == sizeof slots[i] ? std::memcpy(&slots[i], args[i], sizeof slots[i])
+                             : std::memcpy(&slots[i], args[i], bytes);
     if (is_pointer && slots[i] == 0 && !allows_null) refuse_input(fmt::format("{} is NULL", names_[i]));
     if ((slots[i] & misaligned_bits) != 0)
       refuse_input(fmt::format("{} is not aligned to {} bytes", names_[i], misaligned_bits + 1));

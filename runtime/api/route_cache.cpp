@@ -4,25 +4,30 @@
 
 namespace autotune {
 
+// Without a call of memcmp, or a branch for each word.
+bool RouteKey::operator==(const RouteKey& other) const {
+  int64_t differences = 0;
+  for (size_t i = 0; i < fingerprint.size(); ++i) differences |= fingerprint[i] ^ other.fingerprint[i];
+  return differences == 0 && operation == other.operation && context == other.context &&
+         scratch_limit == other.scratch_limit;
+}
+
 size_t RouteCache::Hash::operator()(const RouteKey& key) const {
-  auto hash = static_cast<uint64_t>(key.scratch_limit) ^ static_cast<uint64_t>(key.device) << 48;
+  auto hash = static_cast<uint64_t>(key.scratch_limit) ^ key.context << 48;
   for (const int64_t word : key.fingerprint)
     hash = (std::rotl(hash, 23) ^ static_cast<uint64_t>(word)) * 0x9e3779b97f4a7c15;
   return hash;
 }
 
-size_t RouteCache::place_of(const RouteKey& key) const {
+auto RouteCache::place_of(const RouteKey& key) const -> std::pair<size_t, const Slots::value_type*> {
   for (size_t place = Hash()(key) >> 48;; ++place) {
     const auto* entry = lasting_[place % lasting_.size()].load(std::memory_order_acquire);
-    if (entry == nullptr || entry->first == key) return place % lasting_.size();
+    if (entry == nullptr || entry->first == key) return {place % lasting_.size(), entry};
   }
 }
 
-std::shared_ptr<const Route> RouteCache::find(const RouteKey& key) const {
-  // Another key may have taken the free place since.
-  if (const auto* entry = lasting_[place_of(key)].load(std::memory_order_acquire);
-      entry != nullptr && entry->first == key)
-    return {std::shared_ptr<void>(), entry->second.route.get()};
+[[gnu::flatten]] std::shared_ptr<const Route> RouteCache::find(const RouteKey& key) const {
+  if (const auto* entry = place_of(key).second) return {std::shared_ptr<void>(), entry->second.route.get()};
 
   const std::shared_lock lock(mutex_);
   const auto found = slots_.find(key);
@@ -49,7 +54,7 @@ std::shared_ptr<const Route> RouteCache::add(const RouteKey& key, const std::sha
   if (!is_new) return entry->second.route;
   entry->second.route = route;
   entry->second.lasts = slots_.size() <= lasting_routes;
-  if (entry->second.lasts) lasting_[place_of(key)].store(&*entry, std::memory_order_release);
+  if (entry->second.lasts) lasting_[place_of(key).first].store(&*entry, std::memory_order_release);
   return route;
 }
 

@@ -9,7 +9,7 @@
 
 namespace autotune {
 
-/// How one problem runs on one device. Its strings live as long as the dispatcher.
+/// How one problem runs in one context. Its strings live as long as the dispatcher.
 struct Route {
   Match match;
   const char* template_name;
@@ -24,10 +24,10 @@ struct Route {
 struct RouteKey {
   std::array<int64_t, 9> fingerprint;
   const Operation* operation;
-  CUdevice device;
+  uint64_t context;
   int64_t scratch_limit;
 
-  bool operator==(const RouteKey&) const = default;
+  bool operator==(const RouteKey& other) const;
 };
 
 /// Keeps a bounded number of routes: the first ones for good, and of the others those in use. Its lock is held for
@@ -58,8 +58,8 @@ class RouteCache {
 
   using Slots = std::unordered_map<RouteKey, Slot, Hash>;
 
-  /// Where the key is in `lasting_`, or else the free place where it would be.
-  [[nodiscard]] size_t place_of(const RouteKey& key) const;
+  /// Where the key is in `lasting_`, with its entry; or else the free place where it would be, with null.
+  [[nodiscard]] std::pair<size_t, const Slots::value_type*> place_of(const RouteKey& key) const;
 
   mutable std::shared_mutex mutex_;
   Slots slots_;

@@ -36,7 +36,7 @@ Arguments::Arguments(const Launch& launch) {
   size_t bytes = 0;
   for (const Argument& argument : launch.arguments) {
     if (const auto* words = std::get_if<Words>(&argument)) {
-      places_.push_back(static_cast<uint32_t>(offsetof(Bound, words) + recipes_.size() * sizeof(uint64_t)));
+      places_.push_back(static_cast<uint32_t>(offsetof(Bound, words) + words_.size() * sizeof(uint64_t)));
       for (const Word& word : *words) add(word);
       bytes += words->size() * sizeof(uint64_t);
     } else {
@@ -51,8 +51,10 @@ Arguments::Arguments(const Launch& launch) {
 }
 
 void Arguments::add(const Word& word) {
-  const bool is_slot = word.from == Word::From::Slot;
-  recipes_.push_back({is_slot ? 0 : word.value, is_slot ? static_cast<uint32_t>(word.value) : 0, word.from});
+  const auto place = static_cast<uint32_t>(words_.size());
+  if (word.from == Word::From::Slot) slot_uses_.push_back({place, static_cast<uint32_t>(word.value)});
+  if (word.from == Word::From::Scratch) scratch_uses_.push_back(place);
+  words_.push_back(word.value);
 }
 
 void Arguments::add(const TensorMap& map) {
@@ -64,7 +66,7 @@ void Arguments::add(const TensorMap& map) {
                                                 : CU_TENSOR_MAP_SWIZZLE_32B,
                .rank = static_cast<uint32_t>(map.rank),
                .element_bytes = static_cast<uint32_t>(size_of(map.type)),
-               .first_word = recipes_.size()};
+               .first_word = words_.size()};
   std::ranges::copy(map.extents, laid_out.extents.begin());
   std::ranges::transform(map.box, laid_out.box.begin(),
                          [](int64_t size) { return static_cast<cuuint32_t>(std::max<int64_t>(size, 1)); });
@@ -74,11 +76,9 @@ void Arguments::add(const TensorMap& map) {
 }
 
 void Arguments::bind(Slots slots, CUdeviceptr scratch, Bound& bound) const {
-  const std::array<uint64_t, 2> fixed{0, scratch};
-  const std::array sources{fixed.data(), slots.data(), &fixed[1]};  // In the order of Word::From.
-  std::ranges::transform(recipes_, bound.words.data(), [&](const Recipe& recipe) {
-    return recipe.offset + sources[static_cast<size_t>(recipe.from)][recipe.index];
-  });
+  std::ranges::copy(words_, bound.words.data());
+  for (const auto& [word, slot] : slot_uses_) bound.words[word] = slots[slot];
+  for (const uint32_t word : scratch_uses_) bound.words[word] += scratch;
   std::ranges::transform(places_, bound.pointers.data(),
                          [&](uint32_t place) { return reinterpret_cast<char*>(&bound) + place; });
 }

@@ -28,11 +28,9 @@ class Arguments {
   void encode(Bound& bound) const;
 
  private:
-  /// A word is `offset` plus the value at `index` of its source: a zero, the slots, or the address of scratch.
-  struct Recipe {
-    uint64_t offset;
-    uint32_t index;
-    Word::From from;
+  struct SlotUse {
+    uint32_t word;
+    uint32_t slot;
   };
 
   struct Map {
@@ -48,7 +46,9 @@ class Arguments {
   void add(const Word& word);
   void add(const TensorMap& map);
 
-  std::vector<Recipe> recipes_;
+  std::vector<uint64_t> words_;  // Without the slots' values and the address of scratch.
+  std::vector<SlotUse> slot_uses_;
+  std::vector<uint32_t> scratch_uses_;
   std::vector<Map> maps_;
   std::vector<uint32_t> places_;  // Of each argument within a `Bound`, in bytes.
 };

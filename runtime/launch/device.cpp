@@ -72,6 +72,7 @@ StreamContext::StreamContext(CUstream stream) {
   } else if (current == nullptr) {
     use_device(device_at(0));
   }
+  check(driver_.cuCtxGetId(wanted, &id_), "identify the context");  // Null means the current one.
   if (wanted == current) return;
   check(driver_.cuCtxPushCurrent(wanted), "enter the stream's context");
   pushed_ = true;

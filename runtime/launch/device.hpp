@@ -29,8 +29,12 @@ class StreamContext {
 
   [[nodiscard]] CUdevice device() const;
 
+  /// No other context ever has it, though a later one may have this one's handle.
+  [[nodiscard]] uint64_t id() const { return id_; }
+
  private:
   const Driver& driver_ = driver();
+  unsigned long long id_ = 0;
   bool pushed_ = false;
 };
 

@@ -27,6 +27,7 @@ struct Driver {
   AUTOTUNE_IMPORT(cuCtxGetCurrent);
   AUTOTUNE_IMPORT(cuCtxSetCurrent);
   AUTOTUNE_IMPORT(cuCtxGetDevice);
+  AUTOTUNE_IMPORT(cuCtxGetId);
   AUTOTUNE_IMPORT(cuCtxPushCurrent);
   AUTOTUNE_IMPORT(cuCtxPopCurrent);
   AUTOTUNE_IMPORT(cuLibraryLoadData);

@@ -87,7 +87,6 @@ PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device, st
     Arguments arguments(launch);
     CUkernel kernel = loader.load(launch.kernel, launch.name);
     if (launch.shared_bytes > 0) allow_shared_memory(kernel, device);
-    // This also brings the code to the device, which would otherwise delay the first launch.
     CUfunction function = nullptr;
     check(driver().cuKernelGetFunction(&function, kernel), "load a kernel on the GPU");
     // A user's constraints know nothing of the registers and static shared memory that a block turns out to need.
@@ -97,7 +96,7 @@ PreparedPlan::PreparedPlan(const Plan& plan, Loader& loader, CUdevice device, st
       if (resident == 0) throw Failure(Cause::Cuda, launch.kernel.entry + " does not fit on this GPU");
       if (launch.persistent) launch.grid.x = persistent_grid(launch, resident);
     }
-    steps_.push_back({kernel, std::move(arguments), Geometry(launch)});
+    steps_.push_back({function, std::move(arguments), Geometry(launch)});
   }
 }
 
@@ -112,12 +111,11 @@ void PreparedPlan::launch(Slots slots, CUdeviceptr scratch, CUstream stream) con
         "fill a symbol");
   }
   Arguments::Bound bound;
-  for (const auto& [kernel, arguments, geometry] : steps_) {
+  for (const auto& [function, arguments, geometry] : steps_) {
     arguments.bind(slots, scratch, bound);
     arguments.encode(bound);
     const CUlaunchConfig config = geometry.on(stream);
-    check(driver().cuLaunchKernelEx(&config, reinterpret_cast<CUfunction>(kernel), bound.pointers.data(), nullptr),
-          "launch a kernel");
+    check(driver().cuLaunchKernelEx(&config, function, bound.pointers.data(), nullptr), "launch a kernel");
   }
 }
 

@@ -22,12 +22,12 @@ class Geometry {
 int64_t blocks_per_sm(const Launch& launch, CUfunction function);
 int64_t resident_clusters(const Launch& launch, CUfunction function, CUdevice device);
 
-/// A plan made ready for one device. The tuner and the runtime both launch through it, so what was measured is what
-/// runs. A context of that device must be current, and the loader must outlive it.
+/// A plan made ready for the current context, which is the device's, and which must be current at each launch too. The
+/// tuner and the runtime both launch through it, so what was measured is what runs. The loader must outlive it.
 class PreparedPlan {
  public:
   struct Step {
-    CUkernel kernel;
+    CUfunction function;  // The driver takes 0.1 us longer to launch a CUkernel.
     Arguments arguments;
     Geometry geometry;
   };

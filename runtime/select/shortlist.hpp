@@ -47,7 +47,7 @@ class Shortlist {
   const DeviceFacts& device_;
   const Winners& winners_;
   Templates templates_;
-  bool is_corrected_;  // Then forecasts are good enough to leave the known configs.
+  bool is_corrected_;          // Then forecasts are good enough to leave the known configs.
   std::vector<Guess> starts_;  // The neighbours' winners and the defaults.
 };
 

@@ -76,7 +76,8 @@ void Correction::Layer::apply(const float* in, float* out, bool bends) const {
   // Apart from `out`, which may be `in`.
   std::array<float, widest_layer> sums;
   size_t first = 0;
-  for (; first + outputs_at_once <= outputs; first += outputs_at_once) add_up<outputs_at_once>(*this, in, first, sums.data());
+  for (; first + outputs_at_once <= outputs; first += outputs_at_once)
+    add_up<outputs_at_once>(*this, in, first, sums.data());
   for (; first < outputs; ++first) add_up<1>(*this, in, first, sums.data());
   for (size_t j = 0; j < outputs; ++j) out[j] = bends ? (sums[j] + std::sqrt(sums[j] * sums[j] + 1)) / 2 : sums[j];
 }

@@ -142,7 +142,8 @@ launch = { entry = "add", grid = 500, block = 1 })toml");
   const nlohmann::json result = tune("add.toml");
   EXPECT_EQ(result["reference"], "expected_file");
   EXPECT_TRUE(result["baseline"].is_null());
-  EXPECT_THAT(faults(), ElementsAre(testing::Pair("fault=1", "1 elements of out are wrong, the first at index 0 (atol 0, rtol 0)")));
+  EXPECT_THAT(faults(), ElementsAre(testing::Pair(
+                            "fault=1", "1 elements of out are wrong, the first at index 0 (atol 0, rtol 0)")));
 }
 
 TEST_F(OwnKernels, TensorMapsClustersAndTheToolkitsHeadersWorkTogether) {

@@ -32,6 +32,20 @@ TEST_F(Streams, ThreadsShareOneHandle) {
   for (const Product& product : products) EXPECT_TRUE(product.is_right());
 }
 
+// A later context may have an earlier one's handle.
+TEST_F(Streams, OneHandleServesContextsThatComeAndGo) {
+  const Library library = open_library();
+  const auto create = driver().library.function<CUresult(CUcontext*, unsigned, CUdevice)>("cuCtxCreate_v2");
+  const auto destroy = driver().library.function<CUresult(CUcontext)>("cuCtxDestroy_v2");
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_TRUE(Product(sized_call(256, 256, 256, AUTOTUNE_BF16)).is_right_after(library));
+    CUcontext context = nullptr;
+    check(create(&context, 0, device()), "create a context");
+    EXPECT_TRUE(Product(sized_call(256, 256, 256, AUTOTUNE_BF16)).is_right_after(library));
+    check(destroy(context), "destroy a context");
+  }
+}
+
 // Kernels start before the one ahead of them ends, and must not read or write early.
 TEST_F(Streams, EachCallSeesTheResultOfTheOneBefore) {
   constexpr int64_t calls = 40;

@@ -116,6 +116,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, current()); }
 CUresult cuCtxSetCurrent(CUcontext context) { return give(&current(), context); }
 CUresult cuCtxGetDevice(CUdevice* device) { return give(device, current()->device); }
+CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
+  return give(id, (context != nullptr ? context : current())->device + 1);
+}
 CUresult cuCtxPushCurrent(CUcontext context) { return give(&context_stack.at(++context_depth), context); }
 CUresult cuCtxPopCurrent(CUcontext* context) { return give(context, context_stack.at(context_depth--)); }
 

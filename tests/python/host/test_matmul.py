@@ -14,7 +14,7 @@ class Emulator:
     def __init__(self):
         self.calls = []
 
-    def gemm(self, args, a, b, c, bias, scale_a, scale_b, alpha, beta, stream, allocate):
+    def gemm(self, args, a, b, c, bias, scale_a, scale_b, alpha, beta, stream, allocator):
         def matrices(address, rows, columns, is_transposed, leading, stride):
             lines, length = (columns, rows) if is_transposed != args.order else (rows, columns)
             assert leading == 0 or leading >= length
@@ -158,10 +158,11 @@ def test_the_library_gets_the_problem(stand_in, on_gpu, capfd):
 
 
 def test_scratch_comes_from_the_callers_allocator(stand_in, on_gpu, monkeypatch):
-    asked = []
-    monkeypatch.setattr(autotune._arrays.arrays_of(on_gpu), "allocate", lambda size: (asked.append(size), 1 << 20))
+    asked, released = [], []
+    allocator = (lambda size, stream: asked.append(size) or 1 << 20, released.append)
+    monkeypatch.setattr(autotune._arrays.arrays_of(on_gpu), "allocator", allocator)
     autotune.matmul(on_gpu(zeros(64, 65536)), on_gpu(zeros(65536, 64)), on_gpu(zeros(64, 64)))
-    assert len(asked) == 1
+    assert released == [1 << 20]
     assert asked[0] >= 2 * 64 * 64 * 4
 
 

@@ -1,0 +1,21 @@
+# shellcheck shell=bash
+# Sourced by the tests here, whose argument is the build. It leaves them in an empty folder outside the checkout.
+set -euo pipefail
+build=$1
+here=$(cd "$(dirname "$0")" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+unset AUTOTUNE_DB AUTOTUNE_SHIPPED
+export XDG_CACHE_HOME=$work XDG_DATA_HOME=$work
+# shellcheck disable=SC2034  # for the tests that configure a project
+mapfile -t cuda < <(sed -En 's/^(CUDART_[A-Z_]*|CUDAToolkit_ROOT):/-D&/p' "$build/CMakeCache.txt")
+
+# The program under this prefix compiles a template, and finds the shipped winners there.
+check_program() {
+  "$1/bin/autotune" compile --shape 64 --math fma --arch sm_80 --template direct --trials 1 | grep 'direct block_x'
+  "$1/bin/autotune" query --shape 2048 --gpu H100 | grep "exact: race .* of $work/$1/"
+}
+
+# This build of user.c reaches the library.
+check_user() { "$1" | grep -x 'm is -1; it must not be negative'; }
