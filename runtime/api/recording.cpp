@@ -140,7 +140,7 @@ bool RecordFile::add(std::string_view header, std::string_view row, int64_t call
 }
 
 void RecordFile::complain(const char* cause) const {
-  if (!has_complained_.exchange(true)) warn_(fmt::format("AUTOTUNE_RECORD: {} misses calls: {}", path_, cause));
+  if (!has_complained_.exchange(true)) warn_(fmt::format("the recording {} misses calls: {}", path_, cause));
 }
 
 Tally::Tally(const RecordFile& file, const Problem& problem) : file_(file), process_(getpid()) {
