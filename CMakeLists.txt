@@ -23,6 +23,11 @@ target_compile_options(
   autotune_warnings INTERFACE -fno-semantic-interposition -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                               -Wno-missing-field-initializers $<$<BOOL:${AUTOTUNE_WERROR}>:-Werror>)
 
+# GCC 12 sees overlaps in std::string's own code (its bug 105329).
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  target_compile_options(autotune_warnings INTERFACE -Wno-restrict)
+endif()
+
 include(cmake/embedded_files.cmake)
 add_subdirectory(templates)
 add_subdirectory(db)

@@ -93,13 +93,13 @@ def report(title: str, seconds: Sequence[float], remark: str) -> None:
     print(f"{title}: PyTorch {stock * 1e6:.1f} us, autotune {ours * 1e6:.1f} us, {stock / ours:.3f} times; {remark}")
 
 
-def errors(exact: Sequence[Tensor], *sides: Sequence[Tensor]) -> str:
+def errors(exact: Sequence[Tensor], *sides: Sequence[Tensor], slack: float = 1.5) -> str:
     """Each side's greatest relative error, in the 2-norm."""
     stock, ours = (
         max(float(torch.dist(each.double(), right) / right.norm()) for each, right in zip(side, exact, strict=True))
         for side in sides
     )
-    if not ours <= 1.5 * stock:
+    if not ours <= slack * stock:
         raise SystemExit(f"the outputs differ: autotune is {ours:.2e} from FP64, and PyTorch {stock:.2e}")
     return f"error from FP64 {stock:.2e} and {ours:.2e}"
 
@@ -140,7 +140,7 @@ def mlp(width: int = 4096) -> None:
     x, target = torch.randn(2, 4096, width, device="cuda")
     autotune.torch.tune(patched, x, backward=True)
     exact = gradients(copy.deepcopy(stock).double(), x.double(), target.double())
-    remark = errors(exact, gradients(stock, x, target), gradients(patched, x, target))
+    remark = errors(exact, gradients(stock, x, target), gradients(patched, x, target), slack=1)
 
     def step(model: nn.Module, optimizer: torch.optim.Optimizer) -> None:
         gradients(model, x, target)

@@ -24,6 +24,12 @@ auto without_gil(Call call) {
   return call();
 }
 
+void require_device(const autotune_selection& selection, int device) {
+  if (selection.device == device) return;
+  throw std::invalid_argument("the arrays are on GPU " + std::to_string(device) + ", but the stream is on GPU " +
+                              std::to_string(selection.device) + "; name one of theirs with stream=");
+}
+
 void open_library(Library* library, const std::optional<std::string>& databases, bool never_compile, int32_t max_sms,
                   const std::optional<std::string>& record) {
   autotune_options options = AUTOTUNE_OPTIONS_INIT;
@@ -35,14 +41,17 @@ void open_library(Library* library, const std::optional<std::string>& databases,
 }
 
 void run_gemm(const Library& library, autotune_gemm_args args, Address a, Address b, Address c, Address bias,
-              Address scale_a, Address scale_b, float alpha, float beta, Address stream, nb::handle allocator) {
+              Address scale_a, Address scale_b, float alpha, float beta, int device, Address stream,
+              nb::handle allocator) {
   args.a = pointer_to(a), args.b = pointer_to(b), args.c = pointer_to(c), args.bias = pointer_to(bias);
   args.scale_a = static_cast<const float*>(pointer_to(scale_a));
   args.scale_b = static_cast<const float*>(pointer_to(scale_b));
   args.alpha = alpha, args.beta = beta;
   const bool has_allocator = !allocator.is_none();
   args.workspace_bytes = without_gil([&] {
-    const size_t wanted = has_allocator ? library.select(args, stream_at(stream)).workspace_bytes : 0;
+    const autotune_selection selection = library.select(args, stream_at(stream));
+    require_device(selection, device);
+    const size_t wanted = has_allocator ? selection.workspace_bytes : 0;
     if (wanted == 0) library.gemm(args, stream_at(stream));
     return wanted;
   });
@@ -76,7 +85,11 @@ std::vector<int64_t> counts_of(const UserKernel& kernel, const std::vector<int64
 }
 
 /// Each value is an address, or a scalar's bits.
-void launch(const UserKernel& kernel, const std::vector<int64_t>& sizes, std::vector<uint64_t> values, Address stream) {
+void launch(const UserKernel& kernel, const std::vector<int64_t>& sizes, std::vector<uint64_t> values, int device,
+            Address stream) {
+  autotune_selection selection = AUTOTUNE_SELECTION_INIT;
+  detail::check(autotune_kernel_select(kernel.handle(), sizes.data(), sizes.size(), stream_at(stream), &selection));
+  require_device(selection, device);
   std::vector<void*> args;
   args.reserve(values.size());
   for (uint64_t& value : values) args.push_back(&value);
@@ -155,5 +168,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
       .def("__init__", open_library, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
       .def("load", &Library::load)
       .def("gemm", run_gemm, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg(), nb::arg(), nb::arg().none());
+           nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }

@@ -1,11 +1,24 @@
 """Tuned CUDA kernels for PyTorch, CuPy and other DLPack arrays. `autotune.torch` has the PyTorch operators."""
 
+from ._arrays import Array, Stream
 from ._kernel import Kernel
 from ._library import configure
-from ._matmul import matmul
+from ._matmul import Activation, Math, matmul
 from ._native import Error
 from ._native import version as _version
 from ._tuning import Result, TuningError, tune
 
-__all__ = ["Error", "Kernel", "Result", "TuningError", "configure", "matmul", "tune"]
+__all__ = [
+    "Activation",
+    "Array",
+    "Error",
+    "Kernel",
+    "Math",
+    "Result",
+    "Stream",
+    "TuningError",
+    "configure",
+    "matmul",
+    "tune",
+]
 __version__ = _version()

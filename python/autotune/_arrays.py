@@ -14,6 +14,9 @@ Sizes = tuple[int, ...]
 Layout = tuple[int, int, Sizes, Sizes]  # The type's number, the GPU, the shape, and the strides in elements.
 View = tuple[int, Layout]  # The first element's address, and the layout.
 
+# The first gives scratch for a size and a stream, and the second takes it back.
+Allocator = tuple[Callable[[int, int], SupportsInt], Callable[[Any], None]]
+
 _DLPACK_TYPES = {(each.dlpack_code, 8 * each.size, 1): number for number, each in enumerate(TYPES)}
 _DLPACK_CUDA, _DLPACK_MANAGED = 2, 13
 _LEGACY_STREAM = 1  # DLPack forbids 0.
@@ -25,11 +28,33 @@ class Array(Protocol):
     def __dlpack_device__(self) -> tuple[Any, int]: ...
 
 
+class Stream(Protocol):
+    def __cuda_stream__(self) -> tuple[int, int]: ...
+
+
+def address_of(stream: Stream | int | None) -> int | None:
+    if stream is None or isinstance(stream, int):
+        return stream
+    if not hasattr(stream, "__cuda_stream__"):
+        raise TypeError(
+            f"stream must be a CUDA stream's address or have __cuda_stream__, unlike {type(stream).__name__}"
+        )
+    return stream.__cuda_stream__()[1]
+
+
+def _export(array: Any, stream: int) -> object:
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 1), copy=False)
+    except TypeError:  # It predates DLPack 1.0.
+        return array.__dlpack__(stream=stream)
+
+
 class Arrays:
     """Those of a library that is known only through DLPack."""
 
-    # The first gives scratch for a size and a stream, and the second takes it back. None: from the library's own pool.
-    allocator: tuple[Callable[[int, int], SupportsInt], Callable[[Any], None]] | None = None
+    def allocator(self) -> Allocator | None:
+        """None leaves scratch to autotune's own pool."""
+        return None
 
     def device_of(self, array: Any, name: str) -> int:
         if not hasattr(array, "__dlpack__"):
@@ -45,13 +70,11 @@ class Arrays:
 
     @contextmanager
     def using(self, device: int, stream: int | None) -> Iterator[int]:
-        if not stream and device != 0:  # The default stream does not say which GPU is meant.
-            raise ValueError(f"these arrays are on GPU {device}, so stream= must name a stream of it")
         yield stream or 0
 
     def view(self, array: Any, name: str, stream: int, is_written: bool = False) -> View:
         device = self.device_of(array, name)
-        found = read_capsule(array.__dlpack__(stream=stream or _LEGACY_STREAM, max_version=(1, 1)), is_written)
+        found = read_capsule(_export(array, stream or _LEGACY_STREAM), is_written)
         if found is None:
             raise ValueError(f"{name} is read-only" if is_written else f"the DLPack capsule of {name} cannot be read")
         address, dtype, shape, strides = found
@@ -70,7 +93,12 @@ class Arrays:
 class CupyArrays(Arrays):
     def __init__(self, cupy: Any) -> None:
         self.cupy = cupy
-        self.allocator = (lambda size, stream: cupy.cuda.alloc(size), lambda memory: None)
+
+    def allocator(self) -> Allocator | None:
+        cuda = self.cupy.cuda
+        if cuda.get_current_stream().is_capturing():  # Its pool would lend the graph's scratch to the next array.
+            return None
+        return lambda size, stream: cuda.alloc(size), lambda memory: None
 
     @contextmanager
     def using(self, device: int, stream: int | None) -> Iterator[int]:
@@ -105,11 +133,18 @@ class TorchArrays(Arrays):
 
     def __init__(self, torch: Any) -> None:
         self.torch, self.tensor = torch, torch.Tensor
+        self.forward_ad = torch.autograd.forward_ad
         self.dtypes = [getattr(torch, each.library_name) for each in TYPES]
         self.numbers = {dtype: number for number, dtype in enumerate(self.dtypes)}
         self.new = torch._C._dynamo.guards._empty_strided_cuda
-        self.allocator = (torch._C._cuda_cudaCachingAllocator_raw_alloc, torch._C._cuda_cudaCachingAllocator_raw_delete)
+        self.raw_allocator = (
+            torch._C._cuda_cudaCachingAllocator_raw_alloc,
+            torch._C._cuda_cudaCachingAllocator_raw_delete,
+        )
         self.raw_stream, self.current_device = torch._C._cuda_getCurrentRawStream, torch._C._cuda_getDevice
+
+    def allocator(self) -> Allocator | None:
+        return self.raw_allocator
 
     def current_stream(self, array: Any) -> int | None:
         if array.is_cuda and (device := array.get_device()) == self.current_device():
@@ -134,7 +169,11 @@ class TorchArrays(Arrays):
     def view(self, array: Any, name: str, stream: int, is_written: bool = False) -> View:
         if not (isinstance(array, self.tensor) and array.is_cuda):
             return super().view(array, name, stream, is_written)
-        if array.requires_grad and self.torch.is_grad_enabled():
+        if (kind := type(array)) is not self.tensor and kind.__torch_dispatch__ is not self.tensor.__torch_dispatch__:
+            raise TypeError(f"{name} is a {kind.__name__}, whose values are not simply its memory")
+        if (array.requires_grad and self.torch.is_grad_enabled()) or (
+            self.forward_ad._current_level >= 0 and self.forward_ad.unpack_dual(array).tangent is not None
+        ):
             raise ValueError(f"{name} requires a gradient, and none is recorded here; use autotune.torch, or detach it")
         if array.is_neg():
             raise ValueError(f"{name} is a lazily negated view; call resolve_neg() on it")

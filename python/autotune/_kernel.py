@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from . import _library, _native
-from ._arrays import Array, View, arrays_of
+from ._arrays import Array, Stream, View, address_of, arrays_of
 from ._geometry import is_packed
 from ._types import TYPES
 
@@ -27,11 +27,17 @@ class Kernel:
         self.sizes = tuple(kernel.sizes)
         self.arguments = tuple(name for name, _, _ in kernel.arguments)
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return type(self), (self._manifest,)
+
     def __repr__(self) -> str:
         return f"<autotune.Kernel {self.name}(({', '.join(self.sizes)}), {', '.join(self.arguments)})>"
 
     def __call__(
-        self, sizes: Sequence[int] | Mapping[str, int], *arguments: Array | float, stream: int | None = None
+        self,
+        sizes: int | Sequence[int] | Mapping[str, int],
+        *arguments: Array | float,
+        stream: Stream | int | None = None,
     ) -> None:
         """Queues it on the GPU. Sizes and arguments are in the manifest's order, and the stream is as for `matmul`."""
         library = _library.current()
@@ -39,7 +45,9 @@ class Kernel:
         expected = kernel.arguments
         if len(arguments) != len(expected):
             raise TypeError(f"{self.name} takes {len(expected)} arguments after its sizes: {', '.join(self.arguments)}")
-        if isinstance(sizes, Mapping):
+        if isinstance(sizes, int):
+            sizes = [sizes]
+        elif isinstance(sizes, Mapping):
             if set(sizes) != set(kernel.sizes):
                 raise ValueError(f"the sizes of {self.name} are {kernel.sizes}, not {list(sizes)}")
             sizes = [sizes[name] for name in kernel.sizes]
@@ -48,7 +56,7 @@ class Kernel:
         kind: type = type(arguments[first])
         arrays = arrays_of(kind)
         device = arrays.device_of(arguments[first], expected[first][0])
-        with arrays.using(device, stream) as chosen:
+        with arrays.using(device, address_of(stream)) as chosen:
             values = []
             for (name, dtype, access), count, value in zip(
                 expected, kernel.counts(sizes, chosen), arguments, strict=True
@@ -59,11 +67,12 @@ class Kernel:
                     values.append(
                         _address(name, dtype, count, device, arrays.view(value, name, chosen, access != _READ))
                     )
-            kernel.launch(sizes, values, chosen)
+            kernel.launch(sizes, values, device, chosen)
 
     def _in(self, library: _native.Library) -> _native.Kernel:
         if library not in self._loaded:
             self._loaded[library] = library.load(self._manifest)
+            _library.manifests[self._loaded[library].name] = self._manifest
         return self._loaded[library]
 
 

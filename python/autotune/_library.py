@@ -1,6 +1,9 @@
 """The one open library that the package's calls use."""
 
+import atexit
 import os
+import shutil
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +27,7 @@ class Options:
 
 
 options = Options()
+manifests: dict[str, str] = {}  # Of the kernels that have been loaded, by name.
 _lock = threading.Lock()
 _current: Library | None = None
 _kept: list[Library] = []  # Closing one would unload kernels that queued calls and captured graphs still use.
@@ -66,15 +70,24 @@ def current() -> Library:
 
 
 @contextmanager
-def recording(workload: Path) -> Iterator[None]:
-    """Calls go to a library that notes the untuned ones. They must finish before the end, when it is closed."""
+def recording() -> Iterator[Path]:
+    """Meanwhile calls go to a library that notes the untuned ones in this workload file."""
     global _current
     chosen = options
     if chosen.databases and not os.path.exists(chosen.databases[0]):  # Tuning will make it.
         chosen = replace(chosen, databases=chosen.databases[1:])
+    folder = tempfile.mkdtemp(prefix="autotune-")
+    workload = Path(folder) / "calls.csv"
     with _lock:
         _current = chosen.open(str(workload))
+        atexit.register(_end_recording, [_current], folder, os.getpid())
     try:
-        yield
+        yield workload
     finally:
         forget()
+
+
+def _end_recording(held: list[Library], folder: str, process: int) -> None:
+    if os.getpid() == process:
+        held.clear()  # Closing it writes its last counts.
+        shutil.rmtree(folder, ignore_errors=True)

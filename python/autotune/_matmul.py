@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from . import _library
-from ._arrays import Array, Arrays, Layout, Sizes, View, arrays_of
+from ._arrays import Array, Arrays, Layout, Sizes, Stream, View, address_of, arrays_of
 from ._geometry import NeedsCopy, describe, extent, is_packed, packed_strides, result_shape
 from ._native import GemmArgs
 from ._types import BF16, E4M3, F32, TYPES
@@ -90,6 +90,13 @@ def _require_apart(out: View, inputs: dict[str, tuple[int, Layout | None]]) -> N
                 raise ValueError(f"out lies within the memory that {name} spans")
 
 
+def _held(name: str, view: View) -> View:
+    """The C API takes a null address to mean that there is no such operand."""
+    if view[0] == 0 and 0 not in view[1][2]:
+        raise ValueError(f"{name} has no memory")
+    return view
+
+
 def matmul(
     a: A,
     b: Array,
@@ -103,17 +110,17 @@ def matmul(
     out_dtype: Literal["f32", "f16", "bf16"] | None = None,
     scale_a: Array | None = None,
     scale_b: Array | None = None,
-    stream: int | None = None,
+    stream: Stream | int | None = None,
 ) -> A:
     """Queues `out = activation(alpha * a @ b + beta * out + bias)` on the GPU, and returns `out`.
 
     Shapes broadcast as in numpy.matmul. `math` is what f32 inputs permit, and the scales are for e4m3. The stream is
-    the current one of `a`'s library unless `stream` has a CUDA stream's address. It records no gradient.
+    the current one of `a`'s library unless `stream` names another. It records no gradient.
     """
     arrays = arrays_of(type(a))
     if stream is None and (current := arrays.current_stream(a)) is not None:
         return _run(arrays, current, a, b, out, bias, scale_a, scale_b, out_dtype, math, activation, alpha, beta)
-    with arrays.using(arrays.device_of(a, "a"), stream) as chosen:
+    with arrays.using(arrays.device_of(a, "a"), address_of(stream)) as chosen:
         return _run(arrays, chosen, a, b, out, bias, scale_a, scale_b, out_dtype, math, activation, alpha, beta)
 
 
@@ -135,9 +142,9 @@ def _run(
     view = arrays.view
     a_view, b_view = view(a, "a", stream), view(b, "b", stream)
     out_view = None if out is None else view(out, "out", stream, True)
-    bias_view = _ABSENT if bias is None else view(bias, "bias", stream)
-    a_scale = _ABSENT if scale_a is None else view(scale_a, "scale_a", stream)
-    b_scale = _ABSENT if scale_b is None else view(scale_b, "scale_b", stream)
+    bias_view = _ABSENT if bias is None else _held("bias", view(bias, "bias", stream))
+    a_scale = _ABSENT if scale_a is None else _held("scale_a", view(scale_a, "scale_a", stream))
+    b_scale = _ABSENT if scale_b is None else _held("scale_b", view(scale_b, "scale_b", stream))
     try:
         args, offsets, shape, strides, dtype = _prepare(
             a_view[1],
@@ -173,7 +180,8 @@ def _run(
             b_scale[0],
             alpha,
             beta,
+            a_view[1][1],
             stream,
-            arrays.allocator,
+            arrays.allocator(),
         )
     return result

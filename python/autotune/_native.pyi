@@ -30,7 +30,7 @@ class Kernel:
     @property
     def arguments(self) -> list[tuple[str, int, int]]: ...
     def counts(self, sizes: Sequence[int], stream: int, /) -> list[int]: ...
-    def launch(self, sizes: Sequence[int], values: Sequence[int], stream: int, /) -> None: ...
+    def launch(self, sizes: Sequence[int], values: Sequence[int], device: int, stream: int, /) -> None: ...
 
 class Library:
     def __init__(self, databases: str | None, never_compile: bool, max_sms: int, record: str | None, /) -> None: ...
@@ -46,6 +46,7 @@ class Library:
         scale_b: int,
         alpha: float,
         beta: float,
+        device: int,
         stream: int,
         allocator: tuple[Callable[[int, int], SupportsInt], Callable[[Any], None]] | None,
         /,

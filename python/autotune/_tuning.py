@@ -50,7 +50,7 @@ def tune(
     The options are the command's, as in `dtype="bf16"`, `workload=path`, `kernel=path`, `force=True` and
     `set={"tile_k": [8, 16]}`. Progress goes to stderr unless `quiet`.
     """
-    if databases := _library.options.databases:
+    if (databases := _library.options.databases) is not None:
         options.setdefault("db", ":".join(databases))
     words = [word for name, value in {"shape": shape, **options}.items() for word in _words(name, value)]
     try:

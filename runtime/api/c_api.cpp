@@ -123,6 +123,7 @@ Workspace workspace_of(const autotune_gemm_args& args) {
 }
 
 void describe(const Route& route, autotune_selection& selection) {
+  selection.device = route.device;
   selection.match = static_cast<int32_t>(route.match);
   selection.workspace_bytes = static_cast<size_t>(route.plan.scratch_bytes());
   selection.template_name = route.template_name;

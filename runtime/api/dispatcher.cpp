@@ -113,7 +113,8 @@ Route Dispatcher::make_route(const Operation& operation, const Problem& problem,
           choice->match == Match::Exact || (known.most_blocks && !winners_.exact(to_key(problem, known.whole)).empty());
       const bool is_passing = first_failure && first_failure->cause() == Cause::OutOfMemory;
       const bool is_recorded = records() && scratch_limit == any_scratch && !is_tuned && can_be_tuned(problem);
-      return {choice->match,
+      return {device,
+              choice->match,
               keep(choice->template_name),
               keep(to_text(choice->config)),
               choice->source,

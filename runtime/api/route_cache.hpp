@@ -11,6 +11,7 @@ namespace autotune {
 
 /// How one problem runs in one context. Its strings live as long as the dispatcher.
 struct Route {
+  CUdevice device;
   Match match;
   const char* template_name;
   const char* config;

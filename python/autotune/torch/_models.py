@@ -1,9 +1,7 @@
 """Routing a model's linear layers through the operators, and tuning what it calls."""
 
-import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
@@ -53,45 +51,52 @@ def tune(
     """Runs the model once, and tunes those of its calls of autotune that have no winner of their own.
 
     With `backward` it also takes the gradients, and leaves `.grad` alone. The options are those of `autotune.tune`.
-    No other thread may capture a graph with autotune meanwhile.
     """
     kinds = {type(module) for module in model.modules()} if isinstance(model, nn.Module) else set()
     if nn.Linear in kinds and Linear not in kinds:
         warnings.warn("the model's linear layers do not use autotune; call autotune.torch.patch first", stacklevel=2)
-    with tempfile.TemporaryDirectory() as folder:
-        workload = Path(folder) / "calls.csv"
-        with _library.recording(workload):
-            try:
-                _run_once(model, example_inputs, backward)
-            finally:
-                for device in _devices_in_use():
-                    torch.cuda.synchronize(device)
-        if not workload.exists():
-            return []
-        torch.cuda.empty_cache()  # The tuner is another process.
-        if "devices" not in options:
-            options.setdefault("device", _devices_in_use()[0])
-        return _tuning.tune(workload=workload, **options)
+    with _library.recording() as workload:
+        outputs = _run_once(model, example_inputs, backward)
+    device = next((each.device.index for each in outputs + _tensors(example_inputs) if each.is_cuda), None)
+    if "devices" not in options:
+        options.setdefault("device", device)
+    del outputs
+    torch.cuda.empty_cache()  # The tuner is another process.
+
+    kernels = [
+        manifest for name, manifest in _library.manifests.items() if workload.with_suffix(f".{name}.csv").exists()
+    ]
+    operations = [None, *kernels] if workload.exists() else kernels
+    return [result for kernel in operations for result in _tuning.tune(workload=workload, kernel=kernel, **options)]
 
 
-def _devices_in_use() -> list[int]:
-    return [device for device in range(torch.cuda.device_count()) if torch.cuda.memory_reserved(device) > 0]
+def _tensors(tree: Any) -> list[Tensor]:
+    return [each for each in tree_leaves(tree) if isinstance(each, Tensor)]
 
 
-def _run_once(model: Callable[..., Any], inputs: Tensor | Sequence[Any] | Mapping[str, Any], backward: bool) -> None:
-    # A compiled model could capture a graph, which would outlive the recording library.
+def _leaves(outputs: list[Tensor]) -> list[Tensor]:
+    """The tensors that a backward pass from these would give gradients to."""
+    seen: set[Any] = set()
+    waiting: list[Any] = [each.grad_fn for each in outputs]
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in seen:
+            seen.add(node)
+            waiting += [earlier for earlier, _ in node.next_functions]
+    return [node.variable for node in seen if hasattr(node, "variable")]
+
+
+def _run_once(model: Callable[..., Any], inputs: Any, backward: bool) -> list[Tensor]:
+    # The replay of a compiled model's graph would make no call.
     with torch.set_grad_enabled(backward), torch.compiler.set_stance("force_eager"):
-        result = (
-            model(**inputs)
-            if isinstance(inputs, Mapping)
-            else model(inputs)
-            if isinstance(inputs, Tensor)
-            else model(*inputs)
-        )
-        if backward:
-            parameters = list(model.parameters()) if isinstance(model, nn.Module) else []
-            outputs, sources = (
-                [each for each in tree_leaves(tree) if isinstance(each, Tensor) and each.requires_grad]
-                for tree in (result, [inputs, parameters])
+        if isinstance(inputs, Mapping):
+            outputs = _tensors(model(**inputs))
+        else:
+            outputs = _tensors(model(inputs) if isinstance(inputs, Tensor) else model(*inputs))
+    if backward:
+        ends = [each for each in outputs if each.grad_fn is not None]
+        if not ends:
+            raise ValueError(
+                "with backward, the model must return a tensor that needs a gradient, or a tuple or dict with one"
             )
-            torch.autograd.grad(outputs, sources, [torch.ones_like(each) for each in outputs], allow_unused=True)
+        torch.autograd.grad(ends, _leaves(ends), [torch.ones_like(each) for each in ends], allow_unused=True)
+    return outputs

@@ -1,5 +1,7 @@
 """autotune::matmul and autotune::linear, and the functions that choose between them and PyTorch's own."""
 
+from functools import cache
+from math import prod
 from typing import Any
 
 import torch
@@ -11,11 +13,11 @@ from .._matmul import Math
 _DTYPES = (torch.float32, torch.float16, torch.bfloat16)
 
 torch.library.define(
-    "autotune::matmul", "(Tensor a, Tensor b, str? math) -> Tensor", tags=[torch.Tag.pt2_compliant_tag]
+    "autotune::matmul", "(Tensor a, Tensor b, str? math=None) -> Tensor", tags=[torch.Tag.pt2_compliant_tag]
 )
 torch.library.define(
     "autotune::linear",
-    "(Tensor x, Tensor weight, Tensor? bias, str? math) -> Tensor",
+    "(Tensor input, Tensor weight, Tensor? bias=None, str? math=None) -> Tensor",
     tags=[torch.Tag.pt2_compliant_tag],
 )
 _MATMUL = torch.ops.autotune.matmul.default
@@ -46,12 +48,23 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, math: M
     return torch.nn.functional.linear(input, weight, bias)
 
 
+@cache
+def _capability(device: int) -> tuple[int, int]:
+    return (0, 0) if torch.version.hip else torch.cuda.get_device_capability(device)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _is_supported(device: int) -> bool:
+    return _capability(device) >= (7, 5)
+
+
 def _is_plain(tensor: Tensor) -> bool:
     # The operators have no rules for torch.func, nor forward derivatives, which PyTorch would take to be zero.
     is_transformed = torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
     return (
         type(tensor) in (Tensor, torch.nn.Parameter)
         and tensor.is_cuda
+        and _is_supported(tensor.device.index)
         and tensor.dtype in _DTYPES
         and tensor.layout == torch.strided
         and not tensor.is_nested
@@ -69,32 +82,33 @@ def _permitted(math: Math | None, tensor: Tensor) -> Math:
     return "tf32" if tensor.dtype == torch.float32 and torch.backends.cuda.matmul.fp32_precision == "tf32" else "fma"
 
 
-def _run_matmul(a: Tensor, b: Tensor, math: Math | None) -> Tensor:
+def _run_matmul(a: Tensor, b: Tensor, math: Math | None = None) -> Tensor:
     return _matmul.matmul(a, b, math=_permitted(math, a))
 
 
-def _run_linear(x: Tensor, weight: Tensor, bias: Tensor | None, math: Math | None) -> Tensor:
+def _run_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, math: Math | None = None) -> Tensor:
     return _matmul.matmul(x, weight.t(), bias=None if bias is None else bias.contiguous(), math=_permitted(math, x))
 
 
-def _shape_matmul(a: Tensor, b: Tensor, math: Math | None) -> Tensor:
+def _shape_matmul(a: Tensor, b: Tensor, math: Math | None = None) -> Tensor:
     batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])  # type: ignore[no-untyped-call]
     return a.new_empty((*batch, a.shape[-2], b.shape[-1]))
 
 
-def _shape_linear(x: Tensor, weight: Tensor, bias: Tensor | None, math: Math | None) -> Tensor:
+def _shape_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, math: Math | None = None) -> Tensor:
     return x.new_empty((*x.shape[:-1], weight.shape[0]))
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     # Each factor is needed only for the other's gradient. A frozen layer must not keep its input alive.
     left, right, ctx.math = inputs[0], inputs[1], inputs[-1]
+    ctx.has_bias_gradient = isinstance(inputs[2], Tensor) and inputs[2].requires_grad
     ctx.shapes = left.shape, right.shape
     ctx.save_for_backward(left if right.requires_grad else None, right if left.requires_grad else None)
 
 
 def _rows(tensor: Tensor) -> Tensor:
-    return tensor.unsqueeze(0) if tensor.dim() == 1 else tensor.flatten(0, -2)
+    return tensor.reshape(prod(tensor.shape[:-1]), tensor.shape[-1])
 
 
 def _differentiate_matmul(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -113,7 +127,7 @@ def _differentiate_linear(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ..
     return (
         None if weight is None else _MATMUL(rows, weight, ctx.math).view(ctx.shapes[0]),
         None if x is None else _MATMUL(rows.t(), _rows(x), ctx.math),
-        rows.sum(0) if ctx.needs_input_grad[2] else None,
+        rows.sum(0) if ctx.has_bias_gradient else None,
         None,
     )
 

@@ -121,7 +121,7 @@ typedef struct autotune_gemm_args {
 typedef struct autotune_selection {
   size_t struct_size;
   int32_t match;
-  int32_t reserved;
+  int32_t device; /* The stream's GPU, counted from 0; 0 if nothing runs. */
   size_t workspace_bytes;
   const char* template_name;
   const char* config;   /* "tile_m=128 tile_n=256 ..." */

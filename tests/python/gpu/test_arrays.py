@@ -54,11 +54,21 @@ def test_e4m3_with_scales():
 
 
 def test_what_would_silently_be_wrong_is_refused():
+    from torch.distributed._functional_collectives import AsyncCollectiveTensor
+
     a = integers(8, 8)
     with pytest.raises(ValueError, match="requires a gradient"):
         autotune.matmul(a, a.clone().requires_grad_())
     with pytest.raises(ValueError, match="negated"):
         autotune.matmul(a, torch.complex(a, a).conj().imag)
+    with pytest.raises(TypeError, match="bias is a AsyncCollectiveTensor"):
+        autotune.matmul(a, a, bias=AsyncCollectiveTensor(a[0]))
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(ValueError, match="requires a gradient"):
+        autotune.matmul(a, torch.autograd.forward_ad.make_dual(a, a))
+    freed = integers(8)
+    freed.untyped_storage().resize_(0)
+    with pytest.raises(ValueError, match="bias has no memory"):
+        autotune.matmul(a, a, bias=freed)
     saved = integers(8, 8)
     loss = (a.clone().requires_grad_() * saved).sum()
     autotune.matmul(a, a, saved)
@@ -75,7 +85,7 @@ def test_it_runs_on_the_callers_stream(is_named):
         torch.cuda._sleep(100_000_000)
         a.fill_(1)
     with torch.cuda.stream(None if is_named else side):
-        result = autotune.matmul(a, b, stream=side.cuda_stream if is_named else None)
+        result = autotune.matmul(a, b, stream=side if is_named else None)
     torch.cuda.synchronize()
     assert torch.equal(result, product(a, b).float())
 
@@ -101,6 +111,20 @@ def test_cupy(kernels):
         out = cupy.empty((65536, 64), "float32")
         autotune.Kernel(kernels / "transpose.toml")(a.shape, out, a)
         assert (out.get() == a.get().T).all()
+
+
+def test_a_graph_keeps_its_scratch_from_cupys_next_arrays():
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        a, out = cupy.ones((64, 65536), "float32"), cupy.zeros((64, 64), "float32")
+        autotune.matmul(a, a.T, out)
+        stream.begin_capture()
+        autotune.matmul(a, a.T, out, alpha=2)
+        graph = stream.end_capture()
+        later = [cupy.zeros(1 << 14, "float32") for _ in range(256)]
+        graph.launch(stream)
+        assert (out.get() == 2 * 65536).all()
+        assert not any(each.get().any() for each in later)
 
 
 def test_an_array_of_another_library():

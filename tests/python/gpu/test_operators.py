@@ -62,8 +62,21 @@ def test_linear_and_two_derivatives_are_pytorchs(shape, calls):
 
 
 def test_the_operators_pass_pytorchs_checks():
-    torch.library.opcheck(torch.ops.autotune.matmul, (normal(3, 6, 8), normal(8, 4), None))
+    torch.library.opcheck(torch.ops.autotune.matmul, (normal(3, 6, 8), normal(8, 4)))
+    torch.library.opcheck(torch.ops.autotune.linear, (normal(6, 8), normal(4, 8)))
     torch.library.opcheck(torch.ops.autotune.linear, (normal(3, 6, 8), normal(4, 8), normal(4), "split"))
+
+
+def test_a_vectorized_jacobian():
+    x = normal(2, 3, 32)
+    torch.testing.assert_close(*(torch.autograd.functional.jacobian(each, x, vectorize=True) for each in models()))
+
+
+def test_an_old_gpu_stays_with_pytorch(calls, monkeypatch):
+    monkeypatch.setattr(autotune.torch._operators, "_capability", lambda device: (7, 0))
+    a = normal(4, 4)
+    assert torch.equal(autotune.torch.matmul(a, a), a @ a)
+    assert calls == []
 
 
 def test_autocast(calls):
@@ -133,7 +146,15 @@ def test_tuning_a_model_leaves_only_exact_matches(monkeypatch, capfd):
     results = autotune.torch.tune(model, x, backward=True, trials=2, quiet=True)
     assert sorted(each.variant["layout"] for each in results) == ["nt", "tn"]
     assert model.weight.grad is None
-    assert autotune.torch.tune(model, x, backward=True) == []
+    assert autotune.torch.tune(lambda rows: model(rows).sum(), [x], backward=True) == []
     monkeypatch.setenv("AUTOTUNE_LOG", "1")
     model(x).sum().backward()
     assert ["exact" in line for line in capfd.readouterr().err.splitlines()] == [True, True]
+
+
+def test_tuning_a_model_tunes_its_own_kernels_too(kernels):
+    transpose, x = autotune.Kernel(kernels / "transpose.toml"), normal(8, 16).detach()
+    [result] = autotune.torch.tune(
+        lambda rows: transpose(rows.shape, torch.empty_like(rows), rows), x, trials=2, quiet=True
+    )
+    assert result.sizes == {"rows": 8, "cols": 16}

@@ -18,9 +18,9 @@ class OnGpu:
     def __dlpack_device__(self):
         return 2, self.device
 
-    def __dlpack__(self, *, stream, max_version):
+    def __dlpack__(self, *, stream, **rest):
         self.streams.append(stream)
-        return self.array.__dlpack__(max_version=max_version)
+        return self.array.__dlpack__(**rest)
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -15,7 +17,7 @@ def test_it_knows_its_signature(reduce):
 
 def test_sizes_may_be_named_and_the_library_may_be_opened_again(reduce, on_gpu, capfd):
     out, values = on_gpu(np.zeros(1, np.float32)), on_gpu(np.zeros(100, np.float32))
-    reduce([100], out, values, 0.5)
+    copy.deepcopy(reduce)(100, out, values, 0.5)
     autotune.configure(max_sms=8)
     reduce({"n": 99}, out, values, 2)
     assert [line.split()[2] for line in capfd.readouterr().err.splitlines()] == ["n=100", "n=99"]
@@ -42,3 +44,8 @@ def test_a_bad_call_is_refused_by_name(reduce, on_gpu, sizes, values, scale, err
 def test_a_missing_manifest_is_named():
     with pytest.raises(ValueError, match=r"missing\.toml"):
         autotune.Kernel("missing.toml")
+
+
+def test_the_stream_must_be_on_the_arrays_gpu(reduce, on_gpu):
+    with pytest.raises(ValueError, match="arrays are on GPU 2, but the stream is on GPU 0"):
+        reduce(4, on_gpu(np.zeros(1, np.float32), 2), on_gpu(np.zeros(4, np.float32), 2), 1)

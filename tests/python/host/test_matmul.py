@@ -1,5 +1,6 @@
 import ctypes
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ class Emulator:
     def __init__(self):
         self.calls = []
 
-    def gemm(self, args, a, b, c, bias, scale_a, scale_b, alpha, beta, stream, allocator):
+    def gemm(self, args, a, b, c, bias, scale_a, scale_b, alpha, beta, device, stream, allocator):
         def matrices(address, rows, columns, is_transposed, leading, stride):
             lines, length = (columns, rows) if is_transposed != args.order else (rows, columns)
             assert leading == 0 or leading >= length
@@ -137,15 +138,29 @@ def test_all_arrays_must_be_on_one_gpu(emulator, on_gpu):
         autotune.matmul(zeros(4, 4), zeros(4, 4))
     with pytest.raises(ValueError, match="b is on GPU 1"):
         autotune.matmul(on_gpu(zeros(4, 4)), on_gpu(zeros(4, 4), 1), on_gpu(zeros(4, 4)))
-    with pytest.raises(ValueError, match="stream= must name"):
+
+
+def test_the_stream_must_be_on_the_arrays_gpu(stand_in, on_gpu):
+    with pytest.raises(ValueError, match="arrays are on GPU 1, but the stream is on GPU 0"):
         autotune.matmul(*(on_gpu(zeros(4, 4), 1) for _ in range(3)))
+
+
+def test_an_array_from_before_dlpack_1(emulator, on_gpu):
+    class Old(on_gpu):
+        def __dlpack__(self, stream=None):
+            return self.array.__dlpack__()
+
+    out = zeros(2, 2)
+    autotune.matmul(Old(zeros(2, 3) + 1), Old(zeros(3, 2) + 2), Old(out))
+    assert (out == 6).all()
 
 
 def test_each_array_is_made_ready_for_the_stream(emulator, on_gpu):
     arrays = [on_gpu(SHARED[:4]), on_gpu(zeros(4, 4)), on_gpu(SHARED[4:])]
     assert autotune.matmul(*arrays) is arrays[2]
     autotune.matmul(*arrays, stream=0x1234)
-    assert [each.streams for each in arrays] == [[1, 0x1234]] * 3
+    autotune.matmul(*arrays, stream=SimpleNamespace(__cuda_stream__=lambda: (0, 0x5678)))
+    assert [each.streams for each in arrays] == [[1, 0x1234, 0x5678]] * 3
 
 
 def test_the_library_gets_the_problem(stand_in, on_gpu, capfd):
@@ -160,7 +175,7 @@ def test_the_library_gets_the_problem(stand_in, on_gpu, capfd):
 def test_scratch_comes_from_the_callers_allocator(stand_in, on_gpu, monkeypatch):
     asked, released = [], []
     allocator = (lambda size, stream: asked.append(size) or 1 << 20, released.append)
-    monkeypatch.setattr(autotune._arrays.arrays_of(on_gpu), "allocator", allocator)
+    monkeypatch.setattr(autotune._arrays.arrays_of(on_gpu), "allocator", lambda: allocator)
     autotune.matmul(on_gpu(zeros(64, 65536)), on_gpu(zeros(65536, 64)), on_gpu(zeros(64, 64)))
     assert released == [1 << 20]
     assert asked[0] >= 2 * 64 * 64 * 4
