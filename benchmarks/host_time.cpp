@@ -35,7 +35,8 @@ struct Bench {
     return args;
   }
 
-  /// The median microseconds of each, from interleaved rounds.
+  /// The median microseconds of each, from interleaved rounds. Last comes the median of the first's excess over the
+  /// second in the same round, which a drift in the host's speed does not disturb.
   [[nodiscard]] std::vector<double> time(const std::vector<Call>& calls) const {
     std::vector<std::array<double, rounds>> samples(calls.size());
     for (size_t turn = 0; turn < rounds * calls.size(); ++turn) {
@@ -46,6 +47,9 @@ struct Bench {
       samples[which].at(round) = Seconds(Clock::now() - started_at).count() * 1e6 / calls_per_round;
       driver().cuStreamSynchronize(stream.get());
     }
+    std::array<double, rounds> excess{};
+    std::ranges::transform(samples[0], samples[1], excess.begin(), std::minus());
+    samples.push_back(excess);
     std::vector<double> medians;
     for (auto& each : samples) {
       std::ranges::sort(each);
@@ -136,9 +140,10 @@ void time_warm_calls(const Bench& bench) {
                             driver_calls(prepared, call.slots, scratch.get(), stream)};
     if (const Call cublas = cublas_call(bench, args)) calls.push_back(cublas);
     const std::vector<double> times = bench.time(calls);
-    fmt::print("{} {}x{}x{}, {} launches: autotune_gemm {:.2f} us, its driver calls {:.2f} us",
-               name_of(call.problem.in), args.m, args.n, args.k, plan.launches.size(), times[0], times[1]);
-    if (times.size() > 2) fmt::print(", cublasGemmEx {:.2f} us ({:.1f}%)", times[2], times[0] / times[2] * 100);
+    fmt::print("{} {}x{}x{}, {} launches: autotune_gemm {:.2f} us, its driver calls {:.2f} us, excess {:.2f} us",
+               name_of(call.problem.in), args.m, args.n, args.k, plan.launches.size(), times[0], times[1],
+               times.back());
+    if (calls.size() > 2) fmt::print(", cublasGemmEx {:.2f} us ({:.1f}%)", times[2], times[0] / times[2] * 100);
     fmt::print("\n");
   }
 }
@@ -173,7 +178,8 @@ void time_warm_launches(const Bench& bench, const std::string& path) {
                              nullptr),
                "launch");
        }});
-  fmt::print("autotune_launch {:.2f} us, cuLaunchKernel {:.2f} us\n", times[0], times[1]);
+  fmt::print("autotune_launch {:.2f} us, cuLaunchKernel {:.2f} us, excess {:.2f} us\n", times[0], times[1],
+             times.back());
 }
 
 }  // namespace

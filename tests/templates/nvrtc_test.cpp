@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "measure/rig.hpp"
 #include "support/matchers.hpp"
 #include "support/problems.hpp"
 
@@ -72,7 +73,8 @@ TEST_P(EveryFamily, Compiles) {
   }
 
   Plan checks = gemm::operation().experiment(gemm::to_problem(cube(512)), device).reference;
-  checks.launches.push_back({{built_in_program("core/operands.cu"), "check_operand", {}, architecture_name(device)}});
+  for (const Kernel& kernel : rig_kernels({.operands = {{.expectation = Expectation{}}}}, device))
+    checks.launches.push_back({kernel});
   expect_to_compile(checks);
   expect_to_compile(gemm::operation().last_resort(gemm::to_problem(cube(512, ElementType::E4M3)), device).value());
 }

@@ -33,11 +33,15 @@ int64_t extra_bytes_of(const Operand& operand) {
   return (is_output(operand) ? right : 0) + (operand.fill.kind == Fill::Kind::File ? bytes_of(operand) : 0);
 }
 
-/// A kernel of operands.cu: its slots are a Region, then the scalars.
+Kernel kernel_named(const std::string& entry, const DeviceFacts& device) {
+  return {built_in_program("core/operands/" + entry + ".cu"), entry, {}, architecture_name(device)};
+}
+
+/// Its slots are a Region, then the scalars.
 PreparedPlan operand_kernel(const char* entry, size_t scalars, CUdevice device, Loader& loader) {
   const DeviceFacts facts = read_facts(device);
   Launch launch;
-  launch.kernel = {built_in_program("core/operands.cu"), entry, {}, architecture_name(facts)};
+  launch.kernel = kernel_named(entry, facts);
   launch.grid.x = facts.sm_count * 8;
   launch.block.x = 256;
   Words region;
@@ -83,7 +87,7 @@ std::string describe_damage(const Operand& operand, bool is_inside) {
 
 }  // namespace
 
-/// As in operands.cu.
+/// As in operands/findings.cuh.
 struct Rig::Findings {
   uint64_t wrong = 0;
   uint64_t first_wrong_inverted = 0;
@@ -94,6 +98,13 @@ struct Rig::Findings {
   double squared_error = 0;
   double squared_expected = 0;
 };
+
+std::vector<Kernel> rig_kernels(const Experiment& experiment, const DeviceFacts& device) {
+  std::vector kernels{kernel_named("fill_operand", device), kernel_named("check_operand", device)};
+  if (std::ranges::any_of(experiment.operands, [](const Operand& each) { return each.expectation.has_value(); }))
+    kernels.insert(kernels.end(), {kernel_named("check_alike", device), kernel_named("sample_values", device)});
+  return kernels;
+}
 
 Runner runner_of(PreparedPlan plan) {
   const int64_t scratch_bytes = plan.scratch_bytes();

@@ -14,6 +14,9 @@ struct Runner {
 
 Runner runner_of(PreparedPlan plan);
 
+/// Those that a rig for the experiment loads, beside its reference.
+std::vector<Kernel> rig_kernels(const Experiment& experiment, const DeviceFacts& device);
+
 struct Verdict {
   std::string fault;  // Empty if all is well.
   double error = 0;
@@ -50,7 +53,7 @@ class Rig {
   Verdict verify(const Runner& runner, Scratch scratch);
 
  private:
-  /// In the order of `Region` in operands.cu.
+  /// In the order of `Region` in operands/region.cuh.
   struct Region {
     CUdeviceptr memory = 0;
     int64_t type = 0;

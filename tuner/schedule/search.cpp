@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/failure.hpp"
+#include "measure/rig.hpp"
 #include "process/interrupt.hpp"
 
 namespace autotune {
@@ -46,8 +47,9 @@ Search::Search(const TuneJob& job, const Workshop& workshop, const Templates& te
   // These wait until the others are in, or the kernels that compile last would never have their launch options tuned.
   held_back_ = planned_ < default_trials / 2 ? 0 : std::min(planned_, default_trials * 2) / 4;
 
-  // The worker builds the reference itself, and then finds it in the cache.
+  // The worker would build these itself, one after another. This way it finds most of them in the cache.
   const Experiment experiment = job.operation.experiment(job.problem, job.device);
+  for (const Kernel& kernel : rig_kernels(experiment, job.device)) workshop.builder.submit(kernel);
   reference_.emplace(experiment.reference, workshop.builder);
   reference_title_ = experiment.reference_title;
   for (const Entry& holder : holders) start(holder, std::nullopt);
