@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034  # the tests use its variables
 # Sourced by the tests here, whose argument is the build. It leaves them in an empty folder outside the checkout.
 set -euo pipefail
 build=$1
@@ -8,7 +8,6 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 unset AUTOTUNE_DB AUTOTUNE_SHIPPED
 export XDG_CACHE_HOME=$work XDG_DATA_HOME=$work
-# shellcheck disable=SC2034  # for the tests that configure a project
 mapfile -t cuda < <(sed -En 's/^(CUDART_[A-Z_]*|CUDAToolkit_ROOT):/-D&/p' "$build/CMakeCache.txt")
 
 # The program under this prefix compiles a template, and finds the shipped winners there.
