@@ -11,10 +11,12 @@ struct Guess {
   Config config;
   const StoredWinner* origin = nullptr;  // Null for a default.
   Seconds forecast{};
-  double doubt = 1;       // What its forecast is multiplied by, so that the better known goes first.
+  double risk = 1;        // How many times too low the forecast could well be.
+  double doubt = 1;       // A further factor, so that the better known goes first.
   bool is_close = false;  // Whether its origin is.
 
-  [[nodiscard]] Seconds score() const { return forecast * doubt; }
+  [[nodiscard]] Seconds cautious_forecast() const { return forecast * risk; }
+  [[nodiscard]] Seconds score() const { return cautious_forecast() * doubt; }
 };
 
 class Shortlist {
@@ -31,7 +33,7 @@ class Shortlist {
  private:
   /// A winner on its own problem and GPU.
   struct Original {
-    std::optional<Seconds> forecast;
+    std::optional<Forecast> forecast;
   };
 
   /// Nothing if today's template would make another plan there.

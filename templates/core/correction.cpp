@@ -89,9 +89,11 @@ Traits Correction::standardise(Traits traits) const {
   return traits;
 }
 
-double Correction::factor(const Traits& traits) const {
+Forecast Correction::correct(Seconds estimate, const Traits& traits) const {
   const Traits standard = standardise(traits);
-  double sum = 0;
+  const auto count = static_cast<double>(networks.size());
+  double mean = 0;
+  double square = 0;
   for (const Network& network : networks) {
     std::array<float, widest_layer> values;
     const float* in = standard.data();
@@ -99,9 +101,11 @@ double Correction::factor(const Traits& traits) const {
       layer.apply(in, values.data(), &layer != &network.back());
       in = values.data();
     }
-    sum += *in;
+    mean += *in / count;
+    square += std::pow(*in, 2) / count;
   }
-  return std::clamp(std::exp(sum / static_cast<double>(networks.size())), 1 / largest_factor, largest_factor);
+  return {estimate * std::clamp(std::exp(mean), 1 / largest_factor, largest_factor),
+          std::sqrt(std::max(square - mean * mean, 0.0))};
 }
 
 Correction Correction::parse(std::string_view text) {
@@ -155,16 +159,18 @@ bool Corrections::know(const DeviceFacts& device) const {
   });
 }
 
-std::optional<Seconds> Corrections::forecast(const Template& source, const Config& config,
-                                             const DeviceFacts& device) const {
+std::optional<Forecast> Corrections::forecast(const Template& source, const Config& config,
+                                              const DeviceFacts& device) const {
   const std::optional<Seconds> estimate = source.estimate(config);
-  if (!estimate || !know(device)) return estimate;
+  if (!estimate) return std::nullopt;
+  if (!know(device)) return Forecast{*estimate};
   const auto found = entries_.find({device.architecture, std::string(source.name())});
-  if (found == entries_.end()) return *estimate * factor_if_unlearnt;
+  if (found == entries_.end()) return Forecast{*estimate * factor_if_unlearnt};
   const Entry& entry = found->second;
   std::call_once(entry.is_read, [&] { entry.correction = Correction::parse(entry.text); });
   const Traits traits = source.traits(config);
-  return *estimate * (traits.size() == entry.correction.centre.size() ? entry.correction.factor(traits) : 1);
+  return traits.size() == entry.correction.centre.size() ? entry.correction.correct(*estimate, traits)
+                                                         : Forecast{*estimate};
 }
 
 }  // namespace autotune

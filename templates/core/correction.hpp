@@ -8,6 +8,11 @@
 
 namespace autotune {
 
+struct Forecast {
+  Seconds time{};
+  double disagreement = 0;  // The standard deviation of the networks' outputs.
+};
+
 /// A few small neural networks, whose mean output is the logarithm of a config's time over its estimate.
 struct Correction {
   struct Layer {
@@ -27,7 +32,7 @@ struct Correction {
   std::vector<Network> networks;
 
   [[nodiscard]] Traits standardise(Traits traits) const;
-  [[nodiscard]] double factor(const Traits& traits) const;
+  [[nodiscard]] Forecast correct(Seconds estimate, const Traits& traits) const;
 
   static Correction parse(std::string_view text);
   [[nodiscard]] std::string text() const;
@@ -45,8 +50,8 @@ class Corrections {
   [[nodiscard]] bool know(const DeviceFacts& device) const;
 
   /// The estimate, corrected if that can be done. For valid configs only.
-  [[nodiscard]] std::optional<Seconds> forecast(const Template& source, const Config& config,
-                                                const DeviceFacts& device) const;
+  [[nodiscard]] std::optional<Forecast> forecast(const Template& source, const Config& config,
+                                                 const DeviceFacts& device) const;
 
  private:
   struct Entry {

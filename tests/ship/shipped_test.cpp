@@ -36,7 +36,8 @@ TEST_F(Shipped, WinnersTakeAboutTheTimeThatIsForecast) {
         gemm::operation()
             .corrections()
             .forecast(*find_template(templates, candidate.template_name), parse_settings(candidate.config), device)
-            .value();
+            .value()
+            .time;
     errors += std::abs(std::log(forecast.count() / timing.seconds));
   }
   EXPECT_LT(errors / static_cast<double>(winners_.all().size()), 0.1) << "run scripts/ship";
@@ -52,6 +53,16 @@ TEST_F(Shipped, WinnersServeARangeOfMWithFewKernels) {
     for (const Launch& launch : choice.plan.launches) kernels.insert(launch.kernel.id());
   }
   EXPECT_LE(kernels.size(), 60U);
+}
+
+TEST_F(Shipped, AThinProductsLargeOperandNeedNotBeRepacked) {
+  const DeviceFacts device = facts_of(winners_.all()[0].winner.key.gpu);
+  gemm::Gemm problem = cube(12'924, ElementType::BF16);
+  problem.shape.n = 66;
+  problem.align_a = 8;
+  problem.align_b = problem.align_c = 4;
+  const Choice choice = first_choice(gemm::operation(), gemm::to_problem(problem), device, winners_).value();
+  EXPECT_EQ(word(choice.config, "repack"), "b");
 }
 
 TEST_F(Shipped, DatabasesAreFoundWithNoSettingAndHoldARealSearch) {

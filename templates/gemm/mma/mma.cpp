@@ -138,10 +138,29 @@ class Mma final : public Family {
         }
       }
     }
+    add_thin_defaults(configs);
     return configs;
   }
 
  private:
+  /// A thin product reads its large operand about once, so to repack that would triple the traffic. It is read as it
+  /// is, if it is aligned well enough for cp.async.
+  void add_thin_defaults(std::vector<Config>& configs) const {
+    const Shape& shape = gemm().shape;
+    const bool is_tall = shape.m > shape.n;
+    const auto [large, small] =
+        is_tall ? std::pair(gemm().align_a, gemm().align_b) : std::pair(gemm().align_b, gemm().align_a);
+    if (size_of(gemm().in) != 2 || std::min(shape.m, shape.n) > 128 || large < 4 || large == best_alignment) return;
+    const char* repack = small == best_alignment ? "none" : is_tall ? "b" : "a";
+    for (const Tile tile : {is_tall ? Tile{256, 64} : Tile{64, 256}, Tile{128, 128}}) {
+      for (const int64_t waves : {1, 3}) {
+        configs.push_back(parse_settings(
+            fmt::format("tile_m={} tile_n={} tile_k=64 warp_m=32 warp_n=32 stages=3 band=8 repack={} split_k={}",
+                        tile.m, tile.n, repack, filling_split_k(shape, tile, waves * device().sm_count, 256))));
+      }
+    }
+  }
+
   [[nodiscard]] int64_t terms() const { return tensor_needs(gemm()).terms ? split_terms : 1; }
   [[nodiscard]] int64_t term_bytes() const { return size_of(term_type(gemm())); }
   [[nodiscard]] Stages stages(const Config& config) const { return {gemm(), device(), tensor_needs(gemm()), config}; }
