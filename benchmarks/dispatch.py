@@ -15,10 +15,11 @@ from runs import PROGRAM, Json, run, run_chosen, write_workload
 
 PROGRAMS = Path(shutil.which(PROGRAM) or PROGRAM).resolve().parent
 PROBLEMS_PER_RUN = 20
+SEED = 2  # Take a new one once its problems have guided a change to selection.
 
 
 def random_problems(shipped: set[tuple[int, ...]]) -> list[Json]:
-    chance = random.Random(1)
+    chance = random.Random(SEED)
 
     def size(least: int = 1, step: int = 1) -> int:
         return step * round(math.exp(chance.uniform(math.log(least), math.log(16384))) / step)
