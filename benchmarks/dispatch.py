@@ -44,6 +44,8 @@ def untuned(folder: Path) -> None:
         chosen = run(folder / "untuned", f"bench-{first}", ["bench", *workload], has_database=False)["results"]
         tuned = run(folder / "tuned", f"tune-{first}", workload)["results"]
         for row, ours, best in zip(part, chosen, tuned, strict=True):
+            if any(each["problem"]["sizes"][name] != row[name] for each in (ours, best) for name in "mnk"):
+                raise SystemExit(f"{folder} holds the runs of other problems; name a new folder")
             cases.append({**row, "share": best["seconds"] / ours["seconds"], "ratio": ours["ratio"]})
 
     for label in ("aligned", "any"):

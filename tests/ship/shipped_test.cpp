@@ -14,6 +14,11 @@ class Shipped : public testing::Test {
  protected:
   void SetUp() override { ASSERT_THAT(winners_.all(), testing::Not(IsEmpty())); }
 
+  [[nodiscard]] Choice choice_for(const gemm::Gemm& problem) const {
+    const DeviceFacts device = facts_of(winners_.all()[0].winner.key.gpu);
+    return first_choice(gemm::operation(), gemm::to_problem(problem), device, winners_).value();
+  }
+
   Log fail_ = [](const std::string& message) { ADD_FAILURE() << message; };
   Winners winners_{{.shipped = built_file("../lib/autotune")}, fail_};
 };
@@ -56,13 +61,21 @@ TEST_F(Shipped, WinnersServeARangeOfMWithFewKernels) {
 }
 
 TEST_F(Shipped, AThinProductsLargeOperandNeedNotBeRepacked) {
-  const DeviceFacts device = facts_of(winners_.all()[0].winner.key.gpu);
-  gemm::Gemm problem = cube(12'924, ElementType::BF16);
-  problem.shape.n = 66;
-  problem.align_a = 8;
-  problem.align_b = problem.align_c = 4;
-  const Choice choice = first_choice(gemm::operation(), gemm::to_problem(problem), device, winners_).value();
+  const Choice choice = choice_for({.shape = {11'730, 66, 12'924},
+                                    .in = ElementType::BF16,
+                                    .out = ElementType::BF16,
+                                    .align_a = 8,
+                                    .align_b = 4,
+                                    .align_c = 4});
   EXPECT_EQ(word(choice.config, "repack"), "b");
+}
+
+// A config of `sliced` has the least forecast, and is 13% slower on an H100.
+TEST_F(Shipped, AnUncertainForecastGivesWayToASurerOne) {
+  gemm::Gemm problem = cube(6144);
+  problem.shape = {167, 6144, 12'736};
+  problem.trans_b = true;
+  EXPECT_EQ(choice_for(problem).template_name, "simt");
 }
 
 TEST_F(Shipped, DatabasesAreFoundWithNoSettingAndHoldARealSearch) {
