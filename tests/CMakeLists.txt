@@ -44,6 +44,10 @@ foreach(folder IN ITEMS templates db runtime dispatch threads ship tuner gpu)
                        PROPERTIES LABELS ${folder} TIMEOUT 600 RUN_SERIAL ${needs_the_gpu_alone})
 endforeach()
 
+if(TARGET fit_corrections)
+  add_dependencies(ship_tests fit_corrections)
+endif()
+
 add_library(sgemm_adapter MODULE blas/sgemm.cpp)
 target_link_libraries(sgemm_adapter PRIVATE autotune_runtime autotune autotune_warnings)
 add_dependencies(gpu_tests faulty_worker example_gemm sgemm_adapter)

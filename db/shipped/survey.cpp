@@ -19,10 +19,10 @@
 namespace autotune {
 namespace {
 
-constexpr unsigned problem_count = 1400;
+constexpr unsigned problem_count = 3200;
 constexpr double largest_size = 24'000;
 constexpr double most_flops = 1e11;  // Larger products are slow to time, and easy to forecast.
-constexpr size_t leading_guesses = 5;
+constexpr size_t leading_guesses = 8;
 constexpr double farthest_rival = 1.6;
 
 gemm::Gemm random_problem(unsigned seed) {
@@ -75,15 +75,17 @@ class Survey {
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
  private:
-  /// The leading guesses with binaries of their own, and each other template's best if it is not far behind.
+  /// The leading guesses that differ in binary or split_k, and each other template's best if it is not far behind.
   [[nodiscard]] std::vector<Choice> choose(const Problem& problem) const {
     Ranking ranking(gemm::operation(), problem, facts_, shipped_, warn);
     std::vector<Choice> choices;
-    std::set<std::string> binaries;
+    std::set<std::string> variants;
     std::set<std::string> templates;
     while (std::optional<Choice> choice = ranking.next()) {
       if (choice->forecast == Seconds(0)) continue;
-      if (!binaries.insert(choice->plan.launches[choice->plan.main_launch].kernel.id()).second) continue;
+      const Value* splits = find_value(choice->config, "split_k");
+      const std::string binary = choice->plan.launches[choice->plan.main_launch].kernel.id();
+      if (!variants.insert(binary + (splits != nullptr ? to_text(*splits) : "")).second) continue;
       const bool is_new = templates.insert(choice->template_name).second;
       if (choices.size() < leading_guesses || (is_new && choice->forecast < choices[0].forecast * farthest_rival))
         choices.push_back(std::move(*choice));

@@ -19,9 +19,6 @@ constexpr double close_distance = 1;
 /// of its tiles, or have won a narrowed search, so a far better forecast still counts.
 constexpr double doubt_of_beaten_defaults = 1.15;
 
-/// The least of many forecasts is likely to be too low, and the more so where the corrections' networks disagree.
-constexpr double deviations_of_risk = 2;
-
 constexpr size_t climbers = 3;
 constexpr int most_steps = 4;
 /// A step must gain this much. That keeps out the forecast's own errors, and neighbouring shapes on the same binaries.
@@ -140,8 +137,8 @@ void Shortlist::climb(std::vector<Guess>& all, const Filter& can_run) const {
 }
 
 Guess Shortlist::guess(const Template& source, Config config, const StoredWinner* origin) const {
-  const Forecast forecast = operation_.corrections().forecast(source, config, device_).value_or(Forecast{Seconds(1)});
-  return {&source, std::move(config), origin, forecast.time, std::exp(deviations_of_risk * forecast.disagreement)};
+  const Seconds forecast = operation_.corrections().forecast(source, config, device_).value_or(Seconds(1));
+  return {&source, std::move(config), origin, forecast};
 }
 
 std::vector<Guess> Shortlist::neighbours() const {
@@ -206,12 +203,12 @@ std::optional<double> Shortlist::surprise_of(const StoredWinner& stored) const {
   const double seconds = stored.winner.finalist.timing.seconds;
   if (stored.winner.cache != "cold" || !(seconds > 0)) return std::nullopt;
   const std::optional<Original> original = original_of(stored);
-  return original && original->forecast ? std::optional(seconds / original->forecast->time.count()) : std::nullopt;
+  return original && original->forecast ? std::optional(seconds / original->forecast->count()) : std::nullopt;
 }
 
 std::optional<Guess> Shortlist::step_from(const Guess& start, const Filter& can_run) const {
   const Template& source = *start.source;
-  const Seconds to_beat = guess(source, start.config, nullptr).cautious_forecast() / least_gain;
+  const Seconds to_beat = guess(source, start.config, nullptr).forecast / least_gain;
   std::vector<Guess> better;
   for (const Parameter& parameter : source.parameters()) {
     for (const Value& value : values_near(parameter, *find_value(start.config, parameter.name))) {
@@ -220,10 +217,10 @@ std::optional<Guess> Shortlist::step_from(const Guess& start, const Filter& can_
       if (!mend(source, config, 1, parameter.name)) continue;
       Guess made = guess(source, std::move(config), start.origin);
       made.doubt = std::max(start.doubt, 1.0) * least_gain;
-      if (made.cautious_forecast() < to_beat) better.push_back(std::move(made));
+      if (made.forecast < to_beat) better.push_back(std::move(made));
     }
   }
-  std::ranges::stable_sort(better, {}, &Guess::cautious_forecast);
+  std::ranges::stable_sort(better, {}, &Guess::forecast);
   const auto best = std::ranges::find_if(better, can_run);
   return best == better.end() ? std::nullopt : std::optional(std::move(*best));
 }

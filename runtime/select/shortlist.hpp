@@ -11,12 +11,10 @@ struct Guess {
   Config config;
   const StoredWinner* origin = nullptr;  // Null for a default.
   Seconds forecast{};
-  double risk = 1;        // How many times too low the forecast could well be.
-  double doubt = 1;       // A further factor, so that the better known goes first.
+  double doubt = 1;       // What its forecast is multiplied by, so that the better known goes first.
   bool is_close = false;  // Whether its origin is.
 
-  [[nodiscard]] Seconds cautious_forecast() const { return forecast * risk; }
-  [[nodiscard]] Seconds score() const { return cautious_forecast() * doubt; }
+  [[nodiscard]] Seconds score() const { return forecast * doubt; }
 };
 
 class Shortlist {
@@ -33,7 +31,7 @@ class Shortlist {
  private:
   /// A winner on its own problem and GPU.
   struct Original {
-    std::optional<Forecast> forecast;
+    std::optional<Seconds> forecast;
   };
 
   /// Nothing if today's template would make another plan there.

@@ -89,11 +89,9 @@ Traits Correction::standardise(Traits traits) const {
   return traits;
 }
 
-Forecast Correction::correct(Seconds estimate, const Traits& traits) const {
+double Correction::factor(const Traits& traits) const {
   const Traits standard = standardise(traits);
-  const auto count = static_cast<double>(networks.size());
-  double mean = 0;
-  double square = 0;
+  double sum = 0;
   for (const Network& network : networks) {
     std::array<float, widest_layer> values;
     const float* in = standard.data();
@@ -101,11 +99,9 @@ Forecast Correction::correct(Seconds estimate, const Traits& traits) const {
       layer.apply(in, values.data(), &layer != &network.back());
       in = values.data();
     }
-    mean += *in / count;
-    square += std::pow(*in, 2) / count;
+    sum += *in;
   }
-  return {estimate * std::clamp(std::exp(mean), 1 / largest_factor, largest_factor),
-          std::sqrt(std::max(square - mean * mean, 0.0))};
+  return std::clamp(std::exp(sum / static_cast<double>(networks.size())), 1 / largest_factor, largest_factor);
 }
 
 Correction Correction::parse(std::string_view text) {
@@ -149,8 +145,19 @@ Corrections::Corrections(std::string_view text) {
   }
 }
 
-std::string Corrections::heading(std::string_view template_name, int64_t architecture, int64_t least_sm_count) {
-  return fmt::format("[template={} architecture={} least_sm_count={}]\n", template_name, architecture, least_sm_count);
+std::map<Corrections::Subject, Corrections::Learnt> Corrections::read_all() const {
+  std::map<Subject, Learnt> all;
+  for (const auto& [subject, entry] : entries_) all[subject] = {entry.least_sm_count, Correction::parse(entry.text)};
+  return all;
+}
+
+std::string Corrections::text(const std::map<Subject, Learnt>& all) {
+  std::string text;
+  for (const auto& [subject, learnt] : all) {
+    text += fmt::format("[template={} architecture={} least_sm_count={}]\n{}", subject.second, subject.first,
+                        learnt.least_sm_count, learnt.correction.text());
+  }
+  return text;
 }
 
 bool Corrections::know(const DeviceFacts& device) const {
@@ -159,18 +166,16 @@ bool Corrections::know(const DeviceFacts& device) const {
   });
 }
 
-std::optional<Forecast> Corrections::forecast(const Template& source, const Config& config,
-                                              const DeviceFacts& device) const {
+std::optional<Seconds> Corrections::forecast(const Template& source, const Config& config,
+                                             const DeviceFacts& device) const {
   const std::optional<Seconds> estimate = source.estimate(config);
-  if (!estimate) return std::nullopt;
-  if (!know(device)) return Forecast{*estimate};
+  if (!estimate || !know(device)) return estimate;
   const auto found = entries_.find({device.architecture, std::string(source.name())});
-  if (found == entries_.end()) return Forecast{*estimate * factor_if_unlearnt};
+  if (found == entries_.end()) return *estimate * factor_if_unlearnt;
   const Entry& entry = found->second;
   std::call_once(entry.is_read, [&] { entry.correction = Correction::parse(entry.text); });
   const Traits traits = source.traits(config);
-  return traits.size() == entry.correction.centre.size() ? entry.correction.correct(*estimate, traits)
-                                                         : Forecast{*estimate};
+  return *estimate * (traits.size() == entry.correction.centre.size() ? entry.correction.factor(traits) : 1);
 }
 
 }  // namespace autotune

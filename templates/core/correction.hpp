@@ -8,11 +8,6 @@
 
 namespace autotune {
 
-struct Forecast {
-  Seconds time{};
-  double disagreement = 0;  // The standard deviation of the networks' outputs.
-};
-
 /// A few small neural networks, whose mean output is the logarithm of a config's time over its estimate.
 struct Correction {
   struct Layer {
@@ -32,7 +27,7 @@ struct Correction {
   std::vector<Network> networks;
 
   [[nodiscard]] Traits standardise(Traits traits) const;
-  [[nodiscard]] Forecast correct(Seconds estimate, const Traits& traits) const;
+  [[nodiscard]] double factor(const Traits& traits) const;
 
   static Correction parse(std::string_view text);
   [[nodiscard]] std::string text() const;
@@ -41,17 +36,24 @@ struct Correction {
 /// The corrections of one operation's templates, each read when first needed. Safe for threads.
 class Corrections {
  public:
+  using Subject = std::pair<int64_t, std::string>;  // An architecture and a template.
+
+  struct Learnt {
+    int64_t least_sm_count = 0;
+    Correction correction;
+  };
+
   /// Each correction follows a heading. The text must outlive it.
   explicit Corrections(std::string_view text = {});
 
-  /// For a template on GPUs of one architecture with at least so many SMs.
-  static std::string heading(std::string_view template_name, int64_t architecture, int64_t least_sm_count);
+  [[nodiscard]] std::map<Subject, Learnt> read_all() const;
+  static std::string text(const std::map<Subject, Learnt>& all);
 
   [[nodiscard]] bool know(const DeviceFacts& device) const;
 
   /// The estimate, corrected if that can be done. For valid configs only.
-  [[nodiscard]] std::optional<Forecast> forecast(const Template& source, const Config& config,
-                                                 const DeviceFacts& device) const;
+  [[nodiscard]] std::optional<Seconds> forecast(const Template& source, const Config& config,
+                                                const DeviceFacts& device) const;
 
  private:
   struct Entry {
@@ -61,7 +63,7 @@ class Corrections {
     mutable Correction correction;
   };
 
-  std::map<std::pair<int64_t, std::string>, Entry> entries_;  // By architecture and template.
+  std::map<Subject, Entry> entries_;
 };
 
 }  // namespace autotune

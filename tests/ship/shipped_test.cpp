@@ -41,11 +41,17 @@ TEST_F(Shipped, WinnersTakeAboutTheTimeThatIsForecast) {
         gemm::operation()
             .corrections()
             .forecast(*find_template(templates, candidate.template_name), parse_settings(candidate.config), device)
-            .value()
-            .time;
+            .value();
     errors += std::abs(std::log(forecast.count() / timing.seconds));
   }
   EXPECT_LT(errors / static_cast<double>(winners_.all().size()), 0.1) << "run scripts/ship";
+}
+
+TEST_F(Shipped, CorrectionsAreKeptWhereThereAreTooFewTrialsToRefineThem) {
+  const TemporaryFolder folder;
+  const Ending ending = run(folder, "fit_corrections " + built_file("../lib/autotune/h100.db"));
+  ASSERT_EQ(ending.status, 0) << ending.err;
+  EXPECT_TRUE(ending.out == read_file(AUTOTUNE_SOURCE_DIR "/templates/gemm/corrections.txt"));
 }
 
 TEST_F(Shipped, WinnersServeARangeOfMWithFewKernels) {
@@ -61,21 +67,11 @@ TEST_F(Shipped, WinnersServeARangeOfMWithFewKernels) {
 }
 
 TEST_F(Shipped, AThinProductsLargeOperandNeedNotBeRepacked) {
-  const Choice choice = choice_for({.shape = {11'730, 66, 12'924},
-                                    .in = ElementType::BF16,
-                                    .out = ElementType::BF16,
-                                    .align_a = 8,
-                                    .align_b = 4,
-                                    .align_c = 4});
-  EXPECT_EQ(word(choice.config, "repack"), "b");
-}
-
-// A config of `sliced` has the least forecast, and is 13% slower on an H100.
-TEST_F(Shipped, AnUncertainForecastGivesWayToASurerOne) {
-  gemm::Gemm problem = cube(6144);
-  problem.shape = {167, 6144, 12'736};
-  problem.trans_b = true;
-  EXPECT_EQ(choice_for(problem).template_name, "simt");
+  gemm::Gemm problem{.in = ElementType::BF16, .out = ElementType::BF16, .align_a = 8, .align_b = 4, .align_c = 4};
+  problem.shape = {11'730, 66, 12'924};
+  EXPECT_EQ(word(choice_for(problem).config, "repack"), "b");
+  problem.shape = {66, 11'730, 12'924};
+  EXPECT_EQ(word(choice_for(problem).config, "repack"), "a");
 }
 
 TEST_F(Shipped, DatabasesAreFoundWithNoSettingAndHoldARealSearch) {
