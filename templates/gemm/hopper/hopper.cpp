@@ -11,6 +11,9 @@
 namespace autotune::gemm {
 namespace {
 
+constexpr auto tile_widths =
+    std::to_array<int64_t>({8, 16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 224, 256});
+
 class Hopper final : public Family {
  public:
   using Family::Family;
@@ -18,23 +21,22 @@ class Hopper final : public Family {
   [[nodiscard]] std::string_view name() const override { return "hopper"; }
 
   [[nodiscard]] const std::vector<Parameter>& parameters() const override {
-    static const std::vector<Parameter> parameters{
-        {"tile_m", {64, 128, 256}},
-        {"tile_n", {8, 16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 224, 256}},
-        {"tile_k", {16, 32, 64, 128}},
-        {"stages", {2, 3, 4, 5, 6, 8, 10, 12, 16}},
-        {"cluster_m", {1, 2, 4}},
-        {"cluster_n", {1, 2, 4}},
-        {"multicast", {"slices", "turns"}},
-        {"cluster_k", {1, 2, 4, 8}},
-        {"raster", {"m", "n"}},
-        {"band", {1, 4, 8, 16}},
-        {"store", {"tma", "shared", "direct"}},
-        {"finish", {"staggered", "together"}},
-        {"prefetch", {0, 128, 256, 512, 1024}},
-        swap_parameter(),
-        repack_parameter(),
-        split_k_parameter()};
+    static const std::vector<Parameter> parameters{{"tile_m", {64, 128, 256}},
+                                                   {"tile_n", {tile_widths.begin(), tile_widths.end()}},
+                                                   {"tile_k", {16, 32, 64, 128}},
+                                                   {"stages", {2, 3, 4, 5, 6, 8, 10, 12, 16}},
+                                                   {"cluster_m", {1, 2, 4}},
+                                                   {"cluster_n", {1, 2, 4}},
+                                                   {"multicast", {"slices", "turns"}},
+                                                   {"cluster_k", {1, 2, 4, 8}},
+                                                   {"raster", {"m", "n"}},
+                                                   {"band", {1, 4, 8, 16}},
+                                                   {"store", {"tma", "shared", "direct"}},
+                                                   {"finish", {"staggered", "together"}},
+                                                   {"prefetch", {0, 128, 256, 512, 1024}},
+                                                   swap_parameter(),
+                                                   repack_parameter(),
+                                                   split_k_parameter()};
     return parameters;
   }
 
@@ -133,12 +135,22 @@ class Hopper final : public Family {
       }
     }
 
-    // The long side of a thin product takes the tensor cores' 64 rows.
+    // The long side of a thin product takes the tensor cores' 64 rows, since tile_n can be fitted to the short one.
     const int64_t thin = std::min(gemm().shape.m, gemm().shape.n);
-    if (thin > 64 || is_split) return configs;
+    const bool is_wide = gemm().shape.m < gemm().shape.n;
+    if (thin > 512 || is_split) return configs;
+    if (thin > 64) {
+      const int64_t width = *std::ranges::lower_bound(tile_widths, ceil_div(thin, ceil_div(thin, tile_widths.back())));
+      const char* store = Pipeline::can_store_by_tma(gemm()) ? "tma" : "direct";
+      for (const char* finish : {"together", "staggered"}) {
+        add({{128, width}, width > 160 ? 4 : 5}, is_wide,
+            fmt::format("cluster_k=1 store={} finish={} split_k=1", store, finish));
+      }
+      return configs;
+    }
     const Tile tile{64, std::max<int64_t>(8, std::bit_ceil(static_cast<uint32_t>(thin)))};
     for (const int64_t cluster_k : {1, 2, 4, 8}) {
-      add({tile, thin <= 32 ? 16 : 12}, gemm().shape.m < gemm().shape.n,
+      add({tile, thin <= 32 ? 16 : 12}, is_wide,
           fmt::format("cluster_k={} store=direct finish=together split_k=1", cluster_k));
     }
     return configs;
