@@ -6,6 +6,7 @@
 #include <set>
 
 #include "api/environment.hpp"
+#include "core/failure.hpp"
 #include "gemm/gemm.hpp"
 #include "select/keys.hpp"
 #include "select/shortlist.hpp"
@@ -89,6 +90,8 @@ std::string refined_corrections(std::span<char*> paths) {
   Lessons reminders;
   const Winners shipped({.shipped = read_environment().databases.shipped},
                         [](const std::string& message) { fmt::print(stderr, "{}\n", message); });
+  if (shipped.all().empty())
+    refuse_input("no shipped winners were found, so their forecasts would be forgotten; see AUTOTUNE_SHIPPED");
   for (const auto& [database, winner] : shipped.all()) {
     if (!lessons.empty() && !tried.contains(name_of(winner.key))) add_reminders(winner.key, shipped, reminders);
   }

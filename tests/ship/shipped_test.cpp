@@ -19,6 +19,28 @@ class Shipped : public testing::Test {
     return first_choice(gemm::operation(), gemm::to_problem(problem), device, winners_).value();
   }
 
+  /// Of the logarithms of the winners' times.
+  [[nodiscard]] double mean_error_of(const Corrections& corrections) const {
+    double errors = 0;
+    for (const auto& [database, winner] : winners_.all()) {
+      const DeviceFacts device = facts_of(winner.key.gpu);
+      const Templates templates = gemm::operation().templates(problem_of(winner.key), device);
+      const auto& [candidate, timing] = winner.finalist;
+      const Template& source = *find_template(templates, candidate.template_name);
+      const Seconds forecast = corrections.forecast(source, parse_settings(candidate.config), device).value();
+      errors += std::abs(std::log(forecast.count() / timing.seconds));
+    }
+    return errors / static_cast<double>(winners_.all().size());
+  }
+
+  static Ending fit(const std::string& environment, const std::vector<std::string>& gpus) {
+    std::string command = environment + " fit_corrections";
+    for (const std::string& gpu : gpus) command += " " + built_file("../lib/autotune/" + gpu + ".db");
+    return run(TemporaryFolder(), command);
+  }
+
+  static std::string built_in_corrections() { return read_file(AUTOTUNE_SOURCE_DIR "/templates/gemm/corrections.txt"); }
+
   Log fail_ = [](const std::string& message) { ADD_FAILURE() << message; };
   Winners winners_{{.shipped = built_file("../lib/autotune")}, fail_};
 };
@@ -32,26 +54,27 @@ TEST_F(Shipped, WinnersAreAllValidForTodaysTemplates) {
 
 // A change to an estimate, or to what its correction is learnt from, shows here.
 TEST_F(Shipped, WinnersTakeAboutTheTimeThatIsForecast) {
-  double errors = 0;
-  for (const auto& [database, winner] : winners_.all()) {
-    const DeviceFacts device = facts_of(winner.key.gpu);
-    const Templates templates = gemm::operation().templates(problem_of(winner.key), device);
-    const auto& [candidate, timing] = winner.finalist;
-    const Seconds forecast =
-        gemm::operation()
-            .corrections()
-            .forecast(*find_template(templates, candidate.template_name), parse_settings(candidate.config), device)
-            .value();
-    errors += std::abs(std::log(forecast.count() / timing.seconds));
-  }
-  EXPECT_LT(errors / static_cast<double>(winners_.all().size()), 0.1) << "run scripts/ship";
+  EXPECT_LT(mean_error_of(gemm::operation().corrections()), 0.1) << "run scripts/ship";
 }
 
 TEST_F(Shipped, CorrectionsAreKeptWhereThereAreTooFewTrialsToRefineThem) {
-  const TemporaryFolder folder;
-  const Ending ending = run(folder, "fit_corrections " + built_file("../lib/autotune/h100.db"));
+  const Ending ending = fit("env -u AUTOTUNE_SHIPPED", {"h100"});
   ASSERT_EQ(ending.status, 0) << ending.err;
-  EXPECT_TRUE(ending.out == read_file(AUTOTUNE_SOURCE_DIR "/templates/gemm/corrections.txt"));
+  EXPECT_TRUE(ending.out == built_in_corrections());
+}
+
+TEST_F(Shipped, CorrectionsThatAreRefinedOnOneShapeStillForecastTheOthers) {
+  const Ending ending = fit("env -u AUTOTUNE_SHIPPED", {"h100", "h200", "h200"});
+  ASSERT_EQ(ending.status, 0) << ending.err;
+  EXPECT_FALSE(ending.out == built_in_corrections());
+  EXPECT_LT(mean_error_of(Corrections(ending.out)), 0.1);
+}
+
+TEST_F(Shipped, CorrectionsAreNotRefinedWithoutTheShippedWinners) {
+  const Ending ending = fit("env AUTOTUNE_SHIPPED=", {"h100", "h200", "h200"});
+  EXPECT_EQ(ending.status, 1);
+  EXPECT_THAT(ending.err, HasSubstr("no shipped winners"));
+  EXPECT_THAT(ending.out, IsEmpty());
 }
 
 TEST_F(Shipped, WinnersServeARangeOfMWithFewKernels) {
@@ -72,6 +95,14 @@ TEST_F(Shipped, AThinProductsLargeOperandNeedNotBeRepacked) {
   EXPECT_EQ(word(choice_for(problem).config, "repack"), "b");
   problem.shape = {66, 11'730, 12'924};
   EXPECT_EQ(word(choice_for(problem).config, "repack"), "a");
+}
+
+TEST_F(Shipped, AWideLayersTilesAreFittedToM) {
+  gemm::Gemm problem = cube(4096, ElementType::BF16);
+  problem.trans_b = true;
+  problem.shape = {320, 128'256, 4096};
+  const Config config = choice_for(problem).config;
+  EXPECT_EQ(320 % integer(config, integer(config, "swap") == 1 ? "tile_n" : "tile_m"), 0) << to_text(config);
 }
 
 TEST_F(Shipped, DatabasesAreFoundWithNoSettingAndHoldARealSearch) {
