@@ -113,6 +113,12 @@ class Hopper final : public Family {
                       tiling.tile.m, tiling.tile.n, 128 / size_of(term_type(gemm())), tiling.stages, tiling.cluster.m,
                       tiling.cluster.n, usual_prefetch(), swaps, least_repack(gemm(), needs(gemm()), swaps), rest)));
     };
+    const auto add_with_whole_k = [&](const Tiling& tiling, bool swaps, const char* store_without_tma) {
+      const char* store = Pipeline::can_store_by_tma(gemm()) ? "tma" : store_without_tma;
+      for (const char* finish : {"together", "staggered"}) {
+        add(tiling, swaps, fmt::format("cluster_k=1 store={} finish={} split_k=1", store, finish));
+      }
+    };
 
     const std::vector<Tiling> plain{{{128, 256}, 4, {2, 1}}, {{256, 128}, 4},         {{128, 192}, 4, {2, 1}},
                                     {{128, 144}, 5},         {{128, 128}, 6, {2, 1}}, {{128, 48}, 8},
@@ -124,10 +130,7 @@ class Hopper final : public Family {
     for (const Tiling& tiling : is_split ? split : plain) {
       // Only an operand that is K-major can have tiles of any width.
       const bool swaps = spares_repack || (tiling.tile.n % 64 != 0 && !gemm().b_k_major() && !needs(gemm()).k_major);
-      const char* store = Pipeline::can_store_by_tma(gemm()) ? "tma" : swaps ? "direct" : "shared";
-      for (const char* finish : {"together", "staggered"}) {
-        add(tiling, swaps, fmt::format("cluster_k=1 store={} finish={} split_k=1", store, finish));
-      }
+      add_with_whole_k(tiling, swaps, swaps ? "direct" : "shared");
       const Tile cluster_tile{tiling.tile.m * tiling.cluster.m, tiling.tile.n * tiling.cluster.n};
       const int64_t clusters = Pipeline::resident_clusters(device(), tiling.cluster.m * tiling.cluster.n);
       if (const int64_t splits = filling_split_k(gemm().shape, cluster_tile, clusters, 1024); splits > 1) {
@@ -141,11 +144,7 @@ class Hopper final : public Family {
     if (thin > 512 || is_split) return configs;
     if (thin > 64) {
       const int64_t width = *std::ranges::lower_bound(tile_widths, ceil_div(thin, ceil_div(thin, tile_widths.back())));
-      const char* store = Pipeline::can_store_by_tma(gemm()) ? "tma" : "direct";
-      for (const char* finish : {"together", "staggered"}) {
-        add({{128, width}, width > 160 ? 4 : 5}, is_wide,
-            fmt::format("cluster_k=1 store={} finish={} split_k=1", store, finish));
-      }
+      add_with_whole_k({{128, width}, width > 160 ? 4 : 5}, is_wide, "direct");
       return configs;
     }
     const Tile tile{64, std::max<int64_t>(8, std::bit_ceil(static_cast<uint32_t>(thin)))};
