@@ -14,7 +14,6 @@ from statistics import geometric_mean, median
 from runs import PROGRAM, Json, run, run_chosen, write_workload
 
 PROGRAMS = Path(shutil.which(PROGRAM) or PROGRAM).resolve().parent
-PROBLEMS_PER_RUN = 20
 SEED = 2  # Take a new one once its problems have guided a change to selection.
 
 
@@ -37,16 +36,15 @@ def random_problems(shipped: set[tuple[int, ...]]) -> list[Json]:
 def untuned(folder: Path) -> None:
     listed = run(folder / "untuned", "shipped", ["db", "list"], has_database=False)["results"]
     rows = random_problems({tuple(each["problem"]["sizes"][name] for name in "mnk") for each in listed})
+    workload = ["--workload", write_workload(folder / "problems.csv", rows)]
+    # A quick bench times as tuning does, so that the two times of a problem can be compared.
+    chosen = run(folder / "untuned", "bench", ["bench", "--quick", *workload], has_database=False)["results"]
+    tuned = run(folder / "tuned", "tune", workload)["results"]
     cases = []
-    for first in range(0, len(rows), PROBLEMS_PER_RUN):
-        part = rows[first : first + PROBLEMS_PER_RUN]
-        workload = ["--workload", write_workload(folder / "part.csv", part)]
-        chosen = run(folder / "untuned", f"bench-{first}", ["bench", *workload], has_database=False)["results"]
-        tuned = run(folder / "tuned", f"tune-{first}", workload)["results"]
-        for row, ours, best in zip(part, chosen, tuned, strict=True):
-            if any(each["problem"]["sizes"][name] != row[name] for each in (ours, best) for name in "mnk"):
-                raise SystemExit(f"{folder} holds the runs of other problems; name a new folder")
-            cases.append({**row, "share": best["seconds"] / ours["seconds"], "ratio": ours["ratio"]})
+    for row, ours, best in zip(rows, chosen, tuned, strict=True):
+        if any(each["problem"]["sizes"][name] != row[name] for each in (ours, best) for name in "mnk"):
+            raise SystemExit(f"{folder} holds the runs of other problems; name a new folder")
+        cases.append({**row, "share": best["seconds"] / ours["seconds"], "ratio": ours["ratio"]})
 
     for label in ("aligned", "any"):
         half = [case for case in cases if case["label"] == label]

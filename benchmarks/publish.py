@@ -124,6 +124,8 @@ def main() -> None:
     bench, separate = (json.loads(path.read_text()) for path in (arguments.bench, arguments.separate))
     if bench["separate_calls"] or not separate["separate_calls"]:
         parser.error("only the second file must be measured with --separate-calls")
+    if bench.get("quick"):
+        parser.error("the first file must be measured without --quick")
     if bench["gpu"] != separate["gpu"]:
         parser.error("the two files are from different GPUs")
     for report in (bench, separate):

@@ -3,6 +3,7 @@
 //
 // - gpus=N: how many GPUs there are. From other_kind=N on they are A100s, and broken=N does not start.
 // - trial_ms=N: how long a trial takes.
+// - call_us=N: the time that a quick bench finds.
 // - faults=N, dies=N, hangs=N, is_wrong=N: what happens to the configs whose block_x is N.
 // - is_fast=N, is_wrong_if_odd=N: the same for a user's kernel, which has no estimate; the second if a size is odd.
 // - compiler_hangs=ENTRY, compiler_fails=ENTRY: the kernels that the compiler never finishes, or refuses.
@@ -60,6 +61,11 @@ class StandIn {
         return {.outcomes = race(order.contestants)};
       case Order::Verb::Confirm:
         return {.comparison = confirm(order.contestants.at(0))};
+      case Order::Verb::QuickBench: {
+        log("bench", fmt::format("warm_up={}", order.warm_up_seconds));
+        const db::Timing timing{.seconds = static_cast<double>(number("call_us", 10)) * 1e-6};
+        return {.comparison = {.benchmark = {timing, "scripted", timing}}};
+      }
       case Order::Verb::FindCeilings:
         log("ceilings", "all");
         if (number("no_ceilings", 0) != 0) throw Failure(Cause::OutOfMemory, "there is no room");

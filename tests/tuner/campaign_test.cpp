@@ -35,6 +35,15 @@ TEST_F(Campaigns, ALadderServesEverySizeOfItsRange) {
   }
 }
 
+TEST_F(Campaigns, AQuickBenchWarmsUpOnlyAKernelThatRunsHot) {
+  // Its arithmetic takes 139 us at the peak rate.
+  const std::string bench = "bench --quick --shape 4096 --dtype bf16";
+  EXPECT_EQ(report(bench, "call_us=200")["quick"], true);
+  EXPECT_THAT(logged("bench"), ElementsAre("warm_up=0", "warm_up=0.3"));
+  report(bench, "call_us=2000");
+  EXPECT_THAT(logged("bench"), ElementsAre("warm_up=0"));
+}
+
 TEST_F(Campaigns, ADuplicateIsTunedOnceAndAFailureStopsNothing) {
   write_file(folder_ / "w.csv", "label,m,n,k\na,64,64,64\na,400000,400000,64\nb,64,64,64\nb,32,64,64\n");
   const Ending ending = autotune("--workload w.csv --dtype f16 --trials 3");

@@ -114,6 +114,8 @@ TEST_F(CommandLine, ABadWorkloadIsRefusedBeforeAGpuIsLookedFor) {
   expect_refusal("--workload w.csv --layout xy", "autotune: unknown layout");
   expect_refusal("--workload w.csv --shape 64", "only one of --shape and --workload");
   expect_refusal("--shape 64 --separate-calls", "unknown option '--separate-calls'");
+  expect_refusal("--shape 64 --quick", "unknown option '--quick'");
+  expect_refusal("bench --shape 64 --quick --separate-calls", "only one of --quick and --separate-calls");
 }
 
 TEST_F(CommandLine, QueryAnswersForEachRowOfAWorkload) {

@@ -10,7 +10,18 @@
 namespace autotune {
 
 struct Order {
-  enum class Verb : uint8_t { Describe, Start, Prepare, Measure, Race, FindBaseline, Confirm, Bench, FindCeilings };
+  enum class Verb : uint8_t {
+    Describe,
+    Start,
+    Prepare,
+    Measure,
+    Race,
+    FindBaseline,
+    Confirm,
+    Bench,
+    QuickBench,
+    FindCeilings
+  };
 
   Verb verb = Verb::Prepare;
   int device = 0;           // For Start.
@@ -19,12 +30,12 @@ struct Order {
   CacheMode cache = CacheMode::Cold;
   std::vector<Contestant> contestants;
   double seconds_to_beat = 0;
-  double warm_up_seconds = 0;   // For Race and Confirm.
+  double warm_up_seconds = 0;   // For Race, Confirm and QuickBench.
   double race_seconds = 0;      // For Race.
   bool keeps_losers = false;    // For Race.
-  std::string databases;        // For Bench. Empty: the environment's.
+  std::string databases;        // For both benches. Empty: the environment's.
   bool separate_calls = false;  // For Bench.
-  std::string kernel_name;      // For Bench: what to give autotune_kernel_load.
+  std::string kernel_name;      // For both benches: what to give autotune_kernel_load.
 };
 
 /// One of the machine's GPUs.

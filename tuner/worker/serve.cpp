@@ -100,6 +100,8 @@ class Station {
         return {.comparison = confirm(order)};
       case Order::Verb::Bench:
         return {.comparison = bench(order)};
+      case Order::Verb::QuickBench:
+        return {.comparison = compare_briefly(library_of(order.databases), order.kernel_name, warm_up_for(order))};
       case Order::Verb::FindCeilings:
         return {.ceilings = measure_ceilings(device_, rig_loader_)};
       default:
@@ -148,12 +150,16 @@ class Station {
   }
 
   Comparison confirm(const Order& order) {
-    if (!kernel_) find_baseline();
+    if (!kernel_) find_baseline();  // First, since the time that it takes decides the warm-up.
     const Library library = library_with_only(to_key(problem_, facts_), order.contestants.at(0), kernel_.get());
-    const Seconds warm_up = warm_up_for(order);
+    return compare_briefly(library, kernel_ ? std::string(kernel_->name()) : "", warm_up_for(order));
+  }
+
+  Comparison compare_briefly(const Library& library, const std::string& kernel_name, Seconds warm_up) {
     const Rounds rounds{warm_up > Seconds(0) ? 9U : 5U, Seconds(2e-3), warm_up, Seconds(0.25)};
-    return kernel_ ? compare_kernel(library.load(std::string(kernel_->name())), nullptr, rounds)
-                   : baseline_->compare(library, rounds);
+    if (kernel_) return compare_kernel(library.load(kernel_name), nullptr, rounds);
+    find_baseline();
+    return baseline_->compare(library, rounds);
   }
 
   Comparison bench(const Order& order) {

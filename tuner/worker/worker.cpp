@@ -63,6 +63,15 @@ Comparison Worker::bench(const std::string& databases, bool separate_calls, cons
       .comparison;
 }
 
+Comparison Worker::bench_quickly(const std::string& databases, Seconds warm_up, const std::string& kernel_name) {
+  restore();
+  return demand({.verb = Order::Verb::QuickBench,
+                 .warm_up_seconds = warm_up.count(),
+                 .databases = databases,
+                 .kernel_name = kernel_name})
+      .comparison;
+}
+
 std::vector<db::Ceiling> Worker::find_ceilings() {
   if (unanswered_ > 0) await(std::chrono::minutes(10));
   wake();

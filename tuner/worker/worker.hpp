@@ -40,6 +40,9 @@ class Worker final : public Measurer {
   /// means the environment's. With `separate_calls`, a small kernel follows every call and counts in its time.
   Comparison bench(const std::string& databases, bool separate_calls, const std::string& kernel_name = "");
 
+  /// The same, but timed as `confirm` times a winner.
+  Comparison bench_quickly(const std::string& databases, Seconds warm_up, const std::string& kernel_name);
+
   /// See `measure_ceilings`.
   std::vector<db::Ceiling> find_ceilings();
 

@@ -146,6 +146,8 @@ void read_problems(const Flags& flags, Invocation& invocation) {
   invocation.tune_command = tune_command_for(flags) + invocation.db_flag;
   invocation.shows_all = flags.has("all");
   invocation.separate_calls = flags.has("separate-calls");
+  invocation.is_quick = flags.has("quick");
+  if (invocation.is_quick && invocation.separate_calls) refuse_input("give only one of --quick and --separate-calls");
   invocation.never_compiles = flags.has("never-compile");
   invocation.budget = flags.duration("budget");
 

@@ -60,6 +60,7 @@ struct Invocation {
   size_t jobs = 1;
   Seconds compile_timeout{};
   bool separate_calls = false;
+  bool is_quick = false;
   bool never_compiles = false;
 
   std::vector<int> devices;  // Empty: all that are usable.

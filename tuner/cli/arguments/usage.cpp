@@ -218,7 +218,10 @@ po::options_description options_of(Verb verb) {
   if (verb == Verb::Tune || verb == Verb::Bench) {
     add("cache", one("MODE"), "cold (default): operands come from memory; warm: from L2");
   }
-  if (verb == Verb::Bench) add("separate-calls", "run a small kernel between the calls, so that no two overlap");
+  if (verb == Verb::Bench) {
+    add("quick", "take only as many samples as tuning does of its winner");
+    add("separate-calls", "run a small kernel between the calls, so that no two overlap");
+  }
   if (verb == Verb::Query) add("never-compile", "as if there were no NVRTC: only kernels in packs or the disk cache");
   add_file_options(options, verb);
   add("json", "print the results as JSON");

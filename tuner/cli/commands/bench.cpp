@@ -1,6 +1,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/format.hpp"
 #include "cli/results/report.hpp"
+#include "cli/tuning/campaign.hpp"
 #include "cli/tuning/progress.hpp"
 #include "process/interrupt.hpp"
 #include "schedule/queue.hpp"
@@ -16,6 +17,14 @@ Measured as_measured(const Comparison& found) {
   return {found.template_name, found.config, found.benchmark, remark,
           Json{{"match", name_of(found.match)},
                {"database", found.match == Match::Default ? Json() : Json(found.database)}}};
+}
+
+/// Only a first time shows whether the kernel runs hot, and so needs a warm-up.
+Comparison bench_quickly(Worker& worker, const TuneJob& job, const std::string& databases,
+                         const std::string& kernel_name) {
+  const Comparison cool = worker.bench_quickly(databases, Seconds(0), kernel_name);
+  const Seconds warm_up = job.warm_up(Seconds(cool.benchmark.timing.seconds));
+  return warm_up > Seconds(0) ? worker.bench_quickly(databases, warm_up, kernel_name) : cool;
 }
 
 }  // namespace
@@ -38,7 +47,9 @@ void run_bench(const Invocation& invocation) {
     const Clock::time_point started_at = Clock::now();
     worker.prepare(problem.problem(), invocation.search.cache);
     const Comparison& found = comparisons[format_problem(problem)] =
-        worker.bench(named, invocation.separate_calls, invocation.kernel_name);
+        invocation.is_quick
+            ? bench_quickly(worker, job_for(problem, device, invocation.search), named, invocation.kernel_name)
+            : worker.bench(named, invocation.separate_calls, invocation.kernel_name);
     if (!found.benchmark.baseline) note("No baseline: " + found.why_no_baseline);
     const size_t finished = queue.finish(Clock::now() - started_at);
     if (!invocation.list_name.empty()) {

@@ -187,6 +187,7 @@ void print_as_json(const Report& report, std::ostream& out) {
     summaries.add(result.asked, result.measured.benchmark);
   });
   Json rest{{"gpu", gpu_json(report.kinds[0])}, {"separate_calls", report.invocation.separate_calls}};
+  if (report.invocation.verb == Verb::Bench) rest["quick"] = report.invocation.is_quick;
   if (report.is_list()) rest.update(list_json(report, summaries));
   out << "\n  ]," << json_text(rest).substr(1) << '\n';
 }
