@@ -86,7 +86,7 @@ TEST_F(Workload, SeparatedCallsGiveTheSameResultsAndAreNotStored) {
   EXPECT_TRUE(read_file(folder_ / "tuning.db") == stored);
 }
 
-TEST_F(Workload, AQuickBenchTakesAsManySamplesAsTuning) {
+TEST_F(Workload, AQuickBenchTakesAFewSamplesOfTheWinner) {
   // Only the larger of the two is at the power limit, and on some GPUs neither is.
   write_file(folder_ / "w.csv", "m,n,k\n64,64,64\n2048,2048,2048\n");
   auto tuned = report("--workload w.csv --dtype bf16 --trials 2")["results"];
@@ -94,7 +94,7 @@ TEST_F(Workload, AQuickBenchTakesAsManySamplesAsTuning) {
   EXPECT_EQ(quick["quick"], true);
   for (const size_t row : {0U, 1U}) {
     EXPECT_EQ(quick["results"][row]["config"], tuned[row]["config"]);
-    EXPECT_EQ(quick["results"][row]["samples"], tuned[row]["samples"]);
+    EXPECT_LE(quick["results"][row]["samples"].get<int>(), 9);  // Fewer on a busy GPU.
     EXPECT_EQ(quick["results"][row]["baseline"].is_null(), tuned[row]["baseline"].is_null());
   }
 }
