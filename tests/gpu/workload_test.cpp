@@ -87,7 +87,7 @@ TEST_F(Workload, SeparatedCallsGiveTheSameResultsAndAreNotStored) {
 }
 
 TEST_F(Workload, AQuickBenchTakesAFewSamplesOfTheWinner) {
-  // Only the larger of the two is at the power limit, and on some GPUs neither is.
+  // The larger runs hot, and so is timed again after a warm-up.
   write_file(folder_ / "w.csv", "m,n,k\n64,64,64\n2048,2048,2048\n");
   auto tuned = report("--workload w.csv --dtype bf16 --trials 2")["results"];
   auto quick = report("bench --quick --workload w.csv --dtype bf16");

@@ -121,5 +121,12 @@ TEST(Report, SaysWhenCallsWereSeparated) {
   EXPECT_EQ(report.json()["separate_calls"], true);
 }
 
+TEST(Report, SaysWhenABenchWasQuick) {
+  MadeUpReport report = workload_report();
+  EXPECT_THAT(report.text(), testing::Not(HasSubstr("from a few samples")));
+  report.invocation.is_quick = true;
+  EXPECT_THAT(report.text(), HasSubstr("from a few samples"));
+}
+
 }  // namespace
 }  // namespace autotune::test

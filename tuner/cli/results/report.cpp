@@ -69,10 +69,11 @@ Row measurement_cells(const Result& result) {
 }
 
 std::string report_title(const Report& report, const std::string& subject) {
+  const char* method = report.invocation.is_quick ? ", from a few samples" : "";
+  if (report.invocation.separate_calls) method = ", with a small kernel between the calls; all times include it";
   return fmt::format(
       "{} on {}{}\n", subject,
-      report.kinds.size() > 1 ? fmt::format("{} kinds of GPU", report.kinds.size()) : report.kinds[0].name,
-      report.invocation.separate_calls ? ", with a small kernel between the calls; all times include it" : "");
+      report.kinds.size() > 1 ? fmt::format("{} kinds of GPU", report.kinds.size()) : report.kinds[0].name, method);
 }
 
 void print_shape(const Report& report, std::ostream& out) {
