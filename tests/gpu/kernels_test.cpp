@@ -52,6 +52,17 @@ TEST_F(OwnKernels, EveryConfigOfTheExamplesThatIsTriedIsRight) {
   EXPECT_THAT(faults(), IsEmpty());
 }
 
+TEST_F(OwnKernels, AQuickBenchTakesAFewSamplesOfTheWinner) {
+  write_scale(folder_, {}, {});
+  const nlohmann::json tuned = tune("scale.toml --shape 1000 --trials 2");
+  const Ending ending = run(folder_, "autotune bench --quick --db t.db --json --kernel scale.toml --shape 1000");
+  ASSERT_EQ(ending.status, 0) << ending.err;
+  auto quick = nlohmann::json::parse(ending.out);
+  EXPECT_EQ(quick["quick"], true);
+  EXPECT_EQ(quick["results"][0]["config"], tuned["config"]);
+  EXPECT_LE(quick["results"][0]["samples"].get<int>(), 9);  // Fewer on a busy GPU.
+}
+
 TEST_F(OwnKernels, AConfigThatTouchesTheHaloMissesAnElementOrIsInexactIsRejected) {
   write_scale(folder_, {{"[128, 32, 256]", "[64]"}, {"[1, 2, 8]", "[1]\nfault = [0, 1, 2, 3, 4, 5]"}},
               {{"if (i < n) out[i] = factor * in[i];",
