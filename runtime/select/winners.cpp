@@ -3,10 +3,32 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "select/keys.hpp"
 
 namespace autotune {
+namespace {
+
+using Origin = DatabaseList::Origin;
+
+struct Contents {
+  std::vector<db::Winner> winners;
+  std::optional<Pack> pack;
+};
+
+Contents read_database(const std::filesystem::path& path, Origin origin) {
+  if (std::error_code unknown; !std::filesystem::exists(path, unknown) && !unknown) {
+    if (origin == Origin::Default) return {};
+    throw db::Error(path.string() + ": no such file");
+  }
+  const auto database = std::make_shared<const db::Database>(db::Database::open_to_read(path));
+  Contents contents{database->winners(), std::nullopt};
+  if (const auto label = database->pack_label()) contents.pack = Pack{database, *label, database->kernel_ids()};
+  return contents;
+}
+
+}  // namespace
 
 std::vector<std::filesystem::path> DatabaseList::shipped_paths() const {
   std::vector<std::filesystem::path> found;
@@ -19,27 +41,33 @@ std::vector<std::filesystem::path> DatabaseList::shipped_paths() const {
 }
 
 Winners::Winners(const DatabaseList& databases, const Log& warn) {
-  for (const std::filesystem::path& path : databases.paths) read(path, databases.origin, warn);
-  for (const std::filesystem::path& path : databases.shipped_paths()) read(path, DatabaseList::Origin::Default, warn);
+  std::vector<std::filesystem::path> paths = databases.paths;
+  std::ranges::copy(databases.shipped_paths(), std::back_inserter(paths));
+  const auto origin_of = [&](size_t i) { return i < databases.paths.size() ? databases.origin : Origin::Default; };
+
+  // Each takes milliseconds, so they are read side by side: the first by this thread, as is any that gets no thread.
+  std::vector<std::future<Contents>> readings;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const auto policy = i == 0 ? std::launch::deferred : std::launch::async | std::launch::deferred;
+    readings.push_back(std::async(policy, read_database, paths[i], origin_of(i)));
+  }
+  for (size_t i = 0; i < paths.size(); ++i) {
+    try {
+      Contents contents = readings[i].get();
+      if (contents.pack) packs_.push_back(std::move(*contents.pack));
+      add(paths[i], std::move(contents.winners));
+    } catch (const db::Error& error) {
+      if (origin_of(i) == Origin::Caller) throw;
+      warn(fmt::format("{}; going on without it", error.what()));
+    }
+  }
 }
 
-void Winners::read(const std::filesystem::path& path, DatabaseList::Origin origin, const Log& warn) {
-  std::error_code unknown;
-  const bool is_missing = !std::filesystem::exists(path, unknown) && !unknown;
-  if (is_missing && origin == DatabaseList::Origin::Default) return;
-  try {
-    if (is_missing) throw db::Error(path.string() + ": no such file");
-    const auto database = std::make_shared<const db::Database>(db::Database::open_to_read(path));
-    std::vector<db::Winner> winners = database->winners();
-    if (const auto label = database->pack_label()) packs_.push_back({database, *label, database->kernel_ids()});
-    all_.reserve(all_.size() + winners.size());
-    for (db::Winner& winner : winners) {
-      by_sizes_[winner.key.sizes].push_back(all_.size());
-      all_.push_back({path, std::move(winner)});
-    }
-  } catch (const db::Error& error) {
-    if (origin == DatabaseList::Origin::Caller) throw;
-    warn(fmt::format("{}; going on without it", error.what()));
+void Winners::add(const std::filesystem::path& path, std::vector<db::Winner> winners) {
+  all_.reserve(all_.size() + winners.size());
+  for (db::Winner& winner : winners) {
+    by_sizes_[winner.key.sizes].push_back(all_.size());
+    all_.push_back({path, std::move(winner)});
   }
 }
 
@@ -66,13 +94,19 @@ const std::vector<PlacedWinner>& Winners::placed(const Operation& operation) con
     return known->second;
   std::vector<PlacedWinner> all;
   std::unordered_map<std::string_view, Problem> by_variant;  // Variants are few, and long to read.
+  std::unordered_map<const StoredWinner*, std::optional<Position>> by_problem;
   for (const StoredWinner& stored : all_) {
     const db::Key& key = stored.winner.key;
     if (key.operation != operation.name()) continue;
-    const auto [entry, is_new] = by_variant.try_emplace(key.variant);
-    if (is_new) entry->second = problem_of(key);
-    entry->second.sizes = parse_settings(key.sizes);
-    if (const auto position = operation.position(entry->second)) all.push_back({&stored, *position});
+    // Most problems have a winner in several databases.
+    const auto [place, is_first] = by_problem.try_emplace(on_any_gpu(key).front());
+    if (is_first) {
+      const auto [entry, is_new] = by_variant.try_emplace(key.variant);
+      if (is_new) entry->second = problem_of(key);
+      entry->second.sizes = parse_settings(key.sizes);
+      place->second = operation.position(entry->second);
+    }
+    if (const std::optional<Position>& position = place->second) all.push_back({&stored, *position});
   }
   return places_->by_operation.emplace(&operation, std::move(all)).first->second;
 }
