@@ -3,32 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
 
 #include "select/keys.hpp"
 
 namespace autotune {
-namespace {
-
-using Origin = DatabaseList::Origin;
-
-struct Contents {
-  std::vector<db::Winner> winners;
-  std::optional<Pack> pack;
-};
-
-Contents read_database(const std::filesystem::path& path, Origin origin) {
-  if (std::error_code unknown; !std::filesystem::exists(path, unknown) && !unknown) {
-    if (origin == Origin::Default) return {};
-    throw db::Error(path.string() + ": no such file");
-  }
-  const auto database = std::make_shared<const db::Database>(db::Database::open_to_read(path));
-  Contents contents{database->winners(), std::nullopt};
-  if (const auto label = database->pack_label()) contents.pack = Pack{database, *label, database->kernel_ids()};
-  return contents;
-}
-
-}  // namespace
 
 std::vector<std::filesystem::path> DatabaseList::shipped_paths() const {
   std::vector<std::filesystem::path> found;
@@ -40,34 +18,29 @@ std::vector<std::filesystem::path> DatabaseList::shipped_paths() const {
   return found;
 }
 
+// One after another: threads would save 3 ms, but the program may have set the SQLite that we share to one thread.
 Winners::Winners(const DatabaseList& databases, const Log& warn) {
-  std::vector<std::filesystem::path> paths = databases.paths;
-  std::ranges::copy(databases.shipped_paths(), std::back_inserter(paths));
-  const auto origin_of = [&](size_t i) { return i < databases.paths.size() ? databases.origin : Origin::Default; };
-
-  // Each takes milliseconds, so they are read side by side: the first by this thread, as is any that gets no thread.
-  std::vector<std::future<Contents>> readings;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    const auto policy = i == 0 ? std::launch::deferred : std::launch::async | std::launch::deferred;
-    readings.push_back(std::async(policy, read_database, paths[i], origin_of(i)));
-  }
-  for (size_t i = 0; i < paths.size(); ++i) {
-    try {
-      Contents contents = readings[i].get();
-      if (contents.pack) packs_.push_back(std::move(*contents.pack));
-      add(paths[i], std::move(contents.winners));
-    } catch (const db::Error& error) {
-      if (origin_of(i) == Origin::Caller) throw;
-      warn(fmt::format("{}; going on without it", error.what()));
-    }
-  }
+  for (const std::filesystem::path& path : databases.paths) read(path, databases.origin, warn);
+  for (const std::filesystem::path& path : databases.shipped_paths()) read(path, DatabaseList::Origin::Default, warn);
 }
 
-void Winners::add(const std::filesystem::path& path, std::vector<db::Winner> winners) {
-  all_.reserve(all_.size() + winners.size());
-  for (db::Winner& winner : winners) {
-    by_sizes_[winner.key.sizes].push_back(all_.size());
-    all_.push_back({path, std::move(winner)});
+void Winners::read(const std::filesystem::path& path, DatabaseList::Origin origin, const Log& warn) {
+  std::error_code unknown;
+  const bool is_missing = !std::filesystem::exists(path, unknown) && !unknown;
+  if (is_missing && origin == DatabaseList::Origin::Default) return;
+  try {
+    if (is_missing) throw db::Error(path.string() + ": no such file");
+    const auto database = std::make_shared<const db::Database>(db::Database::open_to_read(path));
+    std::vector<db::Winner> winners = database->winners();
+    if (const auto label = database->pack_label()) packs_.push_back({database, *label, database->kernel_ids()});
+    all_.reserve(all_.size() + winners.size());
+    for (db::Winner& winner : winners) {
+      by_sizes_[winner.key.sizes].push_back(all_.size());
+      all_.push_back({path, std::move(winner)});
+    }
+  } catch (const db::Error& error) {
+    if (origin == DatabaseList::Origin::Caller) throw;
+    warn(fmt::format("{}; going on without it", error.what()));
   }
 }
 

@@ -62,7 +62,7 @@ class Winners {
   [[nodiscard]] const std::vector<PlacedWinner>& placed(const Operation& operation) const;
 
  private:
-  void add(const std::filesystem::path& path, std::vector<db::Winner> winners);
+  void read(const std::filesystem::path& path, DatabaseList::Origin origin, const Log& warn);
 
   struct Places {
     std::mutex mutex;
