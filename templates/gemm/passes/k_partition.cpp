@@ -87,9 +87,15 @@ KPartition::Load KPartition::load(int64_t workers) const {
   const int64_t whole_rounds = ceil_div(whole_, workers);
   const int64_t shared_rounds = ceil_div(shares_, workers);
   const int64_t share_steps = divides_k() ? ceil_div(divided_tiles() * tile_steps_, shares_) : 0;
+  const auto segments = [&](int64_t steps) {
+    return std::max<int64_t>(ceil_div(steps * cover_.tile_k, cover_.cluster_k * segment_k()) - 1, 0);
+  };
   // A share of a stream usually ends one tile and begins another.
   return {.depth = static_cast<double>((whole_rounds * tile_steps_ + shared_rounds * share_steps) * cover_.tile_k),
-          .tiles = static_cast<double>(whole_rounds + shared_rounds * (streams_ ? 2 : 1))};
+          .tiles = static_cast<double>(whole_rounds + shared_rounds * (streams_ ? 2 : 1)),
+          .segments = segments_k() ? static_cast<double>(whole_rounds * segments(tile_steps_) +
+                                                         shared_rounds * segments(share_steps))
+                                   : 0};
 }
 
 Words KPartition::schedule(Word partials) const {

@@ -49,6 +49,7 @@ class KPartition {
   struct Load {
     double depth = 0;  // Of K, over all its tiles.
     double tiles = 0;
+    double segments = 0;  // Those that are followed by another of the same tile.
   };
   Load load(int64_t workers) const;
 

@@ -93,8 +93,9 @@ class Gemv final : public Family {
         real(p.warps * (p.thread_m * p.tile.n * p.thread_k + widening + 4 * (a_loads + b_loads) + 10)) /
         std::min(4.0, real(resident * p.warps));
     const int64_t run_bytes = (view.a.k_major ? p.lanes_k * p.thread_k : p.tile.m) * size;
-    const int64_t a_lines = (view.a.k_major ? 32 / p.lanes_k : p.lanes_k) * ceil_div(run_bytes, 128);
-    const int64_t b_lines = view.b.k_major ? ceil_div(p.lanes_k * p.thread_k * size, 128) : p.lanes_k;
+    const int64_t lanes_along = view.a.k_major ? p.lanes_k : 32 / p.lanes_k;
+    const int64_t a_lines = 32 / lanes_along * ceil_div(lanes_along * a_vector(p, view) * size, 128);
+    const int64_t b_lines = view.b.k_major ? ceil_div(p.lanes_k * run_k(p, view) * size, 128) : p.lanes_k;
     const double l1 = real(p.warps * (a_loads * a_lines + b_loads * std::max<int64_t>(b_lines, 2))) * 1.5;
     const double l2 =
         real((p.tile.m + p.tile.n) * p.tile_k() * size) / 32 * (run_bytes < 64 ? 64 / real(run_bytes) : 1);
@@ -147,8 +148,10 @@ class Gemv final : public Family {
     return vector_width(view.a.k_major ? p.thread_k : p.thread_m, view.stored_a());
   }
   static int64_t b_vector(const Patches& p, const Gemm& view) {
-    return vector_width(view.b.k_major ? p.thread_k : p.tile.n, view.stored_b());
+    return vector_width(view.b.k_major ? run_k(p, view) : p.tile.n, view.stored_b());
   }
+  /// The consecutive values of k that a thread has.
+  static int64_t run_k(const Patches& p, const Gemm& view) { return view.a.k_major ? a_vector(p, view) : p.thread_k; }
 
   /// Sums, two patches of A and one of B, and their addresses.
   static int64_t registers(const Patches& p, const Gemm& view) {

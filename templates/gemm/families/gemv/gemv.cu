@@ -13,6 +13,15 @@ constexpr int lanes_m = 32 / lanes_k;
 constexpr int tile_m = lanes_m * thread_m;
 constexpr int tile_k = warps * lanes_k * thread_k;
 
+/// Each of a warp's loads of A is contiguous, however narrow alignment makes it. So along A's lines the lanes take
+/// turns, with runs as long as one load.
+constexpr int run_m = a_k_major ? thread_m : A_VECTOR;
+constexpr int run_k = a_k_major ? A_VECTOR : thread_k;
+
+/// How far a thread's row `i`, or its element `k` of a step, is from its first.
+DEVICE constexpr int row_offset(int i) { return i / run_m * run_m * lanes_m + i % run_m; }
+DEVICE constexpr int k_offset(int k) { return k / run_k * run_k * lanes_k + k % run_k; }
+
 /// A thread's `count` rows of A or columns of B, by thread_k, as they lie in memory.
 template <class T, bool k_major, int count, int vector>
 struct Patch {
@@ -31,11 +40,13 @@ class Reader {
  public:
   using Held = Patch<T, k_major, count, vector>;
 
-  DEVICE Reader(const Input<T, k_major>& input, int batch, int first_mn, i64 extent, int first_k)
+  /// `mn_of` gives each of the thread's rows or columns.
+  template <class Index>
+  DEVICE Reader(const Input<T, k_major>& input, int batch, Index mn_of, i64 extent, int first_k)
       : k_stride_(input.k_stride()) {
     const int last = static_cast<int>(extent) - Held::mn_step;
 #pragma unroll
-    for (int i = 0; i < lines; ++i) next_[i] = input.at(batch, min(first_mn + i * Held::mn_step, last), first_k);
+    for (int i = 0; i < lines; ++i) next_[i] = input.at(batch, min(mn_of(i * Held::mn_step), last), first_k);
   }
 
   /// Reads the next patch, with zeros from `depth` on.
@@ -47,7 +58,7 @@ class Reader {
 #pragma unroll
       for (int k = 0; k < thread_k; k += Held::k_step) {
         held.pieces[i][k / Held::k_step] =
-            k < depth ? *reinterpret_cast<const Piece*>(next_[i] + k * k_stride_) : Piece{};
+            k_offset(k) < depth ? *reinterpret_cast<const Piece*>(next_[i] + k_offset(k) * k_stride_) : Piece{};
       }
       next_[i] += tile_k * k_stride_;
     }
@@ -82,13 +93,18 @@ struct Sums {
 };
 
 DEVICE Sums multiply(const InputA& a, const InputB& b, const Work& work, const Shape& shape, int prefetch_k) {
-  const int first_k = (static_cast<int>(threadIdx.x / 32) * lanes_k + lane_k()) * thread_k;
-  ReaderA a_reader(a, work.tile.batch, work.tile.row + lane_m() * thread_m, shape.m, work.first_k + first_k);
-  ReaderB b_reader(b, work.tile.batch, work.tile.column, shape.n, work.first_k + first_k);
+  const int first_k = static_cast<int>(threadIdx.x / 32) * lanes_k * thread_k + lane_k() * run_k;
+  const auto row = [&](int i) { return work.tile.row + lane_m() * run_m + row_offset(i); };
+  const auto column = [&](int j) { return work.tile.column + j; };
+  ReaderA a_reader(a, work.tile.batch, row, shape.m, work.first_k + first_k);
+  ReaderB b_reader(b, work.tile.batch, column, shape.n, work.first_k + first_k);
   int left = work.depth - first_k;
   const int lead = ceil_div(prefetch_k, tile_k) * tile_k;
+  // A lane prefetches once in each line, so the lanes spread out over the warp's part of it.
+  const int spread = lane_k() * (thread_k - run_k);
 #pragma unroll 1
-  for (int ahead = 0; ahead <= lead && lead > 0 && ahead + thread_k <= left; ahead += tile_k) a_reader.prefetch(ahead);
+  for (int ahead = spread; ahead <= lead + spread && lead > 0 && ahead + thread_k <= left; ahead += tile_k)
+    a_reader.prefetch(ahead);
   wait_for_earlier_kernels();
   let_next_kernel_start();
 
@@ -99,7 +115,7 @@ DEVICE Sums multiply(const InputA& a, const InputB& b, const Work& work, const S
     const ReaderA::Held rows = next;
     const ReaderB::Held columns = b_reader.read(left);
     // Registers hold only one step's loads; L2 can take more.
-    if (lead > 0 && tile_k + lead + thread_k <= left) a_reader.prefetch(lead);
+    if (lead > 0 && tile_k + lead + spread + thread_k <= left) a_reader.prefetch(lead + spread);
     next = a_reader.read(left - tile_k);
 #pragma unroll
     for (int k = 0; k < thread_k; ++k) {
@@ -126,7 +142,7 @@ DEVICE void add_across_lanes(const Sums& sums, WarpSums& by_warp) {
       for (int distance = 1; distance < lanes_k; distance *= 2) {
         sum += __shfl_xor_sync(~0U, sum, a_k_major ? distance : distance * lanes_m);
       }
-      if (lane_k() == 0) by_warp[threadIdx.x / 32][j][lane_m() * thread_m + i] = sum;
+      if (lane_k() == 0) by_warp[threadIdx.x / 32][j][lane_m() * run_m + row_offset(i)] = sum;
     }
   }
 }

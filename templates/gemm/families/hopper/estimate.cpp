@@ -74,8 +74,10 @@ Clocks busy_clocks(const Pipeline& p) {
   const KPartition::Load load = k_partition.load(cover.resident);
   const double starting = 300 + 60 * std::log2(real(p.cluster_size()));
   const double finishes = load.tiles > 1 ? 1 + (load.tiles - 1) * exposed_share(p) : 1;
+  // The totals of the earlier segments go to local memory and back, while the tensor cores wait.
+  const double restarting = load.segments * (300 + real(p.tile.m * p.tile.n) / 4);
   return {clocks_per_k(p, cover, k_partition) * load.depth / real(p.cluster_k),
-          starting + finishing_clocks(p, k_partition) * finishes, p.cluster_size()};
+          starting + restarting + finishing_clocks(p, k_partition) * finishes, p.cluster_size()};
 }
 
 double launch_option_penalty(const Pipeline& p) {
