@@ -40,15 +40,17 @@ bool is_consistent(const Descriptions& all) {
 
 bool has_known_epilogue(const Descriptions& all) {
   const MatmulDescription& matmul = all.matmul;
-  if (matmul.epilogue == EpilogueNone) return true;
   const int32_t activation = matmul.epilogue & ~EpilogueBias;
   const bool has_bias = activation != matmul.epilogue;
+  // cublasLtMatmul may refuse a bias that the epilogue does not use, although its heuristics accept one.
+  if (has_bias != (matmul.bias != nullptr)) return false;
+  if (matmul.epilogue == EpilogueNone) return true;
   if (all.d.order != ColumnOrder) return false;  // cuBLASLt has no such epilogue.
   if (activation != EpilogueRelu && activation != EpilogueGelu && matmul.epilogue != EpilogueBias) return false;
   // By default the bias of an FP8 product is bf16, even if D is f32.
   const int32_t usual_type = all.a.type == R8FE4M3 ? R16BF : all.d.type;
-  return !has_bias || (matmul.bias != nullptr && matmul.bias_stride == 0 &&
-                       (matmul.bias_type == -1 ? usual_type : matmul.bias_type) == all.d.type);
+  return !has_bias ||
+         (matmul.bias_stride == 0 && (matmul.bias_type == -1 ? usual_type : matmul.bias_type) == all.d.type);
 }
 
 std::optional<Fate> find_obstacle(const Descriptions& all, const MatmulArguments& given) {
@@ -162,7 +164,8 @@ std::optional<int> offer_matmul(Abi abi, const MatmulArguments& arguments) {
     call.workspace = {arguments.workspace, arguments.workspace_bytes};
     if (call.args.beta != 0 && arguments.c != arguments.d) {
       call.obstacle = Fate::OtherOptions;
-    } else if (!is_supported(lt, arguments, *all, call)) {
+    } else if (call.args.alpha == 0 || !is_supported(lt, arguments, *all, call)) {
+      // When alpha is 0, some of cuBLASLt's kernels leave out the epilogue.
       call.obstacle = Fate::EmptyOrInvalid;
     }
   }

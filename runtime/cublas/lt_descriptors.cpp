@@ -84,9 +84,8 @@ std::optional<MatmulDescription> DescriptorReader::matmul(Handle descriptor) con
       has_defaults_ && descriptor != nullptr && read(MatmulComputeType, found.compute_type) &&
       read(MatmulScaleType, found.scale_type) && read(MatmulPointerMode, found.pointer_mode) &&
       read(TransA, found.trans_a) && read(TransB, found.trans_b) && read(Epilogue, found.epilogue) &&
-      read(ScaleAPointer, found.scale_a) && read(ScaleBPointer, found.scale_b) &&
-      ((found.epilogue & EpilogueBias) == 0 ||
-       (read(BiasPointer, found.bias) && read(BiasType, found.bias_type) && read(BiasBatchStride, found.bias_stride)));
+      read(ScaleAPointer, found.scale_a) && read(ScaleBPointer, found.scale_b) && read(BiasPointer, found.bias) &&
+      (found.bias == nullptr || (read(BiasType, found.bias_type) && read(BiasBatchStride, found.bias_stride)));
   if (!is_read) return std::nullopt;
   found.is_plain = has_defaults(descriptor, lt_.matmul_get, matmul_defaults_);
   return found;

@@ -217,7 +217,8 @@ class CublasComparison {
     if (input == R32F && one_in(4)) call.compute_type = Compute32FFastTf32;
     if (is_lt && one_in(2)) {
       call.attributes[Epilogue] = pick<int32_t>(random_, {EpilogueBias, EpilogueRelu, EpilogueBias | EpilogueRelu});
-      call.pointers[BiasPointer] = arena_ + 3 * part_bytes;
+      if ((call.attributes[Epilogue] & EpilogueBias) != 0 || one_in(4))
+        call.pointers[BiasPointer] = arena_ + 3 * part_bytes;
       if (input == R8FE4M3) call.attributes[BiasType] = output;
     }
     if (is_lt && one_in(6)) call.other_c = arena_ + 4 * part_bytes;

@@ -146,6 +146,7 @@ int cublasLtMatmul(Handle /*handle*/, Descriptor* matmul, const float* alpha, co
   const View a(a_layout, matmul->at(TransA).value), b(b_layout, matmul->at(TransB).value), c(c_layout), d(d_layout);
   const int64_t epilogue = matmul->at(Epilogue).value;
   const auto* bias = std::bit_cast<const void*>(matmul->at(BiasPointer).value);
+  if (bias != nullptr && (epilogue & EpilogueBias) == 0) return invalid_value;
   for (int64_t i = 0; state.computes && i < d.batch * d.rows * d.columns; ++i) {
     const int64_t matrix = i / (d.rows * d.columns), row = i % d.rows, column = i / d.rows % d.columns;
     float sum = 0;
