@@ -109,11 +109,17 @@ def _product(a: Tensor, b: Tensor, math: Math | None) -> Tensor:
     return _MATMUL(a, b, math)  # type: ignore[no-any-return]
 
 
+def _as_own(output: Tensor) -> Tensor:
+    """Contiguous, and not marked as a view: autograd forbids in-place changes to a view that an operator returns."""
+    own: Tensor = torch.ops.aten._unsafe_view(output.contiguous(), output.shape)
+    return own
+
+
 def _run_matmul(a: Tensor, b: Tensor, math: Math | None = None) -> Tensor:
     if math is not None and a.dtype == torch.float32 and _is_stricter(math):
         return _matmul.matmul(a, b, math=math)
     with torch._C._DisableAutocast():
-        return with_math(math, torch.matmul, a, b).contiguous()
+        return _as_own(with_math(math, torch.matmul, a, b))
 
 
 def _run_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, math: Math | None = None) -> Tensor:
@@ -121,7 +127,7 @@ def _run_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, math: Mat
         return _matmul.matmul(x, weight.t(), bias=None if bias is None else bias.contiguous(), math=math)
     with torch._C._DisableAutocast():
         # PyTorch would run rows that are not evenly spaced as a batch, which reads the weight for each.
-        return with_math(math, functional.linear, _evenly_spaced(x), weight, bias).contiguous()
+        return _as_own(with_math(math, functional.linear, _evenly_spaced(x), weight, bias))
 
 
 def _shape_matmul(a: Tensor, b: Tensor, math: Math | None = None) -> Tensor:

@@ -167,7 +167,7 @@ def test_tuning_a_model_leaves_only_exact_matches(monkeypatch, capfd):
     assert sorted(each.variant["layout"] for each in results) == ["nt", "tn"]
     assert model.weight.grad is None
     with pytest.warns(UserWarning, match="nothing to tune"):
-        assert autotune.torch.tune(lambda rows: model(rows).sum(), [x], backward=True) == []
+        assert autotune.torch.tune(lambda rows: model(rows).square().sum(), [x], backward=True) == []
     capfd.readouterr()
     model(x).sum().backward()
     assert ["exact" in line for line in capfd.readouterr().err.splitlines()] == [True, True]

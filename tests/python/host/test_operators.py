@@ -214,3 +214,12 @@ def test_a_math_reaches_a_compiled_backward_pass(calls):
         )
     assert batches(calls) == [1] * 6
     assert {call[0] for call in calls} == {"split"}
+
+
+def test_an_output_with_batch_dimensions_may_be_changed_in_place():
+    x, weight, bias = integers(2, 3, 8), integers(4, 8), integers(4)
+    for own, stock in [
+        (linear(x, weight, bias), nn.functional.linear(x, weight, bias)),
+        (matmul(x, weight.T), x @ weight.T),
+    ]:
+        assert torch.equal(*(torch.autograd.grad(each.relu_().sum(), x)[0] for each in (own, stock)))
