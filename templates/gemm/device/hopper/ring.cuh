@@ -28,11 +28,11 @@ struct StageRing {
       for (int first = 0; first < stages; first += parts) {
         const int stage = first + part;
         if (stage >= stages) break;
-        full[stage].init(Tile::shifts_a ? 1 + 4 : 1);
-        int filled = 0;
+        full[stage].init(Tile::shifts_a ? 1 + 128 : 1);
+        int arrivals = Tile::shifts_a ? 32 : 0;
 #pragma unroll
-        for (u32 block = 0; block < sharers; ++block) filled += int{fills(blockIdx.x % sharers, block, stage)};
-        empty[stage].init(Tile::consumer_warps * filled);
+        for (u32 block = 0; block < sharers; ++block) arrivals += int{fills(blockIdx.x % sharers, block, stage)};
+        empty[stage].init(Tile::consumer_warps * arrivals);
       }
     }
   };
@@ -61,6 +61,8 @@ struct StageRing {
   /// producers.
   DEVICE void release(int stage) {
     const u32 lane = lane_index();
+    // racecheck orders a lane's reads before the next cp.async only by that lane's own arrival.
+    if constexpr (Tile::shifts_a) barriers.empty[stage].arrive();
     if constexpr (sharers == 1) {
       if (lane == 0) barriers.empty[stage].arrive();
     } else if (fills(lane, blockIdx.x % Cluster::size, stage)) {
@@ -147,8 +149,7 @@ struct Producer {
       if constexpr (Tile::shifts_a) {
         stage.a[0].load(a, tile.batch, tile.row, k, static_cast<int>(shape.m), static_cast<int>(shape.k));
         full.expect_copies();
-        __syncwarp();
-        if (lane_index() == 0) full.arrive();
+        full.arrive();
       }
       __syncwarp();  // A lane that fell a lap behind would wait for the wrong phase.
     }
