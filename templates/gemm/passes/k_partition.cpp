@@ -35,7 +35,8 @@ SumLimits sum_limits(const Shape& shape, bool truncates) {
   const double share =
       std::clamp(static_cast<double>(k) * outputs / 0x1p23, double{shortest}, static_cast<double>(longest));
   const int64_t segment = round_up(static_cast<int64_t>(share), shortest);
-  return {segment <= 2 * shortest ? segment : std::min(2 * segment, longest), segment};
+  // The parts of a split-K with the largest tiles, partly empty, are up to three segments long.
+  return {segment <= 2 * shortest ? segment : std::min(3 * segment, longest), segment};
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 namespace autotune::gemm {
 namespace {
 
-constexpr std::array<int64_t, 19> split_counts{1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 14, 16, 20, 24, 28, 32, 48, 64, 128};
+constexpr std::array<int64_t, 25> split_counts{1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13,
+                                               14, 16, 18, 20, 22, 24, 26, 28, 32, 48, 64, 128};
 constexpr std::array<std::string_view, 4> repack_names{"none", "a", "b", "both"};
 
 /// Whether the kernel cannot read A, and B, as they are.
