@@ -20,10 +20,10 @@ DEVICE void cp_async(void* destination, const void* source, bool present) {
   }
 }
 
-/// If `wanted`, starts a copy of 16 bytes, and has L2 fetch the 256 around them.
+/// If `wanted`, starts a copy of 16 bytes, and has L2 fetch the 128 around them. Fetching 256 is slower.
 DEVICE void cp_async_if(bool wanted, void* destination, const void* source) {
   asm volatile(
-      "{\n.reg .pred p;\nsetp.ne.u32 p, %2, 0;\n@p cp.async.cg.shared.global.L2::256B [%0], [%1], 16;\n}" ::"r"(
+      "{\n.reg .pred p;\nsetp.ne.u32 p, %2, 0;\n@p cp.async.cg.shared.global.L2::128B [%0], [%1], 16;\n}" ::"r"(
           shared_address(destination)),
       "l"(source), "r"(u32{wanted}));
 }

@@ -169,7 +169,7 @@ def test_tuning_a_model_leaves_only_exact_matches(monkeypatch, capfd):
     with pytest.warns(UserWarning, match="nothing to tune"):
         assert autotune.torch.tune(lambda rows: model(rows).square().sum(), [x], backward=True) == []
     capfd.readouterr()
-    model(x).sum().backward()
+    model(x).square().sum().backward()
     assert ["exact" in line for line in capfd.readouterr().err.splitlines()] == [True, True]
 
 

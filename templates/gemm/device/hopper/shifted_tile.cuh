@@ -27,8 +27,7 @@ struct alignas(1024) ShiftedTile {
                         k_major ? mn_count - mn : k_count - k, min(k_major ? k_count - k : mn_count - mn, length)};
     if (thread < 8) shifts[thread] = window.shift(thread);
     if (k_count - k >= depth + 8) {
-      copy_whole_pieces<128 / across, across>(window, thread / across, thread % across, pieces);
-      copy_whole_pieces<128, 1>(window, thread, pieces, 1);
+      copy_whole_pieces(window, thread);
     } else {
       copy_end_of_k(window, thread, source.at(batch, mn_count - 1, k_count - 1) + 1);
     }
@@ -57,8 +56,6 @@ struct alignas(1024) ShiftedTile {
   }
 
  private:
-  static constexpr int across = smaller(pieces, 8);  // Threads that copy from the same line.
-
   /// The part of the operand that the tile covers.
   struct Window {
     const u8* corner;
@@ -75,19 +72,16 @@ struct alignas(1024) ShiftedTile {
     DEVICE int bytes_from(int line, int nth) const { return shift(line) + elements * 2 - nth * 16; }
   };
 
-  /// The producer's instructions limit the rate. A thread's lines all have one shift, so it finds one address and adds.
-  template <int line_step, int piece_step>
-  DEVICE void copy_whole_pieces(const Window& window, int first_line, int first_piece, int piece_count) {
-    const u8* source = window.piece(first_line, first_piece);
-    const int bytes_left = window.bytes_from(first_line, first_piece);
-    const int lines_left = min(window.lines_left, lines) - first_line;
+  /// Adjacent threads take adjacent pieces, the extra one too. Fetching that one apart costs a third request to L2 for
+  /// each line, and a tenth of the bandwidth.
+  DEVICE void copy_whole_pieces(const Window& window, int thread) {
+    const int lines_left = min(window.lines_left, lines);
 #pragma unroll
-    for (int line = 0; line < lines; line += line_step, source += line_step * window.line_bytes) {
-#pragma unroll
-      for (int piece = 0; piece < piece_count; piece += piece_step) {
-        cp_async_if(line < lines_left && piece * 16 < bytes_left, &bytes[first_line + line][(first_piece + piece) * 16],
-                    source + i64{16} * piece);
-      }
+    for (int first = 0; first < lines * (pieces + 1); first += 128) {
+      const int line = (first + thread) / (pieces + 1);
+      const int piece = (first + thread) % (pieces + 1);
+      cp_async_if(line < lines_left && window.bytes_from(line, piece) > 0, &bytes[0][0] + (first + thread) * 16,
+                  window.piece(line, piece));
     }
   }
 
