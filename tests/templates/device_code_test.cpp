@@ -135,7 +135,7 @@ DEVICE void run(const TensorMap& a, const TensorMap& b, const TensorMap& c, cons
     });
     output.drain();
   } else {
-    Producer<Ring> producer(shared, a, b);
+    Producer<Ring> producer(shared, {a, a}, {b, b});
     Tile::each_work(schedule, shape, schedule.items(), [&](const Work& work) {
       producer.load(work, shape);
       return true;

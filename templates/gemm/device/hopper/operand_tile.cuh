@@ -8,49 +8,90 @@
 /// The blocks that need the same tile each multicast a slice of its rows, or take turns to multicast all of it.
 enum class Multicast { slices, turns };
 
+/// `edge` is for a K-major operand whose rows do not fill the last box. Its box has only the rows that remain.
+struct OperandMaps {
+  const TensorMap& whole;
+  const TensorMap& edge;
+};
+
 /// A swizzled tile of A or B that `sharers` blocks need. A K-major tile has `extent` rows of `depth` elements. An
 /// MN-major tile has a panel of `depth` rows for every 128 bytes of `extent`.
 template <class T, bool k_major, int extent, int depth, int sharers, Multicast multicast>
 struct alignas(1024) OperandTile {
-  using Source = TensorMap;
+  using Argument = TensorMap;
+  using Source = OperandMaps;
   static constexpr int size = sizeof(T);
   static constexpr bool takes_turns = multicast == Multicast::turns;
   static constexpr int row_bytes = k_major ? depth * size : 128;
   static constexpr int panel_width = 128 / size;
   static constexpr int panels = k_major ? 1 : ceil_div(extent, panel_width);
   static constexpr int rows = k_major ? extent : depth;
-  static constexpr int tma_bytes = panels * rows * row_bytes;
+  static constexpr int slices = takes_turns ? 1 : sharers;
+  static constexpr int box_rows = rows / slices;
 
   u8 bytes[panels][rows][row_bytes];
 
+  static DEVICE Source source(const TensorMap& whole, const TensorMap& edge) { return {whole, edge}; }
   static DEVICE bool is_loaded_by(u32 sharer, u32 turn) { return !takes_turns || turn % sharers == sharer; }
-  static DEVICE int first_row_of(int sharer) { return takes_turns ? 0 : sharer * (rows / sharers); }
+
+  static DEVICE void prefetch_maps(const Source& maps, int mn_count) {
+    if (!k_major || mn_count >= box_rows) prefetch_tensor_map(maps.whole);
+    if (k_major && mn_count % box_rows != 0) prefetch_tensor_map(maps.edge);
+  }
+
+  /// What one block loads of a tile at each step of K.
+  ///
+  /// TMA writes zeros for what lies outside the operand, several times more slowly than it copies, so a tile at the
+  /// edge would hold up the whole kernel. Those rows and panels are left as they are instead, since their results are
+  /// not stored. But every sharer loads something, or the others could run a lap ahead of its empty barrier.
+  struct Loads {
+    const TensorMap* map;
+    int mn;
+    int first_row;
+    int panel_count;
+    int tile_bytes;  // From all the sharers.
+
+    DEVICE Corner corner(int k, int matrix, int panel) const {
+      return k_major ? Corner{k, mn, matrix} : Corner{mn + panel * panel_width, k + first_row, matrix};
+    }
+  };
+
+  static DEVICE Loads loads(const Source& maps, int mn, int mn_count, int sharer) {
+    const int first_row = takes_turns ? 0 : sharer * box_rows;
+    if constexpr (k_major) {
+      const int last_rows = static_cast<int>(static_cast<u32>(mn_count - 1) % box_rows) + 1;
+      const int last_box = mn_count - last_rows;
+      const int earlier_boxes = min(static_cast<int>(static_cast<u32>(max(last_box - mn, 0)) / box_rows), slices);
+      const bool is_short = mn + first_row >= last_box && last_rows < box_rows;
+      return {is_short ? &maps.edge : &maps.whole, min(mn + first_row, last_box), first_row, 1,
+              (earlier_boxes * box_rows + (slices - earlier_boxes) * last_rows) * row_bytes};
+    } else {
+      const int count = min(ceil_div(max(mn_count - mn, 1), panel_width), panels);
+      return {&maps.whole, mn, first_row, count, count * rows * row_bytes};
+    }
+  }
 
   /// Starts this block's loads, if it has any in this turn. TMA multicasts them to the blocks in `mask`.
-  DEVICE void load(const TensorMap& map, int mn, int k, int matrix, int sharer, u32 turn, u16 mask, Barrier& full) {
+  DEVICE void load(const Loads& own, int k, int matrix, int sharer, u32 turn, u16 mask, Barrier& full) {
     if (!is_loaded_by(sharer, turn)) return;
-    const int row = first_row_of(sharer);
 #pragma unroll
     for (int panel = 0; panel < panels; ++panel) {
-      const Corner corner = corner_of(mn, k, matrix, panel, row);
+      if (panel > 0 && panel >= own.panel_count) break;
       if constexpr (sharers == 1) {
-        tma_load(bytes[panel][row], map, corner, full);
+        tma_load(bytes[panel][0], *own.map, own.corner(k, matrix, panel), full);
       } else {
-        tma_multicast(bytes[panel][row], map, corner, full, mask);
+        tma_multicast(bytes[panel][own.first_row], *own.map, own.corner(k, matrix, panel), full, mask);
       }
     }
   }
 
   /// Starts bringing the same bytes into L2.
-  static DEVICE void prefetch(const TensorMap& map, int mn, int k, int matrix, int sharer, u32 turn) {
+  static DEVICE void prefetch(const Loads& own, int k, int matrix, int sharer, u32 turn) {
     if (!is_loaded_by(sharer, turn)) return;
 #pragma unroll
-    for (int panel = 0; panel < panels; ++panel)
-      tma_prefetch(map, corner_of(mn, k, matrix, panel, first_row_of(sharer)));
-  }
-
-  static DEVICE Corner corner_of(int mn, int k, int matrix, int panel, int row) {
-    return k_major ? Corner{k, mn + row, matrix} : Corner{mn + panel * panel_width, k + row, matrix};
+    for (int panel = 0; panel < panels; ++panel) {
+      if (panel == 0 || panel < own.panel_count) tma_prefetch(*own.map, own.corner(k, matrix, panel));
+    }
   }
 
   DEVICE u64 descriptor() const { return matrix_descriptor<row_bytes>(bytes, k_major ? 16 : rows * row_bytes); }

@@ -89,13 +89,13 @@ struct Producer {
   using Tile = typename Ring::Tile;
   using Cluster = typename Tile::Cluster;
 
-  const typename Tile::A::Source& a;
-  const TensorMap& b;
+  typename Tile::A::Source a;
+  OperandMaps b;
   Ring ring;
 
   template <class Shared>
-  DEVICE Producer(Shared& shared, const typename Tile::A::Source& source_a, const TensorMap& map_b)
-      : a(source_a), b(map_b), ring(shared) {}
+  DEVICE Producer(Shared& shared, const typename Tile::A::Source& source_a, OperandMaps maps_b)
+      : a(source_a), b(maps_b), ring(shared) {}
 
   /// Prefetches the first `depth` of K to L2 while the previous kernel ends. One thread calls this, or every consumer
   /// thread if A is shifted.
@@ -107,17 +107,19 @@ struct Producer {
     } else {
       // Clusters that need the same bytes take turns.
       const auto rank = Cluster::rank();
+      const auto of_a = Tile::A::loads(a, tile.row, static_cast<int>(shape.m), rank.n);
+      const auto of_b = Tile::B::loads(b, tile.column, static_cast<int>(shape.n), rank.m);
       const u32 steps = ceil_div(min(work.depth, depth), Tile::k);
       u32 a_step = work.tile.column / Tile::cluster_columns;
       u32 b_step = work.tile.row / Tile::cluster_rows;
 #pragma unroll 1
       while (min(a_step, b_step) < steps) {
         if (a_step <= b_step) {
-          Tile::A::prefetch(a, tile.row, work.first_k + static_cast<int>(a_step) * Tile::k, tile.batch, rank.n,
+          Tile::A::prefetch(of_a, work.first_k + static_cast<int>(a_step) * Tile::k, tile.batch, rank.n,
                             a_step / schedule.tiles_n);
           a_step += schedule.tiles_n;
         } else {
-          Tile::B::prefetch(b, tile.column, work.first_k + static_cast<int>(b_step) * Tile::k, tile.batch, rank.m,
+          Tile::B::prefetch(of_b, work.first_k + static_cast<int>(b_step) * Tile::k, tile.batch, rank.m,
                             b_step / schedule.tiles_m);
           b_step += schedule.tiles_m;
         }
@@ -130,6 +132,8 @@ struct Producer {
     const Place<int> tile = Tile::origin(work);
     const auto same_rows = static_cast<u16>(((1U << Ring::sharers) - 1) / ((1U << Cluster::m) - 1) << rank.m);
     const auto same_columns = static_cast<u16>(((1U << Cluster::m) - 1) << rank.n * Cluster::m);
+    const auto of_a = Tile::A::loads(a, tile.row, static_cast<int>(shape.m), rank.n);
+    const auto of_b = Tile::B::loads(b, tile.column, static_cast<int>(shape.n), rank.m);
 
 #pragma unroll 1
     for (int k = work.first_k; k < work.first_k + work.depth; k += Tile::k, ring.advance()) {
@@ -137,13 +141,12 @@ struct Producer {
       Barrier& full = ring.barriers.full[ring.index];
       ring.wait_empty();
       if ((!Tile::shifts_a || threadIdx.x % 128 < 32) && elect_one()) {
-        full.arrive_expecting(terms * (Tile::A::tma_bytes + Tile::B::tma_bytes));
+        full.arrive_expecting(terms * (of_a.tile_bytes + of_b.tile_bytes));
 #pragma unroll
         for (int term = 0; term < terms; ++term) {
           if constexpr (!Tile::shifts_a)
-            stage.a[term].load(a, tile.row, k, tile.batch * a_batch_step + term, rank.n, ring.index, same_rows, full);
-          stage.b[term].load(b, tile.column, k, tile.batch * b_batch_step + term, rank.m, ring.index, same_columns,
-                             full);
+            stage.a[term].load(of_a, k, tile.batch * a_batch_step + term, rank.n, ring.index, same_rows, full);
+          stage.b[term].load(of_b, k, tile.batch * b_batch_step + term, rank.m, ring.index, same_columns, full);
         }
       }
       if constexpr (Tile::shifts_a) {

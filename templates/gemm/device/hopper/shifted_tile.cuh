@@ -9,7 +9,7 @@
 template <class T, bool k_major, int extent, int depth, int alignment>
 struct alignas(1024) ShiftedTile {
   using Source = Input<T, k_major>;
-  static constexpr int tma_bytes = 0;
+  using Argument = Source;
   static constexpr int lines = k_major ? extent : depth;
   static constexpr int length = k_major ? depth : extent;
   static constexpr int pieces = length / 8;  // A shifted line takes one more.
@@ -17,7 +17,14 @@ struct alignas(1024) ShiftedTile {
   u8 bytes[lines][(pieces + 1) * 16];
   u8 shifts[8];  // In bytes. Lines that are eight apart have the same shift.
 
+  struct Loads {
+    static constexpr int tile_bytes = 0;  // By TMA.
+  };
+
+  static DEVICE Source source(const Source& input, const TensorMap& /*edge*/) { return input; }
   static DEVICE bool is_loaded_by(u32 /*sharer*/, u32 /*turn*/) { return true; }
+  static DEVICE void prefetch_maps(const Source& /*source*/, int /*mn_count*/) {}
+  static DEVICE Loads loads(const Source& /*source*/, int /*mn*/, int /*mn_count*/, int /*sharer*/) { return {}; }
 
   /// A whole warpgroup calls this, for an operand of `mn_count` by `k_count`. Elements past the end of K become zeros.
   /// Those past the end of MN may be anything, since their results are not stored.
@@ -76,8 +83,10 @@ struct alignas(1024) ShiftedTile {
   /// each line, and a tenth of the bandwidth.
   DEVICE void copy_whole_pieces(const Window& window, int thread) {
     const int lines_left = min(window.lines_left, lines);
-#pragma unroll
-    for (int first = 0; first < lines * (pieces + 1); first += 128) {
+    constexpr int rounds = ceil_div(lines * (pieces + 1), 128);
+    // The addresses of more than nine unrolled copies do not fit in the producer's registers.
+#pragma unroll(rounds <= 9 ? rounds : 3)
+    for (int first = 0; first < rounds * 128; first += 128) {
       const int line = (first + thread) / (pieces + 1);
       const int piece = (first + thread) % (pieces + 1);
       cp_async_if(line < lines_left && window.bytes_from(line, piece) > 0, &bytes[0][0] + (first + thread) * 16,

@@ -67,20 +67,21 @@ DEVICE void wait_to_start() {
 }
 
 extern "C" __global__ void __launch_bounds__(threads, 1)
-    gemm_hopper(const __grid_constant__ Tile::A::Source a, const __grid_constant__ TensorMap b,
+    gemm_hopper(const __grid_constant__ Tile::A::Argument a_whole, const __grid_constant__ TensorMap b_whole,
                 const __grid_constant__ TensorMap c, const Schedule schedule, const Shape shape,
                 const Epilogue epilogue, const Overlap overlap, const SplitGuard guard, const LineScales a_scales,
-                const LineScales b_scales, const __grid_constant__ TensorMap c_last_box) {
+                const LineScales b_scales, const __grid_constant__ TensorMap c_last_box,
+                const __grid_constant__ TensorMap a_edge, const __grid_constant__ TensorMap b_edge) {
   extern __shared__ Shared memory[];
   Shared& shared = memory[0];
   // The shuffle tells the compiler that the value is the same across the warp.
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
+  const auto a = Tile::A::source(a_whole, a_edge);
+  const auto b = Tile::B::source(b_whole, b_edge);
 
   if (warp == 2 && elect_one()) {
-#if A_ALIGNMENT == 16
-    prefetch_tensor_map(a);
-#endif
-    prefetch_tensor_map(b);
+    Tile::A::prefetch_maps(a, static_cast<int>(shape.m));
+    Tile::B::prefetch_maps(b, static_cast<int>(shape.n));
     if (store_kind == Store::tma && Tile::n >= BOX_COLUMNS) prefetch_tensor_map(c);
     if (store_kind == Store::tma && Tile::n % larger(BOX_COLUMNS, 1) != 0) prefetch_tensor_map(c_last_box);
   }

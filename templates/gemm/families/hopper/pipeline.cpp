@@ -14,6 +14,17 @@ constexpr int64_t box_registers = warp_box_bytes / 32 / 4;
 /// What a consumer needs for addresses, the schedule and the epilogue.
 constexpr int64_t other_registers = 32;
 
+/// Takes the place of a tensor map that the kernel does not read.
+Argument no_map() { return Words(16); }
+
+/// The arguments of an `OperandMaps`.
+std::pair<Argument, Argument> whole_and_edge(const TensorMap& map, bool k_major) {
+  if (!k_major) return {map, no_map()};
+  TensorMap edge = map;
+  edge.box[1] = map.extents[1] % map.box[1];
+  return {map.extents[1] >= map.box[1] ? Argument(map) : no_map(), edge.box[1] > 0 ? Argument(edge) : no_map()};
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Gemm& gemm, const DeviceFacts& facts, const Config& config)
@@ -45,9 +56,10 @@ bool Pipeline::can_store_by_tma(const Gemm& gemm) {
   return vector_width(16, gemm.stored_c()) * size_of(gemm.c.type) == 16;
 }
 
-// Clusters of three or more cannot use all the SMs of a GPC.
+// Clusters of three or more cannot use all the SMs of a GPC. The shares are those of an H100 and an H200.
 int64_t Pipeline::resident_clusters(const DeviceFacts& facts, int64_t blocks) {
-  return std::max<int64_t>((blocks >= 3 ? facts.sm_count * 15 / 16 : facts.sm_count) / blocks, 1);
+  const int64_t usable_of_132 = blocks <= 2 ? 132 : blocks == 3 ? 117 : blocks == 6 ? 102 : 120;
+  return std::max<int64_t>(facts.sm_count * usable_of_132 / 132 / blocks, 1);
 }
 
 Cover Pipeline::cover() const {
@@ -202,7 +214,7 @@ TensorMap Pipeline::input_map(const Location& location, Storage storage, bool k_
 }
 
 Argument Pipeline::output_map(const Boxes& boxes, int64_t columns) const {
-  if (store != "tma" || columns == 0) return Words(16);  // As large as a tensor map.
+  if (store != "tma" || columns == 0) return no_map();
   const int64_t rows = boxes.warps * 16;
   const TensorMap::Sizes box =
       passes.output() == Output::Plain ? TensorMap::Sizes{columns, rows} : TensorMap::Sizes{rows, columns};
@@ -249,9 +261,14 @@ Launch Pipeline::launch(const Call& call) const {
   launch.shared_bytes = block.shared_bytes;
   launch.persistent = cluster_k == 1;
   launch.dependent = true;
-  launch.arguments = {shifts_a() ? Argument(call.inputs.a.words())
-                                 : input_map(call.inputs.a, gemm.stored_a(), gemm.a.k_major, tile.m, cluster.n),
-                      input_map(call.inputs.b, gemm.stored_b(), gemm.b.k_major, tile.n, cluster.m),
+  const auto [a, a_edge] =
+      shifts_a() ? std::pair(Argument(call.inputs.a.words()), no_map())
+                 : whole_and_edge(input_map(call.inputs.a, gemm.stored_a(), gemm.a.k_major, tile.m, cluster.n),
+                                  gemm.a.k_major);
+  const auto [b, b_edge] =
+      whole_and_edge(input_map(call.inputs.b, gemm.stored_b(), gemm.b.k_major, tile.n, cluster.m), gemm.b.k_major);
+  launch.arguments = {a,
+                      b,
                       output_map(boxes, tile.n >= boxes.columns ? boxes.columns : 0),
                       call.schedule,
                       shape_words(gemm.shape),
@@ -260,7 +277,9 @@ Launch Pipeline::launch(const Call& call) const {
                       guard_words(call.inputs.guard),
                       call.inputs.a_scales,
                       call.inputs.b_scales,
-                      output_map(boxes, tile.n % std::max<int64_t>(boxes.columns, 1))};
+                      output_map(boxes, tile.n % std::max<int64_t>(boxes.columns, 1)),
+                      a_edge,
+                      b_edge};
   return launch;
 }
 
