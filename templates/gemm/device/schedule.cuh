@@ -35,6 +35,8 @@ struct Schedule {
   Divisor band_tiles;
   Divisor band_width;
   Divisor last_band_width;
+  Divisor split_tiles;    // With split-K, all the tiles; otherwise `shares`.
+  alignas(8) u32 splits;  // `shares` over that.
   alignas(8) u32 whole;
   alignas(8) u32 shares;
   alignas(8) u32 tile_steps;
@@ -45,6 +47,10 @@ struct Schedule {
   DEVICE u32 items() const { return divides_k ? whole + shares : whole; }
   DEVICE u32 first_step(u32 share) const { return share * shared_steps / shares; }
   DEVICE u32 share_of(u32 step) const { return ((step + 1) * shares - 1) / shared_steps; }
+
+  /// Split-K hands out the same range of K of every tile in turn. Adjacent blocks then read the same parts of A or B at
+  /// the same time, which takes less of L2's bandwidth.
+  DEVICE u32 nth_share(u32 nth) const { return nth * splits - split_tiles.into(nth) * (shares - 1); }
 
   /// The first element of a tile that is `height` by `width`. Tiles are taken in bands `band` tiles wide, so that those
   /// in flight together share rows of A and columns of B in L2.
@@ -71,7 +77,7 @@ struct Schedule {
   DEVICE void each_work(u32 item, const Shape& shape, Visit visit) const {
     const int k = static_cast<int>(shape.k);
     const bool is_share = divides_k && item >= whole;
-    const u32 share = item - whole;
+    const u32 share = nth_share(item - whole);
     u32 step = is_share ? first_step(share) : 0;
     const u32 end = is_share ? first_step(share + 1) : tile_steps;
     do {

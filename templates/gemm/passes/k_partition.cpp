@@ -106,9 +106,10 @@ Words KPartition::schedule(Word partials) const {
   const auto [length, breadth] = along_m ? std::pair(tiles_m, tiles_n) : std::pair(tiles_n, tiles_m);
   Words words;
   for (const int64_t value : {tiles_m, tiles_n, band, int64_t{along_m}}) words.push_back(Word::constant(value));
-  for (const int64_t divisor : {tiles_m * tiles_n, band * length, band, breadth % band})
+  const int64_t splits = streams_ ? 1 : shares_ / tiles_;
+  for (const int64_t divisor : {tiles_m * tiles_n, band * length, band, breadth % band, streams_ ? shares_ : tiles_})
     words.push_back(divisor_word(divisor));
-  for (const int64_t value : {whole_, shares_, tile_steps_, divided_tiles() * tile_steps_, segment_k()})
+  for (const int64_t value : {splits, whole_, shares_, tile_steps_, divided_tiles() * tile_steps_, segment_k()})
     words.push_back(Word::constant(value));
   words.push_back(partials);
   return words;
@@ -147,7 +148,8 @@ Launch KPartition::reduction(const Gemm& gemm, Output output, const DeviceFacts&
 
 Cost KPartition::reduction_cost(const DeviceFacts& device) const {
   if (!divides_k()) return {};
-  return {.pass_launches = Seconds(3e-6), .pass_traffic = device.transfer_time(static_cast<double>(partial_bytes()))};
+  return {.pass_launches = Seconds(2.5e-6),
+          .pass_traffic = device.transfer_time(2 * static_cast<double>(partial_bytes()))};
 }
 
 }  // namespace autotune::gemm
