@@ -66,7 +66,9 @@ class Hopper final : public Family {
 
   Cost cost(const Config& config) const override {
     const Pipeline p = pipeline(config);
-    return cost_of(busy_clocks(p), p.passes, p.cover()).slowed_by(launch_option_penalty(p));
+    Cost made = cost_of(busy_clocks(p), p.passes, p.cover());
+    made.memory = operand_time(p);
+    return made.slowed_by(launch_option_penalty(p));
   }
 
   std::vector<Config> fitted(const Config& given) const override {
