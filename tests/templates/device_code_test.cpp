@@ -137,7 +137,7 @@ DEVICE void run(const TensorMap& a, const TensorMap& b, const TensorMap& c, cons
   } else {
     Producer<Ring> producer(shared, {a, a}, {b, b});
     Tile::each_work(schedule, shape, schedule.items(), [&](const Work& work) {
-      producer.load(work, shape);
+      producer.load(work, shape, [] {});
       return true;
     });
     producer.drain();

@@ -61,7 +61,9 @@ struct alignas(1024) OperandTile {
     if constexpr (k_major) {
       const int last_rows = static_cast<int>(static_cast<u32>(mn_count - 1) % box_rows) + 1;
       const int last_box = mn_count - last_rows;
-      const int earlier_boxes = min(static_cast<int>(static_cast<u32>(max(last_box - mn, 0)) / box_rows), slices);
+      int earlier_boxes = 0;
+#pragma unroll
+      for (int slice = 0; slice < slices; ++slice) earlier_boxes += int{mn + slice * box_rows < last_box};
       const bool is_short = mn + first_row >= last_box && last_rows < box_rows;
       return {is_short ? &maps.edge : &maps.whole, min(mn + first_row, last_box), first_row, 1,
               (earlier_boxes * box_rows + (slices - earlier_boxes) * last_rows) * row_bytes};

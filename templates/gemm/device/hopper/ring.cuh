@@ -127,13 +127,19 @@ struct Producer {
     }
   }
 
-  DEVICE void load(const Work& work, const Shape& shape) {
+  /// Calls `before_loading` once it knows what to load, so that working that out overlaps any wait there.
+  template <class Hook>
+  DEVICE void load(const Work& work, const Shape& shape, Hook before_loading) {
     const auto rank = Cluster::rank();
     const Place<int> tile = Tile::origin(work);
     const auto same_rows = static_cast<u16>(((1U << Ring::sharers) - 1) / ((1U << Cluster::m) - 1) << rank.m);
     const auto same_columns = static_cast<u16>(((1U << Cluster::m) - 1) << rank.n * Cluster::m);
     const auto of_a = Tile::A::loads(a, tile.row, static_cast<int>(shape.m), rank.n);
     const auto of_b = Tile::B::loads(b, tile.column, static_cast<int>(shape.n), rank.m);
+    const int tma_bytes = terms * (of_a.tile_bytes + of_b.tile_bytes);
+    if constexpr (!Tile::shifts_a) compute_now(of_a.mn, of_a.panel_count);
+    compute_now(of_b.mn, tma_bytes);
+    before_loading();
 
 #pragma unroll 1
     for (int k = work.first_k; k < work.first_k + work.depth; k += Tile::k, ring.advance()) {
@@ -141,7 +147,7 @@ struct Producer {
       Barrier& full = ring.barriers.full[ring.index];
       ring.wait_empty();
       if ((!Tile::shifts_a || threadIdx.x % 128 < 32) && elect_one()) {
-        full.arrive_expecting(terms * (of_a.tile_bytes + of_b.tile_bytes));
+        full.arrive_expecting(tma_bytes);
 #pragma unroll
         for (int term = 0; term < terms; ++term) {
           if constexpr (!Tile::shifts_a)

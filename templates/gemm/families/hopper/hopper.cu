@@ -98,13 +98,12 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
       Producer<Ring> producer(shared, a, b);
       bool has_started = false;
       Tile::each_work(schedule, shape, schedule.items(), [&](const Work& work) {
-        if (!has_started) {
-          compute_now(work.tile.row, work.tile.column);
+        producer.load(work, shape, [&] {
+          if (has_started) return;
           wait_to_start();
           wait_for_earlier_kernels();
           has_started = true;
-        }
-        producer.load(work, shape);
+        });
         return true;
       });
       producer.drain();
