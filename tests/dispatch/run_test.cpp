@@ -155,5 +155,14 @@ TEST_F(Running, WhatWasNotMeasuredIsTunedAndTheStatusStaysThePrograms) {
   EXPECT_THAT(tuned, testing::ElementsAre(AllOf(HasSubstr("math=split layout=nt"), HasSubstr("m=512 n=2048 k=1024"))));
 }
 
+TEST_F(Running, ADatabaseThatCannotBeTunedIsReportedAtOnceAndTheProductsAreKept) {
+  write_file(folder_ / "damaged.db", std::string(5000, 'x'));
+  const Ending ending = shell(
+      "TMPDIR=$PWD scripted_autotune run --tune --db damaged.db -- sh -c 'echo started >&2; cublas_program bf16'");
+  EXPECT_EQ(ending.status, 0);
+  EXPECT_THAT(ending.err, testing::ContainsRegex("--tune will fail.*started.*autotune --workload /.*csv"));
+  EXPECT_THAT(shell("scripted_autotune --workload calls-*.csv --trials 1 --db new.db").out, HasSubstr("512x2048x1024"));
+}
+
 }  // namespace
 }  // namespace autotune::test

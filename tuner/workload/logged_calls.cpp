@@ -13,6 +13,7 @@
 #include "cublas/abi.hpp"
 #include "dispatch/recording.hpp"
 #include "support/failure.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -85,6 +86,10 @@ LoggedCalls CallLogFile::read() const {
     return std::pair(product.cublas_seconds(), product.flops * static_cast<double>(product.calls));
   });
   return calls;
+}
+
+std::string read_drop_in_math(const std::string& text) {
+  return std::string(gemm::math_names.at(text.empty() ? 0 : index_of_name("math", text, gemm::math_names)));
 }
 
 std::string unmeasured_workload(const LoggedCalls& calls, std::string_view math) {

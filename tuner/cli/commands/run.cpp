@@ -1,13 +1,14 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <fstream>
 #include <thread>
 
 #include "cli/commands/commands.hpp"
+#include "cli/commands/databases.hpp"
 #include "cli/program.hpp"
 #include "cli/results/call_summary.hpp"
-#include "gemm/problem/gemm.hpp"
 #include "process/supervise.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
@@ -36,8 +37,7 @@ RunOptions read_run_options(const Flags& flags, const CommonOptions& common) {
   if (common.json) refuse_input("--json has no use here, since the output is the program's");
   RunOptions options{.program = flags.files(), .tunes = flags.has("tune")};
   if (flags.duration("budget") && !options.tunes) refuse_input("--budget needs --tune");
-  const std::string math = flags.has("math") ? flags.text("math") : environment_variable("AUTOTUNE_MATH");
-  options.math = gemm::math_names.at(math.empty() ? 0 : index_of_name("math", math, gemm::math_names));
+  options.math = read_drop_in_math(flags.has("math") ? flags.text("math") : environment_variable("AUTOTUNE_MATH"));
   for (const char* name : {"db", "budget"}) {
     if (flags.has(name)) options.tuning_flags.push_back(fmt::format("--{}={}", name, flags.text(name)));
   }
@@ -90,10 +90,23 @@ void tune_logged_calls(const RunOptions& options, const CallLogFile& log) {
     throw Failure(Cause::Internal, "cannot write " + file.path().string());
   std::vector<std::string> arguments = options.tuning_flags;
   arguments.push_back("--workload=" + file.path().string());
-  run_program(arguments);
+  if (run_program(arguments) == 0) return;
+  const std::filesystem::path kept = file.path().parent_path() / fmt::format("calls-{}.csv", getpid());
+  file.replace(kept);
+  note(fmt::format("The program's products are kept. To tune them: autotune --workload {}", kept.string()));
+}
+
+/// Makes the database that tuning will write, so that a long program does not run in vain. It still runs if that fails.
+void prepare_to_tune(const CommonOptions& common) {
+  try {
+    MeasuringDatabases(common).open_first();
+  } catch (const Failure& failure) {
+    note(fmt::format("autotune: --tune will fail: {}", failure.what()));
+  }
 }
 
 ProgramEnding run_and_report(const RunOptions& options, const CommonOptions& common) {
+  if (options.tunes) prepare_to_tune(common);
   Variables variables = program_variables(options, common.databases());
   std::optional<CallLogFile> log;
   try {
@@ -114,8 +127,9 @@ ProgramEnding run_and_report(const RunOptions& options, const CommonOptions& com
     // Ctrl-C is how a server usually ends. Any other signal means that the job is to stop.
     if (options.tunes && (ending.signal == 0 || ending.signal == SIGINT)) {
       tune_logged_calls(options, *log);
-    } else if (!options.tunes &&
-               std::ranges::count(calls.products, cublas::Fate::NotMeasured, &LoggedProduct::fate) > 0) {
+    } else if (options.tunes) {
+      note("Nothing is tuned, since a signal ended the program");
+    } else if (std::ranges::count(calls.products, cublas::Fate::NotMeasured, &LoggedProduct::fate) > 0) {
       note("`autotune run --tune` tunes these products, and `autotune calibrate` covers all shapes");
     }
   } catch (const std::exception& error) {
