@@ -60,13 +60,14 @@ class Crashes : public OnStandIn, public testing::WithParamInterface<WritingComm
                            GetParam().database, on_faulty_disk(variables), GetParam().arguments));
   }
 
-  /// As the library reads them.
+  /// As the library reads them, with the calibrations.
   WinnerSet winners() {
     WinnerSet found;
     if (!fs::exists(database_)) return found;
     const Winners read({{database_}, DatabaseList::Origin::Caller}, {});
     for (const auto& [path, winner] : read.all())
       found.insert(winner.key.variant + winner.key.sizes + winner.finalist.candidate.config);
+    for (const StoredCalibration& stored : read.calibrations()) found.insert(stored.row.kind);
     return found;
   }
 
@@ -147,6 +148,7 @@ INSTANTIATE_TEST_SUITE_P(
     Every, Crashes,
     testing::Values(WritingCommand{"Tune", two_problems, "", "t.db", true},
                     WritingCommand{"FirstTune", two_problems, "", "new.db", true},
+                    WritingCommand{"Calibrate", "calibrate --math tf32 --layout nt --template direct"},
                     WritingCommand{"Merge", "db merge other.db --out t.db"},
                     WritingCommand{"Upgrade", "db merge other.db --out old.db", "", "old.db"},
                     WritingCommand{"Import", "db import other.jsonl"}, WritingCommand{"Prune", "db prune"},
