@@ -144,7 +144,8 @@ struct Winner {
   Benchmark figures() const { return benchmark.value_or(Benchmark{.timing = finalist.timing}); }
 };
 
-/// The fact that a config of a user's kernel passed over a range of sizes, or failed at one shape.
+/// The fact that a config of a user's kernel passed over a range of sizes, or failed at one shape. Built-in configs
+/// have only wrong answers, whose `code_hash` is the main kernel's id.
 struct Verification {
   static constexpr std::string_view passed = "passed";
 

@@ -8,6 +8,7 @@
 #include "select/forecast_method.hpp"
 #include "select/keys.hpp"
 #include "select/neighbourhood.hpp"
+#include "select/wrong_answers.hpp"
 #include "support/failure.hpp"
 
 namespace autotune {
@@ -108,6 +109,8 @@ std::optional<Choice> Ranking::next_winner() {
     const auto [source, config, refusal] = StoredConfig(templates, candidate.template_name, candidate.config);
     std::optional<std::string> objection(refusal);
     if (!objection) objection = why_unverified(*stored);
+    if (const auto* wrong = objection ? nullptr : wrong_answer_of(*source, config, winners_.verifications()))
+      objection = "it failed verification " + describe_fault(*wrong);
     if (objection) {
       if (is_exact) warn_of(*stored, *objection);
       continue;
@@ -177,6 +180,7 @@ std::optional<Choice> Ranking::next_guess() {
     const Guess& guess = waiting.guess;
     if (first_guess_ && first_guess_->source == guess.source && first_guess_->config == guess.config) continue;
     if (!first_guess_) first_guess_ = guess;
+    if (wrong_answer_of(*guess.source, guess.config, winners_.verifications()) != nullptr) continue;
     Plan plan = waiting.approach->fallback.complete(guess.source->plan(guess.config));
     if (!is_within_limits(plan)) continue;
     if (guess.origin == nullptr && operation_.verifies_ranges()) warn_of_stale_winners();

@@ -4,6 +4,7 @@
 
 #include "process/interrupt.hpp"
 #include "select/keys.hpp"
+#include "select/wrong_answers.hpp"
 
 namespace autotune {
 namespace {
@@ -16,7 +17,13 @@ constexpr size_t submissions_per_trial = 8;
 
 TrialRunner::TrialRunner(Survey& survey, const DeviceFacts& device, const SearchOptions& options,
                          const TunerServices& services)
-    : survey_(survey), device_(device), options_(options), services_(services) {}
+    : survey_(survey),
+      device_(device),
+      options_(options),
+      services_(services),
+      verifications_(services.database.verifications()) {
+  std::ranges::copy(services.other_databases.verifications(), std::back_inserter(verifications_));
+}
 
 void TrialRunner::recall_stored_trials() {
   for (size_t shape = 0; shape < survey_.shapes.size(); ++shape) {
@@ -29,8 +36,9 @@ void TrialRunner::recall_stored_trials() {
       // A search of the same problem may have left configs that no entry gives.
       if (std::ranges::count(entry->source->fitted(entry->source->portfolio_form(entry->config)), entry->config) == 0)
         continue;
+      const bool is_right = trial.timing && wrong_answer_of(*entry->source, entry->config, verifications_) == nullptr;
       survey_.add_trial(shape, *entry->source, entry->config,
-                        trial.timing ? std::optional(trial.timing->seconds) : std::nullopt, std::nullopt);
+                        is_right ? std::optional(trial.timing->seconds) : std::nullopt, std::nullopt);
     }
   }
 }
@@ -98,20 +106,28 @@ db::Trial TrialRunner::measure(const Pending& pending) {
   const Submission& submission = pending.submission.value();
   const std::vector<const Survey::Trial*> fastest = survey_.shapes[pending.shape].fastest();
   Outcome outcome{Status::CompileFailed, {}, submission.build.failure_log()};
-  if (outcome.message.empty()) {
+  const Entry& entry = submission.entry;
+  if (const db::Verification* wrong = wrong_answer_of(*entry.source, entry.config, verifications_)) {
+    outcome = {Status::WrongAnswer, {}, wrong->message};
+  } else if (outcome.message.empty()) {
     outcome = services_.measurer.measure(submission.contestant(),
                                          fastest.empty() ? Seconds::max() : Seconds(fastest[0]->seconds.value()),
-                                         submission.entry.time_limit(options_), [this] {
+                                         entry.time_limit(options_), [this] {
                                            compile_ahead();
                                            if (Clock::now() - committed_at_ > std::chrono::seconds(1)) commit();
                                          });
     throw_if_interrupted();
+    if (outcome.status == Status::WrongAnswer) {
+      verifications_.push_back(make_wrong_answer(survey_.shapes[pending.shape].problem, device_, *entry.source,
+                                                 entry.config, outcome.message));
+      services_.database.add_verifications({&verifications_.back(), 1});
+    }
   }
   db::Trial trial = submission.trial(outcome);
   trial.method = options_.method.stored();
   uncommitted_[pending.shape].push_back(trial);
   if (outcome.status != Status::OutOfMemory) {
-    survey_.add_trial(pending.shape, *submission.entry.source, submission.entry.config,
+    survey_.add_trial(pending.shape, *entry.source, entry.config,
                       trial.timing ? std::optional(trial.timing->seconds) : std::nullopt, pending.candidate->entry);
   }
   return trial;

@@ -39,6 +39,7 @@ class TrialRunner {
   const DeviceFacts& device_;
   const SearchOptions& options_;
   const TunerServices& services_;
+  std::vector<db::Verification> verifications_;
   std::deque<Pending> pending_;
   size_t submitted_ = 0;  // The leading members of `pending_` that have a submission.
   std::map<size_t, std::vector<db::Trial>> uncommitted_;

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "select/keys.hpp"
+#include "ship/freshness.hpp"
 
 namespace autotune {
 namespace {
@@ -24,8 +25,9 @@ Evidence::Evidence(const Operation& operation, std::span<const StoredWinner* con
   const db::Candidate& candidate = winner.finalist.candidate;
   if (operation.position(problem)) {
     templates = operation.templates(problem, device);
-    if (operation.verifies_ranges())
-      verified.emplace(operation, device, candidate.config, archive.verifications(problem.operation));
+    const std::vector<db::Verification> verifications = archive.verifications(problem.operation);
+    if (operation.verifies_ranges()) verified.emplace(operation, device, candidate.config, verifications);
+    rejection = rejection_of(operation, winner, verifications);
   }
   const StoredConfig today(templates, candidate.template_name, candidate.config);
   config = today.config;

@@ -42,6 +42,7 @@ struct Evidence {
   const Template* source = nullptr;  // The winner's template, if it still makes the timed plan.
 
   std::optional<VerificationRecord> verified;  // Set for a user's kernel whose manifest is loaded.
+  std::optional<db::Verification> rejection;   // The failure that keeps the winner from running.
 
   /// Each config's latest trial with the winner's compiler and timing method, in order of first trial. Stale trials are
   /// left out unless the winner is stale too.

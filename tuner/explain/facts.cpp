@@ -143,13 +143,10 @@ std::vector<Fact> calculated_facts(const Evidence& evidence) {
 std::vector<std::string> caveats(const Evidence& evidence) {
   std::vector<std::string> found;
   if (evidence.is_stale()) found.emplace_back("The template has changed since it was timed, so tune again.");
-  if (const Settings sizes = parse_settings(evidence.winner.key.sizes);
-      evidence.verified && !evidence.verified->covers(sizes)) {
-    const VerificationRecord::Fault* fault = evidence.verified->fault_at(sizes);
-    found.push_back(
-        fault != nullptr
-            ? "It never runs, because it failed verification " + describe_fault(fault->stored) + "."
-            : "It does not run, because it was verified with another source, reference, tolerance or data.");
+  if (evidence.rejection) {
+    found.push_back("It never runs, because it failed verification " + describe_fault(*evidence.rejection) + ".");
+  } else if (evidence.verified && !evidence.verified->covers(parse_settings(evidence.winner.key.sizes))) {
+    found.emplace_back("It does not run, because it was verified with another source, reference, tolerance or data.");
   }
   if (evidence.trials.empty()) found.emplace_back("This winner was stored without its trials. Tuning stores them.");
   const auto is_of_other_run = [&](const Tried& each) { return each.trial.search != evidence.trials[0].trial.search; };

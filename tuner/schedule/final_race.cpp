@@ -61,7 +61,7 @@ db::Race FinalRace::race(const std::optional<Entry>& incumbent, Seconds time, Se
     if (!finalists.empty()) progress.race_started(finalists.size());
     outcomes = race_dropping_failures(
         finalists, services_.measurer, job_.options, length, on_idle,
-        [&](const Submission& faulty, const Outcome& outcome) { trial_log_.add(faulty.trial(outcome)); });
+        [&](const Submission& faulty, const Outcome& outcome) { trial_log_.add(faulty.entry, faulty.trial(outcome)); });
   }
 
   std::vector<size_t> order(finalists.size());
@@ -94,7 +94,9 @@ std::vector<Submission> FinalRace::take_finalists(const std::optional<Entry>& in
     if (!incumbent || !entry.has_config_of(*incumbent)) finalists.emplace_back(entry, services_.builder);
     leaders_.erase(leaders_.begin());
   }
-  std::erase_if(finalists, [](const Submission& finalist) { return !finalist.build.failure_log().empty(); });
+  std::erase_if(finalists, [&](const Submission& finalist) {
+    return !finalist.build.failure_log().empty() || trial_log_.is_barred(finalist.entry);
+  });
   return finalists;
 }
 

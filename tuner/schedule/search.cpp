@@ -103,7 +103,7 @@ db::Race Search::run(std::optional<Seconds> budget, Progress& progress, const Id
 void Search::remember_earlier_trials() {
   for (const auto& [identity, trial] : trial_log_.earlier()) {
     const std::optional<Entry> entry = Entry::revive(trial.candidate, templates_, services_.builder);
-    if (!entry || entry->candidate != trial.candidate) continue;
+    if (!entry || entry->candidate != trial.candidate || (trial.timing && trial_log_.is_barred(*entry))) continue;
     const std::optional<Point> point = space_.find(entry->source->name(), entry->config);
     if (!point || !strategy_->remember(*point, time_of(trial))) continue;
     trial_log_.note_failure(trial);
@@ -144,8 +144,8 @@ void Search::propose(size_t most_ready) {
 
 void Search::start(const Entry& entry, std::optional<Point> point) {
   if (point) compile_budget_.note_trial(*point);
-  const db::Trial* earlier = trial_log_.recall(entry.candidate);
-  if (earlier == nullptr) return pending_.push_back({{entry, services_.builder}, point});
+  const std::optional<db::Trial> earlier = trial_log_.recall(entry);
+  if (!earlier) return pending_.push_back({{entry, services_.builder}, point});
   trial_log_.note_failure(*earlier);
   observe(entry, point, *earlier);
   if (point) ++resumed_;
@@ -177,7 +177,7 @@ bool Search::try_all(std::optional<Seconds> budget, Progress& progress) {
       continue;
     }
     const db::Trial trial = ready->submission.trial(measure(ready->submission));
-    trial_log_.add(trial);
+    trial_log_.add(ready->submission.entry, trial);
     const bool is_best = observe(ready->submission.entry, ready->point, trial);
     if (ready->point) progress.trial_finished(trial, is_best);
     pending_.erase(ready);

@@ -144,9 +144,9 @@ class Sweeper {
     throw_if_interrupted();
     const db::Candidate& candidate = submission.entry.candidate;
     if (centre_trial_ && centre_trial_->candidate == candidate) return *centre_trial_;
-    const db::Trial* earlier = trial_log_.recall(candidate);
-    db::Trial trial = earlier != nullptr ? *earlier : submission.trial(measure(submission));
-    if (earlier == nullptr) trial_log_.add(trial);
+    const std::optional<db::Trial> earlier = trial_log_.recall(submission.entry);
+    db::Trial trial = earlier ? *earlier : submission.trial(measure(submission));
+    if (!earlier) trial_log_.add(submission.entry, trial);
     trial_log_.note_failure(trial);
     trial_log_.commit_if_due();
     if (!centre_trial_) centre_trial_ = trial;
@@ -193,7 +193,7 @@ class Sweeper {
       return result_.points[undecided.extract(submission).mapped()->point].trial;
     };
     const auto blame = [&](const Submission& faulty, const Outcome& outcome) {
-      trial_log_.add(faulty.trial(outcome));
+      trial_log_.add(faulty.entry, faulty.trial(outcome));
       if (&faulty == &anchor)
         throw Failure(Cause::Internal, "the sweep's centre failed when it was timed again: " + outcome.message);
       decide(&faulty) = faulty.trial(outcome);

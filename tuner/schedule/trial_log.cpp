@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "schedule/entry.hpp"
 #include "select/keys.hpp"
+#include "select/wrong_answers.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -35,7 +35,7 @@ TrialLog::TrialLog(const TunerServices& services, const TuneJob& job, const std:
     const db::Candidate& candidate = entry->candidate;
     if (stored.status == name_of(Status::Disputed) && stored.config != default_config_of(job, job.problem))
       disputed_.push_back(candidate);
-    if (const db::Trial* earlier = recall(candidate); fault.is_final && (earlier == nullptr || earlier->timing))
+    if (const std::optional<db::Trial> earlier = recall(*entry); fault.is_final && (!earlier || earlier->timing))
       earlier_[identity(candidate)] = {.candidate = candidate, .status = stored.status, .message = stored.message};
   }
 }
@@ -49,14 +49,22 @@ void TrialLog::prepare(Measurer& measurer) {
   }
 }
 
-const db::Trial* TrialLog::recall(const db::Candidate& candidate) const {
-  const auto found = earlier_.find(identity(candidate));
-  return found == earlier_.end() ? nullptr : &found->second;
+std::optional<db::Trial> TrialLog::recall(const Entry& entry) const {
+  if (const db::Verification* wrong = wrong_answer_of(*entry.source, entry.config, verifications_.all()))
+    return db::Trial{.candidate = entry.candidate, .status = wrong->status, .message = describe_fault(*wrong)};
+  const auto found = earlier_.find(identity(entry.candidate));
+  return found != earlier_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-void TrialLog::add(db::Trial trial) {
+bool TrialLog::is_barred(const Entry& entry) const {
+  return wrong_answer_of(*entry.source, entry.config, verifications_.all()) != nullptr;
+}
+
+void TrialLog::add(const Entry& entry, db::Trial trial) {
   const auto status = static_cast<Status>(index_of_name("status", trial.status, status_names));
   trial.message = verifications_.add_failure(job_.problem, trial.candidate.config, status, trial.message);
+  if (status == Status::WrongAnswer && !job_.operation.verifies_ranges())
+    verifications_.add(make_wrong_answer(job_.problem, job_.device, *entry.source, entry.config, trial.message));
   note_failure(trial);
   trial.method = method_;
   trial.search = search_hash_;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "process/channel.hpp"
+#include "schedule/entry.hpp"
 #include "schedule/job.hpp"
 #include "schedule/verification_log.hpp"
 
@@ -11,15 +12,16 @@ namespace autotune {
 /// One problem's trials: those that earlier runs stored, and new ones on their way to the database.
 class TrialLog {
  public:
-  /// `search` describes this run. With `force`, earlier runs are ignored, except that a user's config that is known to
+  /// `search` describes this run. With `force`, earlier runs are ignored, except that a config that is known to
   /// be wrong stays so. The job and the database must outlive the log.
   TrialLog(const TunerServices& services, const TuneJob& job, const std::string& search);
 
   /// Earlier verdicts: a time or a wrong answer. Any other failure may have been the machine's fault.
   const std::map<std::string, db::Trial>& earlier() const { return earlier_; }
 
-  /// The earlier verdict for exactly this plan and compiler, or null.
-  const db::Trial* recall(const db::Candidate& candidate) const;
+  /// The earlier verdict for exactly this plan and compiler, or the wrong answer that bars the config.
+  std::optional<db::Trial> recall(const Entry& entry) const;
+  bool is_barred(const Entry& entry) const;
 
   bool is_of_this_search(const db::Trial& trial) const { return trial.search == search_hash_; }
 
@@ -30,7 +32,7 @@ class TrialLog {
   void prepare(Measurer& measurer);
 
   /// Throws if the trial is disputed, since then no verdict on this problem can be trusted.
-  void add(db::Trial trial);
+  void add(const Entry& entry, db::Trial trial);
 
   /// About once a second: a commit for every trial would starve the database's readers.
   void commit_if_due();

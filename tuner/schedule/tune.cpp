@@ -8,6 +8,7 @@
 #include "schedule/verification_log.hpp"
 #include "schedule/verify_range.hpp"
 #include "select/keys.hpp"
+#include "select/wrong_answers.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -37,13 +38,14 @@ std::string describe_search(const SearchOptions& options, const Templates& templ
   return text + " code=" + hash_text(code).substr(0, 16);
 }
 
-/// Whether a user's winner may run at its shape, and its range was sought. Format 3 has no ranges, nor code hashes.
-bool has_range(const TuneJob& job, const TunerServices& services, const db::Winner& winner) {
-  const VerificationRecord record = VerificationLog(job, services).record_of(winner.finalist.candidate.config);
-  return !job.operation.verifies_ranges() ||
-         std::ranges::any_of(record.passes(), [&](const VerificationRecord::Pass& pass) {
-           return pass.stored.sizes == winner.key.sizes && !pass.stored.code_hash.empty();
-         });
+/// Whether a winner may run at its shape, and a user's range was sought. Format 3 has no ranges, nor code hashes.
+bool is_verified(const TuneJob& job, const TunerServices& services, const db::Winner& winner, const Entry& entry) {
+  const VerificationLog log(job, services);
+  if (!job.operation.verifies_ranges()) return wrong_answer_of(*entry.source, entry.config, log.all()) == nullptr;
+  const VerificationRecord record = log.record_of(winner.finalist.candidate.config);
+  return std::ranges::any_of(record.passes(), [&](const VerificationRecord::Pass& pass) {
+    return pass.stored.sizes == winner.key.sizes && !pass.stored.code_hash.empty();
+  });
 }
 
 }  // namespace
@@ -63,7 +65,8 @@ Tuning::Tuning(TuneJob job, TunerServices services)
   if (stored_) {
     add_stored_winner(*stored_);
     is_stored_usable_ = !stored_winners.empty() && stored_winners[0].candidate == stored_->finalist.candidate &&
-                        stored_->method == job_.options.method.stored() && has_range(job_, services_, *stored_);
+                        stored_->method == job_.options.method.stored() &&
+                        is_verified(job_, services_, *stored_, stored_winners[0]);
     const bool is_done = is_stored_usable_ && !stored_->partial && services_.database.has_finished(key, description);
     if (is_done && !job_.options.force) return;
   }

@@ -8,7 +8,6 @@ namespace autotune {
 
 VerificationLog::VerificationLog(const TuneJob& job, const TunerServices& services)
     : job_(job), database_(services.database) {
-  if (!job.operation.verifies_ranges()) return;
   all_ = database_.verifications(job.problem.operation);
   std::ranges::copy(services.other_databases.verifications(), std::back_inserter(all_));
   committed_ = all_.size();
@@ -19,6 +18,7 @@ VerificationRecord VerificationLog::record_of(const std::string& config) const {
 }
 
 std::vector<VerificationRecord::Fault> VerificationLog::faults_here() const {
+  if (!job_.operation.verifies_ranges()) return {};
   const std::string sizes = to_text(job_.problem.sizes);
   std::set<std::string> seen;
   std::vector<VerificationRecord::Fault> faults;

@@ -5,7 +5,7 @@
 
 namespace autotune {
 
-/// The verifications of a user's kernel: those in all the databases, and new ones to be committed to the first. The job
+/// An operation's verifications: those in all the databases, and new ones to be committed to the first. The job
 /// and the database must outlive the log.
 class VerificationLog {
  public:

@@ -2,6 +2,7 @@
 
 #include "select/keys.hpp"
 #include "select/verified.hpp"
+#include "select/wrong_answers.hpp"
 #include "support/failure.hpp"
 
 namespace autotune {
@@ -22,7 +23,7 @@ db::Judge judge_of(const Operation& operation, const db::Key& key, Verifications
     const Template* source = stored.source;
     if (source == nullptr || (!source->why_unfit() && source->why_unknown(stored.config)))
       return db::Freshness::Unknown;
-    if (stored.objection ||
+    if (stored.objection || wrong_answer_of(*source, stored.config, verifications) != nullptr ||
         VerificationRecord(operation, device, candidate.config, verifications).fault_at(problem.sizes) != nullptr)
       return db::Freshness::Invalid;
     return stored.unchanged_plan(candidate.plan_hash) ? db::Freshness::Current : db::Freshness::Stale;
@@ -40,6 +41,14 @@ std::optional<db::Verification> rejection_of(const Operation& operation, const d
                                              Verifications verifications) {
   const db::Key& key = winner.key;
   const std::string& config = winner.finalist.candidate.config;
+  if (operation.name() == key.operation && !operation.verifies_ranges()) {
+    const db::Judge judge = verifications.empty() ? db::Judge() : judge_of(operation, key, {});
+    if (!judge || judge(winner.finalist.candidate) >= db::Freshness::Invalid) return std::nullopt;
+    const Templates templates = operation.templates(problem_of(key), facts_of(key.gpu));
+    const StoredConfig stored(templates, winner.finalist.candidate.template_name, config);
+    const db::Verification* wrong = wrong_answer_of(*stored.source, stored.config, verifications);
+    return wrong != nullptr ? std::optional(*wrong) : std::nullopt;
+  }
   if (operation.name() == key.operation) {
     const VerificationRecord record(operation, {.architecture = key.gpu.architecture}, config, verifications);
     const VerificationRecord::Fault* fault = record.fault_at(parse_settings(key.sizes));

@@ -15,7 +15,7 @@ db::Judge judge_of(const Operation& operation, const db::Key& key, Verifications
 std::optional<db::Freshness> freshness_of(const Operation& operation, const db::Winner& winner,
                                           Verifications verifications);
 
-/// The failure that keeps a user's winner from running at its own shape. Without the kernel's manifest, the newest
+/// The failure that keeps a winner from running at its own shape. Without the manifest of a user's kernel, the newest
 /// verification at that shape decides.
 std::optional<db::Verification> rejection_of(const Operation& operation, const db::Winner& winner,
                                              Verifications verifications);

@@ -33,8 +33,15 @@ bool can_run(const Operation& operation, const db::Winner& winner, const Winners
 /// Adds only current verifications, since a pack has no data files with which to recognise stale ones.
 void add_verifications(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners) {
   std::set<std::string> configs;
-  for (const db::Verification& each : winners.verifications()) configs.insert(each.config);
   std::vector<db::Verification> counting;
+  for (const db::Verification& each : winners.verifications()) {
+    if (each.operation != operation.name()) continue;
+    if (operation.verifies_ranges()) {
+      configs.insert(each.config);
+    } else {
+      counting.push_back(each);  // A wrong answer, which names its kernel.
+    }
+  }
   for (const DeviceFacts& device : order.devices) {
     for (const std::string& config : configs) {
       const VerificationRecord record(operation, device, config, winners.verifications());

@@ -84,8 +84,9 @@ Examination examine(const std::filesystem::path& path, Kernels known, Verificati
       if (const auto rejection = rejection_of(operation, winner, verifications); rejection && found.fault.empty()) {
         found.fault = fmt::format(
             "{}: a winner of {}, {}, never runs, because it failed verification {}. Tune it again, or remove it with "
-            "`autotune db prune --kernel`",
-            path.string(), rejection->operation, rejection->config, describe_fault(*rejection));
+            "`autotune db prune{}`",
+            path.string(), rejection->operation, rejection->config, describe_fault(*rejection),
+            find_operation(rejection->operation) != nullptr ? "" : " --kernel");
       }
     }
     for (const db::Calibration& row : database.calibrations()) {
