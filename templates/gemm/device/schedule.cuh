@@ -49,7 +49,7 @@ struct Schedule {
   DEVICE u32 share_of(u32 step) const { return ((step + 1) * shares - 1) / shared_steps; }
 
   /// Split-K hands out the same range of K of every tile in turn. Adjacent blocks then read the same parts of A or B at
-  /// the same time, which takes less of L2's bandwidth.
+  /// the same time, and find each other's reads in L2.
   DEVICE u32 nth_share(u32 nth) const { return nth * splits - split_tiles.into(nth) * (shares - 1); }
 
   /// The first element of a tile that is `height` by `width`. Tiles are taken in bands `band` tiles wide, so that those

@@ -148,8 +148,8 @@ Launch KPartition::reduction(const Gemm& gemm, Output output, const DeviceFacts&
 
 Cost KPartition::reduction_cost(const DeviceFacts& device) const {
   if (!divides_k()) return {};
-  return {.pass_launches = Seconds(2.5e-6),
-          .pass_traffic = device.transfer_time(2 * static_cast<double>(partial_bytes()))};
+  return {.pass_launches = Seconds(1.6e-6),
+          .pass_traffic = device.transfer_time(1.7 * static_cast<double>(partial_bytes()))};
 }
 
 }  // namespace autotune::gemm

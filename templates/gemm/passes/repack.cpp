@@ -89,7 +89,7 @@ Inputs add_repack(Plan& plan, const Gemm& gemm, const DeviceFacts& device, Repac
 Cost repack_cost(const Gemm& gemm, const DeviceFacts& device, Repacks repacks) {
   if (!repacks.any()) return {};
   const int64_t bytes = Job(gemm, gemm.stored_a(), repacks.a).bytes() + Job(gemm, gemm.stored_b(), repacks.b).bytes();
-  return {.pass_launches = Seconds(2e-6), .pass_traffic = device.transfer_time(2 * static_cast<double>(bytes))};
+  return {.pass_launches = Seconds(1.4e-6), .pass_traffic = device.transfer_time(2.3 * static_cast<double>(bytes))};
 }
 
 }  // namespace autotune::gemm
