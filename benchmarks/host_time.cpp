@@ -94,15 +94,55 @@ void time_new_lengths(const Bench& bench) {
              configs.size(), times.at(times.size() / 2), times.at(times.size() * 99 / 100));
 }
 
-/// With `bypasses_drop_in` the call goes straight to cuBLAS, since dlvsym, unlike dlsym, is not replaced.
-Call cublas_call(const Bench& bench, const autotune_gemm_args& args, bool bypasses_drop_in = true) {
-  const std::string name = fmt::format("libcublas.so.{}", driver_version().value().major);
-  const auto library = SharedLibrary::open_from_toolkit(name);
-  if (!library) return {};
+/// With `bypasses_drop_in` the products go straight to cuBLAS, since dlvsym, unlike dlsym, is not replaced.
+std::optional<cublas::Api> open_cublas(bool bypasses_drop_in) {
+  const std::string suffix = fmt::format(".so.{}", driver_version().value().major);
+  const auto library = SharedLibrary::open_from_toolkit("libcublas" + suffix);
+  if (!library) return std::nullopt;
   cublas::Api api{*library};
-  if (bypasses_drop_in)
-    api.gemm =
-        reinterpret_cast<decltype(api.gemm)>(dlvsym(dlopen(name.c_str(), RTLD_LAZY), "cublasGemmEx", name.c_str()));
+  const auto bypass = [](auto& function, const std::string& file, const char* name) {
+    function =
+        reinterpret_cast<std::decay_t<decltype(function)>>(dlvsym(dlopen(file.c_str(), RTLD_LAZY), name, file.c_str()));
+  };
+  if (bypasses_drop_in) {
+    bypass(api.gemm, "libcublas" + suffix, "cublasGemmEx");
+    bypass(api.matmul, "libcublasLt" + suffix, "cublasLtMatmul");
+  }
+  return api;
+}
+
+/// With the algorithm that the heuristics choose, as PyTorch calls it.
+Call cublas_lt_call(const Bench& bench, const autotune_gemm_args& args, bool bypasses_drop_in) {
+  const cublas::Api api = open_cublas(bypasses_drop_in).value();
+  const auto require = [](int status) {
+    if (status != 0) throw std::runtime_error("cuBLASLt failed");
+  };
+  const auto layout = [&](int64_t rows, int64_t columns) {
+    cublas::Handle made = nullptr;
+    require(api.layout_create(&made, args.dtype == AUTOTUNE_F32 ? cublas::R32F : cublas::R16BF,
+                              static_cast<uint64_t>(rows), static_cast<uint64_t>(columns), rows));
+    return made;
+  };
+  cublas::Handle handle = nullptr;
+  cublas::Handle matmul = nullptr;
+  cublas::Handle preference = nullptr;
+  require(api.lt_create(&handle));
+  require(api.matmul_create(&matmul, cublas::Compute32F, cublas::R32F));
+  require(api.preference_create(&preference));
+  const std::array layouts{layout(args.n, args.k), layout(args.k, args.m), layout(args.n, args.m)};
+  cublas::Heuristic best{};
+  int count = 0;
+  require(api.heuristics(handle, matmul, layouts[0], layouts[1], layouts[2], layouts[2], preference, 1, &best, &count));
+  return [=, stream = bench.stream.get()] {
+    require(api.matmul(handle, matmul, &args.alpha, args.b, layouts[0], args.a, layouts[1], &args.beta, args.c,
+                       layouts[2], args.c, layouts[2], &best.algorithm, nullptr, 0, stream));
+  };
+}
+
+Call cublas_call(const Bench& bench, const autotune_gemm_args& args, bool bypasses_drop_in = true) {
+  const std::optional<cublas::Api> found = open_cublas(bypasses_drop_in);
+  if (!found) return {};
+  const cublas::Api& api = *found;
   cublas::Handle handle = nullptr;
   if (api.create(&handle) != 0 || api.set_stream(handle, bench.stream.get()) != 0) return {};
   const int type = args.dtype == AUTOTUNE_F32 ? cublas::R32F : cublas::R16BF;
@@ -182,9 +222,11 @@ void time_drop_in(const Bench& bench) {
   for (const autotune_gemm_args& args :
        {bench.call(AUTOTUNE_BF16, 2048, 2048, 2048), bench.call(AUTOTUNE_BF16, 16, 4096, 4096),
         bench.call(AUTOTUNE_BF16, 1001, 1001, 1001), bench.call(AUTOTUNE_F32, 256, 256, 256)}) {
-    const std::vector<double> times = bench.time({cublas_call(bench, args, false), cublas_call(bench, args)});
-    fmt::print("{}x{}x{}: through the drop-in {:.2f} us, cublasGemmEx {:.2f} us, excess {:.2f} us\n", args.m, args.n,
-               args.k, times[0], times[1], times.back());
+    for (const auto& [name, make] : {std::pair{"cublasGemmEx", &cublas_call}, {"cublasLtMatmul", &cublas_lt_call}}) {
+      const std::vector<double> times = bench.time({make(bench, args, false), make(bench, args, true)});
+      fmt::print("{}x{}x{}: through the drop-in {:.2f} us, {} {:.2f} us, excess {:.2f} us\n", args.m, args.n, args.k,
+                 times[0], name, times[1], times.back());
+    }
   }
 }
 

@@ -28,7 +28,7 @@ struct MatmulDescription {
   int32_t trans_a = OpN;
   int32_t trans_b = OpN;
   int32_t epilogue = EpilogueNone;
-  const void* bias = nullptr;  // bias_type and bias_stride are filled in only if the epilogue has a bias.
+  const void* bias = nullptr;  // bias_type and bias_stride are filled in only if this is set.
   int32_t bias_type = -1;
   int64_t bias_stride = 0;
   const float* scale_a = nullptr;
