@@ -75,6 +75,7 @@ class StandIn {
       case Order::Verb::Race:
         return {.outcomes = race(order.contestants)};
       case Order::Verb::Confirm:
+      case Order::Verb::CompareRoughly:
         return {.comparison = confirm(order.contestants.at(0))};
       case Order::Verb::QuickBench: {
         log("bench", fmt::format("warm_up={}", order.warm_up_seconds));

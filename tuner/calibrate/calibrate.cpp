@@ -202,8 +202,8 @@ class Calibrator {
     const Seconds time((*best)->seconds.value());
     std::string cause;
     try {
-      const Comparison found = worker_.confirm({std::string((*best)->source->name()), to_text((*best)->config)}, {},
-                                               std::chrono::minutes(1) + 2000 * time);
+      const Comparison found = worker_.compare_roughly({std::string((*best)->source->name()), to_text((*best)->config)},
+                                                       std::chrono::minutes(1) + 2000 * time);
       // The two were timed in turns, so their ratio holds even if the clocks have changed since the trial.
       if (const db::Benchmark& times = found.benchmark; times.baseline)
         shape.baseline_seconds = time.count() * times.baseline->seconds / times.timing.seconds;

@@ -22,6 +22,7 @@ struct Order {
     Race,
     FindBaseline,
     Confirm,
+    CompareRoughly,
     Bench,
     QuickBench,
     FindCeilings

@@ -17,6 +17,7 @@ namespace autotune {
 namespace {
 
 constexpr Rounds screening_rounds{1, Seconds(1e-3)};
+constexpr Rounds rough_rounds{3, Seconds(1e-3)};
 // The warm-ups let the clocks settle at the power limit, where they are under a real workload.
 constexpr Rounds heuristic_rounds{9, Seconds(4e-3), Seconds(0.5)};
 constexpr Rounds bench_rounds{21, Seconds(10e-3), Seconds(0.8)};
@@ -103,6 +104,8 @@ class GpuSession {
         return {};
       case Order::Verb::Confirm:
         return {.comparison = confirm(order)};
+      case Order::Verb::CompareRoughly:
+        return {.comparison = compare_roughly(order)};
       case Order::Verb::Bench:
         return {.comparison = bench(order)};
       case Order::Verb::QuickBench:
@@ -180,6 +183,11 @@ class GpuSession {
     find_baseline();  // First, since the time that it takes decides the warm-up.
     const Library library = library_with_only(problem_, facts_, order.contestants.at(0), kernel_.get());
     return compare_briefly(library, problem_.operation, warm_up_for(order));
+  }
+
+  Comparison compare_roughly(const Order& order) {
+    const Library library = library_with_only(problem_, facts_, order.contestants.at(0), kernel_.get());
+    return screened_baseline(1)->compare(library, problem_.operation, rough_rounds);
   }
 
   Comparison compare_briefly(const Library& library, const std::string& kernel_name, Seconds warm_up) {

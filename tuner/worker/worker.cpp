@@ -59,6 +59,12 @@ Comparison Worker::confirm(const db::Candidate& winner, Seconds warm_up, Seconds
       .comparison;
 }
 
+Comparison Worker::compare_roughly(const db::Candidate& candidate, Seconds time_limit) {
+  restore();
+  const Contestant contestant{candidate.template_name, parse_settings(candidate.config)};
+  return demand({.verb = Order::Verb::CompareRoughly, .contestants = {contestant}}, time_limit).comparison;
+}
+
 Comparison Worker::bench(const std::string& databases, const std::string& kernel_name) {
   restore();
   return demand({.verb = Order::Verb::Bench, .databases = databases, .kernel_name = kernel_name}).comparison;

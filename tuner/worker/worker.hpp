@@ -36,6 +36,9 @@ class Worker final : public Measurer {
   /// A brief comparison of the prepared problem's winner, run by the library, with the baseline.
   Comparison confirm(const db::Candidate& winner, Seconds warm_up, Seconds time_limit);
 
+  /// The same in a few milliseconds, for a caller that averages over many problems.
+  Comparison compare_roughly(const db::Candidate& candidate, Seconds time_limit);
+
   /// A thorough comparison of what the library dispatches. `databases` is as in autotune_options, except that empty
   /// means the environment's.
   Comparison bench(const std::string& databases, const std::string& kernel_name);
