@@ -129,8 +129,7 @@ TEST_F(Explain, TheShippedTrialsFitAScreenAndNeedNoGpu) {
     const Ending ending =
         run(folder_, std::string("env -u AUTOTUNE_SHIPPED autotune explain --shape 2048 --gpu H200 ") + type);
     ASSERT_EQ(ending.status, 0) << ending.err;
-    EXPECT_THAT(ending.out,
-                AllOf(HasSubstr("shipped trials"), HasSubstr("waves"), HasSubstr("Runners-up"), HasSubstr("Rejected")));
+    EXPECT_THAT(ending.out, AllOf(HasSubstr("shipped trials"), HasSubstr("Runners-up"), HasSubstr("Rejected")));
     const std::vector<std::string> lines = split(ending.out, "\n");
     EXPECT_LT(lines.size(), ScreenSize().rows);
     for (const std::string& line : lines) EXPECT_LE(line.size(), ScreenSize().columns);

@@ -85,6 +85,7 @@ struct alignas(1024) ShiftedTile {
     const int lines_left = min(window.lines_left, lines);
     constexpr int rounds = ceil_div(lines * (pieces + 1), 128);
     // The addresses of more than nine unrolled copies do not fit in the producer's registers.
+    // NOLINTNEXTLINE(clang-diagnostic-cuda-compat): NVRTC accepts the parentheses
 #pragma unroll(rounds <= 9 ? rounds : 3)
     for (int first = 0; first < rounds * 128; first += 128) {
       const int line = (first + thread) / (pieces + 1);
