@@ -26,7 +26,7 @@ struct alignas(1024) OperandTile {
   static constexpr int panel_width = 128 / size;
   static constexpr int panels = k_major ? 1 : ceil_div(extent, panel_width);
   static constexpr int rows = k_major ? extent : depth;
-  static constexpr int slices = takes_turns ? 1 : sharers;
+  static constexpr int slices = takes_turns ? 1 : sharers;  // NOLINT(bugprone-branch-clone): there may be one sharer
   static constexpr int box_rows = rows / slices;
 
   u8 bytes[panels][rows][row_bytes];
