@@ -188,7 +188,7 @@ bool Dispatcher::is_recorded(const RouteKey& key, const Problem& problem, const 
 /// Starts on the rest of the portfolio at a variant's first call, and again at a call that the work so far has missed.
 void Dispatcher::compile_ahead(const Operation& operation, const Problem& problem, const DeviceFacts& device,
                                const Portfolio& portfolio, const Plan& plan) {
-  const std::string id = plan.launches[plan.main_launch].kernel.id();
+  const std::string id = plan.main_kernel_id();
   if (binaries_.is_packed(id) || binaries_.why_not_compiling()) return;
   {
     const std::lock_guard lock(mutex_);

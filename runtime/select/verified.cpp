@@ -105,21 +105,25 @@ const VerificationRecord::Fault* VerificationRecord::fault_at(const Settings& si
   return found;
 }
 
-db::Verification make_verification(const Operation& operation, const Problem& problem, const DeviceFacts& device,
+db::Verification make_verification(const db::Key& key, const Template& source, const Plan& plan,
                                    const std::string& config, std::string_view status, const std::string& message) {
-  const Templates templates = operation.templates(problem, device);
-  const Plan plan = templates.at(0)->plan(parse_settings(config));
-  const db::Key key = to_key(problem, device);
   return {.gpu = key.gpu,
           .operation = key.operation,
           .config = config,
           .sizes = key.sizes,
           .low = key.sizes,
           .high = key.sizes,
-          .plan_hash = templates[0]->stamp(plan),
+          .plan_hash = source.stamp(plan),
           .code_hash = plan.code_hash(),
           .status = std::string(status),
           .message = message};
+}
+
+db::Verification make_verification(const Operation& operation, const Problem& problem, const DeviceFacts& device,
+                                   const std::string& config, std::string_view status, const std::string& message) {
+  const Templates templates = operation.templates(problem, device);
+  const Plan plan = templates.at(0)->plan(parse_settings(config));
+  return make_verification(to_key(problem, device), *templates[0], plan, config, status, message);
 }
 
 std::string describe_fault(const db::Verification& stored) {

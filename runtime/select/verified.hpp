@@ -51,7 +51,11 @@ class VerificationRecord {
   std::vector<Fault> faults_;
 };
 
-/// A verification of a valid config at one shape, ready to be stored.
+/// A verification of a plan at the key's shape, ready to be stored.
+db::Verification make_verification(const db::Key& key, const Template& source, const Plan& plan,
+                                   const std::string& config, std::string_view status, const std::string& message);
+
+/// The same for a valid config of a user's kernel, which has only one template.
 db::Verification make_verification(const Operation& operation, const Problem& problem, const DeviceFacts& device,
                                    const std::string& config, std::string_view status, const std::string& message);
 

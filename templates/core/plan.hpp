@@ -127,6 +127,8 @@ struct Plan {
   /// The index of the launch that the config describes. The others are passes around it.
   size_t main_launch = 0;
 
+  std::string main_kernel_id() const { return launches[main_launch].kernel.id(); }
+
   std::vector<Clearing> clearings;
   std::vector<Symbol> symbols;
 

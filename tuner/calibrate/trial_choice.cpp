@@ -24,7 +24,7 @@ void TrialChoice::add_varied(Candidates candidates, const std::vector<size_t>& c
     for (Candidate& candidate : candidates[shape]) {
       if (candidate.is_timed || counts[shape] == 0) continue;
       const Plan plan = candidate.source->plan(candidate.config);
-      options[shape].push_back({std::move(candidate), plan.launches[plan.main_launch].kernel.id()});
+      options[shape].push_back({std::move(candidate), plan.main_kernel_id()});
     }
   });
   // The shapes pick in turn, and the new binaries are released evenly over all the picks.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "process/interrupt.hpp"
+#include "schedule/verification_log.hpp"
 #include "select/keys.hpp"
 #include "select/wrong_answers.hpp"
 
@@ -21,9 +22,7 @@ TrialRunner::TrialRunner(Survey& survey, const DeviceFacts& device, const Search
       device_(device),
       options_(options),
       services_(services),
-      verifications_(services.database.verifications()) {
-  std::ranges::copy(services.other_databases.verifications(), std::back_inserter(verifications_));
-}
+      verifications_(stored_verifications(services.database, services.other_databases)) {}
 
 void TrialRunner::recall_stored_trials() {
   for (size_t shape = 0; shape < survey_.shapes.size(); ++shape) {

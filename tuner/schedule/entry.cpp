@@ -9,7 +9,7 @@ Entry::Entry(const Template& its_source, Config its_config, const Builder& build
     : source(&its_source), config(std::move(its_config)) {
   const Plan plan = source->plan(config);
   candidate = {std::string(source->name()), to_text(config), source->stamp(plan), builder.compiler_name()};
-  binary = plan.launches[plan.main_launch].kernel.id();
+  binary = plan.main_kernel_id();
 }
 
 std::optional<Entry> Entry::revive(const db::Candidate& stored, const Templates& templates, const Builder& builder) {

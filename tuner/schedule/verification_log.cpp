@@ -6,12 +6,18 @@
 
 namespace autotune {
 
-VerificationLog::VerificationLog(const TuneJob& job, const TunerServices& services)
-    : job_(job), database_(services.database) {
-  all_ = database_.verifications(job.problem.operation);
-  std::ranges::copy(services.other_databases.verifications(), std::back_inserter(all_));
-  committed_ = all_.size();
+std::vector<db::Verification> stored_verifications(const db::Database& database, const Winners& others,
+                                                   std::string_view operation) {
+  std::vector<db::Verification> all = database.verifications(operation);
+  std::ranges::copy(others.verifications(), std::back_inserter(all));
+  return all;
 }
+
+VerificationLog::VerificationLog(const TuneJob& job, const TunerServices& services)
+    : job_(job),
+      database_(services.database),
+      all_(stored_verifications(database_, services.other_databases, job.problem.operation)),
+      committed_(all_.size()) {}
 
 VerificationRecord VerificationLog::record_of(const std::string& config) const {
   return {job_.operation, job_.device, config, all_};

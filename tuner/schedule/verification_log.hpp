@@ -5,6 +5,10 @@
 
 namespace autotune {
 
+/// The database's verifications, of one operation if that is given, followed by all those of the other databases.
+std::vector<db::Verification> stored_verifications(const db::Database& database, const Winners& others,
+                                                   std::string_view operation = {});
+
 /// An operation's verifications: those in all the databases, and new ones to be committed to the first. The job
 /// and the database must outlive the log.
 class VerificationLog {

@@ -30,18 +30,19 @@ bool can_run(const Operation& operation, const db::Winner& winner, const Winners
   return !operation.verifies_ranges() || record.covers(parse_settings(winner.key.sizes));
 }
 
-/// Adds only current verifications, since a pack has no data files with which to recognise stale ones.
+/// A built-in config has a row only for a wrong answer, and each of those is packed. Of a user's kernel only the
+/// current verifications are, since a pack has no data files with which to recognise stale ones.
 void add_verifications(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners) {
-  std::set<std::string> configs;
-  std::vector<db::Verification> counting;
-  for (const db::Verification& each : winners.verifications()) {
-    if (each.operation != operation.name()) continue;
-    if (operation.verifies_ranges()) {
-      configs.insert(each.config);
-    } else {
-      counting.push_back(each);  // A wrong answer, which names its kernel.
-    }
+  std::vector<db::Verification> own;
+  std::ranges::copy_if(winners.verifications(), std::back_inserter(own),
+                       [&](const db::Verification& each) { return each.operation == operation.name(); });
+  if (!operation.verifies_ranges()) {
+    pack.add_verifications(own);
+    return;
   }
+  std::set<std::string> configs;
+  for (const db::Verification& each : own) configs.insert(each.config);
+  std::vector<db::Verification> counting;
   for (const DeviceFacts& device : order.devices) {
     for (const std::string& config : configs) {
       const VerificationRecord record(operation, device, config, winners.verifications());

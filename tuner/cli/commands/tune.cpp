@@ -95,8 +95,7 @@ Measured read_measured(const TuneJob& job, const db::Database& database, const W
   Measured measured{candidate.template_name, candidate.config, winner.figures(), format_race(winner), details};
   if (!job.operation.verifies_ranges()) return measured;
 
-  std::vector<db::Verification> verifications = database.verifications(key.operation);
-  std::ranges::copy(others.verifications(), std::back_inserter(verifications));
+  const std::vector<db::Verification> verifications = stored_verifications(database, others, key.operation);
   const VerificationRecord record(job.operation, job.device, candidate.config, verifications);
   add_verified(measured.details, record, job.problem.sizes);
   measured.verified_for = describe_ranges(record);

@@ -41,12 +41,14 @@ double multicast_slowdown(const Pipeline& p) {
   return (sharers == 1 ? 1 : sharers == 2 ? 1.33 : 1.41) * (p.multicast == "turns" ? 1.06 : 1);
 }
 
+/// Whether a stage's row of K is shorter than a line of L2.
+bool has_short_rows(const Pipeline& p) { return p.tile_k * size_of(p.term) < 128; }
+
 /// L2 is fastest when adjacent blocks read the same whole lines at the same time.
 double l2_slowdown(const Pipeline& p) {
-  return (p.cluster_k > 1      ? 1.58
-          : p.passes.streams() ? 1.11
-                               : 1) *
-         (p.tile_k * size_of(p.term) < 128 ? 1.39 : 1) * (1 + 0.53 * (p.passes.straddling() - 1));
+  const double for_stream_k = p.passes.streams() ? 1.11 : 1;
+  const double for_divided_k = p.cluster_k > 1 ? 1.58 : for_stream_k;
+  return for_divided_k * (has_short_rows(p) ? 1.39 : 1) * (1 + 0.53 * (p.passes.straddling() - 1));
 }
 
 // One k is bound by the tensor cores, by their reads of shared memory, by what an SM can take in, by L2, by too few
@@ -116,7 +118,7 @@ Seconds operand_time(const Pipeline& p) {
     const double evicted = std::min(time / p.device.transfer_time(real(p.device.l2_bytes)), 1.0);
     time += 0.55 * evicted * std::max(p.device.transfer_time(bytes) - divided, Seconds(0));
   }
-  const bool reads_half_lines = view.a.k_major && p.tile_k * size_of(p.term) < 128;
+  const bool reads_half_lines = view.a.k_major && has_short_rows(p);
   return time * (reads_half_lines ? 1.16 : 1) * (p.shifts_a() ? 1.2 : 1);
 }
 
