@@ -8,7 +8,7 @@
 
 namespace autotune {
 
-/// The row that records it. The config must be valid.
+/// The row of `verifications` that records a valid config's wrong answer.
 db::Verification make_wrong_answer(const Problem& problem, const DeviceFacts& device, const Template& source,
                                    const Config& config, const std::string& message);
 

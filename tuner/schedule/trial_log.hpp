@@ -21,6 +21,8 @@ class TrialLog {
 
   /// The earlier verdict for exactly this plan and compiler, or the wrong answer that bars the config.
   std::optional<db::Trial> recall(const Entry& entry) const;
+
+  /// Whether a built-in config has given a wrong answer with today's kernel, at any shape.
   bool is_barred(const Entry& entry) const;
 
   bool is_of_this_search(const db::Trial& trial) const { return trial.search == search_hash_; }

@@ -38,7 +38,8 @@ std::string describe_search(const SearchOptions& options, const Templates& templ
   return text + " code=" + hash_text(code).substr(0, 16);
 }
 
-/// Whether a winner may run at its shape, and a user's range was sought. Format 3 has no ranges, nor code hashes.
+/// A built-in winner counts as verified unless it has given a wrong answer. A user's must have passed at its shape in a
+/// run that also sought its range; format 3 sought none, and its rows have no code hash.
 bool is_verified(const TuneJob& job, const TunerServices& services, const db::Winner& winner, const Entry& entry) {
   const VerificationLog log(job, services);
   if (!job.operation.verifies_ranges()) return wrong_answer_of(*entry.source, entry.config, log.all()) == nullptr;

@@ -53,7 +53,7 @@ void add_verifications(db::Database& pack, const Operation& operation, const Pac
   pack.add_verifications(counting);
 }
 
-/// `add_calibrations` has already warned of damaged calibrations.
+/// Collects the kernels that a pack needs. It ignores damaged calibrations, of which `add_calibrations` has warned.
 class Chooser {
  public:
   Chooser(const Operation& operation, const Winners& winners) : operation_(operation), winners_(winners) {}

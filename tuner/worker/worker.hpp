@@ -36,7 +36,7 @@ class Worker final : public Measurer {
   /// A brief comparison of the prepared problem's winner, run by the library, with the baseline.
   Comparison confirm(const db::Candidate& winner, Seconds warm_up, Seconds time_limit);
 
-  /// The same in a few milliseconds, for a caller that averages over many problems.
+  /// Like `confirm`, but with a few short rounds and no warm-up, for a caller that averages over many problems.
   Comparison compare_roughly(const db::Candidate& candidate, Seconds time_limit);
 
   /// A thorough comparison of what the library dispatches. `databases` is as in autotune_options, except that empty

@@ -35,8 +35,8 @@ struct Schedule {
   Divisor band_tiles;
   Divisor band_width;
   Divisor last_band_width;
-  Divisor split_tiles;    // With split-K, all the tiles; otherwise `shares`.
-  alignas(8) u32 splits;  // `shares` over that.
+  Divisor split_tiles;    // For `nth_share`: the number of tiles with split-K, or `shares` with stream-K.
+  alignas(8) u32 splits;  // The shares of each tile with split-K, or 1 with stream-K.
   alignas(8) u32 whole;
   alignas(8) u32 shares;
   alignas(8) u32 tile_steps;

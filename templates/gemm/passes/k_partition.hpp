@@ -49,7 +49,7 @@ class KPartition {
   struct Load {
     double depth = 0;  // Of K, over all its tiles.
     double tiles = 0;
-    double segments = 0;  // Those that are followed by another of the same tile.
+    double segments = 0;  // The segments of K, without each tile's last one.
   };
   Load load(int64_t workers) const;
 

@@ -96,7 +96,8 @@ void tune_logged_calls(const RunOptions& options, const CallLogFile& log) {
   note(fmt::format("The program's products are kept. To tune them: autotune --workload {}", kept.string()));
 }
 
-/// Makes the database that tuning will write, so that a long program does not run in vain. It still runs if that fails.
+/// Opens the database that tuning will write, so that the user hears of a problem before a long program has run. A
+/// failure is only a warning.
 void prepare_to_tune(const CommonOptions& common) {
   try {
     MeasuringDatabases(common).open_first();

@@ -8,7 +8,8 @@
 /// The blocks that need the same tile each multicast a slice of its rows, or take turns to multicast all of it.
 enum class Multicast { slices, turns };
 
-/// `edge` is for a K-major operand whose rows do not fill the last box. Its box has only the rows that remain.
+/// An operand's two tensor maps. If it is K-major and its rows do not fill the last TMA box, that box is loaded through
+/// `edge`, whose box has only the rows that remain. All others are loaded through `whole`.
 struct OperandMaps {
   const TensorMap& whole;
   const TensorMap& edge;

@@ -127,7 +127,8 @@ struct Producer {
     }
   }
 
-  /// Calls `before_loading` once it knows what to load, so that working that out overlaps any wait there.
+  /// Loads one tile's range of K. `before_loading` may wait, for instance for the previous kernel. The coordinates are
+  /// computed before it is called, so that the first load can follow at once.
   template <class Hook>
   DEVICE void load(const Work& work, const Shape& shape, Hook before_loading) {
     const auto rank = Cluster::rank();

@@ -56,7 +56,7 @@ bool Pipeline::can_store_by_tma(const Gemm& gemm) {
   return vector_width(16, gemm.stored_c()) * size_of(gemm.c.type) == 16;
 }
 
-// Clusters of three or more cannot use all the SMs of a GPC. The shares are those of an H100 and an H200.
+// Clusters of three or more cannot use all the SMs of a GPC. The counts are for the 132 SMs of an H100 or H200.
 int64_t Pipeline::resident_clusters(const DeviceFacts& facts, int64_t blocks) {
   const int64_t usable_of_132 = blocks <= 2 ? 132 : blocks == 3 ? 117 : blocks == 6 ? 102 : 120;
   return std::max<int64_t>(facts.sm_count * usable_of_132 / 132 / blocks, 1);
