@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "manifest/read/signature.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
 
@@ -42,14 +43,6 @@ class Mentions {
   bool pastes_tokens_ = false;
 };
 
-/// The argument's type as signature.cuh spells it, and in words.
-std::pair<std::string, std::string> parameter_for(const ArgumentSpec& argument) {
-  if (argument.kind == ArgumentSpec::Kind::Map) return {"AutotuneTensorMap", "a CUtensorMap"};
-  return {fmt::format("Autotune{}<{}, {}>", argument.count ? "Pointer" : "Scalar", !is_integer(argument.type),
-                      size_of(argument.type)),
-          fmt::format("{}{}", argument.count ? "a pointer to " : "", name_of(argument.type))};
-}
-
 class Assembler {
  public:
   void define(const std::string& name, bool is_constant) {
@@ -64,19 +57,6 @@ class Assembler {
   void check(const Place& place, const std::string& condition, const std::string& message) {
     places_ += fmt::format("#define AUTOTUNE_PLACE_{} {} {}\n", ++count_, place.line, c_string(place.file));
     checks_ += fmt::format("#line AUTOTUNE_PLACE_{}\nstatic_assert({}, {});\n", count_, condition, c_string(message));
-  }
-
-  void check_signature(const LaunchSpec& launch, const std::vector<ArgumentSpec>& arguments) {
-    const std::string function = fmt::format("decltype(&{})", launch.entry);
-    check(launch.place, fmt::format("AutotuneCount<{}>::autotune_value == {}", function, launch.arguments.size()),
-          fmt::format("the launch gives {} {} arguments, but it takes another number", launch.entry,
-                      launch.arguments.size()));
-    for (size_t i = 0; i < launch.arguments.size(); ++i) {
-      const ArgumentSpec& argument = arguments[launch.arguments[i]];
-      const auto [type, words] = parameter_for(argument);
-      check(argument.place, fmt::format("AutotuneTakes<{}, {}, {}>::autotune_value", function, i, type),
-            fmt::format("'{}' is {}, but parameter {} of {} is not", argument.name, words, i + 1, launch.entry));
-    }
   }
 
   std::shared_ptr<const Program> finish(Sources sources) const {
@@ -123,7 +103,6 @@ void assemble_program(Routine& routine, const Manifest& manifest, Sources source
     if (is_read) routine.macros.push_back(index);
   }
 
-  for (const LaunchSpec& launch : routine.launches) assembler.check_signature(launch, manifest.arguments);
   for (size_t i = 0; i < manifest.arguments.size(); ++i) {
     const ArgumentSpec& argument = manifest.arguments[i];
     if (argument.kind != ArgumentSpec::Kind::Symbol) continue;
@@ -137,11 +116,9 @@ void assemble_program(Routine& routine, const Manifest& manifest, Sources source
       continue;
     }
     routine.symbols.push_back(i);
-    assembler.check(
-        argument.place,
-        fmt::format("AutotuneHolds<decltype({}), {}>::autotune_value", argument.name, parameter_for(argument).first),
-        fmt::format("'{}' holds {}, but the variable does not", argument.name, name_of(argument.type)));
   }
+  for (const auto& [place, condition, message] : signature_checks(routine, manifest.arguments))
+    assembler.check(place, condition, message);
   routine.source = sources.files[0].name;
   routine.program = assembler.finish(std::move(sources));
 }
