@@ -216,8 +216,8 @@ class Operation {
   virtual std::vector<Settings> kinds_serving(const Problem& /*problem*/) const { return {}; }
 
   /// The problems that a kind is calibrated on. Any leading part of the list is spread like the whole, and the first
-  /// has the kind's usual variant.
-  virtual std::vector<Problem> calibration_problems(const Settings& /*kind*/) const { return {}; }
+  /// has the kind's usual variant. A `multiple` above 1 continues the list to that many times its length.
+  virtual std::vector<Problem> calibration_problems(const Settings& /*kind*/, size_t /*multiple*/) const { return {}; }
 
   /// Problems of the same variant that a program which makes this call may make too, the likeliest first.
   virtual std::vector<Problem> likely_next(const Problem& problem) const { return {problem}; }

@@ -109,8 +109,8 @@ class GemmOperation final : public Operation {
   std::vector<Settings> kinds() const override { return gemm::kinds(); }
   std::vector<Settings> kinds_serving(const Problem& problem) const override { return gemm::kinds_serving(problem); }
 
-  std::vector<Problem> calibration_problems(const Settings& kind) const override {
-    return gemm::calibration_problems(kind);
+  std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple) const override {
+    return gemm::calibration_problems(kind, multiple);
   }
 
   std::vector<Problem> likely_next(const Problem& problem) const override {

@@ -13,7 +13,7 @@ inline Settings kind_named(const std::string& dtype, const std::string& layout =
 /// A calibration in which some of the defaults took their estimates, and the baseline 1.5 times as long as the best.
 inline Calibration made_up_calibration(const Settings& kind, const DeviceFacts& device) {
   Calibration made;
-  const std::vector<Problem> problems = gemm::operation().calibration_problems(kind);
+  const std::vector<Problem> problems = gemm::operation().calibration_problems(kind, 1);
   for (const Problem& problem : std::span(problems).first(32)) {
     Calibration::Shape shape{problem.variant, problem.sizes};
     for (const auto& source : gemm::operation().templates(problem, device)) {

@@ -81,7 +81,7 @@ class Calibrator {
         worker_(worker),
         listener_(listener),
         runner_(survey_, job.device, job.options, services) {
-    for (const Problem& problem : job.operation.calibration_problems(job.kind)) {
+    for (const Problem& problem : job.operation.calibration_problems(job.kind, 1)) {
       if (Survey::Shape shape = shape_of(job, problem); !shape.templates.empty())
         survey_.shapes.push_back(std::move(shape));
     }
@@ -253,7 +253,7 @@ class Calibrator {
 }  // namespace
 
 bool can_calibrate(const CalibrationJob& job) {
-  return std::ranges::any_of(job.operation.calibration_problems(job.kind),
+  return std::ranges::any_of(job.operation.calibration_problems(job.kind, 1),
                              [&](const Problem& problem) { return !shape_of(job, problem).templates.empty(); });
 }
 

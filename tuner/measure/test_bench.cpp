@@ -83,7 +83,8 @@ DeviceMemory upload(const DataFile& data, int64_t bytes, CUstream stream) {
 }  // namespace
 
 std::vector<Kernel> bench_kernels(const TestCase& test_case, const DeviceFacts& device) {
-  std::vector kernels{kernel_named("fill_operand", device), kernel_named("check_operand", device)};
+  std::vector kernels{kernel_named("fill_operand", device), kernel_named("check_operand", device),
+                      kernel_named("touch_operand", device)};
   if (std::ranges::any_of(test_case.buffers, [](const Buffer& each) { return each.expectation.has_value(); }))
     kernels.insert(kernels.end(), {kernel_named("check_alike", device), kernel_named("sample_values", device)});
   return kernels;
@@ -99,6 +100,7 @@ TestBench::TestBench(const TestCase& test_case, CacheMode cache, CUdevice device
       stopwatch_(stream()),
       fill_(operand_kernel("fill_operand", 0, device, loader)),
       check_(operand_kernel("check_operand", 4, device, loader)),
+      touch_(operand_kernel("touch_operand", 0, device, loader)),
       findings_(allocate(int64_t{sizeof(Findings)} * (std::ssize(test_case.buffers) + 1))),
       is_default_the_reference_(test_case.is_default_the_reference) {
   int64_t used_bytes = 0;
@@ -260,6 +262,15 @@ void TestBench::restore(size_t set) const {
     inside.first = 0;
     inside.copy_stride = inside.count;
     fill(inside);
+  }
+}
+
+void TestBench::touch_sets_from(int64_t first) const {
+  for (const Allocation& allocation : allocations_) {
+    Region rest = allocation.region;
+    rest.memory += static_cast<uint64_t>(first * rest.copy_stride * size_of(allocation.buffer.type));
+    rest.copies -= first;
+    if (rest.copies > 0) touch_.launch(rest.slots_before({}), 0, stream());
   }
 }
 

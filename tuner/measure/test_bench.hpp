@@ -49,6 +49,9 @@ class TestBench {
   /// Queues a refill of the set's `is_restored` buffers.
   void restore(size_t set) const;
 
+  /// Queues reads of the sets from `first` on, which fill L2 as calls on those sets would.
+  void touch_sets_from(int64_t first) const;
+
   /// Makes room for at least this much. If that moves the scratch, graphs captured earlier are void.
   void reserve_scratch(int64_t bytes);
 
@@ -100,6 +103,7 @@ class TestBench {
   Stopwatch stopwatch_;
   PreparedPlan fill_;
   PreparedPlan check_;
+  PreparedPlan touch_;
   std::optional<PreparedPlan> check_alike_;  // If an operand has an expectation.
   DeviceMemory findings_;
   std::vector<std::vector<uint64_t>> sets_;

@@ -71,7 +71,7 @@ class Chooser {
 
   /// The entries' kernels for the kind's usual variant, which is that of its first problem.
   void add_portfolio(const Settings& kind, const DeviceFacts& device) {
-    const std::vector<Problem> problems = operation_.calibration_problems(kind);
+    const std::vector<Problem> problems = operation_.calibration_problems(kind, 1);
     if (winners_.calibration_for(operation_, problems.at(0), device, ignore_warning) == nullptr) return;
     for (const Problem& problem : problems) {
       if (problem.variant == problems[0].variant) add_first_choice(problem, device);
@@ -168,7 +168,7 @@ size_t add_winners(db::Database& pack, const Operation& operation, const PackOrd
 
 void add_calibrations(db::Database& pack, const Operation& operation, const PackOrder& order, const Winners& winners) {
   for (const Settings& kind : operation.kinds()) {
-    const Problem problem = operation.calibration_problems(kind).at(0);
+    const Problem problem = operation.calibration_problems(kind, 1).at(0);
     for (const DeviceFacts& device : order.devices) {
       const StoredCalibration* stored = winners.calibration_for(operation, problem, device, note);
       if (stored != nullptr && order.wants(problem)) pack.add_calibration(stored->row);
@@ -200,7 +200,7 @@ std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& 
         chooser.add_first_default(problem_of(stored.winner.key), device);
     }
     for (const Settings& kind : operation.kinds()) {
-      if (order.workload.empty() && order.wants(operation.calibration_problems(kind).at(0)))
+      if (order.workload.empty() && order.wants(operation.calibration_problems(kind, 1).at(0)))
         chooser.add_portfolio(kind, device);
     }
     for (const Problem& problem : samples.for_speed) {

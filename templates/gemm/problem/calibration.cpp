@@ -103,7 +103,7 @@ std::vector<Settings> kinds_serving(const Problem& problem) {
   return serving;
 }
 
-std::vector<Problem> calibration_problems(const Settings& kind) {
+std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple) {
   const std::string& layout = word(kind, "layout");
   const Arithmetic& arithmetic =
       *std::ranges::find(arithmetics, kind, [&](const Arithmetic& each) { return kind_of(each, layout); });
@@ -115,7 +115,7 @@ std::vector<Problem> calibration_problems(const Settings& kind) {
   const auto start = static_cast<int64_t>(1 + 1000 * index_of_name("layout", layout, layout_names));
   std::vector<std::pair<const ShapeBox*, int64_t>> next_indices;
   std::vector<Problem> problems;
-  while (problems.size() < arithmetic.problems) {
+  while (problems.size() < arithmetic.problems * multiple) {
     const ShapeBox* region = regions[problems.size() % regions.size()];
     auto next = std::ranges::find(next_indices, region, &std::pair<const ShapeBox*, int64_t>::first);
     if (next == next_indices.end()) next = next_indices.insert(next, {region, start + 131 * std::ssize(next_indices)});

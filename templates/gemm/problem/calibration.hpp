@@ -7,7 +7,7 @@ namespace autotune::gemm {
 
 std::vector<Settings> kinds();
 std::vector<Settings> kinds_serving(const Problem& problem);
-std::vector<Problem> calibration_problems(const Settings& kind);
+std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple);
 std::vector<Problem> likely_next(const Gemm& gemm);
 
 }  // namespace autotune::gemm

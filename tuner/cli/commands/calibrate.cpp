@@ -56,7 +56,7 @@ CalibrateOptions read_calibrate_options(const Flags& flags) {
   const Operation& operation = default_operation();
   CalibrateOptions options{
       .kinds = read_kinds(flags, operation), .device = read_device(flags), .compilers = read_compiler_options(flags)};
-  const Templates templates = operation.templates(operation.calibration_problems(options.kinds[0]).at(0), {});
+  const Templates templates = operation.templates(operation.calibration_problems(options.kinds[0], 1).at(0), {});
   options.search.narrowing = read_narrowing(flags, templates);
   options.search.trial_timeout = flags.duration("trial-timeout");
   options.search.force = flags.has("force");
@@ -110,7 +110,7 @@ void run_calibrate(const Flags& flags, const CommonOptions& common) {
   work.reserve(jobs.size());
   for (const CalibrationJob& job : jobs)
     work.push_back(
-        is_calibrated(job, services) ? 0 : static_cast<double>(job.operation.calibration_problems(job.kind).size()));
+        is_calibrated(job, services) ? 0 : static_cast<double>(job.operation.calibration_problems(job.kind, 1).size()));
   Table table{calibration_header()};
   Json results = Json::array();
   bool is_whole = true;
