@@ -1,9 +1,10 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/arguments/gpus.hpp"
 #include "cli/arguments/problems.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/databases.hpp"
+#include "cli/results/defines.hpp"
 #include "cli/results/report.hpp"
 #include "compile/binary_source.hpp"
 #include "explain/verified.hpp"
@@ -20,16 +21,25 @@ struct QueryOptions {
   Workload workload;
   GpuChoice gpu;
   bool never_compiles = false;
+  bool prints_defines = false;
 };
 
 void add_query_options(OptionList& options) {
   add_problem_options(options, Shapes::List);
   add_gpu_options(options);
   options.flag("never-compile", "as if there were no NVRTC: only kernels in packs or the disk cache");
+  options.one("format", "NAME", "text (default), or defines: your kernel's config as -DNAME=VALUE flags");
 }
 
 QueryOptions read_query_options(const Flags& flags, const CommonOptions& common) {
-  return {read_problems(flags, common.databases(), Shapes::List), read_gpu_choice(flags), flags.has("never-compile")};
+  constexpr std::array<std::string_view, 2> formats{"text", "defines"};
+  const bool prints_defines = flags.choice("format", formats) == 1;
+  if (prints_defines && common.json) refuse_input("--format defines cannot be given with --json");
+  QueryOptions options{read_problems(flags, common.databases(), prints_defines ? Shapes::One : Shapes::List),
+                       read_gpu_choice(flags), flags.has("never-compile"), prints_defines};
+  if (prints_defines && (!options.workload.kernel || flags.has("workload")))
+    refuse_input("--format defines takes your own kernel and one shape, as in --kernel FILE --shape n=4096");
+  return options;
 }
 
 /// Whether the stored time is of another plan than the one that would run.
@@ -79,6 +89,17 @@ Json choice_json(const Choice& choice, const Case& problem) {
   return json;
 }
 
+void print_defines(const manifest::Manifest& manifest, const Choice& choice, const Case& problem,
+                   const DeviceFacts& device) {
+  if (choice.origin.match == Match::Default) {
+    note(fmt::format("warning: no winner serves {} on {}, so this is the default config", problem.name().text(),
+                     device.name));
+  }
+  const auto [defines, notes] = build_flags(manifest, choice.config, choice.plan);
+  for (const std::string& text : notes) note("note: " + text);
+  fmt::print("{}\n", fmt::join(defines, " "));
+}
+
 void run_query(const Flags& flags, const CommonOptions& common) {
   const QueryOptions options = read_query_options(flags, common);
   const Winners winners = read_winners(common.databases());
@@ -99,6 +120,7 @@ void run_query(const Flags& flags, const CommonOptions& common) {
       throw Failure(Cause::Compiler,
                     fmt::format("no pack has a kernel for {} on {}", problem.name().text(), device.name));
     const Choice& choice = *best;
+    if (options.prints_defines) return print_defines(options.workload.kernel->manifest(), choice, problem, device);
     results.push_back(choice_json(choice, problem));
     if (!options.workload.path.empty()) results.back().update(place_json(problem));
     Table table{{"  runs", choice.template_name + " " + to_text(choice.config)},

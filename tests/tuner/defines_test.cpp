@@ -1,0 +1,42 @@
+// `autotune query --format defines`.
+#include "support/manifests.hpp"
+#include "support/scripted.hpp"
+
+namespace autotune::test {
+namespace {
+
+using Defines = Scripted;
+
+const std::string query_defines = "query --kernel scale.toml --shape 4096 --gpu H100 --format defines";
+
+TEST_F(Defines, TheWinnerIsOneLineOfFlags) {
+  write_scale(folder_,
+              {{"shape = ", "options = [\"-DN={items}\", \"--use_fast_math\"]\nshape = "},
+               {"[1, 2, 8]", "[2]\nway = [\"up\", \"down\"]\n[derived]\nspan = \"block_x * items\""}},
+              {{"__global__", "// span way_is_up\n__global__"}});
+  report("--kernel scale.toml --shape 4096 --set way=down", "is_fast=32");
+  const Ending ending = autotune(query_defines);
+  EXPECT_EQ(ending.out, "-Dblock_x=32 -Ditems=2 -Dway=down -Dway_is_up=0 -Dway_is_down=1 -Dspan=64 -DN=2\n");
+  EXPECT_THAT(ending.err, AllOf(HasSubstr("also compiled with --use_fast_math"), Not(HasSubstr("warning"))));
+}
+
+TEST_F(Defines, TheDefaultConfigComesWithAWarning) {
+  write_scale(folder_);
+  const Ending ending = autotune("query --kernel scale.toml --shape 4096 --arch sm_90 --format defines");
+  EXPECT_EQ(ending.out, "-Dblock_x=128 -Ditems=1\n");
+  EXPECT_THAT(ending.err, HasSubstr("this is the default config"));
+}
+
+TEST_F(Defines, OnlyOneShapeOfAUsersKernelHasThem) {
+  write_scale(folder_);
+  write_file(folder_ / "w.csv", "n\n100\n");
+  for (const std::string& command : {query_defines + " --json", std::string("query --shape 64 --format defines"),
+                                     std::string("query --kernel scale.toml --workload w.csv --format defines")}) {
+    const Ending ending = autotune(command);
+    EXPECT_EQ(ending.status, 2) << command;
+    EXPECT_THAT(ending.err, HasSubstr("--format defines"));
+  }
+}
+
+}  // namespace
+}  // namespace autotune::test

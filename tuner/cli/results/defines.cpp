@@ -1,0 +1,29 @@
+#include "cli/results/defines.hpp"
+
+#include <fmt/format.h>
+
+#include "manifest/read/program.hpp"
+
+namespace autotune {
+
+BuildFlags build_flags(const manifest::Manifest& /*manifest*/, const Config& config, const Plan& plan) {
+  const Kernel& kernel = plan.launches.at(0).kernel;
+  // Parameters that the kernel never mentions are included, since the host code needs them for its launch.
+  Settings macros = config;
+  for (const auto& [prefixed, value] : kernel.macros) {
+    const std::string name = prefixed.substr(manifest::macro_prefix.size());
+    if (find_value(macros, name) == nullptr) macros.push_back({name, value});
+  }
+
+  BuildFlags flags;
+  for (const auto& [name, value] : macros) flags.defines.push_back(fmt::format("-D{}={}", name, to_text(value)));
+  std::vector<std::string> others;
+  for (const std::string& option : kernel.flags) {
+    const bool is_one_word = option.find_first_of(" \t\n") == std::string::npos;
+    (option.starts_with("-D") && is_one_word ? flags.defines : others).push_back(option);
+  }
+  if (!others.empty()) flags.notes.push_back(fmt::format("it was also compiled with {}", fmt::join(others, " ")));
+  return flags;
+}
+
+}  // namespace autotune
