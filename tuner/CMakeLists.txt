@@ -7,7 +7,7 @@ embed_files(autotune_tuner measuring_files measure/programs.hpp ${CMAKE_CURRENT_
 target_include_directories(autotune_tuner PUBLIC .)
 # Published figures are measured through the shared library, as a program would call it.
 target_link_libraries(autotune_tuner PUBLIC autotune_runtime autotune
-                      PRIVATE Boost::program_options nlohmann_json::nlohmann_json autotune_warnings)
+                      PRIVATE Boost::program_options nlohmann_json::nlohmann_json ZLIB::ZLIB autotune_warnings)
 
 add_executable(autotune_program cli/main.cpp)
 target_link_libraries(autotune_program PRIVATE autotune_tuner autotune_warnings)

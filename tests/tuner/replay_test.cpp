@@ -95,6 +95,57 @@ TEST_F(Replay, HowItWasSavedMakesNoDifference) {
   }
 }
 
+TEST_F(Replay, AWordInPlaceOfATimeIsAFailedConfig) {
+  const Recording recording = read("x,time_ms\n1,RuntimeFailedConfig\n2,nan\n3,2\n");
+  EXPECT_FALSE(recording.rows.at(0).time || recording.rows.at(1).time);
+  EXPECT_EQ(recording.rows.at(2).time, Seconds(0.002));
+}
+
+TEST_F(Replay, AT4FileGivesItsTimesInItsOwnUnit) {
+  write_file(folder_ / "t4.json", R"({"metadata": {"timeunit": "microseconds"}, "results": [
+    {"configuration": {"x": "32", "on": true}, "invalidity": "correct", "correctness": 1, "times": {},
+     "measurements": [{"name": "power", "value": 1}, {"name": "time", "unit": "", "value": 90}]},
+    {"configuration": {"x": 64, "on": true}, "invalidity": "compile", "correctness": 0, "times": {"runtimes": [1]}},
+    {"configuration": {"x": 96.0, "on": false}, "invalidity": "correct", "correctness": 1, "times": {"runtimes": [2, 4]}},
+    {"configuration": {"x": 32, "on": true}, "invalidity": "correct", "correctness": 1, "times": {},
+     "measurements": [{"name": "time", "unit": "ms", "value": 0.5}]}]})");
+  ASSERT_EQ(run(folder_, "gzip --keep t4.json").status, 0);
+  for (const char* name : {"t4.json", "t4.json.gz"}) {
+    const Recording recording = read_recording(folder_ / name);
+    ASSERT_EQ(recording.rows.size(), 3U);
+    EXPECT_EQ(to_text(recording.config(2)), "on=0 x=96");
+    EXPECT_DOUBLE_EQ(recording.rows[0].time.value().count(), 5e-4);
+    EXPECT_FALSE(recording.rows[1].time);
+    EXPECT_DOUBLE_EQ(recording.rows[2].time.value().count(), 3e-6);
+  }
+}
+
+TEST_F(Replay, AKernelTunerCacheNeedNotBeClosed) {
+  const std::string entries = R"({"tune_params_keys": ["y", "x"], "cache": {
+    "1,1": {"x": 1, "y": 1, "time": "InvalidConfig"}, "1,2": {"x": 2, "y": 1, "time": 0.25, "times": [0.25]},
+    "1,3": {"x": 3, "y": 1, "time": 1e20}, "1,4": {"x": 4, "y": 1, "__error__": "RuntimeFailedConfig"})";
+  for (const char* end : {"}\n}", ",\n"}) {
+    write_file(folder_ / "cache.json", entries + end);
+    const Ending ending = run(folder_, "autotune replay cache.json --json");
+    ASSERT_EQ(ending.status, 0) << ending.err;
+    const auto found = nlohmann::json::parse(ending.out);
+    EXPECT_EQ(found["rows"], 4);
+    EXPECT_EQ(found["optimum"].dump(), R"({"config":{"x":2,"y":1},"row":1,"seconds":0.00025})");
+  }
+}
+
+TEST_F(Replay, AFaultInJsonIsNamedWithItsPlace) {
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {"{\n\"results\": [}", "r.json: parse error at line 2"},
+           {"[]", "neither the `results`"},
+           {R"({"results": [{"configuration": {"x": 1}, "times": {"runtimes": [-1]}}]})",
+            "r.json: result 1: its time is -1"},
+           {R"({"cache": {}})", "key 'tune_params_keys' not found"}}) {
+    write_file(folder_ / "r.json", text);
+    EXPECT_THAT([&] { read_recording(folder_ / "r.json"); }, fails_with(Cause::BadInput, message));
+  }
+}
+
 TEST_F(Replay, AFaultIsNamedWithItsLine) {
   expect_refusal("x,time\n1,2\n", "among them time_ms");
   expect_refusal("time_ms\n1\n", "s.csv:1: it has no column for a parameter");
@@ -102,7 +153,7 @@ TEST_F(Replay, AFaultIsNamedWithItsLine) {
   expect_refusal("x,time_ms\n,2\n", "s.csv:2: x is missing");
   expect_refusal("x;time_ms\n1;1.234\n2;5,5\n", "s.csv:3: time_ms is '5,5', but other times have another decimal mark");
   expect_refusal("x,time_ms\n1,\n", "no row has a time");
-  for (const char* time : {"fast", "-1", "0", "nan", "inf", "2 ms"}) {
+  for (const char* time : {"-1", "0", "-inf", "2 ms"}) {
     expect_refusal(std::string("x,time_ms\n1,") + time, "s.csv:2: time_ms is");
   }
 }

@@ -6,17 +6,18 @@
 #include <charconv>
 #include <cmath>
 #include <map>
-#include <unordered_map>
 #include <utility>
 
 #include "support/failure.hpp"
+#include "support/text.hpp"
 #include "workload/csv.hpp"
+#include "workload/recorded_results.hpp"
+#include "workload/recording_builder.hpp"
 
 namespace autotune {
 namespace {
 
 constexpr const char* time_column = "time_ms";
-constexpr size_t most_values = 1024;
 
 class RecordingReader {
  public:
@@ -24,10 +25,9 @@ class RecordingReader {
     for (size_t i = 0; i < header.columns.size(); ++i) {
       if (header.is_ignored(i)) continue;
       header.require_unique(i);
-      if (header.columns[i] != time_column) recording.parameters.push_back({header.spellings[i], {}});
+      if (header.columns[i] != time_column) builder.add_parameter(header.spellings[i]);
     }
-    if (recording.parameters.empty()) refuse_input("it has no column for a parameter");
-    known_.resize(recording.parameters.size());
+    if (builder.recording.parameters.empty()) refuse_input("it has no column for a parameter");
   }
 
   void read_row(const CsvHeader& header, const Cells& cells, size_t line) {
@@ -42,30 +42,21 @@ class RecordingReader {
     if (const auto [first, is_new] = lines_.emplace(row.choices, line); !is_new) {
       refuse_input(fmt::format("line {} has the same config; keep one row for each", first->second));
     }
-    recording.rows.push_back(std::move(row));
+    builder.recording.rows.push_back(std::move(row));
   }
 
-  Recording recording;
+  RecordingBuilder builder;
 
  private:
-  uint32_t read_choice(size_t which, std::string cell) {
-    Parameter& parameter = recording.parameters[which];
-    if (cell.empty()) refuse_input(parameter.name + " is missing; only time_ms may be empty");
+  uint32_t read_choice(size_t which, const std::string& cell) {
+    if (cell.empty()) refuse_input(builder.recording.parameters[which].name + " is missing; only time_ms may be empty");
     refuse_if_totals(cell);
-    // A column that went through floating point still holds whole numbers.
-    if (cell.ends_with(".0")) cell.resize(cell.size() - 2);
-    const Value value = parse_value(cell);
-    const auto [known, is_new] = known_[which].try_emplace(value, parameter.values.size());
-    if (is_new) parameter.values.push_back(value);
-    if (parameter.values.size() > most_values) {
-      refuse_input(fmt::format("{} has more than {} values; if it is no parameter, start its name with _",
-                               parameter.name, most_values));
-    }
-    return known->second;
+    return builder.choose(which, cell, "; if it is no parameter, start its name with _");
   }
 
   std::optional<Seconds> read_time(const std::string& cell, char separator) {
-    if (cell.empty()) return std::nullopt;
+    // Other tuners write a word, such as RuntimeFailedConfig, for a config that failed.
+    if (cell.empty() || std::isalpha(static_cast<unsigned char>(cell[0])) != 0) return std::nullopt;
     // Where commas do not separate cells they may be decimal ones, but not in a file that has decimal points too.
     std::string text = cell;
     if (const size_t mark = text.find_first_of(separator == ',' ? "." : ".,"); mark != std::string::npos) {
@@ -77,28 +68,34 @@ class RecordingReader {
     double milliseconds = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), milliseconds);
     if (error != std::errc() || end != text.data() + text.size() || !std::isnormal(milliseconds) || milliseconds < 0) {
-      refuse_input(fmt::format(
-          "time_ms is '{}'; it must be a positive number without thousands separators, or empty if the config failed",
-          cell));
+      refuse_input(
+          fmt::format("time_ms is '{}'; it must be a positive number without thousands separators, or empty or a word "
+                      "if the config failed",
+                      cell));
     }
     return Seconds(milliseconds / 1000);
   }
 
-  std::vector<std::unordered_map<Value, uint32_t>> known_;
   std::map<std::vector<uint32_t>, size_t> lines_;
   char decimal_mark_ = 0;
 };
 
-}  // namespace
-
-Recording read_recording(const std::string& path) {
+Recording read_csv_recording(const std::string& path) {
   RecordingReader reader;
   read_csv(path, {{time_column}, 64 << 20}, std::bind_front(&RecordingReader::read_header, &reader),
            std::bind_front(&RecordingReader::read_row, &reader));
-  if (std::ranges::none_of(reader.recording.rows, [](const Recording::Row& row) { return row.time.has_value(); })) {
+  return std::move(reader.builder.recording);
+}
+
+}  // namespace
+
+Recording read_recording(const std::string& path) {
+  const std::string name = lower_case(path);
+  Recording recording =
+      name.ends_with(".json") || name.ends_with(".json.gz") ? read_recorded_results(path) : read_csv_recording(path);
+  if (std::ranges::none_of(recording.rows, [](const Recording::Row& row) { return row.time.has_value(); }))
     refuse_input(path + ": no row has a time");
-  }
-  return std::move(reader.recording);
+  return recording;
 }
 
 }  // namespace autotune

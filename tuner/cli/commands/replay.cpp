@@ -77,8 +77,8 @@ void run_replay(const Flags& flags, const CommonOptions& common) {
 constinit const CommandSpec replay_command{
     "replay",
     "Usage: autotune replay FILE [options]\n"
-    "Runs a search over recorded timings, without a GPU. FILE is CSV, with a column for each parameter and\n"
-    "time_ms, which is empty for a config that failed.\n",
+    "Runs a search over recorded timings, without a GPU. FILE is a T4 file, a cache of Kernel Tuner, or CSV with\n"
+    "a column for each parameter and time_ms, which is empty or a word for a config that failed.\n",
     add_replay_options, run_replay, CommandSpec::Files::One};
 
 }  // namespace autotune
