@@ -23,6 +23,27 @@ void allow_shared_memory(CUkernel kernel, CUdevice device) {
         "allow a kernel its shared memory");
 }
 
+/// Only the compiled kernel knows its registers, its launch bounds and its static shared memory.
+void require_block_to_fit(const Launch& launch, CUkernel kernel, CUdevice device) {
+  const auto its = [&](CUfunction_attribute which) {
+    int value = 0;
+    check(driver().cuKernelGetAttribute(&value, which, kernel, device), "inspect a kernel");
+    return value;
+  };
+  const std::string start = launch.kernel.entry + " does not fit on this GPU: ";
+  if (const int most = its(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK); launch.block.count() > most) {
+    throw KernelTooLarge(Cause::Cuda,
+                         start + fmt::format("a block has {} threads, and its registers or launch bounds allow {}",
+                                             launch.block.count(), most));
+  }
+  if (launch.shared_bytes == 0) return;
+  const int64_t bytes = launch.shared_bytes + its(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  if (const int64_t most = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN); bytes > most) {
+    throw KernelTooLarge(Cause::Cuda,
+                         start + fmt::format("a block needs {} bytes of shared memory, and may have {}", bytes, most));
+  }
+}
+
 /// The smallest grid that needs no more waves than the largest resident grid would.
 int64_t persistent_grid(const Launch& launch, int64_t resident) {
   const int64_t clusters = launch.grid.x / launch.cluster;
@@ -112,6 +133,7 @@ void PreparedPlan::prepare(const Plan& plan, Loader& loader, CUdevice device, st
     if (launch.shared_bytes > 0) allow_shared_memory(kernel, device);
     CUfunction function = nullptr;
     check(driver().cuKernelGetFunction(&function, kernel), "load a kernel on the GPU");
+    if (launch.has_given_geometry) require_block_to_fit(launch, kernel, device);
     if (launch.persistent || launch.cluster_blocks() > 1 || launch.has_given_geometry) {
       int64_t resident = resident_clusters(launch, function, device);
       if (most_blocks && !launch.has_given_geometry) resident = std::min(resident, *most_blocks / launch.cluster);

@@ -168,8 +168,8 @@ CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
   return give(function, reinterpret_cast<CUfunction>(kernel));
 }
 
-CUresult cuKernelGetAttribute(int* value, CUfunction_attribute /*which*/, CUkernel /*kernel*/, CUdevice /*device*/) {
-  return give(value, 0);
+CUresult cuKernelGetAttribute(int* value, CUfunction_attribute which, CUkernel /*kernel*/, CUdevice /*device*/) {
+  return give(value, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0);
 }
 
 CUresult cuKernelSetAttribute(CUfunction_attribute /*which*/, int bytes, CUkernel kernel, CUdevice device) {

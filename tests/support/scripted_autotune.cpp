@@ -4,7 +4,7 @@
 // - gpus=N: how many GPUs there are. From other_kind=N on they are A100s, and broken=N does not start.
 // - trial_ms=N: how long a trial takes.
 // - call_us=N: the time that a quick bench finds.
-// - faults=N, dies=N, hangs=N, is_wrong=N: what happens to the configs whose block_x is N.
+// - faults=N, dies=N, hangs=N, is_wrong=N, too_large=N: what happens to the configs whose block_x is N.
 // - is_fast=N, is_wrong_if_odd=N: the same for a user's kernel, which has no estimate; the second if a size is odd.
 // - writes_more=N: such a config of a user's kernel writes elements that the default does not.
 // - leaves_tail=1: where a size is odd, the reference leaves an element unwritten. reference_faults=1: it crashes.
@@ -24,6 +24,7 @@
 
 #include "cli/program.hpp"
 #include "core/occupancy.hpp"
+#include "launch/prepared_plan.hpp"
 #include "manifest/operation.hpp"
 #include "process/channel.hpp"
 #include "process/child.hpp"
@@ -141,6 +142,7 @@ class StandIn {
     };
     if (templates_.empty()) throw Failure(Cause::Internal, "not prepared");
     if (is_fated("faults")) throw Failure(Cause::Cuda, "illegal access");
+    if (is_fated("too_large")) throw KernelTooLarge(Cause::Cuda, "it does not fit");
     if (is_fated("dies")) std::raise(SIGKILL);
     if (is_fated("hangs")) hang();
     if (is_fated("is_wrong")) return {Status::WrongAnswer, {.seconds = 1e-9}, "half of C is wrong"};

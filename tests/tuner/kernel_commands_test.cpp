@@ -94,6 +94,14 @@ TEST_F(KernelCommands, TheCompilersMessageIsShownOnce) {
   }
 }
 
+TEST_F(KernelCommands, AConfigThatDoesNotFitIsNoCrash) {
+  EXPECT_THAT(autotune("--kernel scale.toml --shape 4096", "too_large=256").err, HasSubstr("2 does_not_fit"));
+  EXPECT_EQ(count("trials WHERE status = 'does_not_fit'"), 2);
+  EXPECT_EQ(count("verifications WHERE status != 'passed'"), 0);
+  const std::multiset<std::string> workers = logged("measure", Process);
+  EXPECT_EQ(workers.count(*workers.begin()), workers.size());
+}
+
 TEST_F(KernelCommands, T4HoldsOneProblemsTrials) {
   report("--kernel scale.toml --shape 4096", "is_wrong=32");
   report("--kernel scale.toml --shape 64 --trials 1");

@@ -15,11 +15,13 @@ enum class Status : uint8_t {
   Crashed,
   TimedOut,
   OutOfMemory,
-  Disputed,     // The config writes elements that the default does not, and there is no reference to decide.
-  Unrepeatable  // The config does less work on later calls, so it cannot be timed.
+  Disputed,      // The config writes elements that the default does not, and there is no reference to decide.
+  Unrepeatable,  // The config does less work on later calls, so it cannot be timed.
+  DoesNotFit     // A block needs more registers, shared memory or threads than the GPU or the kernel allows.
 };
-inline constexpr std::array<std::string_view, 8> status_names{
-    "timed", "compile_failed", "wrong_answer", "crashed", "timed_out", "out_of_memory", "disputed", "unrepeatable"};
+inline constexpr std::array<std::string_view, 9> status_names{"timed",    "compile_failed", "wrong_answer",
+                                                              "crashed",  "timed_out",      "out_of_memory",
+                                                              "disputed", "unrepeatable",   "does_not_fit"};
 constexpr std::string_view name_of(Status status) { return status_names[static_cast<size_t>(status)]; }
 
 /// Cold launches rotate over more operands than L2 holds. Warm ones reuse one set.

@@ -217,12 +217,23 @@ class GpuSession {
   Clock::time_point raced_at_;
 };
 
+/// A kernel that is too large is never launched, so the worker stays sound and nobody is blamed for a crash.
+Answer answer_unless_too_large(const std::function<Answer(const Order&)>& carry_out, const Order& order) {
+  try {
+    return carry_out(order);
+  } catch (const KernelTooLarge& failure) {
+    if (order.verb == Order::Verb::Prepare) refuse_input(std::string("the reference cannot run: ") + failure.what());
+    if (order.verb != Order::Verb::Measure && order.verb != Order::Verb::Verify) throw;
+    return {.outcomes = {{Status::DoesNotFit, {}, failure.what()}}};
+  }
+}
+
 }  // namespace
 
 void serve_orders(const std::function<Answer(const Order&)>& carry_out) {
   answer_parent([&](const std::string& question) {
     try {
-      return encode(carry_out(decode<Order>(question)));
+      return encode(answer_unless_too_large(carry_out, decode<Order>(question)));
     } catch (const Failure& failure) {
       return encode(Answer{.failed = true, .cause = failure.cause(), .message = failure.what()});
     } catch (const std::exception& error) {
