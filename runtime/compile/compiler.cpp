@@ -3,9 +3,26 @@
 #include <fmt/core.h>
 #include <sched.h>
 
+#include <algorithm>
+
+#include "compile/nvcc.hpp"
+#include "compile/report.hpp"
+#include "manifest/read/program.hpp"
 #include "support/failure.hpp"
 
 namespace autotune {
+namespace {
+
+bool mentions(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+/// A failed assertion or too much shared memory is the config's fault, whichever compiler finds it.
+bool may_compile_otherwise(const Build& build) {
+  return !build.succeeded() && std::ranges::any_of(reported_errors(build.log), [](const std::string& error) {
+    return !mentions(error, "static assertion failed") && !mentions(error, "uses too much");
+  });
+}
+
+}  // namespace
 
 size_t usable_cores() {
   cpu_set_t cores;
@@ -36,12 +53,38 @@ KernelCache Compiler::cache() const {
 Build Compiler::build(const Kernel& kernel) const {
   const KernelCache builds = cache();
   if (auto cached = builds.find(kernel)) return std::move(*cached);
+  Build build = manifest::is_assembled(*kernel.program) ? compile_users(kernel) : nvrtc().compile(kernel);
+  builds.store(kernel, build);
+  return build;
+}
+
+// Every kernel takes these steps in this order, so its binary does not depend on what was compiled before it.
+Build Compiler::compile_users(const Kernel& kernel) const {
   const bool uses_toolkit = kernel.program->uses_toolkit();
   const std::vector<std::string> options = uses_toolkit ? headers()->options() : std::vector<std::string>();
   Build build = nvrtc().compile(kernel, options);
-  if (uses_toolkit && options.empty() && !build.succeeded())
-    build.log += "\nThe CUDA toolkit's headers were not found. If it needs them, set CUDA_HOME.";
-  builds.store(kernel, build);
+  if (!may_compile_otherwise(build)) return build;
+
+  Kernel extended = kernel;
+  extended.program = manifest::with_implicit_headers(*kernel.program);
+  build = nvrtc().compile(extended, options);
+  if (!may_compile_otherwise(build)) return build;
+
+  if (settings_.nvcc.empty()) {
+    if (uses_toolkit && options.empty())
+      build.log += "\nThe CUDA toolkit's headers were not found. If it needs them, set CUDA_HOME.";
+    build.log +=
+        "\nNVRTC takes no host code or host headers. nvcc would, but it was not found; install it, or set "
+        "AUTOTUNE_NVCC to its path.";
+    return build;
+  }
+  const std::string first_error = reported_errors(build.log).at(0);
+  build = compile_with_nvcc(settings_.nvcc, kernel, nvrtc().version().major);
+  if (build.succeeded() || mentions(build.log, first_error)) return build;
+  if (mentions(build.log, "No such file or directory\n"))
+    build.log += "\nIf that header is yours, add its folder to the manifest's include_dirs.";
+  build.log =
+      fmt::format("{}: {}\nNVRTC was tried first, and stopped at: {}", settings_.nvcc.string(), build.log, first_error);
   return build;
 }
 

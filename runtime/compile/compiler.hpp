@@ -12,12 +12,14 @@ struct CompilerSettings {
   std::filesystem::path cache_folder;    // Empty: no cache.
   std::filesystem::path toolkit_folder;  // Where to look for headers, if there are none beside NVRTC.
   int64_t cache_limit_bytes = KernelCache::default_limit_bytes;
+  std::filesystem::path nvcc;  // Absolute. Empty: there is none.
 };
 
 /// The cores that this process may use.
 size_t usable_cores();
 
-/// NVRTC in this process, behind the disk cache. It loads on first use, and is safe for threads.
+/// NVRTC in this process, behind the disk cache. It loads on first use, and is safe for threads. A user's source that
+/// NVRTC cannot take goes to nvcc.
 class Compiler {
  public:
   explicit Compiler(CompilerSettings settings) : settings_(std::move(settings)) {}
@@ -37,6 +39,7 @@ class Compiler {
  private:
   const Nvrtc& nvrtc() const;
   std::shared_ptr<const ToolkitHeaders> headers() const;
+  Build compile_users(const Kernel& kernel) const;
 
   CompilerSettings settings_;
   mutable std::mutex mutex_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "compile/report.hpp"
 #include "cuda/background_task.hpp"
 #include "cuda/process_exit.hpp"
 #include "support/failure.hpp"
@@ -69,20 +70,6 @@ SharedLibrary find_nvrtc(const std::string& path, std::optional<Version> driver)
   throw Failure(
       Cause::Compiler,
       "NVRTC was not found; install CUDA 12 or 13, or set AUTOTUNE_NVRTC to the path of libnvrtc.so.12 or .13");
-}
-
-/// The number before `label` in ptxas's report, which leaves out what is zero.
-int64_t reported(std::string_view log, std::string_view label) {
-  const size_t end = log.rfind(label);
-  if (end == std::string_view::npos) return 0;
-  const size_t start = log.find_last_not_of("0123456789", end - 1) + 1;
-  return parse_integer(log.substr(start, end - start)).value_or(0);
-}
-
-/// The part of ptxas's report that is about one of several kernels.
-std::string_view section_of(std::string_view log, const std::string& symbol) {
-  const size_t start = log.find("Compiling entry function '" + symbol + "'");
-  return start == std::string_view::npos ? log : log.substr(start, log.find("Compiling entry", start + 1) - start);
 }
 
 }  // namespace
@@ -158,9 +145,7 @@ Build Nvrtc::compile(const Kernel& kernel, std::span<const std::string> more_opt
     symbols.emplace_back(symbol);
   }
   append_symbols(build.cubin, symbols);
-  const std::string_view report = symbols.empty() ? std::string_view(log) : section_of(log, symbols[0]);
-  build.resources = {reported(report, " registers"), reported(report, " bytes spill stores"),
-                     reported(report, " bytes smem")};
+  build.resources = reported_resources(log, symbols.empty() ? "" : symbols[0]);
   return build;
 }
 

@@ -27,6 +27,18 @@ std::filesystem::path toolkit_folder() {
   return "/usr/local/cuda";
 }
 
+/// The toolkit's own goes before that on the PATH, since the toolkit's headers are the ones that NVRTC reads.
+std::filesystem::path find_nvcc() {
+  std::error_code unknown;
+  if (const char* chosen = secure_getenv("AUTOTUNE_NVCC")) return std::filesystem::absolute(chosen, unknown);
+  std::vector<std::string> folders = split(environment_variable("PATH"), ":");
+  folders.insert(folders.begin(), toolkit_folder() / "bin");
+  for (const std::filesystem::path folder : folders) {
+    if (folder.is_absolute() && is_regular_file(folder / "nvcc", unknown)) return folder / "nvcc";
+  }
+  return {};
+}
+
 int64_t cache_limit_bytes() {
   const std::string text = environment_variable("AUTOTUNE_CACHE_MIB");
   if (text.empty()) return KernelCache::default_limit_bytes;
@@ -78,7 +90,7 @@ Environment read_environment() {
   const std::string log = environment_variable("AUTOTUNE_LOG");
   Environment environment{.databases = {.shipped = shipped_folder()},
                           .compiler = {environment_variable("AUTOTUNE_NVRTC"), user_folder("XDG_CACHE_HOME", ".cache"),
-                                       toolkit_folder(), cache_limit_bytes()},
+                                       toolkit_folder(), cache_limit_bytes(), find_nvcc()},
                           .record = environment_variable("AUTOTUNE_RECORD"),
                           .logs_selections = !log.empty() && log != "0",
                           .background_jobs = background_jobs()};

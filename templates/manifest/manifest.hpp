@@ -58,6 +58,14 @@ struct LaunchSpec {
   std::vector<size_t> arguments;
 };
 
+/// Where the source gives a parameter's name a meaning of its own.
+struct OwnDefinition {
+  std::string name;
+  Place place;
+  bool is_declaration = false;  // If so, the parameter is a macro only after the source, where entries read it.
+  bool has_value = true;        // If so, the parameter's value takes the place of the source's.
+};
+
 /// Launches that share a binary, whose `Kernel::names` are the launches' entries and then the symbols.
 struct Routine {
   std::vector<LaunchSpec> launches;
@@ -65,11 +73,21 @@ struct Routine {
   std::string source;
   std::shared_ptr<const Program> program;
   std::vector<size_t> macros;  // The vocabulary names that the source may read.
+  std::vector<OwnDefinition> own_definitions;
+  std::vector<std::string> notes;
 };
 
 struct Constraint {
   Formula formula;
   std::string objection;
+};
+
+/// How a T1 file asks to be tuned. The command line goes before it.
+struct RunSettings {
+  std::optional<std::string> strategy;
+  std::optional<int64_t> trials;
+  std::optional<double> trial_share;  // Of the valid configs.
+  std::optional<Seconds> budget;
 };
 
 struct Manifest {
@@ -86,6 +104,9 @@ struct Manifest {
   std::vector<ArgumentSpec> arguments;
   Routine candidate;
   std::optional<Routine> reference;
+
+  RunSettings run;
+  std::vector<std::string> notes;  // What is worth telling the user, but no error.
 
   std::string conditions;                   // See `Plan::conditions`.
   std::string edition;                      // A hash of all the source files.

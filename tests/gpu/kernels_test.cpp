@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "dispatch/environment.hpp"
 #include "support/gpu.hpp"
 #include "support/graph.hpp"
 #include "support/manifests.hpp"
@@ -45,6 +46,32 @@ class OwnKernels : public OnGpu {
 
   TemporaryFolder folder_;
 };
+
+TEST_F(OwnKernels, ASourceWithHostCodeIsBuiltByNvcc) {
+  if (read_environment().compiler.nvcc.empty()) GTEST_SKIP() << "nvcc is not installed";
+  write_raw("right.raw", std::vector<float>(1000, 2.5F * 3 + 4));
+  write_scale(
+      folder_,
+      {{R"("write")", R"("write", expected = "right.raw")"},
+       {R"("read")", R"("read", fill = 3)"},
+       {"\n]", "\n{ name = \"shift\", type = \"f32\", count = 1, access = \"constant\", fill = 4 }]"},
+       {"entry = \"scale\"", "entry = \"scale<float>\""}},
+      {{"__global__",
+        "#include <vector>\n#define items 4\nstatic __constant__ float shift;\nnamespace { template <class T> "
+        "__global__"},
+       {"in[i]", "in[i] + shift"},
+       {"}\n}", "}\n}}\nint main() { std::vector<float> host(8); scale<float><<<1, 8>>>(nullptr, nullptr, 1, 0); }"}});
+  EXPECT_EQ(tune("scale.toml --shape 1000 --set block_x=128")["trials"], 3);
+  EXPECT_THAT(faults(), IsEmpty());
+}
+
+TEST_F(OwnKernels, ABlockBeyondTheLaunchBoundsDoesNotFit) {
+  write_scale(folder_, {}, {{"void scale", "void __launch_bounds__(128) scale"}});
+  const Ending ending = attempt("scale.toml --shape 1000 --set items=1");
+  EXPECT_EQ(ending.status, 0) << ending.err;
+  EXPECT_THAT(ending.err,
+              AllOf(HasSubstr("1 does_not_fit"), HasSubstr("a block has 256 threads"), Not(HasSubstr("crashed"))));
+}
 
 TEST_F(OwnKernels, EveryConfigOfTheExamplesThatIsTriedIsRight) {
   for (const auto& [name, shape] :

@@ -27,8 +27,7 @@ TEST_F(UsersSource, ArgumentsThatDoNotFitTheSignatureAreAnErrorAtTheirLine) {
            {"int n)", "long long n)", "9", "'n' is i32, but parameter 4 of scale is not"},
            {"float factor", "int factor", "8", "'factor' is f32, but parameter 3 of scale is not"},
            {"float* out", "double* out", "6", "'out' is a pointer to f32, but parameter 1 of scale is not"},
-           {"const float* in", "const int* in", "7", "'in' is a pointer to f32"},
-           {"void scale", "void other", "17", "\"scale\" is undefined"}}) {
+           {"const float* in", "const int* in", "7", "'in' is a pointer to f32"}}) {
     EXPECT_THAT(verdict({}, {{before, after}}),
                 AllOf(HasSubstr("scale.toml(" + line + "): error"), HasSubstr(message)));
   }

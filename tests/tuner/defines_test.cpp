@@ -27,6 +27,13 @@ TEST_F(Defines, TheDefaultConfigComesWithAWarning) {
   EXPECT_THAT(ending.err, HasSubstr("this is the default config"));
 }
 
+TEST_F(Defines, AValueThatNoFlagCanSetIsANote) {
+  write_scale(folder_, {}, {{"__global__", "constexpr int items = 4;\n__global__"}});
+  const Ending ending = autotune("query --kernel scale.toml --shape 4096 --arch sm_90 --format defines");
+  EXPECT_EQ(ending.out, "-Dblock_x=128\n");
+  EXPECT_THAT(ending.err, HasSubstr("scale.cu:1 sets items itself, so no flag can; change it there to 1"));
+}
+
 TEST_F(Defines, OnlyOneShapeOfAUsersKernelHasThem) {
   write_scale(folder_);
   write_file(folder_ / "w.csv", "n\n100\n");

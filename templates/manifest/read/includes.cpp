@@ -9,12 +9,6 @@
 namespace autotune::manifest {
 namespace {
 
-/// The headers that standard.cuh replaces. NVRTC itself declares the device functions of most.
-constexpr std::string_view standard_headers =
-    " assert.h cassert float.h cfloat inttypes.h cinttypes limits.h climits math.h cmath stdbool.h stddef.h cstddef"
-    " stdint.h cstdint stdio.h cstdio stdlib.h cstdlib string.h cstring cuda_runtime.h cuda_runtime_api.h"
-    " device_launch_parameters.h ";
-
 bool skip_word(std::string_view& text, std::string_view word) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
   if (!text.starts_with(word)) return false;
@@ -68,7 +62,7 @@ class Gatherer {
       if (std::ranges::count(made_.files, file->name, &SourceFile::name) == 0) made_.files.push_back(*file);
       return file->name;
     }
-    if (standard_headers.find(" " + name + " ") != std::string_view::npos) return "autotune/standard.cuh";
+    if (standard_headers.find(" " + name + " ") != std::string_view::npos) return std::string(standard_file);
     made_.uses_toolkit = true;
     made_.shims.push_back(
         {fmt::format("autotune/toolkit{}", made_.shims.size()),

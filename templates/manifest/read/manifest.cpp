@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "manifest/read/program.hpp"
+#include "manifest/source/overrides.hpp"
 #include "operations.hpp"
 #include "support/text.hpp"
 
@@ -212,7 +213,9 @@ Manifest read_manifest(Files files) {
   const auto [name, text] = files.bundle().files[0];
   const std::string path = files.bundle().path;
   const Node root = lower_case(name).ends_with(".json") ? translate_t1(parse_json(text, path)) : parse_toml(text, path);
-  return ManifestReader(files, root).read();
+  Manifest manifest = ManifestReader(files, root).read();
+  manifest.notes = source_notes(root, manifest);
+  return manifest;
 }
 
 }  // namespace autotune::manifest

@@ -6,6 +6,8 @@
 #include <set>
 
 #include "manifest/read/signature.hpp"
+#include "manifest/source/declarations.hpp"
+#include "manifest/source/overrides.hpp"
 #include "support/embedded.hpp"
 #include "support/text.hpp"
 
@@ -14,6 +16,8 @@ namespace {
 
 /// Increment this with every change to the text that this file or includes.cpp generates.
 constexpr int assembly_version = 1;
+
+constexpr const char* main_file = "autotune/main";
 
 SourceFile device_header(const std::string& name) {
   const std::string path = "manifest/device/" + name;
@@ -36,6 +40,7 @@ class Mentions {
   }
 
   bool has(const std::string& word) const { return words_.contains(word); }
+  bool pastes_tokens() const { return pastes_tokens_; }
   bool may_have(const std::string& word) const { return pastes_tokens_ || has(word); }
 
  private:
@@ -54,6 +59,10 @@ class Assembler {
     }
   }
 
+  void define_after_source(const std::string& name) {
+    checks_ += fmt::format("#define {0} {1}{0}\n", name, macro_prefix);
+  }
+
   void check(const Place& place, const std::string& condition, const std::string& message) {
     places_ += fmt::format("#define AUTOTUNE_PLACE_{} {} {}\n", ++count_, place.line, c_string(place.file));
     checks_ += fmt::format("#line AUTOTUNE_PLACE_{}\nstatic_assert({}, {});\n", count_, condition, c_string(message));
@@ -63,9 +72,12 @@ class Assembler {
     const std::string main = fmt::format(
         "#include \"{}\"\n#include \"autotune/signature.cuh\"\n{}#include \"autotune/show\"\n#include \"{}\"\n{}",
         Program::places_file, constants_, sources.files[0].name, checks_);
-    std::vector<SourceFile> files{{"autotune/main", main},         {std::string(Program::places_file), places_},
-                                  {"autotune/hide", hide_ + "\n"}, {"autotune/show", show_ + "\n"},
-                                  device_header("signature.cuh"),  device_header("standard.cuh")};
+    std::vector<SourceFile> files{{main_file, main},
+                                  {std::string(Program::places_file), places_},
+                                  {"autotune/hide", hide_ + "\n"},
+                                  {"autotune/show", show_ + "\n"},
+                                  device_header("signature.cuh"),
+                                  device_header("standard.cuh")};
     std::ranges::move(sources.files, std::back_inserter(files));
     std::ranges::move(sources.shims, std::back_inserter(files));
     return std::make_shared<const Program>(std::move(files), sources.uses_toolkit);
@@ -80,20 +92,46 @@ class Assembler {
   int count_ = 0;
 };
 
+/// Applies the parameters to the source's own definitions, and looks for the entries.
+void inspect_source(Routine& routine, const Manifest& manifest, Sources& sources, const Mentions& mentions) {
+  const SourceScan scan = scan_sources(sources.files);
+  Overrides overrides = override_definitions(sources.files, scan, manifest, routine.launches);
+  routine.own_definitions = std::move(overrides.definitions);
+  routine.notes = std::move(overrides.notes);
+  for (const LaunchSpec& launch : routine.launches) {
+    const auto is_entry = [&](size_t macro) {
+      return has_token(tokens_of(launch.entry.substr(0, launch.entry.find('<'))), manifest.vocabulary.name(macro));
+    };
+    if (mentions.has(launch.entry) || std::ranges::any_of(manifest.vocabulary.macros(), is_entry)) continue;
+    const std::optional<std::string> cause = why_not_a_kernel(launch.entry, scan);
+    if (!cause) continue;
+    // Only the compiler knows what token pasting, options and other people's headers declare.
+    if (!mentions.pastes_tokens() && !sources.uses_toolkit && manifest.options.empty()) launch.place.refuse(*cause);
+    routine.notes.push_back(launch.place.text() + ": " + *cause);
+  }
+  sources.files = std::move(overrides.files);
+}
+
 }  // namespace
 
 void assemble_program(Routine& routine, const Manifest& manifest, Sources sources, bool is_reference) {
   Mentions mentions;
   for (const SourceFile& file : sources.files) mentions.add(file.text);
-  for (const LaunchSpec& launch : routine.launches) mentions.add(launch.entry);
   for (const Pattern& option : manifest.options) mentions.add(fmt::format("{}", fmt::join(option.texts, " ")));
+  inspect_source(routine, manifest, sources, mentions);
+  for (const LaunchSpec& launch : routine.launches) mentions.add(launch.entry);
 
   Assembler assembler;
   const Vocabulary& vocabulary = manifest.vocabulary;
   for (const size_t index : vocabulary.macros()) {
     const std::string& name = vocabulary.name(index);
     bool is_read = mentions.may_have(name);
-    if (is_read) assembler.define(name, std::ranges::count(manifest.constants, name) > 0);
+    const auto declares_it = [&](const OwnDefinition& own) { return own.name == name && own.is_declaration; };
+    if (std::ranges::any_of(routine.own_definitions, declares_it)) {
+      assembler.define_after_source(name);
+    } else if (is_read) {
+      assembler.define(name, std::ranges::count(manifest.constants, name) > 0);
+    }
     for (const std::string& word : vocabulary.identifiers_of(index)) {
       const std::string question = fmt::format("{}_is_{}", name, word);
       if (!mentions.may_have(question)) continue;
@@ -121,6 +159,17 @@ void assemble_program(Routine& routine, const Manifest& manifest, Sources source
     assembler.check(place, condition, message);
   routine.source = sources.files[0].name;
   routine.program = assembler.finish(std::move(sources));
+}
+
+bool is_assembled(const Program& program) { return program.files()[0].name == main_file; }
+
+std::shared_ptr<const Program> with_implicit_headers(const Program& program) {
+  std::vector<SourceFile> files = program.files();
+  files[0].text.insert(0, "#include \"autotune/implicit.cuh\"\n");
+  files.push_back(device_header("implicit.cuh"));
+  if (std::ranges::count(files, "cub/cub.cuh", &SourceFile::name) == 0)
+    files.push_back({"cub/cub.cuh", device_header("cub.cuh").text});
+  return std::make_shared<const Program>(std::move(files), program.uses_toolkit(), program.hash());
 }
 
 std::string assembly_signature() {

@@ -8,6 +8,7 @@
 #include "cli/commands/databases.hpp"
 #include "operations.hpp"
 #include "support/failure.hpp"
+#include "text/format.hpp"
 
 namespace autotune {
 
@@ -31,6 +32,7 @@ Kernels read_kernels(const Flags& flags, const DatabaseList& databases, BareName
       const std::vector<Pack> packs = is_packed_name(name) ? read_winners(databases).packs() : std::vector<Pack>();
       kernels.manifests.push_back(std::make_shared<const manifest::KernelOperation>(find_manifest(name, packs)));
       name = kernels.manifests.back()->name();
+      for (const std::string& text : kernels.manifests.back()->manifest().notes) note("note: " + text);
     }
     if (std::ranges::count(kernels.names, name) > 0) refuse_input(fmt::format("--kernel names {} twice", name));
     kernels.names.push_back(name);

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "manifest/read/program.hpp"
 
 namespace autotune {
 
-BuildFlags build_flags(const manifest::Manifest& /*manifest*/, const Config& config, const Plan& plan) {
+BuildFlags build_flags(const manifest::Manifest& manifest, const Config& config, const Plan& plan) {
   const Kernel& kernel = plan.launches.at(0).kernel;
   // Parameters that the kernel never mentions are included, since the host code needs them for its launch.
   Settings macros = config;
@@ -16,6 +18,17 @@ BuildFlags build_flags(const manifest::Manifest& /*manifest*/, const Config& con
   }
 
   BuildFlags flags;
+  for (const manifest::OwnDefinition& own : manifest.candidate.own_definitions) {
+    const auto macro = std::ranges::find(macros, own.name, &Setting::name);
+    if (macro == macros.end()) continue;
+    flags.notes.push_back(
+        own.has_value
+            ? fmt::format("{0} sets {1} itself, so no flag can; change it there to {2}, or put it under #ifndef {1}",
+                          own.place.text(), own.name, to_text(macro->value))
+            : fmt::format("{} declares {}, so no flag can set it; its value is {}", own.place.text(), own.name,
+                          to_text(macro->value)));
+    macros.erase(macro);
+  }
   for (const auto& [name, value] : macros) flags.defines.push_back(fmt::format("-D{}={}", name, to_text(value)));
   std::vector<std::string> others;
   for (const std::string& option : kernel.flags) {

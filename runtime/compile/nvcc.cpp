@@ -1,0 +1,167 @@
+#include "compile/nvcc.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "compile/build_folder.hpp"
+#include "compile/report.hpp"
+#include "manifest/read/program.hpp"
+#include "support/failure.hpp"
+
+namespace autotune {
+namespace {
+
+// Other options of nvcc run programs or read files, which a manifest must not be able to do.
+constexpr std::string_view passed_options =
+    " gpu-architecture std use_fast_math ftz prec-div prec-sqrt fmad maxrregcount restrict extra-device-vectorization"
+    " generate-line-info lineinfo device-debug G dopt O0 O1 O2 O3 ptxas-options Xptxas disable-warnings w diag-suppress"
+    " diag-warn diag-error expt-relaxed-constexpr extended-lambda expt-extended-lambda jump-table-density jtd ";
+constexpr std::string_view nvrtc_only_options =
+    " device-as-default-execution-space default-device builtin-move-forward builtin-initializer-list device-int128"
+    " device-float128 minimal ";
+constexpr std::string_view name_variable = "autotune_lowered_name_";
+
+struct NvccOptions {
+  std::vector<std::string> flags{"--expt-relaxed-constexpr", "--extended-lambda"};
+  std::string macros;  // As directives, because nvcc puts its -D options in a shell command without escaping them.
+
+  void add(std::string_view option) {
+    option.remove_prefix(std::min(option.find_first_not_of(' '), option.size()));
+    const std::vector<std::string> words = split(option, " =");
+    const std::string first = words.empty() ? "" : words[0];
+    const auto after = [&](size_t length) {
+      return std::string(option.substr(std::min(option.find_first_not_of(" =", length), option.size())));
+    };
+    const std::string name = " " + first.substr(std::min(first.find_first_not_of('-'), first.size())) + " ";
+    if (first.starts_with("-D") || first == "--define-macro") {
+      std::string definition = after(first[1] == 'D' ? 2 : first.size());
+      const size_t equals = definition.find('=');
+      macros += fmt::format("#define {}\n",
+                            equals == std::string::npos ? definition + " 1" : definition.replace(equals, 1, " "));
+    } else if (first.starts_with("-U") || first == "--undefine-macro") {
+      macros += fmt::format("#undef {}\n", after(first[1] == 'U' ? 2 : first.size()));
+    } else if (first.starts_with('-') && passed_options.find(name) != std::string_view::npos && is_plain(option)) {
+      flags.push_back(words.size() > 1 ? first + "=" + after(first.size()) : first);
+    } else if (nvrtc_only_options.find(name) == std::string_view::npos) {
+      throw Failure(Cause::Compiler, fmt::format("the option '{}' is not among those that are passed to it", option));
+    }
+  }
+
+  static bool is_plain(std::string_view option) {
+    return std::ranges::all_of(option, [](char letter) {
+      return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+             std::string_view("_+-=, ").find(letter) != std::string_view::npos;
+    });
+  }
+};
+
+std::string line_directive(std::string name) {
+  std::ranges::replace_if(
+      name, [](char letter) { return letter == '"' || letter == '\\' || letter == '\n'; }, '\'');
+  return fmt::format("#line 1 \"{}\"\n", name);
+}
+
+/// A program's names may be absolute or lead out of their folder, so on disk its files have numbers instead.
+std::string with_numbered_includes(const SourceFile& file, const std::vector<SourceFile>& files) {
+  constexpr std::string_view directive = "#include \"";
+  std::string text = line_directive(file.name);
+  std::istringstream lines(file.text);
+  for (std::string line; std::getline(lines, line); text += line + '\n') {
+    if (!line.starts_with(directive)) continue;
+    const size_t length = line.find('"', directive.size()) - directive.size();
+    const auto included = std::ranges::find(files, line.substr(directive.size(), length), &SourceFile::name);
+    if (included != files.end()) line.replace(directive.size(), length, fmt::format("{}.h", included - files.begin()));
+  }
+  return text;
+}
+
+/// nvcc cannot be asked for a mangled name, but the PTX has it as the initial value of a pointer.
+void write_program(const BuildFolder& folder, const Kernel& kernel, const std::string& macros) {
+  const std::vector<SourceFile>& files = kernel.program->files();
+  for (size_t i = 0; i < files.size(); ++i) {
+    // The real headers come first, in place of the stand-in. <assert.h> depends on the NDEBUG at its place.
+    folder.write(fmt::format("{}.h", i), files[i].name == manifest::standard_file
+                                             ? "#include <assert.h>\n"
+                                             : with_numbered_includes(files[i], files));
+  }
+  std::string main;
+  for (const std::string& header : split(manifest::standard_headers, " "))
+    main += fmt::format("#include <{}>\n", header);
+  main += macros + "#include <assert.h>\n#include \"0.h\"\n" + line_directive("autotune/names");
+  for (size_t i = 0; i < kernel.names.size(); ++i) {
+    main += fmt::format("extern \"C\" {{ __device__ const volatile void* {}{} = (const volatile void*)({}); }}\n",
+                        name_variable, i, kernel.names[i]);
+  }
+  folder.write("main.cu", main);
+}
+
+/// Removes a pointer of `write_program` from the PTX, and returns the name in its `= NAME;` or `= generic(NAME);`.
+std::string take_lowered_name(std::string& ptx, size_t index, const std::string& name) {
+  const std::string start = fmt::format(" {}{} = ", name_variable, index);
+  const size_t at = ptx.find(start);
+  if (at == std::string::npos) throw Failure(Cause::Compiler, "its PTX has no address for " + name);
+  const size_t line = ptx.rfind('\n', at) + 1;
+  const size_t end = ptx.find('\n', at);
+  std::string symbol = split(std::string_view(ptx).substr(at, end - at), " ();").back();
+  ptx.erase(line, end - line);
+  return symbol;
+}
+
+int64_t cuda_major_of(std::string_view ptx) {
+  constexpr std::string_view label = "Cuda compilation tools, release ";
+  const size_t at = ptx.find(label);
+  return at == std::string_view::npos ? 0 : parse_integer(ptx.substr(at + label.size(), 2)).value_or(0);
+}
+
+Build build_in_two_steps(const std::filesystem::path& nvcc, const Kernel& kernel, int newest_major) {
+  NvccOptions options;
+  for (const std::string& option : kernel.options()) options.add(option);
+  const BuildFolder folder;
+  const auto run = [&](std::initializer_list<std::string> arguments) {
+    std::vector<std::string> command{nvcc};
+    command.insert(command.end(), options.flags.begin(), options.flags.end());
+    command.insert(command.end(), arguments);
+    std::string log = folder.run(std::move(command));
+    log.erase(log.find_last_not_of('\n') + 1);
+    return log.empty() ? "it printed nothing" : log;
+  };
+
+  write_program(folder, kernel, options.macros);
+  Build build{.log = run({"--ptx", "main.cu", "--output-file=named.ptx"})};
+  std::string ptx = folder.read("named.ptx");
+  if (ptx.empty()) return build;
+  if (cuda_major_of(ptx) > newest_major) {
+    throw Failure(Cause::Compiler, fmt::format("it is of CUDA {}, and NVRTC of CUDA {}; set AUTOTUNE_NVCC to one of "
+                                               "NVRTC's version, whose code the driver can load",
+                                               cuda_major_of(ptx), newest_major));
+  }
+  std::vector<std::string> symbols;
+  std::vector<std::string> entries;
+  for (const std::string& name : kernel.names) {
+    symbols.push_back(take_lowered_name(ptx, symbols.size(), name));
+    if (!name.starts_with('&') && std::ranges::count(entries, symbols.back()) == 0) entries.push_back(symbols.back());
+  }
+  folder.write("main.ptx", ptx);
+  // The file's other kernels would take time, and need not compile with this config.
+  build.log = run({"--cubin", "main.ptx", "--output-file=main.cubin", "--ptxas-options=--verbose",
+                   fmt::format("--entries={}", fmt::join(entries, ","))});
+  build.cubin = folder.read("main.cubin");
+  if (!build.succeeded()) return build;
+  append_symbols(build.cubin, symbols);
+  build.resources = reported_resources(build.log, symbols.at(0));
+  return build;
+}
+
+}  // namespace
+
+Build compile_with_nvcc(const std::filesystem::path& nvcc, const Kernel& kernel, int newest_major) {
+  try {
+    return build_in_two_steps(nvcc, kernel, newest_major);
+  } catch (const Failure& failure) {
+    return {.log = failure.what()};
+  }
+}
+
+}  // namespace autotune

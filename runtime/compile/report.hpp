@@ -1,0 +1,14 @@
+// Reads what NVRTC, nvcc and ptxas print.
+#pragma once
+
+#include "compile/build.hpp"
+
+namespace autotune {
+
+/// From ptxas's verbose report. An empty `symbol` stands for the only kernel.
+Resources reported_resources(std::string_view log, const std::string& symbol);
+
+/// The first line of each error.
+std::vector<std::string> reported_errors(std::string_view log);
+
+}  // namespace autotune

@@ -1,0 +1,102 @@
+#include "manifest/source/declarations.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace autotune::manifest {
+namespace {
+
+/// Consumes what follows __global__, up to the end of the parameters. Attributes and macros may have brackets too, so
+/// the parameters are the last of those before the body.
+void read_kernel(Tokens& rest, KernelDeclaration& kernel) {
+  const Tokens start = rest;
+  while (rest.size() > 1 && rest[0] != "{" && rest[0] != ";") {
+    const Tokens before = start.first(start.size() - rest.size());
+    const Token& name = rest[0];
+    rest = rest.subspan(1);
+    if (rest[0] != "(") continue;
+    const Tokens list = take_bracketed(rest);
+    if (!name.is_word() || (name.text.starts_with("__") && name.text.ends_with("__"))) continue;
+    kernel.token = name;
+    kernel.attributes = before;
+    kernel.parameters = list.size() == 1 && list[0] == "void" ? std::vector<Tokens>() : split_list(list, ",");
+  }
+}
+
+}  // namespace
+
+std::vector<KernelDeclaration> kernels_in(const SourceScan& scan) {
+  std::vector<KernelDeclaration> kernels;
+  std::vector<std::string> scopes;  // For each open brace, its namespace and two colons, or nothing.
+  std::string opening;
+  KernelDeclaration next;
+  for (Tokens rest = scan.tokens; rest.size() > 1;) {
+    const Token& token = rest[0];
+    rest = rest.subspan(1);
+    if (token == "template" && rest[0] == "<") {
+      next.template_parameters = split_list(take_bracketed(rest), ",");
+    } else if (token == "namespace") {
+      for (; rest.size() > 1 && rest[0] != "{" && rest[0] != ";"; rest = rest.subspan(1)) opening += rest[0].text;
+    } else if (token == "{" || token == ";" || token == "}") {
+      if (token == "{") scopes.push_back(opening.empty() ? "" : opening + "::");
+      if (token == "}" && !scopes.empty()) scopes.pop_back();
+      opening.clear();
+      next = {};
+    } else if (token == "__global__") {
+      read_kernel(rest, next);
+      if (next.token.text.empty()) continue;
+      next.name = fmt::format("{}{}", fmt::join(scopes, ""), next.token.text);
+      next.is_defined = !rest.empty() && rest[0] == "{";
+      const auto known = std::ranges::find(kernels, next.name, &KernelDeclaration::name);
+      if (known == kernels.end()) {
+        kernels.push_back(next);
+      } else if (next.is_defined && !known->is_defined) {
+        *known = next;
+      }
+    }
+  }
+  return kernels;
+}
+
+std::multimap<std::string_view, Tokens> bodies_in(const SourceScan& scan) {
+  std::multimap<std::string_view, Tokens> bodies;
+  for (const Definition& definition : scan.definitions) {
+    if (definition.kind == Definition::Kind::Macro) bodies.emplace(definition.name.text, definition.value);
+  }
+  for (Tokens rest = scan.tokens; rest.size() > 1;) {
+    const Token& name = rest[0];
+    rest = rest.subspan(1);
+    if (!name.is_word() || rest[0] != "(") continue;
+    take_bracketed(rest);
+    while (!rest.empty() && (rest[0] == "const" || rest[0] == "noexcept")) rest = rest.subspan(1);
+    if (!rest.empty() && rest[0] == "{") bodies.emplace(name.text, take_bracketed(rest));
+  }
+  return bodies;
+}
+
+std::optional<std::string> why_not_a_kernel(const std::string& entry, const SourceScan& scan) {
+  const std::vector<std::string> words = split(entry, "< ");
+  const std::vector<KernelDeclaration> kernels = kernels_in(scan);
+  if (words.empty() || kernels.empty() || std::ranges::count(kernels, words[0], &KernelDeclaration::name) > 0)
+    return std::nullopt;
+  const std::string_view bare = std::string_view(words[0]).substr(words[0].rfind(':') + 1);
+  // The name may be a macro's, or that of a kernel which a macro declares.
+  const auto names_it = [&](const Definition& each) { return each.name == bare || has_token(each.value, bare); };
+  if (has_token(scan.tokens, bare) || std::ranges::any_of(scan.definitions, names_it)) return std::nullopt;
+
+  std::vector<std::string> names;
+  for (const KernelDeclaration& kernel : kernels) {
+    if (edit_distance(bare, kernel.token.text) <= 2) names.push_back(kernel.name);
+  }
+  if (names.size() == 1) return fmt::format("unknown kernel '{}'; did you mean '{}'?", words[0], names[0]);
+  // A qualified name may be that of a kernel in the toolkit's headers.
+  if (names.empty() && bare != words[0]) return std::nullopt;
+  names.clear();
+  std::ranges::transform(kernels, std::back_inserter(names), &KernelDeclaration::name);
+  return unknown_name("kernel", words[0], names);
+}
+
+}  // namespace autotune::manifest

@@ -1,0 +1,29 @@
+// Finds a source's kernels and types.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "manifest/source/scan.hpp"
+
+namespace autotune::manifest {
+
+struct KernelDeclaration {
+  std::string name;  // With its namespaces.
+  Token token;
+  std::vector<Tokens> template_parameters;  // With their default values, like the next.
+  std::vector<Tokens> parameters;
+  bool is_defined = false;
+  Tokens attributes;  // All that comes between __global__ and the name.
+};
+
+/// Each name once, in the source's order. The scan must outlive them.
+std::vector<KernelDeclaration> kernels_in(const SourceScan& scan);
+
+/// The tokens of each function's body and each macro's value, by name.
+std::multimap<std::string_view, Tokens> bodies_in(const SourceScan& scan);
+
+/// Says which kernel may have been meant, if the entry seems to name none.
+std::optional<std::string> why_not_a_kernel(const std::string& entry, const SourceScan& scan);
+
+}  // namespace autotune::manifest

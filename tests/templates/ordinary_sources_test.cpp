@@ -1,0 +1,165 @@
+// Sources as they are written for nvcc.
+#include "compile/compiler.hpp"
+#include "dispatch/environment.hpp"
+#include "support/manifests.hpp"
+
+namespace autotune::test {
+namespace {
+
+const std::string host_part = R"cu(
+#include <vector>
+int main() { std::vector<float> host(8); scale<<<1, 8>>>(nullptr, nullptr, 1, 0); }
+)cu";
+
+class OrdinarySource : public testing::Test {
+ protected:
+  Kernel kernel(const Edits& to_manifest, const std::string& source, const std::string& config = "") {
+    write_scale(folder_, to_manifest);
+    write_file(folder_ / "scale.cu", source);
+    const auto loaded = load_kernel(folder_ / "scale.toml");
+    notes_ = loaded->manifest().notes;
+    return plan_for(*loaded, {1000}, config).launches[0].kernel;
+  }
+
+  /// The log of NVRTC alone, or "compiles".
+  std::string verdict(const Edits& to_manifest, const std::string& source, const std::string& config = "") {
+    const Build build = Compiler({"", "", "/usr/local/cuda"}).build(kernel(to_manifest, source, config));
+    return build.succeeded() ? "compiles" : build.log;
+  }
+
+  static std::string with_body(const std::string& statement) {
+    return edited(scale_source, {{"  for", statement + "for"}});
+  }
+
+  TemporaryFolder folder_;
+  std::vector<std::string> notes_;
+};
+
+TEST_F(OrdinarySource, NvrtcGetsWhatNvccDeclaresImplicitly) {
+  for (const char* statement :
+       {"constexpr float lowest = -INFINITY; static_assert(lowest < -FLT_MAX); constexpr float none = NAN;",
+        "out[0] = std::sqrt(in[0]) * M_SQRT1_2;", "uint first = 0; uint32_t second = first;"}) {
+    EXPECT_EQ(verdict({}, "#include <cmath>\n" + with_body(statement)), "compiles");
+  }
+  EXPECT_EQ(verdict({}, "#include <cmath>\nstruct uint {};\nconst float M_E = 3;\n" + scale_source), "compiles");
+}
+
+TEST_F(OrdinarySource, NvrtcGetsTheDevicePartOfCub) {
+  const std::string log =
+      verdict({}, "#include <cub/cub.cuh>\n" + with_body("out[0] = cub::BlockReduce<float, 128>().Sum(in[0]);"));
+  if (log.find("cannot open source file \"cub/") != std::string::npos) GTEST_SKIP() << "CCCL is not installed";
+  EXPECT_EQ(log, "compiles");
+}
+
+TEST_F(OrdinarySource, WithoutNvccTheMessageSaysThatHostCodeNeedsIt) {
+  EXPECT_THAT(verdict({}, scale_source + host_part),
+              AllOf(HasSubstr("scale.cu(8)"), HasSubstr("nvcc would, but it was not found")));
+  EXPECT_THAT(verdict({}, with_body("static_assert(items == 3);")), Not(HasSubstr("nvcc")));
+}
+
+TEST_F(OrdinarySource, AParameterReplacesTheSourcesOwnValue) {
+  write_file(folder_ / "own.h", "#ifndef OWN_H\n#define OWN_H\n#define items (2 + \\\n 2)\n#endif\n");
+  for (const char* own : {"#define items 4 // Four.\n", "#include \"own.h\"\n", "constexpr int items = 2 * 2;\n",
+                          "static const unsigned other = 1, items{4};\n", "enum { items = 4 };\n",
+                          "#ifdef SIZE\n#define items SIZE\n#else\n#define items 4\n#endif\n"}) {
+    EXPECT_EQ(verdict({}, own + with_body("static_assert(items == 8);"), "block_x=32 items=8"), "compiles") << own;
+    EXPECT_THAT(notes_, IsEmpty());
+  }
+  EXPECT_THAT(verdict({}, "#define items \\\n (2 + \\\n 2)\nint wrong = missing;\n" + scale_source),
+              HasSubstr("scale.cu(4): error"));
+}
+
+TEST_F(OrdinarySource, AParameterMayHaveTheNameOfATemplateParameter) {
+  EXPECT_EQ(verdict({{"entry = \"scale\"", "entry = \"scale<items>\""}},
+                    "template <int items>\n" + with_body("static_assert(items == 8);"), "block_x=32 items=8"),
+            "compiles");
+  EXPECT_THAT(notes_, IsEmpty());
+}
+
+TEST_F(OrdinarySource, ASourceThatProvidesForTuningIsLeftAsItIs) {
+  for (const std::string own : {"#ifndef items\n#define items 4\n#endif\n", "#if 0\nconst int items = 4;\n#endif\n",
+                                "#ifndef TUNED\n#define items 4\n#endif\n", "/*\n#define items 4\n*/\n"}) {
+    const Kernel made = kernel({{"shape = ", "options = [\"-DTUNED\"]\nshape = "}}, own + scale_source);
+    EXPECT_THAT(made.program->files(), testing::Contains(testing::Field(&SourceFile::text, own + scale_source)));
+    EXPECT_THAT(notes_, IsEmpty());
+  }
+}
+
+TEST_F(OrdinarySource, AParameterThatMayHaveNoEffectGetsANote) {
+  kernel({}, "#ifdef SMALL\n#define items 4\n#endif\n" + scale_source);
+  EXPECT_THAT(notes_, ElementsAre(HasSubstr("scale.cu:2: where this #define is compiled, the parameter items has no")));
+  EXPECT_EQ(verdict({}, with_body("const int items = n / 7;")), "compiles");
+  EXPECT_THAT(notes_, ElementsAre(HasSubstr("scale.cu:2: the source declares items itself")));
+  kernel({{"[1, 2, 8]", "[1]\nunrol = [1, 2]"}}, scale_source);
+  EXPECT_THAT(notes_,
+              ElementsAre(HasSubstr("scale.toml:15: neither the source nor the launch names the parameter unrol")));
+}
+
+TEST_F(OrdinarySource, AMisspeltEntryGetsASuggestion) {
+  const Edits misspelt{{"entry = \"scale\"", "entry = \"scael<2>\""}};
+  EXPECT_THAT([&] { kernel(misspelt, "namespace mine {" + scale_source + "}"); },
+              fails_with(Cause::BadInput, "scale.toml:17: unknown kernel 'scael'; did you mean 'mine::scale'?"));
+  kernel(misspelt, scale_source + host_part);
+  EXPECT_THAT(notes_, ElementsAre(HasSubstr("did you mean 'scale'?")));
+}
+
+class WithNvcc : public OrdinarySource {
+ protected:
+  void SetUp() override {
+    settings_.cache_folder = folder_ / "cache";
+    if (settings_.nvcc.empty()) GTEST_SKIP() << "nvcc is not installed";
+  }
+
+  Build build(const Edits& to_manifest, const std::string& source) {
+    return Compiler(settings_).build(kernel(to_manifest, source));
+  }
+
+  CompilerSettings settings_ = read_environment().compiler;
+};
+
+TEST_F(WithNvcc, HostCodeIsIgnoredAndTheBinaryIsCached) {
+  const Kernel made = kernel(
+      {}, "#include <stdio.h>\nstatic " + with_body("__shared__ int s[64]; s[n] = 1; out[1] = s[n / 2];") + host_part);
+  const Build built = Compiler(settings_).build(made);
+  ASSERT_TRUE(built.succeeded()) << built.log;
+  EXPECT_THAT(built.cubin, testing::StartsWith("\177ELF"));
+  EXPECT_THAT(symbols_after(built.cubin), ElementsAre(HasSubstr("5scalePfPKffi")));
+  EXPECT_GT(built.resources.registers, 0);
+  EXPECT_EQ(built.resources.static_shared_bytes, 256);
+  settings_.nvcc.clear();
+  EXPECT_EQ(Compiler(settings_).build(made).cubin, built.cubin);
+}
+
+TEST_F(WithNvcc, TemplatesAnonymousNamespacesAndSymbolsGetTheirLoweredNames) {
+  std::filesystem::create_directory(folder_ / "shared");
+  write_file(folder_ / "shared/taps.h", "#include <string>\nnamespace mine { static __constant__ float taps[6]; }\n");
+  const Build built = build({{"entry = \"scale\"", "entry = \"scale<double, items + 2>\""},
+                             {"\n]", "\n{ name = \"mine::taps\", type = \"f32\", count = 6, access = \"constant\" }]"}},
+                            "#ifdef _WIN32\n#include \"absent.h\"\n#endif\n#include \"shared/../shared/taps.h\"\n"
+                            "namespace { template <class T, int N> " +
+                                with_body("out[N] = mine::taps[n];") + "}");
+  ASSERT_TRUE(built.succeeded()) << built.log;
+  const std::vector<std::string> symbols = symbols_after(built.cubin);
+  ASSERT_THAT(symbols, ElementsAre(HasSubstr("5scaleIdLi3EE"), HasSubstr("4taps")));
+  for (const std::string& symbol : symbols) EXPECT_THAT(built.cubin, HasSubstr('\0' + symbol + '\0'));
+}
+
+TEST_F(WithNvcc, AnErrorNamesTheUsersFileAndLine) {
+  EXPECT_THAT(build({}, edited(scale_source, {{"int n)", "long n)"}}) + host_part).log,
+              AllOf(HasSubstr("scale.toml(9): error"), HasSubstr("'n' is i32")));
+  EXPECT_THAT(build({}, "#include <vector>\n#include \"absent.h\"\n" + scale_source).log,
+              AllOf(HasSubstr("scale.cu:2:"), HasSubstr("absent.h"), HasSubstr("include_dirs")));
+}
+
+TEST_F(WithNvcc, OptionsReachNoShell) {
+  const auto with_option = [&](const std::string& option, const std::string& source) {
+    return build({{"shape = ", "options = ['--use_fast_math', '" + option + "']\nshape = "}}, source + host_part);
+  };
+  const Build built = with_option("-DTEXT=\"$(echo)\"", "static_assert(sizeof(TEXT) == 8);\n" + scale_source);
+  EXPECT_TRUE(built.succeeded()) << built.log;
+  for (const std::string option : {"--maxrregcount=$(echo 32)", "-ccbin=cc"})
+    EXPECT_THAT(with_option(option, scale_source).log, HasSubstr("'" + option + "' is not among those"));
+}
+
+}  // namespace
+}  // namespace autotune::test
