@@ -55,6 +55,11 @@ struct Driver {
   AUTOTUNE_IMPORT(cuMemSetAccess);
   AUTOTUNE_IMPORT(cuMemsetD8Async);
   AUTOTUNE_IMPORT(cuMemcpyAsync);
+  AUTOTUNE_IMPORT(cuMemcpy3DAsync);
+  AUTOTUNE_IMPORT(cuArray3DCreate);
+  AUTOTUNE_IMPORT(cuArrayDestroy);
+  AUTOTUNE_IMPORT(cuTexObjectCreate);
+  AUTOTUNE_IMPORT(cuTexObjectDestroy);
   AUTOTUNE_IMPORT(cuMemPoolCreate);
   AUTOTUNE_IMPORT(cuMemPoolDestroy);
   AUTOTUNE_IMPORT(cuMemPoolSetAttribute);
