@@ -92,6 +92,12 @@ std::vector<int64_t> counts_of(const UserKernel& kernel, const std::vector<int64
   return counts;
 }
 
+std::string selected_config(const UserKernel& kernel, const std::vector<int64_t>& sizes, Address stream) {
+  autotune_selection selection = AUTOTUNE_SELECTION_INIT;
+  detail::check(autotune_kernel_select(kernel.handle(), sizes.data(), sizes.size(), stream_at(stream), &selection));
+  return selection.config;
+}
+
 /// Each value is an address, or a scalar's bits.
 void launch(const UserKernel& kernel, const std::vector<int64_t>& sizes, std::vector<uint64_t> values, int device,
             Address stream) {
@@ -173,6 +179,8 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
       .def_prop_ro("name", [](const UserKernel& kernel) { return kernel.signature().name; })
       .def_prop_ro("sizes", size_names)
       .def_prop_ro("arguments", describe_arguments)
+      .def("bind", &UserKernel::bind)
+      .def("select", selected_config, nb::call_guard<nb::gil_scoped_release>())
       .def("counts", counts_of)
       .def("launch", launch, nb::call_guard<nb::gil_scoped_release>());
   nb::class_<Library>(module, "Library", nb::is_weak_referenceable())

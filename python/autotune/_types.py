@@ -13,7 +13,7 @@ class ElementType(NamedTuple):
 
 TYPES = (
     ElementType("f32", "float32", 2, 4, "f"),
-    ElementType("f16", "float16", 2, 2),
+    ElementType("f16", "float16", 2, 2, "e"),
     ElementType("bf16", "bfloat16", 4, 2),
     ElementType("e4m3", "float8_e4m3fn", 10, 1),
     ElementType("f64", "float64", 2, 8, "d"),
@@ -28,3 +28,4 @@ TYPES = (
     ElementType("bool", "bool", 6, 1, "?"),
 )
 F32, F16, BF16, E4M3 = range(4)
+BYTES = 255  # A buffer of a user's kernel that may have any type.

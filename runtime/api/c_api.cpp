@@ -14,16 +14,7 @@
 #include "dispatch/dispatcher.hpp"
 #include "support/failure.hpp"
 
-// NOLINTBEGIN(readability-identifier-naming): the C header names them
-struct autotune_user_kernel {
-  autotune_user_kernel(autotune::Dispatcher& its_dispatcher, autotune::manifest::Files files)
-      : dispatcher(its_dispatcher), operation(std::move(files)), signature(operation.manifest()) {}
-
-  autotune::Dispatcher& dispatcher;
-  autotune::manifest::KernelOperation operation;
-  autotune::Signature signature;
-};
-
+// NOLINTBEGIN(readability-identifier-naming): the C header names it
 struct autotune_library : autotune::Dispatcher {
   using Dispatcher::Dispatcher;
 
@@ -311,17 +302,32 @@ autotune_status autotune_kernel_load(autotune_handle library, const char* manife
     Dispatcher& dispatcher = not_null(library, "library");
     auto loaded = std::make_unique<autotune_user_kernel>(
         dispatcher, find_manifest(&not_null(manifest_or_packed_name, "manifest_or_packed_name"), dispatcher.packs()));
-    const std::string key = loaded->operation.manifest().name + " " + loaded->operation.manifest().edition;
+    const std::string key = loaded->operation->manifest().name + " " + loaded->operation->manifest().edition;
     const std::lock_guard lock(library->kernels_mutex);
     *kernel = library->kernels.try_emplace(key, std::move(loaded)).first->second.get();
   });
+}
+
+autotune_status autotune_kernel_bind(autotune_kernel kernel, const char* config, autotune_kernel* bound) {
+  using namespace autotune;
+  return guarded([&] {
+    not_null(bound, "bound") = nullptr;
+    *bound = &not_null(kernel, "kernel").bind(&not_null(config, "config"));
+  });
+}
+
+autotune_status autotune_kernel_value(autotune_kernel bound, const char* parameter, const char** value) {
+  using namespace autotune;
+  return guarded(
+      [&] { not_null(value, "value") = not_null(bound, "bound").value_of(&not_null(parameter, "parameter")); });
 }
 
 autotune_status autotune_launch(autotune_kernel kernel, const int64_t* sizes, size_t size_count, void* const* args,
                                 size_t arg_count, autotune_stream stream) {
   using namespace autotune;
   return guarded([&] {
-    const KernelRequest request(not_null(kernel, "kernel").operation, sizes, size_count);
+    const KernelRequest request(not_null(kernel, "kernel"), sizes, size_count);
+    kernel->require_bound();
     Signature::Bound slots;
     kernel->signature.read(args, arg_count, request.has_empty_size(), slots);
     kernel->dispatcher.launch(request, slots, {}, stream);
@@ -333,7 +339,7 @@ autotune_status autotune_kernel_select(autotune_kernel kernel, const int64_t* si
   using namespace autotune;
   return guarded([&] {
     selection_format.write(selection, selection_format.defaults);
-    const KernelRequest request(not_null(kernel, "kernel").operation, sizes, size_count);
+    const KernelRequest request(not_null(kernel, "kernel"), sizes, size_count);
     selection_format.write(selection, describe(*kernel->dispatcher.select(request, {}, stream)));
   });
 }
@@ -347,9 +353,10 @@ autotune_status autotune_kernel_counts(autotune_kernel kernel, const int64_t* si
                                        size_t arg_count, autotune_stream stream) {
   using namespace autotune;
   return guarded([&] {
-    const KernelRequest request(not_null(kernel, "kernel").operation, sizes, size_count);
+    const KernelRequest request(not_null(kernel, "kernel"), sizes, size_count);
+    kernel->require_bound();
     kernel->signature.require_count(arg_count);
-    std::ranges::copy(kernel->operation.counts(request.problem(), kernel->dispatcher.facts(stream)),
+    std::ranges::copy(kernel->operation->counts(request.problem(), kernel->dispatcher.facts(stream)),
                       &not_null(counts, "counts"));
   });
 }

@@ -1,8 +1,10 @@
 #include "launch/arguments.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "support/failure.hpp"
+#include "support/numbers.hpp"
 
 namespace autotune {
 namespace {
@@ -46,6 +48,10 @@ Arguments::Arguments(const Launch& launch, int64_t architecture)
       places_.push_back(static_cast<uint32_t>(offsetof(Bound, words) + words_.size() * sizeof(uint64_t)));
       for (const Word& word : *words) add(word);
       bytes += words->size() * sizeof(uint64_t);
+    } else if (const auto* packed = std::get_if<Packed>(&argument)) {
+      places_.push_back(static_cast<uint32_t>(offsetof(Bound, words) + words_.size() * sizeof(uint64_t)));
+      add(*packed);
+      bytes += static_cast<size_t>(round_up(std::ssize(packed->bytes), 8));
     } else {
       places_.push_back(static_cast<uint32_t>(offsetof(Bound, maps) + maps_.size() * sizeof(CUtensorMap)));
       add(std::get<TensorMap>(argument));
@@ -58,14 +64,26 @@ Arguments::Arguments(const Launch& launch, int64_t architecture)
 }
 
 void Arguments::add(const Word& word) {
-  const auto place = static_cast<uint32_t>(words_.size());
+  words_.push_back(0);
+  merge(word, words_.size() - 1, 0);
+}
+
+void Arguments::merge(const Word& word, size_t index, int64_t shift) {
+  const auto place = static_cast<uint32_t>(index);
   const bool is_slot = word.from == Word::From::Slot;
-  if (is_slot) slot_uses_.push_back({place, static_cast<uint32_t>(word.value), 1});
+  if (is_slot) slot_uses_.push_back({place, static_cast<uint32_t>(word.value), uint64_t{1} << shift});
   for (const auto& [slot, factor] : word.offset.terms) {
-    if (factor != 0) slot_uses_.push_back({place, static_cast<uint32_t>(slot), static_cast<uint64_t>(factor)});
+    if (factor != 0) slot_uses_.push_back({place, static_cast<uint32_t>(slot), static_cast<uint64_t>(factor) << shift});
   }
   if (word.from == Word::From::Scratch) scratch_uses_.push_back(place);
-  words_.push_back((is_slot ? 0 : word.value) + static_cast<uint64_t>(word.offset.constant));
+  words_[index] += ((is_slot ? 0 : word.value) + static_cast<uint64_t>(word.offset.constant)) << shift;
+}
+
+void Arguments::add(const Packed& packed) {
+  const size_t first = words_.size();
+  words_.resize(first + static_cast<size_t>(ceil_div(std::ssize(packed.bytes), 8)));
+  std::memcpy(&words_[first], packed.bytes.data(), packed.bytes.size());
+  for (const auto& [offset, word] : packed.fields) merge(word, first + static_cast<size_t>(offset / 8), offset % 8 * 8);
 }
 
 void Arguments::add(const TensorMap& map) {

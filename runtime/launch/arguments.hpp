@@ -46,6 +46,10 @@ class Arguments {
 
   void add(const Word& word);
   void add(const TensorMap& map);
+  void add(const Packed& packed);
+
+  /// Adds the word, moved left by so many bits, to one of `words_`.
+  void merge(const Word& word, size_t index, int64_t shift);
 
   bool is_blackwell_;
   std::vector<uint64_t> words_;  // Without the slots' values and the address of scratch.

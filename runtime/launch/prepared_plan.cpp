@@ -94,6 +94,7 @@ Geometry::Geometry(const Launch& launch) {
   }
   if (launch.dependent)
     add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
+  if (launch.cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
 }
 
 CUlaunchConfig Geometry::on(CUstream stream) const {
@@ -138,6 +139,12 @@ void PreparedPlan::prepare(const Plan& plan, Loader& loader, CUdevice device, st
       int64_t resident = resident_clusters(launch, function, device);
       if (most_blocks && !launch.has_given_geometry) resident = std::min(resident, *most_blocks / launch.cluster);
       if (resident == 0) throw KernelTooLarge(Cause::Cuda, launch.kernel.entry + " does not fit on this GPU");
+      if (const int64_t room = resident * launch.cluster_blocks(); launch.cooperative && launch.grid.count() > room) {
+        throw KernelTooLarge(
+            Cause::Cuda,
+            fmt::format("{} does not fit on this GPU: its cooperative grid has {} blocks, and {} can be resident",
+                        launch.kernel.entry, launch.grid.count(), room));
+      }
       if (launch.persistent) launch.grid.x = persistent_grid(launch, resident);
     }
     steps_.push_back({function, std::move(arguments), Geometry(launch)});

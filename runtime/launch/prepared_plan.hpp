@@ -14,14 +14,14 @@ class Geometry {
 
  private:
   CUlaunchConfig config_{};
-  std::array<CUlaunchAttribute, 2> attributes_{};
+  std::array<CUlaunchAttribute, 3> attributes_{};
 };
 
 /// The driver's occupancy figures. The launch's plan must have been prepared.
 int64_t blocks_per_sm(const Launch& launch, CUfunction function);
 int64_t resident_clusters(const Launch& launch, CUfunction function, CUdevice device);
 
-/// A kernel's block or cluster needs more than the GPU has, which will not change.
+/// A kernel's block, cluster or cooperative grid needs more than the GPU has, which will not change.
 class KernelTooLarge : public Failure {
  public:
   using Failure::Failure;

@@ -225,9 +225,20 @@ class Operation {
   /// A call's slots and buffers, and the reference that computes the expected outputs.
   virtual TestCase test_case(const Problem& problem, const DeviceFacts& device) const = 0;
 
-  /// What outputs are compared with, where that varies: "reference_kernel", "expected_file", "default_config", or two
-  /// joined by a plus.
+  /// The problem as the config's caller sees it. If a user's interface parameters change the work or the data, the
+  /// config's values for them are its details. Only configs with those values are valid for it, and share its test
+  /// case.
+  virtual Problem for_config(const Problem& problem, const Config& /*config*/) const { return problem; }
+
+  /// What outputs are compared with, where that varies: "reference_kernel", "expected_file", "default_config" or
+  /// "check_kernel", joined by a plus if there are several; or "nothing".
   virtual std::string reference_name() const { return {}; }
+
+  /// What a reader of its results must know, such as that an output is not checked.
+  virtual std::vector<std::string> caveats() const { return {}; }
+
+  /// A likely cause to add to the message of a crash. Empty if none is known.
+  virtual std::string crash_hint() const { return {}; }
 
   /// The library that winners are compared with. Empty means the default config.
   virtual std::string_view baseline_name() const { return {}; }

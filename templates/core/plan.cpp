@@ -38,6 +38,12 @@ std::string describe(const TensorMap& map) {
                      map.swizzle_bytes ? fmt::format(" swizzle {}", *map.swizzle_bytes) : "");
 }
 
+std::string describe(const Packed& packed) {
+  std::string text = fmt::format("packed {:02x} ", fmt::join(packed.bytes, ""));
+  for (const auto& [offset, word] : packed.fields) text += fmt::format("{}={}", offset, describe(word));
+  return text;
+}
+
 bool is_slot(const Word& word, size_t slot) { return word.from == Word::From::Slot && word.value == slot; }
 
 template <class Visit>
@@ -47,6 +53,8 @@ void each_word(Plan& plan, Visit visit) {
       if (auto* map = std::get_if<TensorMap>(&argument)) {
         visit(map->address);
         std::ranges::for_each(map->strides, visit);
+      } else if (auto* packed = std::get_if<Packed>(&argument)) {
+        std::ranges::for_each(packed->fields, visit, &Packed::Field::word);
       } else {
         std::ranges::for_each(std::get<Words>(argument), visit);
       }
@@ -103,6 +111,7 @@ std::string Plan::hash() const {
     text += fmt::format("\n{} {} {} {} {} {} {}", launch.kernel.id(), describe(launch.grid), describe(launch.block),
                         launch.cluster, launch.shared_bytes, launch.persistent, launch.dependent);
     if (!launch.kernel.names.empty()) text += fmt::format(" {} {}x{}", launch.name, launch.cluster_y, launch.cluster_z);
+    if (launch.cooperative) text += " cooperative";
     for (const Argument& argument : launch.arguments) {
       text += std::visit([](const auto& value) { return fmt::format("\n{}", describe(value)); }, argument);
     }

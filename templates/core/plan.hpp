@@ -14,7 +14,7 @@
 
 namespace autotune {
 
-/// What a call supplies: addresses and scalars, eight bytes each. Narrower values sit in the low bytes.
+/// What a call supplies: addresses and scalars, eight bytes each. Narrower values are extended with zeros.
 using Slots = std::span<const uint64_t>;
 
 /// A constant plus multiples of slots, such as the bytes from a matrix's address to one of its elements.
@@ -60,7 +60,19 @@ struct TensorMap {
   std::optional<int64_t> swizzle_bytes;  // 0, 32, 64 or 128. Left out: the length of a box's rows.
 };
 
-using Argument = std::variant<Words, TensorMap>;
+/// A struct of any layout.
+struct Packed {
+  /// A word that is added into `bytes`, which are 0 there. It must not cross a multiple of eight bytes.
+  struct Field {
+    int64_t offset = 0;
+    Word word;
+  };
+
+  std::vector<uint8_t> bytes;
+  std::vector<Field> fields;
+};
+
+using Argument = std::variant<Words, TensorMap, Packed>;
 
 struct Extent {
   int64_t x = 1;
@@ -88,6 +100,7 @@ struct Launch {
   /// The grid and block come from a manifest, which cannot know the kernel's register and static shared memory use, and
   /// which applies any limit on SMs itself.
   bool has_given_geometry = false;
+  bool cooperative = false;  // The kernel synchronises its grid, so all blocks must be resident at once.
 
   int64_t cluster_blocks() const { return cluster * cluster_y * cluster_z; }
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "support/failure.hpp"
 #include "support/text.hpp"
@@ -13,6 +14,7 @@ namespace autotune::manifest {
 namespace {
 
 constexpr size_t most_values = 4096;
+constexpr size_t most_interface_values = 256;  // A pack holds a default config for each.
 
 constexpr std::array<std::pair<const char*, int64_t DeviceFacts::*>, 6> named_facts{{
     {"sm_count", &DeviceFacts::sm_count},
@@ -116,6 +118,43 @@ void Vocabulary::add_derived(const Node& formula) {
   Formula made = this->formula(formula);
   add_name(formula.key, formula.place);
   derived_.push_back(std::move(made));
+}
+
+void Vocabulary::add_to_interface(const Node& name) {
+  std::vector<std::string> names;
+  std::ranges::transform(parameters_, std::back_inserter(names), &Parameter::name);
+  const auto found = std::ranges::find(parameters_, name.text(), &Parameter::name);
+  if (found == parameters_.end()) name.place.refuse(unknown_name("parameter", name.text(), names));
+  if (std::ranges::count(interface_, name.text(), &Parameter::name) > 0) return;
+  if (interface_values().size() * found->values.size() > most_interface_values) {
+    name.place.refuse(
+        fmt::format("the interface parameters have more than {} combinations of values", most_interface_values));
+  }
+  interface_.push_back(*found);
+}
+
+std::vector<Settings> Vocabulary::interface_values() const {
+  std::vector<Settings> all(1);
+  for (const auto& [name, values] : interface_) {
+    for (const Settings& start : std::exchange(all, {})) {
+      for (const Value& value : values) all.emplace_back(start).push_back({name, value});
+    }
+  }
+  return all;
+}
+
+void Vocabulary::keep_to_interface(const Formula& formula, const std::string& what) const {
+  std::vector<size_t> used = formula.expression.uses();
+  for (const size_t name : formula.derived)
+    std::ranges::copy(derived_[name - first_derived()].expression.uses(), std::back_inserter(used));
+  for (const size_t index : used) {
+    const bool is_parameter = index >= first_parameter() && index < first_derived();
+    if (!is_parameter || std::ranges::count(interface_, name(index), &Parameter::name) > 0) continue;
+    formula.place.refuse(
+        fmt::format("{0} depends on a parameter, but must be the same for every config; max({1}) is its largest "
+                    "value, and interface = [\"{1}\"] lets it change what a caller sees",
+                    what, name(index)));
+  }
 }
 
 Formula Vocabulary::formula(const Node& node) const {

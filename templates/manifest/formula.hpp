@@ -37,13 +37,23 @@ class Vocabulary {
   void add_parameter(const Node& values);
   void add_derived(const Node& formula);
 
+  /// Lets a parameter change the work or the data that a caller sees.
+  void add_to_interface(const Node& name);
+
   /// Parses a number, or an expression in quotes.
   Formula formula(const Node& node) const;
   Pattern pattern(const Node& node) const;
 
   const std::vector<std::string>& sizes() const { return sizes_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
+  const std::vector<Parameter>& interface() const { return interface_; }
   const std::string& name(size_t index) const { return names_[index].text; }
+
+  /// Every combination of the interface parameters' values. Without any, that is one empty combination.
+  std::vector<Settings> interface_values() const;
+
+  /// Refuses a formula that reads a parameter outside the interface. `what` names the formula in the message.
+  void keep_to_interface(const Formula& formula, const std::string& what) const;
 
   /// The parameters, and the derived values that do not depend on the sizes.
   std::vector<size_t> macros() const;
@@ -61,6 +71,7 @@ class Vocabulary {
   std::vector<expression::Name> names_;
   std::vector<std::string> sizes_;
   std::vector<Parameter> parameters_;
+  std::vector<Parameter> interface_;
   std::vector<Formula> derived_;
 };
 

@@ -22,15 +22,21 @@ class KernelOperation final : public Operation {
   VerifyShapes verify_shapes() const override;
   PackSamples samples() const override;
   Work work(const Problem& problem) const override;
+  Problem for_config(const Problem& problem, const Config& config) const override;
   std::string reference_name() const override;
+  std::vector<std::string> caveats() const override;
+  std::string crash_hint() const override;
 
-  /// The elements of each of the caller's arguments; 0 for a scalar.
+  /// The elements of each of the caller's arguments; 0 for a scalar or a texture.
   std::vector<int64_t> counts(const Problem& problem, const DeviceFacts& device) const;
 
   /// The operands without the reference. Any GPU's facts will do to check counts and data files.
   TestCase inputs(const Problem& problem, const DeviceFacts& device) const;
 
  private:
+  /// A problem without interface values gets those of its default config.
+  Settings interface_of(const Problem& problem, const DeviceFacts& device) const;
+
   Manifest manifest_;
   std::vector<Field> fields_;
 };

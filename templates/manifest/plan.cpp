@@ -2,12 +2,27 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <cstring>
 #include <map>
 
 #include "manifest/read/program.hpp"
 
 namespace autotune::manifest {
 namespace {
+
+/// Rounds to the nearest f16 or bf16, with ties to even. Returns nothing if a finite value overflows.
+std::optional<uint64_t> narrow_bits(double value, int fraction_bits) {
+  const uint64_t sign = std::signbit(value) ? 0x8000 : 0;
+  const uint64_t infinity = uint64_t{0x7fff} >> fraction_bits << fraction_bits;
+  if (!std::isfinite(value)) return sign | (std::isnan(value) ? 0x7fff : infinity);
+  const int least_exponent = 2 - (1 << (14 - fraction_bits));
+  const int exponent = std::max(std::ilogb(value), least_exponent);
+  // The significand's leading one carries into the exponent field.
+  const auto significand = static_cast<uint64_t>(std::llrint(std::ldexp(std::abs(value), fraction_bits - exponent)));
+  const uint64_t bits = (static_cast<uint64_t>(exponent - least_exponent) << fraction_bits) + significand;
+  return bits < infinity ? std::optional(sign | bits) : std::nullopt;
+}
 
 class Planner {
  public:
@@ -20,7 +35,8 @@ class Planner {
       Launch launch{.kernel = kernel,
                     .grid = extent_of(spec.grid, scope_),
                     .name = plan_.launches.size(),
-                    .has_given_geometry = true};
+                    .has_given_geometry = true,
+                    .cooperative = spec.is_cooperative};
       if (launch.grid.count() > 0) complete(launch, spec);
       plan_.launches.push_back(std::move(launch));
     }
@@ -60,20 +76,41 @@ class Planner {
     launch.cluster_y = cluster.y;
     launch.cluster_z = cluster.z;
     if (spec.shared_bytes) launch.shared_bytes = scope_.integer(*spec.shared_bytes);
-    for (const size_t index : spec.arguments) {
-      const ArgumentSpec& argument = manifest_.arguments[index];
-      if (argument.kind != ArgumentSpec::Kind::Map) {
-        launch.arguments.emplace_back(Words{word_of(argument)});
-        continue;
-      }
-      TensorMap map = tensor_map_of(manifest_, argument, scope_);
-      map.address = word_of(manifest_.arguments[argument.map.buffer]);
-      launch.arguments.emplace_back(map);
+    for (const size_t index : spec.arguments) launch.arguments.push_back(argument_of(manifest_.arguments[index]));
+  }
+
+  Argument argument_of(const ArgumentSpec& argument) {
+    if (argument.kind == ArgumentSpec::Kind::Struct) {
+      Packed packed{std::vector<uint8_t>(argument.layout.bytes.size())};
+      pack(argument, 0, packed);
+      return packed;
     }
+    if (argument.kind != ArgumentSpec::Kind::Map) return Words{word_of(argument)};
+    TensorMap map = tensor_map_of(manifest_, argument, scope_);
+    map.address = word_of(manifest_.arguments[argument.map.buffer]);
+    return map;
+  }
+
+  void pack(const ArgumentSpec& argument, int64_t offset, Packed& packed) {
+    uint8_t* place = packed.bytes.data() + offset;
+    if (argument.kind == ArgumentSpec::Kind::Struct) {
+      std::ranges::copy(argument.layout.bytes, place);
+      for (const auto& [member, at] : argument.layout.members) pack(manifest_.arguments[member], offset + at, packed);
+      return;
+    }
+    const Word word = word_of(argument);
+    const uint64_t bits = word.from == Word::From::Constant ? word.value : 0;
+    std::memcpy(place, &bits, static_cast<size_t>(argument.passed_bytes()));
+    if (word.from != Word::From::Constant) packed.fields.push_back({offset, word});
   }
 
   Word word_of(const ArgumentSpec& argument) {
-    if (argument.is_callers()) return Word::slot(argument.slot);
+    if (argument.is_callers() || argument.kind == ArgumentSpec::Kind::ForCheck) return Word::slot(argument.slot);
+    if (argument.kind == ArgumentSpec::Kind::Pointer) {
+      Word word = argument.pointer.buffer ? word_of(manifest_.arguments[*argument.pointer.buffer]) : Word();
+      word.offset.constant = offset_of(manifest_, argument.pointer, scope_).value();
+      return word;
+    }
     if (argument.kind == ArgumentSpec::Kind::Computed)
       return {Word::From::Constant, scalar_bits(argument, scope_).value()};
     const auto [place, is_new] = scratch_.try_emplace(argument.name);
@@ -117,17 +154,34 @@ TensorMap tensor_map_of(const Manifest& manifest, const ArgumentSpec& argument, 
 }
 
 int64_t count_of(const ArgumentSpec& argument, Scope& scope) {
-  const int64_t count = scope.integer(*argument.count);
-  if (count < 0 || count >= most_buffer_bytes / size_of(argument.type))
-    scope.refuse(*argument.count, fmt::format("'{}' would have {} elements; a buffer takes from 0 bytes to under 1 TiB",
-                                              argument.name, count));
+  int64_t count = argument.lanes;
+  const auto multiply_by = [&](const Formula& formula) {
+    const int64_t factor = scope.integer(formula);
+    if (factor < 0 || __builtin_mul_overflow(count, factor, &count) ||
+        count >= most_buffer_bytes / size_of(argument.type))
+      scope.refuse(formula, fmt::format("'{}' would have {} elements; a buffer takes from 0 bytes to under 1 TiB",
+                                        argument.name, factor));
+  };
+  const TextureLayout& texture = argument.texture;
+  if (argument.count) multiply_by(*argument.count);
+  for (size_t i = 0; i < texture.extents.size(); ++i)
+    multiply_by(i == 0 && texture.pitch ? *texture.pitch : texture.extents[i]);
   return count;
+}
+
+std::optional<int64_t> offset_of(const Manifest& manifest, const PointerTarget& pointer, Scope& scope) {
+  if (!pointer.offset) return 0;
+  const ArgumentSpec& buffer = manifest.arguments[pointer.buffer.value()];
+  const int64_t offset = scope.integer(*pointer.offset);
+  return offset >= 0 && offset <= count_of(buffer, scope) * size_of(buffer.type) ? std::optional(offset) : std::nullopt;
 }
 
 std::optional<uint64_t> scalar_bits(const ArgumentSpec& argument, Scope& scope) {
   if (argument.type == ElementType::F64) return std::bit_cast<uint64_t>(scope.real(*argument.value));
   if (argument.type == ElementType::F32)
     return std::bit_cast<uint32_t>(static_cast<float>(scope.real(*argument.value)));
+  if (!is_integer(argument.type))
+    return narrow_bits(scope.real(*argument.value), argument.type == ElementType::F16 ? 10 : 7);
   const int64_t value = scope.integer(*argument.value);
   return can_hold(argument.type, value) ? std::optional(static_cast<uint64_t>(value)) : std::nullopt;
 }

@@ -12,10 +12,13 @@ Extent extent_of(const std::vector<Formula>& formulas, Scope& scope);
 /// The address is left unset.
 TensorMap tensor_map_of(const Manifest& manifest, const ArgumentSpec& argument, Scope& scope);
 
-/// Refuses a count that is negative, or past the limit.
+/// In elements, of which a vector has several. Refuses a count that is negative, or past the limit.
 int64_t count_of(const ArgumentSpec& argument, Scope& scope);
 
-/// Returns nothing if the value does not fit the argument's type.
+/// Returns nothing if the pointer would lie outside its buffer.
+std::optional<int64_t> offset_of(const Manifest& manifest, const PointerTarget& pointer, Scope& scope);
+
+/// Returns nothing if the value does not fit the argument's type. Negative integers are extended with ones.
 std::optional<uint64_t> scalar_bits(const ArgumentSpec& argument, Scope& scope);
 
 bool can_hold(ElementType type, int64_t value);

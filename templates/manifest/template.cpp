@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/occupancy.hpp"
 #include "manifest/plan.hpp"
 #include "space/template_space.hpp"
 #include "support/failure.hpp"
@@ -49,6 +50,10 @@ Objection why_unlaunchable(const LaunchSpec& launch, const Extent& grid, Scope& 
   const int64_t shared_bytes = launch.shared_bytes ? scope.integer(*launch.shared_bytes) : 0;
   if (shared_bytes < 0 || shared_bytes > device.shared_bytes_per_block)
     return "shared_bytes must fit in the GPU's shared memory";
+  // Registers and static shared memory may lower this, but are known only once the kernel is loaded.
+  if (launch.is_cooperative &&
+      grid.count() > device.sm_count * block_limits(device, {block.count(), 1, shared_bytes}).least())
+    return "a cooperative grid must fit on the GPU all at once";
   if (launch.cluster.empty()) return std::nullopt;
   const Extent cluster = extent_of(launch.cluster, scope);
   if (!is_within(cluster, 1, {8, 8, 8}) || cluster.count() > 8) return "a cluster must have 1 to 8 blocks";
@@ -60,10 +65,17 @@ Objection why_unlaunchable(const LaunchSpec& launch, const Extent& grid, Scope& 
 
 }  // namespace
 
-KernelTemplate::KernelTemplate(const Manifest& manifest, const Settings& sizes, const DeviceFacts& device)
-    : manifest_(manifest), device_(device), scope_(manifest.vocabulary, device, sizes) {}
+KernelTemplate::KernelTemplate(const Manifest& manifest, const Settings& sizes, const DeviceFacts& device,
+                               Settings interface)
+    : manifest_(manifest),
+      device_(device),
+      interface_(std::move(interface)),
+      scope_(manifest.vocabulary, device, sizes) {}
 
 Objection KernelTemplate::why_invalid(const Config& config) const {
+  for (const auto& [name, value] : interface_) {
+    if (*find_value(config, name) != value) return "its interface parameters have other values than those bound";
+  }
   Scope scope = scope_.with(config);
   const Objection objection = first_objection(scope);
   if (objection) {
@@ -118,29 +130,41 @@ Objection KernelTemplate::why_beyond_limits(const Routine& routine, Scope& scope
     if (grid.count() == 0) continue;
     if (const Objection objection = why_unlaunchable(launch, grid, scope, device_)) return objection;
     for (const size_t index : launch.arguments) {
-      const ArgumentSpec& argument = manifest_.arguments[index];
-      if (argument.kind == ArgumentSpec::Kind::Computed && !scalar_bits(argument, scope))
-        return "the value of a scalar must fit in its type";
-      if (argument.kind != ArgumentSpec::Kind::Map) continue;
-      if (const Objection objection = why_unencodable(tensor_map_of(manifest_, argument, scope), device_))
-        return objection;
+      if (const Objection objection = why_unpassable(manifest_.arguments[index], scope)) return objection;
     }
   }
   return std::nullopt;
 }
 
-// The files of `verify_shapes` count too, since a winner's range rests on them.
+Objection KernelTemplate::why_unpassable(const ArgumentSpec& argument, Scope& scope) const {
+  if (argument.kind == ArgumentSpec::Kind::Computed && !scalar_bits(argument, scope))
+    return "the value of a scalar must fit in its type";
+  if (argument.kind == ArgumentSpec::Kind::Map)
+    return why_unencodable(tensor_map_of(manifest_, argument, scope), device_);
+  if (!offset_of(manifest_, argument.pointer, scope)) return argument.pointer.objection;
+  for (const StructLayout::Member& member : argument.layout.members) {
+    if (const Objection objection = why_unpassable(manifest_.arguments[member.argument], scope)) return objection;
+  }
+  return std::nullopt;
+}
+
+// The files of `verify_shapes` count too, since a winner's range rests on them. So do those of all interface values.
 std::string KernelTemplate::data_hash() const {
   if (!manifest_.data_hashes) return {};
   std::vector scopes{scope_};
   for (const Settings& sizes : manifest_.verify_shapes.value_or(std::vector<Settings>()))
     scopes.emplace_back(manifest_.vocabulary, device_, sizes);
   std::string all;
-  for (Scope& scope : scopes) {
-    for (const ArgumentSpec& argument : manifest_.arguments) {
-      for (const auto* name : {&argument.contents.file, &argument.contents.expected}) {
-        if (*name) all += manifest_.data_hashes->of(scope.text(**name));
-      }
+  std::vector<const Pattern*> names;
+  for (const ArgumentSpec& argument : manifest_.arguments)
+    std::ranges::copy(argument.contents.files(), std::back_inserter(names));
+  if (names.empty()) return {};
+  Config config = first_values();
+  for (const Settings& interface : manifest_.vocabulary.interface_values()) {
+    for (const auto& [name, value] : interface) set_value(config, name, value);
+    for (const Scope& of_shape : scopes) {
+      Scope scope = of_shape.with(config);
+      for (const Pattern* name : names) all += manifest_.data_hashes->of(scope.text(*name));
     }
   }
   return all.empty() ? "" : hash_text(all);
@@ -153,12 +177,15 @@ Plan KernelTemplate::plan_of(const Routine& routine, const Config& config) const
 Config KernelTemplate::first_values() const {
   Config config;
   for (const auto& [name, values] : parameters()) config.push_back({name, values[0]});
+  for (const auto& [name, value] : interface_) set_value(config, name, value);
   return config;
 }
 
 std::optional<Config> KernelTemplate::default_config() const {
   if (Config first = first_values(); !why_invalid(first)) return first;
-  const ParameterGrid grid(*this, parameters());
+  std::vector<Parameter> allowed = parameters();
+  for (const auto& [name, value] : interface_) std::ranges::find(allowed, name, &Parameter::name)->values = {value};
+  const ParameterGrid grid(*this, allowed);
   if (const auto repaired = grid.repair(grid.nearest(first_values()), {16})) return grid.config(*repaired);
   constexpr int most_draws = 100'000;
   Cursor cursor(grid);
@@ -177,7 +204,7 @@ std::vector<Config> KernelTemplate::defaults() const {
   if (*own == first_values()) return all;
   for (const Settings& sizes : sample_shapes(manifest_)) {
     try {
-      const std::optional<Config> its = KernelTemplate(manifest_, sizes, device_).default_config();
+      const std::optional<Config> its = KernelTemplate(manifest_, sizes, device_, interface_).default_config();
       if (its && std::ranges::count(all, *its) == 0 && !why_invalid(*its)) all.push_back(*its);
     } catch (const Failure&) {
       continue;  // The manifest was not written for such a shape.
@@ -186,16 +213,25 @@ std::vector<Config> KernelTemplate::defaults() const {
   return all;
 }
 
-Plan KernelTemplate::reference() const {
+Config KernelTemplate::required_default() const {
   const std::optional<Config> config = default_config();
   if (!config) refuse_input("no config is valid for this shape and GPU");
-  if (!manifest_.reference) return plan(*config);
-  Scope scope = scope_.with(*config);
-  if (const Objection objection = why_beyond_limits(*manifest_.reference, scope))
-    manifest_.reference->launches[0].place.refuse(
-        fmt::format("the reference cannot run on this shape: {}", *objection));
-  return plan_of(*manifest_.reference, *config);
+  return *config;
 }
+
+Plan KernelTemplate::default_plan_of(const Routine& routine, const char* title) const {
+  const Config config = required_default();
+  Scope scope = scope_.with(config);
+  if (const Objection objection = why_beyond_limits(routine, scope))
+    routine.launches[0].place.refuse(fmt::format("{} cannot run on this shape: {}", title, *objection));
+  return plan_of(routine, config);
+}
+
+Plan KernelTemplate::reference() const {
+  return manifest_.reference ? default_plan_of(*manifest_.reference, "the reference") : plan(required_default());
+}
+
+Plan KernelTemplate::check() const { return default_plan_of(manifest_.check.value(), "the check"); }
 
 std::vector<Settings> sample_shapes(const Manifest& manifest) {
   std::vector<Settings> shapes = manifest.verify_shapes.value_or(std::vector<Settings>());

@@ -9,7 +9,8 @@ namespace autotune::manifest {
 /// A manifest's kernel for one shape and GPU. The manifest must outlive it.
 class KernelTemplate final : public Template {
  public:
-  KernelTemplate(const Manifest& manifest, const Settings& sizes, const DeviceFacts& device);
+  /// `interface` holds a value for each interface parameter, or none. Only configs with those values are valid.
+  KernelTemplate(const Manifest& manifest, const Settings& sizes, const DeviceFacts& device, Settings interface = {});
 
   std::string_view name() const override { return manifest_.name; }
   std::string_view edition() const override { return manifest_.edition; }
@@ -31,8 +32,17 @@ class KernelTemplate final : public Template {
   /// The reference's launches, or else the default config's. Throws a BadInput failure if there can be none.
   Plan reference() const;
 
+  /// The check's launches, with the default config's values.
+  Plan check() const;
+
+  /// For the formulas that depend on no parameter outside the interface.
+  Scope interface_scope() const { return scope_.with(first_values()); }
+
  private:
   Config first_values() const;
+  Config required_default() const;
+  Plan default_plan_of(const Routine& routine, const char* title) const;
+  Objection why_unpassable(const ArgumentSpec& argument, Scope& scope) const;
   Objection first_objection(Scope& scope) const;
   void charge_rejection(const Scope& scope) const;
   Objection why_beyond_limits(const Routine& routine, Scope& scope) const;
@@ -40,6 +50,7 @@ class KernelTemplate final : public Template {
 
   const Manifest& manifest_;
   DeviceFacts device_;
+  Settings interface_;
   Scope scope_;
   mutable std::atomic<size_t> fruitless_steps_ = 0;  // Spent since the last valid config.
 };

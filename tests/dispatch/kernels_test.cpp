@@ -69,6 +69,83 @@ TEST_F(UserKernels, ALaunchGetsTheCallersArgumentsAndTheComputedOnes) {
   EXPECT_EQ(library.load(path_).handle(), kernel.handle());
 }
 
+TEST_F(UserKernels, AStructIsBuiltFromTheFieldsThatTheCallerPassesOneByOne) {
+  write_scale(folder_,
+              {{R"({ name = "factor", type = "f32", sample = 2.5 })", R"({ name = "g", type = "struct", fields = [
+    { name = "a", type = "i8", sample = 0 }, { name = "b", type = "i8", value = 7 }, { name = "h", type = "f16", sample = 0 },
+    { name = "v", type = "short2", sample = [0, 0] },
+    { name = "raw", type = "bytes", count = 4, access = "read" },
+    { name = "t", type = "float2", count = "n", access = "texture" },
+    { name = "room", type = "u8", count = 64, access = "scratch" },
+    { type = "pointer", to = "g.room", offset = 3 }] })"}});
+  struct Half {
+    uint16_t bits;
+  };
+  struct Fields {
+    int8_t a, b;
+    uint16_t h;
+    int16_t x, y;
+    uint64_t raw, t, room, within_room;
+  };
+  Fields found{};
+  counts_.on_launch = [&](const CUlaunchConfig&, void** arguments) { found = argument_at<Fields>(arguments, 2); };
+  const Library library = open();
+  const UserKernel kernel = library.load(path_);
+  kernel.launch({8}, nullptr, out_, in_, int8_t{-1}, Half{0x3c00}, int16_t{-2}, int16_t{3}, in_, 99ULL);
+  EXPECT_THAT(found, testing::FieldsAre(-1, 7, 0x3c00, -2, 3, 0x2000, 99, testing::Ne(0U), found.room + 3));
+  EXPECT_STREQ(kernel.signature().arg_names[5], "g.v.y");
+}
+
+TEST_F(UserKernels, ACooperativeGridRunsOnlyIfItCanBeResident) {
+  write_scale(folder_, {{"[[launch]]", "[[launch]]\ncooperative = true"}});
+  counts_.on_launch = [](const CUlaunchConfig& config, void** /*arguments*/) {
+    ASSERT_EQ(config.numAttrs, 1U);
+    EXPECT_EQ(config.attrs[0].id, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+    EXPECT_EQ(config.attrs[0].value.cooperative, 1);
+  };
+  const Library library = open();
+  const UserKernel kernel = library.load(path_);
+  kernel.launch({int64_t{132} * 128}, nullptr, out_, in_, 1.F);
+  EXPECT_THAT([&] { kernel.launch({int64_t{133} * 128}, nullptr, out_, in_, 1.F); },
+              refuses("its cooperative grid has 133 blocks, and 132 can be resident"));
+  EXPECT_THAT([&] { kernel.launch({1 << 30}, nullptr, out_, in_, 1.F); },
+              refuses("a cooperative grid must fit on the GPU all at once"));
+  EXPECT_EQ(counts_.launches, 1);
+}
+
+TEST_F(UserKernels, AKernelWithAnInterfaceRunsOnlyWhatItsCallerHasBound) {
+  write_scale(folder_, {{"shape =", "interface = [\"items\"]\nshape ="}, {R"(count = "n")", R"(count = "n + items")"}});
+  store_scale(1024, "block_x=32 items=8");
+  const Library library = open(folder_ / "t.db");
+  const UserKernel loaded = library.load(path_);
+  EXPECT_THAT([&] { loaded.launch({1024}, nullptr, out_, in_, 1.F); },
+              refuses("depends on items, so the kernel must be bound"));
+  EXPECT_EQ(counts_.launches, 0);
+
+  const UserKernel best = loaded.bind(loaded.select({1024}).config);
+  const UserKernel other = best.bind("items=2");
+  EXPECT_EQ(best.value("items"), "8");
+  EXPECT_EQ(loaded.bind("items=2").handle(), other.handle());
+  EXPECT_EQ(choice(best, 1024), "10 block_x=32 items=8");
+  EXPECT_EQ(choice(best, 2000), "30 block_x=32 items=8");
+  EXPECT_EQ(choice(best, 1 << 21), "40 block_x=128 items=8");
+  EXPECT_EQ(choice(other, 1024), "40 block_x=128 items=2");
+  EXPECT_EQ(choice(other, 2000), "40 block_x=128 items=2");
+  other.launch({1024}, nullptr, out_, in_, 1.F);
+  EXPECT_EQ(stand_in::last_launch().blocks, 4U);
+
+  const int64_t size = 1000;
+  std::array<int64_t, 3> counts{};
+  EXPECT_EQ(autotune_kernel_counts(loaded.handle(), &size, 1, counts.data(), 3, nullptr),
+            AUTOTUNE_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(autotune_kernel_counts(other.handle(), &size, 1, counts.data(), 3, nullptr), AUTOTUNE_OK);
+  EXPECT_THAT(counts, ElementsAre(1002, 1000, 0));
+  EXPECT_THAT([&] { static_cast<void>(loaded.bind("block_x=32")); }, refuses("give items one value, as in items=1"));
+  EXPECT_THAT([&] { static_cast<void>(loaded.bind("items=3")); }, refuses("3 is not among the values of items"));
+  EXPECT_THAT([&] { static_cast<void>(loaded.bind("item=2")); }, refuses("did you mean 'items'?"));
+  EXPECT_THAT([&] { static_cast<void>(best.value("block_x")); }, refuses("block_x is not an interface parameter"));
+}
+
 TEST_F(UserKernels, TheCountsAreThoseOfTheCallersBuffers) {
   const Library library = open();
   autotune_kernel kernel = library.load(path_).handle();

@@ -76,8 +76,9 @@ TEST_P(EveryFamily, Compiles) {
   }
 
   Plan checks = gemm::operation().test_case(gemm::to_problem(cube(512)), device).reference;
-  for (const Kernel& kernel : bench_kernels({.buffers = {{.expectation = Expectation{}}}}, device))
-    checks.launches.push_back({kernel});
+  const Buffer needs_all{.expectation = Expectation{.comparison = Expectation::Comparison::Unordered},
+                         .pointers = [] { return std::vector<StoredPointer>(); }};
+  for (const Kernel& kernel : bench_kernels({.buffers = {needs_all}}, device)) checks.launches.push_back({kernel});
   expect_to_compile(checks);
   expect_to_compile(gemm::operation().last_resort(gemm::to_problem(cube(512, ElementType::E4M3)), device).value());
 }

@@ -80,7 +80,7 @@ TEST_F(T1, AReferenceFileAndItsThresholdCarryOver) {
       "DataSource": "right.bin", "ValidationMethod": "SideBySideComparison", "ValidationThreshold": 0.25}])"}});
   EXPECT_EQ(kernel->reference_name(), "expected_file");
   EXPECT_THAT(kernel->inputs(kernel->problem(std::array<int64_t, 2>{100, 30}), {}).buffers[0].expectation.value(),
-              testing::FieldsAre(0, 0.25, testing::Optional(testing::_)));
+              testing::FieldsAre(0, 0.25, testing::Optional(testing::_), Expectation::Comparison::Elements, 1));
 }
 
 TEST_F(T1, WhatIsNotSupportedIsRefusedByNameAndLine) {

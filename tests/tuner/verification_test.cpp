@@ -39,6 +39,46 @@ class Verification : public Scripted {
   const std::pair<std::string, std::string> tighter_{"\"write\"", "\"write\", rtol = 1e-7"};
 };
 
+TEST_F(Verification, EveryCommandSaysWhatWasNotChecked) {
+  write_scale(folder_, {{"\"write\"", R"("write", compare = "none")"}});
+  const std::string note = "out was not checked, and may be wrong";
+  EXPECT_THAT(autotune("--kernel scale.toml --shape 1000", "is_fast=32").out,
+              AllOf(HasSubstr("Not verified: no output was checked"), HasSubstr(note)));
+  for (const std::string command : {"query", "explain"})
+    EXPECT_THAT(autotune(command + " --kernel scale.toml --shape 1000 --gpu Scripted").out, HasSubstr(note));
+  EXPECT_EQ(choice("999"), "default 128");
+  write_file(folder_ / "sizes.csv", "n\n1000\n2000\n");
+  EXPECT_THAT(autotune("--kernel scale.toml --workload sizes.csv").out, HasSubstr(note));
+}
+
+TEST_F(Verification, ACrashOfAKernelThatUsesItsGridSuggestsACooperativeLaunch) {
+  const std::string hint = "illegal access; if scale synchronises its grid, its launch needs cooperative = true";
+  EXPECT_THAT(autotune("--kernel scale.toml --shape 8", "reference_faults=1").err, Not(HasSubstr("cooperative")));
+  write_scale(folder_, {}, {{"for (", "cooperative_groups::this_grid().sync();\nfor ("}});
+  EXPECT_THAT(autotune("--kernel scale.toml --shape 8", "reference_faults=1").err, HasSubstr(hint));
+  EXPECT_THAT(autotune("--kernel scale.toml --shape 16 --set block_x=32", "faults=32").err, HasSubstr(hint));
+}
+
+TEST_F(Verification, AMissingFileOfAnotherLayoutEndsTheRunAtItsLine) {
+  write_scale(folder_,
+              {{"shape =", "interface = [\"items\"]\nshape ="}, {"\"read\"", R"("read", file = "in{items}.raw")"}});
+  write_file(folder_ / "in1.raw", "1234");
+  const Ending ending = autotune("--kernel scale.toml --shape 1 --set items=2");
+  EXPECT_EQ(ending.status, 2);
+  EXPECT_THAT(ending.err, HasSubstr("scale.toml:8: in2.raw, for 'in'"));
+}
+
+TEST_F(Verification, APackHoldsADefaultForEveryInterfaceValue) {
+  const auto packed_kernels = [&] {
+    EXPECT_EQ(autotune("--kernel scale.toml --shape 64 --set items=1").status, 0);
+    EXPECT_EQ(autotune("db pack --kernel scale.toml --arch sm_90 --out p.db").status, 0);
+    return db::Connection(folder_ / "p.db", db::Connection::Mode::Write).integer("SELECT count(*) FROM kernels");
+  };
+  EXPECT_EQ(packed_kernels(), 1);
+  write_scale(folder_, {{"shape =", "interface = [\"items\"]\nshape ="}});
+  EXPECT_EQ(packed_kernels(), 3);
+}
+
 TEST_F(Verification, TheRangeIsWideAndEveryCommandShowsIt) {
   EXPECT_EQ(range({}, "1000000"), "n=1..16000003");
   EXPECT_EQ(choice("16000003"), "nearest 32");

@@ -18,6 +18,7 @@ Evidence::Evidence(const Operation& operation, std::span<const StoredWinner* con
       name(operation.printed_name(problem)),
       work(operation.work(problem)),
       baseline_name(operation.baseline_name()),
+      caveats(operation.caveats()),
       database(stored[0]->database),
       winner(stored[0]->winner),
       device(facts_of(winner.key.gpu)),

@@ -31,6 +31,7 @@ struct Evidence {
   ProblemName name;
   Work work;
   std::string baseline_name;  // Empty for the default config.
+  std::vector<std::string> caveats;
   std::string database;
   db::Winner winner;
   Config config;

@@ -111,6 +111,7 @@ std::vector<Fact> without_empty(std::vector<Fact> facts) {
 std::vector<Fact> measured_facts(const Evidence& evidence) {
   std::vector<Fact> facts{{"time", describe_time(evidence)}, {"race", describe_race(evidence.winner), true}};
   if (evidence.verified) facts.push_back({"verified", describe_ranges(*evidence.verified)});
+  for (const std::string& caveat : evidence.caveats) facts.push_back({"note", caveat});
   if (const Tried* own = evidence.winners_trial()) {
     facts.push_back({"block", describe_resources(*own)});
     if (own->occupancy && own->occupancy->is_from_driver)

@@ -29,12 +29,16 @@ struct Findings {
   int64_t shown_index = -1;
   double shown_expected = 0;
   double shown_found = 0;
+  Elements written;
 };
 
 std::string describe_elements(const Buffer& buffer, const Elements& elements);
 
 /// How many are wrong, the values of the shown one, and the tolerances under which all would pass.
 std::string describe_wrong(const Buffer& buffer, const Findings& findings);
+
+/// Empty unless an unordered output has its values in another span of elements than the reference's.
+std::string describe_misplaced(const Buffer& buffer, const Elements& written, const Elements& by_reference);
 
 std::string describe_damage(const Buffer& buffer);
 

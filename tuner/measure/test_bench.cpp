@@ -4,11 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "cuda/device.hpp"
-#include "measure/magnitude.hpp"
-#include "measure/programs.hpp"
 #include "support/failure.hpp"
 
 namespace autotune {
@@ -17,39 +14,18 @@ namespace {
 constexpr int64_t guard_bytes = 4096;
 constexpr int64_t page_bytes = 2 << 20;
 constexpr int64_t most_sets = 256;
-constexpr size_t region_words = 12;
-constexpr int64_t most_sampled_values = 65536;
-
-bool is_output(const Buffer& buffer) { return buffer.access != Buffer::Access::Read; }
-
-int64_t bytes_of(const Buffer& buffer) { return buffer.count * size_of(buffer.type); }
 
 /// A large operand starts on a page, as one from cudaMalloc does. 4 KiB off it, cuBLAS's f32 product is 2% slower.
-int64_t band_bytes_of(const Buffer& buffer) { return bytes_of(buffer) >= page_bytes ? page_bytes : guard_bytes; }
+int64_t band_bytes_of(const Buffer& buffer) { return buffer.bytes() >= page_bytes ? page_bytes : guard_bytes; }
 
-/// The bytes of the expected values and of any fill file.
+/// The bytes of the expected values, of any fill file, and of room to sort.
 int64_t extra_bytes_of(const Buffer& buffer) {
-  const int64_t right = buffer.expectation ? bytes_of(buffer) : buffer.count * int64_t{sizeof(double) + sizeof(float)};
-  return (is_output(buffer) ? right : 0) + (buffer.fill.kind == Fill::Kind::File ? bytes_of(buffer) : 0);
+  const int64_t right = buffer.expectation ? buffer.bytes() : buffer.count * int64_t{sizeof(double) + sizeof(float)};
+  return (buffer.is_output() ? right : 0) + (buffer.fill.kind == Fill::Kind::File ? buffer.bytes() : 0) +
+         (buffer.is_unordered() ? buffer.bytes() : 0);
 }
 
-Kernel kernel_named(const std::string& entry, const DeviceFacts& device) {
-  return {measuring_program("measure/device/" + entry + ".cu"), entry, {}, architecture_name(device)};
-}
-
-/// The kernel's slots are a Region, then the scalars.
-PreparedPlan operand_kernel(const char* entry, size_t scalars, CUdevice device, Loader& loader) {
-  const DeviceFacts facts = read_facts(device);
-  Launch launch;
-  launch.kernel = kernel_named(entry, facts);
-  launch.grid.x = facts.sm_count * 8;
-  launch.block.x = 256;
-  Words region;
-  for (size_t i = 0; i < region_words; ++i) region.push_back(Word::slot(i));
-  launch.arguments.emplace_back(region);
-  for (size_t i = 0; i < scalars; ++i) launch.arguments.emplace_back(Words{Word::slot(region_words + i)});
-  return {Plan{.launches = {launch}}, loader, device};
-}
+bool holds_pointers(const Buffer& buffer) { return buffer.pointers != nullptr; }
 
 void require_memory(int64_t needed) {
   size_t free = 0;
@@ -63,30 +39,16 @@ void require_memory(int64_t needed) {
                   needed, std::ldexp(needed, -30), free, std::ldexp(free, -30)));
 }
 
-DeviceMemory upload(const DataFile& data, int64_t bytes, CUstream stream) {
-  DeviceMemory memory = allocate(bytes);
-  std::ifstream file(data.path, std::ios::binary);
-  file.seekg(data.offset);
-  std::vector<char> piece(static_cast<size_t>(std::min<int64_t>(bytes, 64 << 20)));
-  for (int64_t done = 0; done < bytes; done += file.gcount()) {
-    if (!file.read(piece.data(), std::min(std::ssize(piece), bytes - done)))
-      refuse_input(data.path + ": it cannot be read");
-    check(
-        driver().cuMemcpyAsync(memory.get() + static_cast<uint64_t>(done), reinterpret_cast<CUdeviceptr>(piece.data()),
-                               static_cast<size_t>(file.gcount()), stream),
-        "copy a file to the GPU");
-    check(driver().cuStreamSynchronize(stream), "copy a file to the GPU");
-  }
-  return memory;
-}
-
 }  // namespace
 
 std::vector<Kernel> bench_kernels(const TestCase& test_case, const DeviceFacts& device) {
-  std::vector kernels{kernel_named("fill_operand", device), kernel_named("check_operand", device),
-                      kernel_named("touch_operand", device)};
+  std::vector kernels{bench_kernel("fill_operand", device), bench_kernel("check_operand", device),
+                      bench_kernel("touch_operand", device)};
   if (std::ranges::any_of(test_case.buffers, [](const Buffer& each) { return each.expectation.has_value(); }))
-    kernels.insert(kernels.end(), {kernel_named("check_alike", device), kernel_named("sample_values", device)});
+    kernels.insert(kernels.end(), {bench_kernel("check_alike", device), bench_kernel("sample_values", device)});
+  if (std::ranges::any_of(test_case.buffers, &Buffer::is_unordered))
+    kernels.insert(kernels.end(), {bench_kernel("sort_step", device), bench_kernel("find_written", device)});
+  if (std::ranges::any_of(test_case.buffers, holds_pointers)) kernels.push_back(bench_kernel("swap_pointers", device));
   return kernels;
 }
 
@@ -102,15 +64,21 @@ TestBench::TestBench(const TestCase& test_case, CacheMode cache, CUdevice device
       check_(operand_kernel("check_operand", 4, device, loader)),
       touch_(operand_kernel("touch_operand", 0, device, loader)),
       findings_(allocate(int64_t{sizeof(Findings)} * (std::ssize(test_case.buffers) + 1))),
-      is_default_the_reference_(test_case.is_default_the_reference) {
+      is_default_the_reference_(test_case.is_default_the_reference),
+      interface_(test_case.interface),
+      work_units_(test_case.work_units) {
   int64_t used_bytes = 0;
   int64_t set_bytes = 0;
   int64_t extra_bytes = 0;
   for (const Buffer& buffer : test_case.buffers) {
-    used_bytes += bytes_of(buffer);
+    used_bytes += buffer.bytes();
     set_bytes += lay_out(buffer, band_bytes_of(buffer)).copy_stride * size_of(buffer.type);
     extra_bytes += extra_bytes_of(buffer);
     if (buffer.expectation && !check_alike_) check_alike_ = operand_kernel("check_alike", 4, device, loader);
+    if (holds_pointers(buffer) && !swap_pointers_) swap_pointers_ = operand_kernel("swap_pointers", 4, device, loader);
+    if (!buffer.is_unordered() || sort_step_) continue;
+    sort_step_ = operand_kernel("sort_step", 2, device, loader);
+    find_written_ = operand_kernel("find_written", 1, device, loader);
   }
   const int64_t rotation_bytes = 3 * attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
   const int64_t set_count =
@@ -119,6 +87,8 @@ TestBench::TestBench(const TestCase& test_case, CacheMode cache, CUdevice device
 
   sets_.assign(static_cast<size_t>(set_count), test_case.slots);
   for (const Buffer& buffer : test_case.buffers) add_buffer(buffer);
+  if (swap_pointers_) add_stored_pointers();
+  if (!test_case.check.launches.empty()) add_check(test_case, device, loader);
   const Region scratch_region = ready_scratch(test_case.reference.scratch_bytes, Scratch::Poisoned);
   const PreparedPlan reference(test_case.reference, loader, device);
   reference.launch(sets_[0], scratch(), stream());
@@ -129,26 +99,13 @@ TestBench::TestBench(const TestCase& test_case, CacheMode cache, CUdevice device
   settle_tolerances(operand_kernel("sample_values", 3, device, loader));
 }
 
-TestBench::Region TestBench::lay_out(const Buffer& buffer, int64_t band_bytes) {
-  const int64_t guard = band_bytes / size_of(buffer.type);
-  const int64_t first = guard + buffer.misalignment;
-  return {.type = static_cast<int64_t>(buffer.type),
-          .copy_stride = round_up(first + buffer.count + guard, guard),
-          .first = first,
-          .count = buffer.count,
-          .seed = buffer.slot + 1,
-          .start = static_cast<int64_t>(buffer.access == Buffer::Access::Write ? Fill::Kind::Poison : buffer.fill.kind),
-          .low = buffer.fill.low,
-          .high = buffer.fill.high};
-}
-
 void TestBench::add_buffer(const Buffer& buffer) {
   Allocation allocation{buffer, lay_out(buffer, band_bytes_of(buffer))};
   Region& region = allocation.region;
   const int64_t size = size_of(buffer.type);
-  if (buffer.fill.kind == Fill::Kind::File) allocation.file = upload(buffer.fill.file, bytes_of(buffer), stream());
+  if (buffer.fill.kind == Fill::Kind::File) allocation.file = upload(buffer.fill.file, buffer.bytes(), stream());
   region.file = allocation.file.get();
-  region.poison_kind = int64_t{is_for_users_kernel()};
+  region.poison_kind = buffer.is_unordered() ? 3 : int64_t{is_for_users_kernel()};
   region.copies = std::ssize(sets_);
   allocation.memory = allocate(region.copies * region.copy_stride * size);
   region.memory = allocation.memory.get();
@@ -157,12 +114,15 @@ void TestBench::add_buffer(const Buffer& buffer) {
   int64_t first = region.first;
   for (std::vector<uint64_t>& slots : sets_) {
     slots[buffer.slot] = region.memory + static_cast<uint64_t>(first * size);
+    if (buffer.texture)
+      slots[buffer.slot] = allocation.textures.emplace_back(buffer, slots[buffer.slot], stream()).handle();
     first += region.copy_stride;
   }
+  if (buffer.is_unordered()) allocation.sorted = allocate(buffer.bytes());
   if (buffer.expectation) {
     const std::optional<DataFile>& file = buffer.expectation->file;
-    allocation.expected = file ? upload(*file, bytes_of(buffer), stream()) : allocate(bytes_of(buffer));
-  } else if (is_output(buffer)) {
+    allocation.expected = file ? upload(*file, buffer.bytes(), stream()) : allocate(buffer.bytes());
+  } else if (buffer.is_output()) {
     allocation.expected = allocate(buffer.count * int64_t{sizeof(double)});
     allocation.allowed = allocate(buffer.count * int64_t{sizeof(float)});
     // A NaN marks the elements that the reference leaves untouched.
@@ -175,73 +135,27 @@ void TestBench::add_buffer(const Buffer& buffer) {
   allocations_.push_back(std::move(allocation));
 }
 
-/// Copies a user's reference's outputs as the expected values, and checks that it stayed in bounds and gave finite
-/// values.
-void TestBench::adopt_outputs(const Region& scratch_region, const std::string& title) {
-  for (const Allocation& allocation : allocations_) {
-    const Buffer& buffer = allocation.buffer;
-    if (!buffer.expectation || buffer.expectation->file) continue;
-    check(driver().cuMemcpyAsync(allocation.expected.get(), sets_[0][buffer.slot],
-                                 static_cast<size_t>(bytes_of(buffer)), stream()),
-          "keep the reference's output");
-  }
-  const std::vector<Findings> findings = inspect(scratch_region);
-  if (findings.back().damaged > 0) throw Failure(Cause::Internal, title + " wrote outside its scratch");
-  const auto refuse_empty = [&](const std::string& where) {
-    refuse_input(
-        fmt::format("{} gives no finite value{}, so nothing could be verified. A buffer that it reads and writes "
-                    "needs the access readwrite, and its inputs may need a range",
-                    title, where));
-  };
-  for (size_t i = 0; i < allocations_.size(); ++i) {
-    const Buffer& buffer = allocations_[i].buffer;
-    if (findings[i].damaged > 0) throw Failure(Cause::Internal, title + " " + describe_damage(buffer));
-    if (findings[i].compared == 0 && findings[i].not_numbers > 0) refuse_empty(" in " + buffer.name);
-  }
-  if (std::ranges::none_of(findings, [](const Findings& each) { return each.compared > 0; })) refuse_empty("");
-}
-
-/// An integer that the reference wrote may look like poison, so then the reference runs again over other poison.
-void TestBench::find_unwritten(const Region& scratch_region, const PreparedPlan& reference, const std::string& title) {
-  std::vector<Findings> findings = inspect(scratch_region);
-  std::vector<Region*> ambiguous;
-  for (size_t i = 0; i < allocations_.size(); ++i) {
-    const Buffer& buffer = allocations_[i].buffer;
-    if (findings[i].unwritten.count > 0 && is_integer(buffer.type) && buffer.access == Buffer::Access::Write)
-      ambiguous.push_back(&allocations_[i].region);
-  }
-  if (!ambiguous.empty()) {
-    for (Region* region : ambiguous) region->poison_kind = 2;
-    for (const Allocation& allocation : allocations_) fill(allocation.region);
-    reference.launch(sets_[0], scratch(), stream());
-    findings = inspect(scratch_region);
-    for (Region* region : ambiguous) region->poison_kind = 1;
-    for (const Region* region : ambiguous) fill(*region);
-  }
-  bool has_changed_any = false;
-  for (size_t i = 0; i < allocations_.size(); ++i) {
-    const Buffer& buffer = allocations_[i].buffer;
-    if (!buffer.expectation) continue;
-    has_changed_any |= findings[i].unwritten.count < static_cast<uint64_t>(buffer.count);
-    if (std::string text = describe_unwritten(buffer, findings[i]); !text.empty() && !buffer.expectation->file)
-      unwritten_[buffer.name] = std::move(text);
-  }
-  if (!has_changed_any) refuse_input(title + " changes no output, so nothing could be verified");
-}
-
-void TestBench::settle_tolerances(const PreparedPlan& sampler) {
-  const DeviceMemory sample = allocate(most_sampled_values * int64_t{sizeof(double)});
+void TestBench::add_stored_pointers() {
+  std::vector<uint64_t> all_slots;
+  for (const std::vector<uint64_t>& slots : sets_) all_slots.insert(all_slots.end(), slots.begin(), slots.end());
+  sets_on_gpu_ = upload(std::as_bytes(std::span(all_slots)), stream());
   for (Allocation& allocation : allocations_) {
-    std::optional<Expectation>& expectation = allocation.buffer.expectation;
-    if (!expectation || expectation->absolute || allocation.buffer.count == 0) continue;
-    std::vector<double> values(static_cast<size_t>(std::min(allocation.buffer.count, most_sampled_values)));
-    sampler.launch(allocation.region.slots_before({allocation.expected.get(), values.size(), sample.get()}), 0,
-                   stream());
-    check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(values.data()), sample.get(),
-                                 values.size() * sizeof(double), stream()),
-          "sample the reference");
-    check(driver().cuStreamSynchronize(stream()), "sample the reference");
-    expectation->absolute = expectation->relative * typical_magnitude(std::move(values));
+    if (!holds_pointers(allocation.buffer)) continue;
+    const std::vector<StoredPointer> pointers = allocation.buffer.pointers();
+    allocation.pointers = upload(std::as_bytes(std::span(pointers)), stream());
+    allocation.pointer_count = std::ssize(pointers);
+  }
+  swap_all_pointers();
+}
+
+/// The outputs must still be as they were filled.
+void TestBench::add_check(const TestCase& test_case, CUdevice device, Loader& loader) {
+  CheckKernel& kernel = check_kernel_.emplace(test_case.check, device, loader);
+  for (const auto [kind, slot] : test_case.check_inputs) {
+    const auto output = std::ranges::find(allocations_, slot, [](const Allocation& each) { return each.buffer.slot; });
+    if (kind == CheckInput::Kind::Failures) kernel.pass_failures();
+    if (kind == CheckInput::Kind::Expected) kernel.pass(output->expected.get());
+    if (kind == CheckInput::Kind::Initial) kernel.pass_copy(sets_[0][slot], output->buffer.bytes(), stream());
   }
 }
 
@@ -256,12 +170,8 @@ std::string TestBench::carried_over() const {
 void TestBench::restore(size_t set) const {
   for (const Allocation& allocation : allocations_) {
     if (!allocation.buffer.is_restored) continue;
-    Region inside = allocation.region;  // The guard bands keep whatever damage they have.
-    inside.memory = sets_[set][allocation.buffer.slot];
-    inside.copies = 1;
-    inside.first = 0;
-    inside.copy_stride = inside.count;
-    fill(inside);
+    // The guard bands keep whatever damage they have.
+    refill(allocation, allocation.region.inside_at(sets_[set][allocation.buffer.slot]), set);
   }
 }
 
@@ -284,7 +194,7 @@ void TestBench::reserve_scratch(int64_t bytes) {
   scratch_capacity_ = bytes;
 }
 
-TestBench::Region TestBench::ready_scratch(int64_t bytes, Scratch state) {
+Region TestBench::ready_scratch(int64_t bytes, Scratch state) {
   reserve_scratch(bytes);
   Region region = lay_out({.access = Buffer::Access::Write, .count = ceil_div(bytes, 4)}, guard_bytes);
   region.memory = scratch_.get();
@@ -292,14 +202,59 @@ TestBench::Region TestBench::ready_scratch(int64_t bytes, Scratch state) {
   return region;
 }
 
-std::vector<uint64_t> TestBench::Region::slots_before(std::initializer_list<uint64_t> scalars) const {
-  const auto words = std::bit_cast<std::array<uint64_t, region_words>>(*this);
-  std::vector<uint64_t> slots(words.begin(), words.end());
-  slots.insert(slots.end(), scalars);
-  return slots;
+void TestBench::fill(const Region& region) const { fill_.launch(region.slots_before({}), 0, stream()); }
+
+/// The region's copies are those of the sets from `first_set` on.
+void TestBench::refill(const Allocation& allocation, const Region& region, size_t first_set) const {
+  fill(region);
+  swap_pointers(allocation, region, first_set);
 }
 
-void TestBench::fill(const Region& region) const { fill_.launch(region.slots_before({}), 0, stream()); }
+/// Addresses differ between the sets, so they are taken out of the operands whenever those are checked or copied.
+void TestBench::swap_pointers(const Allocation& allocation, const Region& region, size_t first_set) const {
+  if (allocation.pointer_count == 0) return;
+  const size_t slot_count = sets_[0].size();
+  swap_pointers_->launch(
+      region.slots_before({allocation.pointers.get(), static_cast<uint64_t>(allocation.pointer_count),
+                           sets_on_gpu_.get() + first_set * slot_count * sizeof(uint64_t), slot_count}),
+      0, stream());
+}
+
+void TestBench::swap_all_pointers() const {
+  for (const Allocation& allocation : allocations_) swap_pointers(allocation, allocation.region);
+}
+
+void TestBench::sort(const Allocation& allocation, CUdeviceptr elements) const {
+  const Region region = allocation.region.inside_at(elements);
+  const auto record = static_cast<uint64_t>(allocation.buffer.expectation->record);
+  const auto step = [&](uint64_t mask) { sort_step_->launch(region.slots_before({record, mask}), 0, stream()); };
+  for (uint64_t half = 1; half < static_cast<uint64_t>(region.count) / record; half *= 2) {
+    step(2 * half - 1);
+    for (uint64_t distance = half / 2; distance > 0; distance /= 2) step(distance);
+  }
+}
+
+void TestBench::queue_inspection(const Allocation& allocation, CUdeviceptr findings) const {
+  const Buffer& buffer = allocation.buffer;
+  const auto run = [&](const PreparedPlan& kernel, const Region& region, std::initializer_list<uint64_t> scalars) {
+    std::vector<uint64_t> slots = region.slots_before(scalars);
+    slots.push_back(findings);
+    kernel.launch(slots, 0, stream());
+  };
+  Region region = allocation.region;
+  if (!buffer.expectation) return run(check_, region, {allocation.expected.get(), allocation.allowed.get(), 0});
+  if (!allocation.is_compared() || buffer.is_unordered()) run(check_, region, {0, 0, 1});
+  if (!allocation.is_compared()) return;
+  if (buffer.is_unordered()) {
+    run(*find_written_, region, {});
+    copy_on_gpu(allocation.sorted.get(), sets_[0][buffer.slot], buffer.bytes(), stream());
+    sort(allocation, allocation.sorted.get());
+    region = region.inside_at(allocation.sorted.get());
+  }
+  run(*check_alike_, region,
+      {allocation.expected.get(), std::bit_cast<uint64_t>(buffer.expectation->absolute.value_or(0)),
+       std::bit_cast<uint64_t>(buffer.expectation->relative)});
+}
 
 /// Returns findings for each buffer and then the scratch. Given earlier findings, also fetches their first wrong
 /// values.
@@ -310,21 +265,11 @@ std::vector<Findings> TestBench::inspect(const Region& scratch_region, std::vect
   check(driver().cuMemcpyAsync(findings_.get(), reinterpret_cast<CUdeviceptr>(findings.data()), bytes, stream()),
         "clear a check's result");
   CUdeviceptr next = findings_.get();
-  const auto run = [&](const PreparedPlan& kernel, const Region& region, std::initializer_list<uint64_t> scalars) {
-    std::vector<uint64_t> slots = region.slots_before(scalars);
-    slots.push_back(std::exchange(next, next + sizeof(Findings)));
-    kernel.launch(slots, 0, stream());
-  };
-  for (const Allocation& allocation : allocations_) {
-    if (const std::optional<Expectation>& right = allocation.buffer.expectation) {
-      run(*check_alike_, allocation.region,
-          {allocation.expected.get(), std::bit_cast<uint64_t>(right->absolute.value_or(0)),
-           std::bit_cast<uint64_t>(right->relative)});
-    } else {
-      run(check_, allocation.region, {allocation.expected.get(), allocation.allowed.get(), 0});
-    }
-  }
-  run(check_, scratch_region, {0, 0, 1});
+  swap_all_pointers();
+  for (const Allocation& allocation : allocations_)
+    queue_inspection(allocation, std::exchange(next, next + sizeof(Findings)));
+  swap_all_pointers();
+  check_.launch(scratch_region.slots_before({0, 0, 1, next}), 0, stream());
   check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(findings.data()), findings_.get(), bytes, stream()),
         "fetch a check's result");
   check(driver().cuStreamSynchronize(stream()), "check a result");
@@ -332,17 +277,20 @@ std::vector<Findings> TestBench::inspect(const Region& scratch_region, std::vect
 }
 
 Verdict TestBench::verify(const Runner& runner, Scratch scratch_state) {
+  if (TestBench& own = for_runner(runner); &own != this) return own.verify(runner, scratch_state);
   const Region scratch_region = ready_scratch(runner.scratch_bytes, scratch_state);
   for (const Allocation& allocation : allocations_) {
     Region first_copy = allocation.region;
     first_copy.copies = 1;
-    if (is_output(allocation.buffer)) fill(first_copy);
+    if (allocation.buffer.is_output()) refill(allocation, first_copy);
   }
 
   Verdict verdict;
   verdict.time = stopwatch_.time([&] { runner.launch(sets_[0], scratch(), stream()); });
 
-  const auto report = [&](const std::string& fault) { verdict.fault += (verdict.fault.empty() ? "" : "; ") + fault; };
+  const auto report = [&](const std::string& fault) {
+    verdict.fault += (verdict.fault.empty() || fault.empty() ? "" : "; ") + fault;
+  };
   std::vector<Findings> all_findings = inspect(scratch_region);
   if (std::ranges::any_of(all_findings, [](const Findings& each) { return each.wrong.count > 0; }))
     all_findings = inspect(scratch_region, all_findings);
@@ -354,13 +302,16 @@ Verdict TestBench::verify(const Runner& runner, Scratch scratch_state) {
     if (findings.damaged > 0) report("it " + describe_damage(buffer));
     if (has_intruded)
       report(fmt::format("it wrote {} that should stay untouched", describe_elements(buffer, findings.intruded)));
-    if (findings.damaged > 0 || has_intruded) fill(allocations_[i].region);
+    if (findings.wrong.count == 0 && !has_intruded)
+      report(describe_misplaced(buffer, findings.written, allocations_[i].written));
+    if (findings.damaged > 0 || has_intruded) refill(allocations_[i], allocations_[i].region);
     const double error = std::sqrt(findings.squared_error / std::max(findings.squared_expected, 1e-300));
     if (std::isnan(error) || error > verdict.error) verdict.error = error;
   }
   if (all_findings.back().damaged > 0) report("it wrote outside its scratch");
   if (std::string dispute = describe_dispute(all_findings); !dispute.empty())
     return {std::move(dispute), verdict.error, verdict.time, true};
+  if (check_kernel_ && verdict.fault.empty()) verdict.fault = check_kernel_->fault(sets_[0], stream());
   return verdict;
 }
 
@@ -372,7 +323,7 @@ std::string TestBench::describe_dispute(const std::vector<Findings>& findings) c
   for (size_t i = 0; i < allocations_.size(); ++i) {
     const Buffer& buffer = allocations_[i].buffer;
     const Elements& intruded = findings[i].intruded;
-    if (intruded.count == 0 || buffer.expectation.value().file) continue;
+    if (intruded.count == 0 || buffer.expectation.value().file || buffer.is_unordered()) continue;
     if (buffer.access == Buffer::Access::Write ? unwritten_.contains(buffer.name)
                                                : intruded.count == findings[i].wrong.count)
       return describe_elements(buffer, intruded);

@@ -1,21 +1,25 @@
 #pragma once
 
-#include "launch/prepared_plan.hpp"
+#include "measure/check_kernel.hpp"
 #include "measure/findings.hpp"
 #include "measure/measurer.hpp"
 #include "measure/stopwatch.hpp"
+#include "measure/texture.hpp"
 
 namespace autotune {
+
+class TestBench;
 
 /// Anything that computes the bench's problem: a plan, the library or a baseline.
 struct Runner {
   std::function<void(Slots slots, CUdeviceptr scratch, CUstream stream)> launch;
   int64_t scratch_bytes = 0;
+  std::shared_ptr<TestBench> own_bench;  // If its interface values are not those of the problem's usual bench.
 };
 
 Runner runner_of(PreparedPlan plan);
 
-/// The kernels that a bench for this test case loads, apart from the reference.
+/// The kernels that a bench for this test case loads, apart from the reference and the check.
 std::vector<Kernel> bench_kernels(const TestCase& test_case, const DeviceFacts& device);
 
 struct Verdict {
@@ -37,6 +41,12 @@ class TestBench {
   const std::vector<std::vector<uint64_t>>& sets() const { return sets_; }
   CUdeviceptr scratch() const;
 
+  const Settings& interface() const { return interface_; }
+  double work_units() const { return work_units_; }
+
+  /// The bench whose operands the runner takes.
+  TestBench& for_runner(const Runner& runner) { return runner.own_bench ? *runner.own_bench : *this; }
+
   /// A built-in kernel is never both small and slow, and its time does not depend on what earlier calls left.
   bool is_for_users_kernel() const { return check_alike_.has_value(); }
 
@@ -57,29 +67,11 @@ class TestBench {
 
   enum class Scratch : uint8_t { Poisoned, AsLeft };
 
-  /// Runs once on fresh outputs, then checks them, all inputs and all guard bands. Damage is repaired.
+  /// Runs once on the runner's bench with fresh outputs, then checks them, all inputs and all guard bands. Damage is
+  /// repaired.
   Verdict verify(const Runner& runner, Scratch scratch);
 
  private:
-  /// The layout matches `Region` in device/region.cuh.
-  struct Region {
-    CUdeviceptr memory = 0;
-    int64_t type = 0;
-    int64_t copies = 1;
-    int64_t copy_stride = 0;
-    int64_t first = 0;
-    int64_t count = 0;
-    uint64_t seed = 0;
-    int64_t start = 0;
-    double low = 0;
-    double high = 0;
-    CUdeviceptr file = 0;
-    int64_t poison_kind = 0;
-
-    /// The slots for a kernel that takes this region and then the scalars.
-    std::vector<uint64_t> slots_before(std::initializer_list<uint64_t> scalars) const;
-  };
-
   struct Allocation {
     Buffer buffer;
     Region region;
@@ -87,15 +79,28 @@ class TestBench {
     DeviceMemory file;
     DeviceMemory expected;
     DeviceMemory allowed;
+    DeviceMemory sorted;    // Room to sort an unordered output.
+    Elements written;       // What the reference wrote of an unordered output.
+    DeviceMemory pointers;  // Its StoredPointers.
+    int64_t pointer_count = 0;
+    std::vector<Texture> textures;  // One for each set.
+
+    bool is_compared() const { return buffer.expectation && buffer.expectation->is_compared(); }
   };
 
-  static Region lay_out(const Buffer& buffer, int64_t band_bytes);
   void add_buffer(const Buffer& buffer);
+  void add_stored_pointers();
+  void add_check(const TestCase& test_case, CUdevice device, Loader& loader);
   void adopt_outputs(const Region& scratch_region, const std::string& title);
   void find_unwritten(const Region& scratch_region, const PreparedPlan& reference, const std::string& title);
   void settle_tolerances(const PreparedPlan& sampler);
   Region ready_scratch(int64_t bytes, Scratch state);
   void fill(const Region& region) const;
+  void refill(const Allocation& allocation, const Region& region, size_t first_set = 0) const;
+  void swap_pointers(const Allocation& allocation, const Region& region, size_t first_set = 0) const;
+  void swap_all_pointers() const;
+  void sort(const Allocation& allocation, CUdeviceptr elements) const;
+  void queue_inspection(const Allocation& allocation, CUdeviceptr findings) const;
   std::vector<Findings> inspect(const Region& scratch_region, std::vector<Findings> findings = {}) const;
   std::string describe_dispute(const std::vector<Findings>& findings) const;
 
@@ -105,12 +110,19 @@ class TestBench {
   PreparedPlan check_;
   PreparedPlan touch_;
   std::optional<PreparedPlan> check_alike_;  // If an operand has an expectation.
+  std::optional<PreparedPlan> sort_step_;    // These two if one is unordered.
+  std::optional<PreparedPlan> find_written_;
+  std::optional<PreparedPlan> swap_pointers_;  // These two if one holds pointers.
+  DeviceMemory sets_on_gpu_;
+  std::optional<CheckKernel> check_kernel_;
   DeviceMemory findings_;
   std::vector<std::vector<uint64_t>> sets_;
   std::vector<Allocation> allocations_;
   DeviceMemory scratch_;
   int64_t scratch_capacity_ = -1;
   bool is_default_the_reference_;
+  Settings interface_;
+  double work_units_;
   std::map<std::string, std::string> unwritten_;
 };
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "measure/separator.hpp"
-#include "measure/test_bench.hpp"
 #include "process/interrupt.hpp"
 #include "support/failure.hpp"
 
@@ -39,7 +38,8 @@ Search::Search(const TuneJob& job, const TunerServices& services, const Template
                               std::bind_front(&CompileBudget::cost, &compile_budget_))),
       trial_log_(services, job, description_),
       final_race_(job, services, trial_log_),
-      incumbent_(stored_winners.empty() ? std::nullopt : std::optional(stored_winners[0])) {
+      incumbent_(stored_winners.empty() ? std::nullopt : std::optional(stored_winners[0])),
+      test_cases_(job, services.builder) {
   const Count valid = strategy_->count();
   planned_ = valid.limit(job.options.trials_among(valid.value));
   compile_budget_.plan_for(planned_);
@@ -49,16 +49,11 @@ Search::Search(const TuneJob& job, const TunerServices& services, const Template
   // tuned.
   held_back_ = planned_ < default_trials / 2 ? 0 : std::min(planned_, default_trials * 2) / 4;
 
-  // The worker would compile these serially. Submitting them here puts most in the cache first.
-  const TestCase test_case = job.operation.test_case(job.problem, job.device);
-  for (const Kernel& kernel : bench_kernels(test_case, job.device)) services.builder.submit(kernel);
+  test_cases_.submit(job.problem);
   if (job.options.method.separate_calls) services.builder.submit(Separator::kernel(job.device));
-  reference_.emplace(test_case.reference, services.builder);
-  reference_title_ = test_case.reference_title;
   for (const Entry& stored_winner : stored_winners) start(stored_winner, std::nullopt);
   for (const db::Candidate& disputed : trial_log_.disputed())
-    pending_.push_back(
-        {{Entry::revive(disputed, templates, services.builder).value(), services.builder}, std::nullopt});
+    queue(Entry::revive(disputed, templates, services.builder).value(), std::nullopt);
   consider_cached_leaders();
   // A repeated or longer search asks for more than the cached binaries.
   const std::optional<Seconds> best_estimate = strategy_->best_estimate();
@@ -75,9 +70,10 @@ db::Race Search::run(std::optional<Seconds> budget, Progress& progress, const Id
   try {
     progress.search_started(strategy_->count(), planned_, resumed_);
     // A user's source may have a mistake, or never finish compiling.
-    if (const std::string log = job_.operation.verifies_ranges() ? reference_->failure_log() : ""; !log.empty()) {
+    if (const std::string log = job_.operation.verifies_ranges() ? test_cases_.failure_log(job_.problem) : "";
+        !log.empty()) {
       throw_if_interrupted();
-      throw Failure(Cause::Compiler, reference_title_ + " does not compile:\n" + log);
+      throw Failure(Cause::Compiler, log);
     }
     trial_log_.prepare(services_.measurer);
     const bool is_whole = try_all(budget, progress);
@@ -145,10 +141,15 @@ void Search::propose(size_t most_ready) {
 void Search::start(const Entry& entry, std::optional<Point> point) {
   if (point) compile_budget_.note_trial(*point);
   const std::optional<db::Trial> earlier = trial_log_.recall(entry);
-  if (!earlier) return pending_.push_back({{entry, services_.builder}, point});
+  if (!earlier) return queue(entry, point);
   trial_log_.note_failure(*earlier);
   observe(entry, point, *earlier);
   if (point) ++resumed_;
+}
+
+void Search::queue(const Entry& entry, std::optional<Point> point) {
+  pending_.push_back({{entry, services_.builder}, point});
+  test_cases_.submit(job_.operation.for_config(job_.problem, entry.config));
 }
 
 /// Returns false if the budget ended the search.
@@ -186,8 +187,10 @@ bool Search::try_all(std::optional<Seconds> budget, Progress& progress) {
 }
 
 Outcome Search::measure(const Submission& submission) {
-  if (std::string log = submission.build.failure_log(); !log.empty())
-    return {Status::CompileFailed, {}, std::move(log)};
+  std::string log = submission.build.failure_log();
+  if (log.empty() && job_.operation.verifies_ranges())
+    log = test_cases_.failure_log(job_.operation.for_config(job_.problem, submission.entry.config));
+  if (!log.empty()) return {Status::CompileFailed, {}, std::move(log)};
   return services_.measurer.measure(submission.contestant(), final_race_.best_time().value_or(Seconds::max()),
                                     submission.entry.time_limit(job_.options), [this] { propose(ready_ahead); });
 }
@@ -206,6 +209,7 @@ bool Search::observe(const Entry& entry, std::optional<Point> point, const db::T
 /// A failure may be the machine's fault, so one alone does not cost the stored winner its place.
 void Search::retry_or_drop_incumbent(const db::Trial& trial) {
   if (trial.status != name_of(Status::WrongAnswer) && !std::exchange(incumbent_failed_once_, true)) {
+    test_cases_.submit(job_.operation.for_config(job_.problem, incumbent_->config));
     pending_.push_front({{*incumbent_, services_.builder}, std::nullopt});
   } else if (trial.status == name_of(Status::OutOfMemory)) {
     throw Failure(Cause::OutOfMemory, "the stored winner stays, as it could not be measured: " + trial.message);

@@ -5,6 +5,7 @@
 #include "schedule/compile_budget.hpp"
 #include "schedule/final_race.hpp"
 #include "schedule/hints.hpp"
+#include "schedule/test_case_builds.hpp"
 #include "search/strategy.hpp"
 
 namespace autotune {
@@ -32,6 +33,7 @@ class Search {
   void consider_cached_leaders();
   void propose(size_t most_ready);
   void start(const Entry& entry, std::optional<Point> point);
+  void queue(const Entry& entry, std::optional<Point> point);
   bool try_all(std::optional<Seconds> budget, Progress& progress);
   Outcome measure(const Submission& submission);
   bool observe(const Entry& entry, std::optional<Point> point, const db::Trial& trial);
@@ -49,8 +51,7 @@ class Search {
   FinalRace final_race_;
   std::optional<Entry> incumbent_;
   bool incumbent_failed_once_ = false;
-  std::optional<PlanBuild> reference_;
-  std::string reference_title_;
+  TestCaseBuilds test_cases_;
 
   int64_t planned_ = 0;
   int64_t resumed_ = 0;

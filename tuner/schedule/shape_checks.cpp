@@ -26,6 +26,10 @@ Problem ShapeChecks::problem_at(const Sizes& sizes) const {
   return problem;
 }
 
+Problem ShapeChecks::problem_of(const std::string& config, const Sizes& sizes) const {
+  return job_.operation.for_config(problem_at(sizes), parse_settings(config));
+}
+
 bool ShapeChecks::allows(const std::string& config, const Sizes& sizes) const {
   try {
     return !job_.operation.templates(problem_at(sizes), job_.device).at(0)->why_refused(parse_settings(config));
@@ -34,11 +38,11 @@ bool ShapeChecks::allows(const std::string& config, const Sizes& sizes) const {
   }
 }
 
-std::optional<double> ShapeChecks::bytes_at(const Sizes& sizes) const {
+std::optional<double> ShapeChecks::bytes_at(const std::string& config, const Sizes& sizes) const {
   try {
     double bytes = 0;
-    for (const Buffer& buffer : job_.operation.test_case(problem_at(sizes), job_.device).buffers)
-      bytes += static_cast<double>(buffer.count * size_of(buffer.type));
+    for (const Buffer& buffer : job_.operation.test_case(problem_of(config, sizes), job_.device).buffers)
+      bytes += static_cast<double>(buffer.bytes());
     return bytes;
   } catch (const Failure&) {
     return std::nullopt;
@@ -48,7 +52,7 @@ std::optional<double> ShapeChecks::bytes_at(const Sizes& sizes) const {
 const ShapeChecks::Result& ShapeChecks::check(const std::string& config, const Sizes& sizes) {
   if (const auto known = results_.find({config, sizes}); known != results_.end()) return known->second;
   throw_if_interrupted();
-  const Problem problem = problem_at(sizes);
+  const Problem problem = problem_of(config, sizes);
   const VerificationRecord record = log_.record_of(config);
   const VerificationRecord::Fault* fault = record.fault_at(problem.sizes);
   // A fault without `stored_at` was found in this run.
@@ -75,18 +79,18 @@ ShapeChecks::Result ShapeChecks::run(const std::string& config, const Problem& p
   if (outcome.status != Status::Timed)
     return result_at(problem, Kind::Failed, log_.add_failure(problem, config, outcome.status, outcome.message));
 
-  if (problem == job_.problem) unwritten_ = outcome.unwritten;
+  if (problem.sizes == job_.problem.sizes) unwritten_[config] = outcome.unwritten;
   if (!job_.operation.test_case(problem, job_.device).is_default_the_reference) return {};
   // Agreeing with the default config proves nothing if that skips elements here which it normally writes.
   for (const auto& [output, elements] : outcome.unwritten) {
-    if (!unwritten_.contains(output)) return result_at(problem, Kind::Unknown, elements);
+    if (!unwritten_[config].contains(output)) return result_at(problem, Kind::Unknown, elements);
   }
   return {};
 }
 
 std::optional<std::string> ShapeChecks::why_unprepared(const Problem& problem) {
-  const Sizes sizes = numbers_in(problem.sizes);
-  if (const auto known = unprepared_.find(sizes); known != unprepared_.end()) return known->second;
+  const std::pair key{numbers_in(problem.sizes), to_text(problem.details)};
+  if (const auto known = unprepared_.find(key); known != unprepared_.end()) return known->second;
   try {
     constexpr TimingMethod untimed{.cache = CacheMode::Warm, .separate_calls = false};
     services_.measurer.prepare(problem, problem == job_.problem ? job_.options.method : untimed);
@@ -95,7 +99,7 @@ std::optional<std::string> ShapeChecks::why_unprepared(const Problem& problem) {
     if (failure.cause() == Cause::Interrupted || failure.cause() == Cause::NoGpu) throw;
     log_.blame_reference(problem, failure);
     const std::string cause = failure.what();
-    return unprepared_[sizes] = cause.substr(0, cause.find(". "));  // Later sentences are advice for a tuned shape.
+    return unprepared_[key] = cause.substr(0, cause.find(". "));  // Later sentences are advice for a tuned shape.
   }
 }
 

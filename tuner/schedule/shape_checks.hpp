@@ -26,16 +26,17 @@ class ShapeChecks {
   /// Whether the constraints and the GPU's limits allow the config there.
   bool allows(const std::string& config, const Sizes& sizes) const;
 
-  /// The operands' bytes. Returns nothing if the shape has no test case.
-  std::optional<double> bytes_at(const Sizes& sizes) const;
+  /// The bytes of the config's operands. Returns nothing if the shape has no test case.
+  std::optional<double> bytes_at(const std::string& config, const Sizes& sizes) const;
 
   /// Requires `allows`. The job's own shape must be checked first.
   const Result& check(const std::string& config, const Sizes& sizes);
 
-  /// The unwritten elements at the job's own shape, by output.
-  const std::map<std::string, std::string>& unwritten() const { return unwritten_; }
+  /// The unwritten elements at the job's own shape, by output. The config must have passed there.
+  const std::map<std::string, std::string>& unwritten(const std::string& config) const { return unwritten_.at(config); }
 
  private:
+  Problem problem_of(const std::string& config, const Sizes& sizes) const;
   Result run(const std::string& config, const Problem& problem);
   std::optional<std::string> why_unprepared(const Problem& problem);
 
@@ -43,8 +44,8 @@ class ShapeChecks {
   const TunerServices& services_;
   VerificationLog& log_;
   std::map<std::pair<std::string, Sizes>, Result> results_;
-  std::map<Sizes, std::string> unprepared_;
-  std::map<std::string, std::string> unwritten_;
+  std::map<std::pair<Sizes, std::string>, std::string> unprepared_;  // By sizes and interface values.
+  std::map<std::string, std::map<std::string, std::string>> unwritten_;
 };
 
 }  // namespace autotune

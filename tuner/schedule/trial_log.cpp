@@ -13,6 +13,11 @@ std::string identity(const db::Candidate& candidate) {
   return candidate.template_name + "\n" + candidate.config + "\n" + candidate.plan_hash + "\n" + candidate.compiler;
 }
 
+std::string with_crash_hint(const Operation& operation, const std::string& message) {
+  const std::string hint = operation.crash_hint();
+  return hint.empty() ? message : message + "; " + hint;
+}
+
 }  // namespace
 
 TrialLog::TrialLog(const TunerServices& services, const TuneJob& job, const std::string& search)
@@ -33,7 +38,8 @@ TrialLog::TrialLog(const TunerServices& services, const TuneJob& job, const std:
     const auto entry = Entry::revive({stored.operation, stored.config}, templates, services.builder);
     if (!entry) continue;
     const db::Candidate& candidate = entry->candidate;
-    if (stored.status == name_of(Status::Disputed) && stored.config != default_config_of(job, job.problem))
+    if (stored.status == name_of(Status::Disputed) &&
+        stored.config != default_config_of(job, job.operation.for_config(job.problem, entry->config)))
       disputed_.push_back(candidate);
     if (const std::optional<db::Trial> earlier = recall(*entry); fault.is_final && (!earlier || earlier->timing))
       earlier_[identity(candidate)] = {.candidate = candidate, .status = stored.status, .message = stored.message};
@@ -45,7 +51,8 @@ void TrialLog::prepare(Measurer& measurer) {
     measurer.prepare(job_.problem, job_.options.method);
   } catch (const Failure& failure) {
     if (verifications_.blame_reference(job_.problem, failure)) verifications_.commit();
-    throw;
+    if (failure.cause() != Cause::Cuda) throw;
+    throw Failure(Cause::Cuda, with_crash_hint(job_.operation, failure.what()));
   }
 }
 
@@ -62,6 +69,7 @@ bool TrialLog::is_barred(const Entry& entry) const {
 
 void TrialLog::add(const Entry& entry, db::Trial trial) {
   const auto status = static_cast<Status>(index_of_name("status", trial.status, status_names));
+  if (status == Status::Crashed) trial.message = with_crash_hint(job_.operation, trial.message);
   trial.message = verifications_.add_failure(job_.problem, trial.candidate.config, status, trial.message);
   if (status == Status::WrongAnswer && !job_.operation.verifies_ranges())
     verifications_.add(make_wrong_answer(job_.problem, job_.device, *entry.source, entry.config, trial.message));

@@ -45,7 +45,7 @@ std::string VerificationLog::add_failure(const Problem& problem, const std::stri
   std::vector blamed{config};
   std::string text = message;
   if (status == Status::Disputed) {
-    blamed.push_back(default_config_of(job_, problem).value());
+    blamed.push_back(default_config_of(job_, job_.operation.for_config(problem, parse_settings(config))).value());
     text = fmt::format("the config {} writes {} that the default config {} does not", config, message, blamed[1]);
   }
   for (const std::string& each : blamed)

@@ -81,8 +81,8 @@ class Growth {
   }
 
   void store(const TuneJob& job) {
-    std::vector<std::string> lines;
-    for (const auto& [output, elements] : checks_.unwritten()) lines.push_back(elements);
+    std::vector<std::string> lines = job.operation.caveats();
+    for (const auto& [output, elements] : checks_.unwritten(config_)) lines.push_back(elements);
     for (const std::string& cause : causes_) lines.push_back("the range ends because, " + cause);
     db::Verification pass = make_verification(job.operation, job.problem, job.device, config_, db::Verification::passed,
                                               fmt::format("{}", fmt::join(lines, "\n")));
@@ -124,9 +124,9 @@ class Growth {
   }
 
   bool fits(const Sizes& corner, double factor, const Sizes& known_to_fit = {}) const {
-    const double known = checks_.bytes_at(known_to_fit.empty() ? own_ : known_to_fit).value_or(0);
+    const double known = checks_.bytes_at(config_, known_to_fit.empty() ? own_ : known_to_fit).value_or(0);
     const double most = factor > usual_factor ? small_bytes : std::max(most_verified_bytes, 2.5 * known);
-    return checks_.bytes_at(corner).value_or(HUGE_VAL) <= most;
+    return checks_.bytes_at(config_, corner).value_or(HUGE_VAL) <= most;
   }
 
   bool widen(const Sizes& low, const Sizes& high, const Sizes& lopsided) {

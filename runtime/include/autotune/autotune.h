@@ -44,9 +44,10 @@ enum {
   AUTOTUNE_U16 = 10,
   AUTOTUNE_U32 = 11,
   AUTOTUNE_U64 = 12,
-  AUTOTUNE_BOOL = 13
+  AUTOTUNE_BOOL = 13,
+  AUTOTUNE_BYTES = 255 /* A buffer of any type, counted in bytes. */
 };
-/* VALUE is a scalar. The others are device pointers. */
+/* VALUE is a scalar, or a texture object as a U64. The others are device pointers. */
 enum { AUTOTUNE_ACCESS_VALUE = 0, AUTOTUNE_ACCESS_READ = 1, AUTOTUNE_ACCESS_WRITE = 2, AUTOTUNE_ACCESS_READWRITE = 3 };
 enum { AUTOTUNE_MATH_FMA = 0, AUTOTUNE_MATH_SPLIT = 1, AUTOTUNE_MATH_TF32 = 2 };
 enum { AUTOTUNE_ROW_MAJOR = 0, AUTOTUNE_COL_MAJOR = 1 };
@@ -214,9 +215,17 @@ autotune_status autotune_gemm_select(autotune_handle library, const autotune_gem
 autotune_status autotune_kernel_load(autotune_handle library, const char* manifest_or_packed_name,
                                      autotune_kernel* kernel);
 
+/* Gives a kernel that runs only configs with these values of the manifest's interface parameters. A kernel that has any
+   must be bound before it is launched. `config` is as in "steps=8 layout=soa"; other parameters in it are ignored, so
+   it may be that of autotune_kernel_select. Binding the same values again gives the same kernel. */
+autotune_status autotune_kernel_bind(autotune_kernel kernel, const char* config, autotune_kernel* bound);
+
+/* The value to which an interface parameter is bound. The text lasts until autotune_close. */
+autotune_status autotune_kernel_value(autotune_kernel bound, const char* parameter, const char** value);
+
 /* Queues the kernel's launches on the stream, as autotune_gemm does. Sizes and arguments are in the manifest's order,
-   without scratch, tensor maps and computed scalars. As for cuLaunchKernel, each of `args` points at its value in host
-   memory: at the scalar, or at the device pointer. */
+   without scratch, tensor maps, pointers and computed scalars, and with the fields of a struct or vector one by one. As
+   for cuLaunchKernel, each of `args` points at its value in host memory: at the scalar, or at the device pointer. */
 autotune_status autotune_launch(autotune_kernel kernel, const int64_t* sizes, size_t size_count, void* const* args,
                                 size_t arg_count, autotune_stream stream);
 

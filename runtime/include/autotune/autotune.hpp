@@ -54,6 +54,7 @@ bool is_type(int32_t dtype) {
   if constexpr (std::is_enum_v<T>) return is_type<std::underlying_type_t<T>>(dtype);
   if constexpr (std::is_same_v<T, bool>) return dtype == AUTOTUNE_BOOL;
   if (sizeof(T) != type_facts[static_cast<size_t>(dtype)].bytes) return false;
+  if constexpr (std::is_class_v<T>) return dtype == AUTOTUNE_F16 || dtype == AUTOTUNE_BF16;
   if constexpr (std::is_floating_point_v<T>) return dtype <= AUTOTUNE_F64;
   return std::is_integral_v<T> && dtype >= AUTOTUNE_I8 && dtype < AUTOTUNE_BOOL &&
          std::is_unsigned_v<T> == (dtype >= AUTOTUNE_U8);
@@ -65,7 +66,8 @@ bool fits(int32_t dtype, int32_t access) {
   if constexpr (std::is_pointer_v<T>) {
     using Element = std::remove_pointer_t<T>;
     if (access == AUTOTUNE_ACCESS_VALUE || (std::is_const_v<Element> && access != AUTOTUNE_ACCESS_READ)) return false;
-    if constexpr (std::is_scalar_v<Element>) return is_type<std::remove_cv_t<Element>>(dtype);
+    if constexpr (std::is_scalar_v<Element>)
+      return dtype == AUTOTUNE_BYTES || is_type<std::remove_cv_t<Element>>(dtype);
     return true;
   } else {
     return access == AUTOTUNE_ACCESS_VALUE && is_type<T>(dtype);
@@ -97,6 +99,18 @@ class UserKernel {
     return selection;
   }
 
+  [[nodiscard]] UserKernel bind(const std::string& config) const {
+    autotune_kernel bound = nullptr;
+    detail::check(autotune_kernel_bind(handle_, config.c_str(), &bound));
+    return UserKernel(bound);
+  }
+
+  [[nodiscard]] std::string value(const std::string& parameter) const {
+    const char* text = nullptr;
+    detail::check(autotune_kernel_value(handle_, parameter.c_str(), &text));
+    return text;
+  }
+
   [[nodiscard]] const autotune_signature& signature() const noexcept { return signature_; }
   [[nodiscard]] autotune_kernel handle() const noexcept { return handle_; }
 
@@ -109,13 +123,14 @@ class UserKernel {
   [[noreturn]] void refuse(size_t index) const {
     const auto dtype = static_cast<size_t>(signature_.arg_dtypes[index]);
     const int32_t access = signature_.arg_accesses[index];
-    const std::string message =
-        "argument " + std::to_string(index + 1) + " of " + signature_.name + ", " + signature_.arg_names[index] +
-        ", must be " +
-        (access == AUTOTUNE_ACCESS_VALUE  ? ""
-         : access == AUTOTUNE_ACCESS_READ ? "a pointer to "
-                                          : "a pointer to non-const ") +
-        (dtype < detail::type_facts.size() ? detail::type_facts[dtype].name : "a type that this header does not know");
+    const std::string message = "argument " + std::to_string(index + 1) + " of " + signature_.name + ", " +
+                                signature_.arg_names[index] + ", must be " +
+                                (access == AUTOTUNE_ACCESS_VALUE  ? ""
+                                 : access == AUTOTUNE_ACCESS_READ ? "a pointer to "
+                                                                  : "a pointer to non-const ") +
+                                (dtype < detail::type_facts.size() ? detail::type_facts[dtype].name
+                                 : dtype == AUTOTUNE_BYTES         ? "memory"
+                                                                   : "a type that this header does not know");
     throw Error(AUTOTUNE_ERROR_INVALID_ARGUMENT, message.c_str());
   }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "manifest/read/arguments.hpp"
+#include "manifest/read/check.hpp"
 #include "manifest/read/program.hpp"
 #include "manifest/source/overrides.hpp"
 #include "operations.hpp"
@@ -13,6 +15,7 @@ namespace autotune::manifest {
 namespace {
 
 constexpr size_t most_launches = 64;
+constexpr size_t most_kernel_parameters = 64;
 
 class ManifestReader {
  public:
@@ -21,7 +24,7 @@ class ManifestReader {
   Manifest read() {
     root_.allow_only({"name", "source", "shape", "default_shape", "verify_shapes", "constraints", "include_dirs",
                       "options", "constants", "flops", "bytes", "arguments", "parameters", "derived", "launch",
-                      "reference"});
+                      "reference", "check", "interface", "time_per"});
     read_name();
     read_vocabulary();
     read_shapes();
@@ -32,12 +35,21 @@ class ManifestReader {
     }
     made_.flops = figure("flops");
     made_.bytes = figure("bytes");
+    if (const Node* units = root_.find("time_per")) {
+      made_.time_per = vocabulary_.formula(*units);
+      vocabulary_.keep_to_interface(*made_.time_per, "time_per");
+    }
     made_.arguments = read_arguments(root_.at("arguments").list(), vocabulary_);
     if (std::ranges::none_of(made_.arguments, &ArgumentSpec::is_output))
       root_.at("arguments").place.refuse("no argument has the access write or readwrite, so nothing could be verified");
 
     made_.candidate = read_routine(root_.at("launch"), false);
     if (const Node* reference = root_.find("reference")) made_.reference = read_routine(*reference, true);
+    if (const Node* check = root_.find("check")) {
+      add_check_inputs(made_, *check);
+      made_.check = read_routine(*check, true);
+    }
+    require_check_of_outputs(made_);
     describe_edition();
     return std::move(made_);
   }
@@ -75,6 +87,7 @@ class ManifestReader {
     };
     for (const Node& values : entries("parameters")) vocabulary_.add_parameter(values);
     for (const Node& formula : entries("derived")) vocabulary_.add_derived(formula);
+    for (const Node& name : root_.list_at("interface")) vocabulary_.add_to_interface(name);
 
     std::vector<std::string> macros;
     for (const size_t name : vocabulary_.macros()) macros.push_back(vocabulary_.name(name));
@@ -134,7 +147,8 @@ class ManifestReader {
     const Node* node = root_.find(key);
     if (node == nullptr) return std::nullopt;
     Formula formula = vocabulary_.formula(*node);
-    if (formula.uses_parameters) node->place.refuse(fmt::format("{} must not depend on a parameter", key));
+    if (formula.uses_parameters)
+      node->place.refuse(fmt::format("{} must not depend on a parameter; give it for one unit of time_per", key));
     return formula;
   }
 
@@ -152,18 +166,16 @@ class ManifestReader {
       entry.place.refuse("entry must be a function's name, as in \"blur\" or \"blur<float, tile>\"");
     if (const Node* cluster = node.find("cluster")) launch.cluster = read_extents(*cluster);
     if (const Node* bytes = node.find("shared_bytes")) launch.shared_bytes = vocabulary_.formula(*bytes);
+    launch.is_cooperative = node.flag("cooperative");
 
-    std::vector<std::string> names;
-    for (const ArgumentSpec& argument : made_.arguments) {
-      if (node.find("arguments") == nullptr && argument.kind != ArgumentSpec::Kind::Symbol)
-        launch.arguments.push_back(names.size());
-      names.push_back(argument.name);
+    for (size_t i = 0; i < made_.arguments.size() && node.find("arguments") == nullptr; ++i) {
+      const ArgumentSpec& argument = made_.arguments[i];
+      if (argument.kind != ArgumentSpec::Kind::Symbol && !argument.is_indirect) launch.arguments.push_back(i);
     }
-    for (const Node& name : node.list_at("arguments")) {
-      const auto found = std::ranges::find(names, name.text());
-      if (found == names.end()) name.place.refuse(unknown_name("argument", name.text(), names));
-      launch.arguments.push_back(static_cast<size_t>(found - names.begin()));
-    }
+    for (const Node& name : node.list_at("arguments"))
+      launch.arguments.push_back(find_argument(made_.arguments, name, "argument", [](const auto&) { return true; }));
+    if (launch.arguments.size() > most_kernel_parameters)
+      entry.place.refuse(fmt::format("the launch has more than {} arguments", most_kernel_parameters));
     return launch;
   }
 
@@ -173,10 +185,10 @@ class ManifestReader {
     Routine routine;
     const Node* source = &root_.at("source");
     for (const Node& node : launches.list()) {
-      node.allow_only({"entry", "grid", "block", "cluster", "shared_bytes", "arguments", "source"});
+      node.allow_only({"entry", "grid", "block", "cluster", "shared_bytes", "cooperative", "arguments", "source"});
       if (const Node* own = node.find("source")) {
         if (!is_reference || !routine.launches.empty())
-          own->place.refuse("only the first [[reference]] may name a source");
+          own->place.refuse("only the first [[reference]] or [[check]] may name a source");
         source = own;
       }
       routine.launches.push_back(read_launch(node));
@@ -187,8 +199,10 @@ class ManifestReader {
 
   void describe_edition() {
     std::string conditions = made_.reference ? made_.reference->program->hash() : "";
+    if (made_.check) conditions += made_.check->program->hash();
     // A winner serves other shapes because it passed under these keys, so any change to them invalidates it.
-    for (const char* key : {"arguments", "constraints", "derived", "launch", "options", "reference", "verify_shapes"}) {
+    for (const char* key : {"arguments", "constraints", "derived", "launch", "options", "reference", "verify_shapes",
+                            "check", "interface", "time_per"}) {
       for (const Node& node : root_.list_at(key)) conditions += node.dump();
     }
     // The default config computes the right result, unless a reference does.

@@ -53,6 +53,13 @@ std::span<const Node> Node::list_at(std::string_view name) const {
   return found != nullptr ? found->list() : std::span<const Node>();
 }
 
+bool Node::flag(std::string_view name) const {
+  const Node* found = find(name);
+  if (found != nullptr && found->kind != Kind::Boolean)
+    found->place.refuse(fmt::format("{} must be true or false", name));
+  return found != nullptr && found->scalar == "1";
+}
+
 void Node::allow_only(std::initializer_list<std::string_view> names) const {
   for (const Node& item : table()) {
     if (std::ranges::count(names, lower_case(item.key), lower_case) > 0) continue;

@@ -40,6 +40,7 @@ struct Node {
   const Node* find(std::string_view name) const;
   const Node& at(std::string_view name) const;
   std::span<const Node> list_at(std::string_view name) const;  // Empty if it is missing.
+  bool flag(std::string_view name) const;                      // False if it is missing.
 
   /// Refuses any other key, with a suggestion.
   void allow_only(std::initializer_list<std::string_view> names) const;

@@ -49,3 +49,34 @@ def test_a_missing_manifest_is_named():
 def test_the_stream_must_be_on_the_arrays_gpu(reduce, on_gpu):
     with pytest.raises(ValueError, match="arrays are on GPU 2, but the stream is on GPU 0"):
         reduce(4, on_gpu(np.zeros(1, np.float32), 2), on_gpu(np.zeros(4, np.float32), 2), 1)
+
+
+@pytest.fixture
+def steps(stand_in, tmp_path):
+    (tmp_path / "steps.cu").write_text("")
+    (tmp_path / "steps.toml").write_text("""source = "steps.cu"
+shape = ["n"]
+interface = ["steps"]
+arguments = [
+  { name = "y", type = "bytes", count = "4 * n * steps", access = "write" },
+  { name = "h", type = "f16", sample = 1 },
+  { name = "b", type = "bf16", sample = 1 },
+]
+parameters = { steps = [1, 2], staging = ["l1", "shared"] }
+launch = { entry = "k", grid = "n", block = 1 }
+""")
+    return autotune.Kernel(tmp_path / "steps.toml")
+
+
+def test_a_kernel_with_an_interface_is_bound_before_it_is_called(steps, on_gpu):
+    out = on_gpu(np.zeros(10, np.float32))
+    with pytest.raises(ValueError, match="must be bound first"):
+        steps(10, out, 1, 1)
+    assert steps.select(10) == {"steps": 1, "staging": "l1"}
+    steps.bind(steps.select(10))(10, out, 0.5, 0.5)
+    double = copy.deepcopy(steps.bind({"steps": 2}))
+    assert double.select(10)["steps"] == 2
+    with pytest.raises(ValueError, match="y has 10 elements, but these sizes need 20"):
+        double(10, out, 1, 1)
+    with pytest.raises(ValueError, match="h must be a scalar that fits in f16"):
+        double(5, out, 1e6, 1)

@@ -107,11 +107,15 @@ void run_compile(const Flags& flags, const CommonOptions& common) {
   }
   if (!first_failure.empty())
     throw Failure(Cause::Compiler, "a config did not compile. The first to fail said:\n" + first_failure);
-  if (!options.workload.kernel || !options.workload.kernel->manifest().reference) return;
-  const manifest::KernelTemplate source(options.workload.kernel->manifest(), options.workload.cases[0].problem().sizes,
-                                        device);
-  if (const std::string log = PlanBuild(source.reference(), *pool).failure_log(); !log.empty())
-    throw Failure(Cause::Compiler, "the reference kernel does not compile:\n" + log);
+  if (!options.workload.kernel) return;
+  const manifest::Manifest& manifest = options.workload.kernel->manifest();
+  const manifest::KernelTemplate source(manifest, options.workload.cases[0].problem().sizes, device);
+  const auto require_build = [&](const Plan& plan, const std::string& title) {
+    if (const std::string log = PlanBuild(plan, *pool).failure_log(); !log.empty())
+      throw Failure(Cause::Compiler, title + " does not compile:\n" + log);
+  };
+  if (manifest.reference) require_build(source.reference(), "the reference kernel");
+  if (manifest.check) require_build(source.check(), "the check kernel");
 }
 
 }  // namespace

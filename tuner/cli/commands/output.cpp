@@ -53,8 +53,7 @@ std::vector<fs::path> inputs_of(const DatabaseList& databases, const Filter& fil
     const fs::path folder = fs::path(bundle.path).parent_path();
     for (const SourceFile& file : bundle.files) inputs.push_back(folder / file.name);
     for (const manifest::ArgumentSpec& argument : kernel->manifest().arguments) {
-      if (argument.contents.file) add_matches(inputs, folder, *argument.contents.file);
-      if (argument.contents.expected) add_matches(inputs, folder, *argument.contents.expected);
+      for (const manifest::Pattern* name : argument.contents.files()) add_matches(inputs, folder, *name);
     }
   }
   return inputs;

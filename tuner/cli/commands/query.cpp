@@ -96,6 +96,7 @@ void print_defines(const manifest::Manifest& manifest, const Choice& choice, con
                      device.name));
   }
   const auto [defines, notes] = build_flags(manifest, choice.config, choice.plan);
+  for (const std::string& text : problem.operation->caveats()) note("note: " + text);
   for (const std::string& text : notes) note("note: " + text);
   fmt::print("{}\n", fmt::join(defines, " "));
 }
@@ -133,6 +134,7 @@ void run_query(const Flags& flags, const CommonOptions& common) {
       add_verified(results.back(), record, problem.problem().sizes);
       table.insert(table.begin() + 2, {"  verified", describe_coverage(record, problem.problem().sizes)});
     }
+    for (const std::string& caveat : problem.operation->caveats()) table.push_back({"  note", caveat});
     if (common.json) continue;
     fmt::print("{}{} on {}\n{}", problem.label.empty() ? "" : problem.label + ": ", problem.name().text(), device.name,
                format_table(table));

@@ -54,6 +54,7 @@ Row measurement_header(const Report& report) {
 std::string reference_line(const Report& report, const std::string& ranges = "") {
   std::string name = report.operation().reference_name();
   if (name.empty()) return "";
+  if (name == "nothing") return "\nNot verified: no output was checked\n";
   boost::replace_all(name, "_", " ");
   return fmt::format("\nVerified against the {}{}{}\n", boost::replace_all_copy(name, "+", " and the "),
                      ranges.empty() ? "" : " for ", ranges);

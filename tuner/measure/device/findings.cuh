@@ -36,6 +36,7 @@ struct Findings {
   i64 shown_index;     // Set before the check: the element whose values are wanted.
   double shown_expected;
   double shown_found;
+  Elements written;  // Only of an unordered output.
 };
 
 DEVICE double warp_sum(double value) {

@@ -19,7 +19,9 @@ struct Region {
   double low;
   double high;
   const void* file;
-  i64 poison_kind;  // 0: all ones. 1: it varies from place to place. 2: as 1, with an integer's lowest bit flipped.
+  /// 0: all ones. 1: it varies from place to place. 2: as 1, with an integer's lowest bit flipped. 3: as 1, but the
+  /// same throughout the inside, so that it can be sorted.
+  i64 poison_kind;
 };
 
 /// SplitMix64's finaliser.
@@ -49,12 +51,15 @@ DEVICE u32 size_of(Type type) {
 
 DEVICE u64 cut_to(Type type, u64 bits) { return bits & ~0ULL >> (64 - 8 * size_of(type)); }
 
+DEVICE bool is_inside(const Region& region, i64 index) { return index >= 0 && index < region.count; }
+
 /// All ones is a NaN in every floating-point type. A user's kernel may copy one guard band onto another, so its poison
 /// varies by position. Those NaNs are signalling, which arithmetic neither produces nor preserves.
 DEVICE u64 poison(const Region& region, i64 index) {
   const Type type = region.type;
   if (region.poison_kind == 0) return cut_to(type, ~0ULL);
-  const u64 bits = cut_to(type, random_bits(~region.seed, index));
+  const i64 place = region.poison_kind == 3 && is_inside(region, index) ? 0 : index;
+  const u64 bits = cut_to(type, random_bits(~region.seed, place));
   if (is_integer(type)) return (bits | 1ULL << (8 * size_of(type) - 1)) ^ (region.poison_kind == 2);
   if (type == Type::e4m3) return bits | 0x7fU;
   const u32 fraction = type == Type::f64 ? 52 : type == Type::f32 ? 23 : type == Type::f16 ? 10 : 7;
@@ -107,8 +112,6 @@ DEVICE void write_bits(const Region& region, i64 position, u64 bits) {
     static_cast<u8*>(region.memory)[position] = static_cast<u8>(bits);
   }
 }
-
-DEVICE bool is_inside(const Region& region, i64 index) { return index >= 0 && index < region.count; }
 
 DEVICE u64 initial_bits(const Region& region, i64 index) {
   const Type type = region.type;
