@@ -2,6 +2,7 @@
 
 #include "autotune/autotune.hpp"
 #include "baseline/comparison.hpp"
+#include "measure/interface_benches.hpp"
 #include "measure/method.hpp"
 
 namespace autotune {
@@ -23,8 +24,9 @@ class Baseline {
 struct BaselineSetting {
   Problem problem;
   TestBench& bench;
-  std::function<Runner(Runner)> as_timed;  // Adds the separator, if the timing method has one.
-  std::function<Runner()> make_default;    // Throws if the operation has no default config that runs.
+  std::function<Runner(Runner)> as_timed;     // Adds the separator, if the timing method has one.
+  std::function<Runner()> make_default;       // Throws if the operation has no default config that runs.
+  InterfaceBenches* other_benches = nullptr;  // Required for a user's kernel.
 };
 
 std::unique_ptr<Baseline> make_baseline(const Operation& operation, BaselineSetting setting);

@@ -14,19 +14,21 @@ class DefaultBaseline final : public Baseline {
   explicit DefaultBaseline(BaselineSetting setting) : setting_(std::move(setting)) {}
 
   Comparison compare(const Library& library, const std::string& kernel_name, Rounds rounds) const override {
-    const UserKernel kernel = library.load(kernel_name);
+    const UserKernel loaded = library.load(kernel_name);
     TestBench& bench = setting_.bench;
     const std::vector<int64_t> sizes = numbers_in(setting_.problem.sizes);
     autotune_selection selection = AUTOTUNE_SELECTION_INIT;
-    throw_unless_ok(autotune_kernel_select(kernel.handle(), sizes.data(), sizes.size(), bench.stream(), &selection));
+    throw_unless_ok(autotune_kernel_select(loaded.handle(), sizes.data(), sizes.size(), bench.stream(), &selection));
     Comparison comparison{static_cast<Match>(selection.match), selection.template_name, selection.config,
                           selection.database};
 
+    const UserKernel kernel = loaded.bind(selection.config);
     std::vector<Runner> runners{{[&](Slots slots, CUdeviceptr /*scratch*/, CUstream stream) {
       std::vector<void*> args;
       for (const uint64_t& slot : slots) args.push_back(const_cast<uint64_t*>(&slot));  // They are only read.
       throw_unless_ok(autotune_launch(kernel.handle(), sizes.data(), sizes.size(), args.data(), args.size(), stream));
     }}};
+    runners[0] = setting_.other_benches->staged(runners[0], parse_settings(selection.config));
     try {
       const Runner usual = setting_.make_default();
       comparison.why_no_baseline = bench.verify(usual, TestBench::Scratch::Poisoned).fault;

@@ -34,8 +34,9 @@ struct Contenders {
     for (const Runner& runner : runners) bench.reserve_scratch(runner.scratch_bytes);
     for (const Runner& runner : runners) {
       before.push_back(bench.verify(runner, TestBench::Scratch::Poisoned));
-      const auto loop = std::make_shared<Loop>(bench, runner, before.back().time, race_graph);
-      samplers.emplace_back([loop, sample] { return loop->sample(sample); });
+      const TestBench& own = bench.for_runner(runner);
+      const auto loop = std::make_shared<Loop>(own, runner, before.back().time, race_graph);
+      samplers.emplace_back([loop, sample, units = own.work_units()] { return loop->sample(sample) / units; });
     }
   }
 
@@ -51,9 +52,7 @@ struct Contenders {
   std::vector<Sampler> samplers;
 };
 
-}  // namespace
-
-Outcome measure_quickly(TestBench& bench, const Runner& runner, Seconds to_beat) {
+Outcome measure_calls_quickly(TestBench& bench, const Runner& runner, Seconds to_beat) {
   const Verdict before = bench.verify(runner, TestBench::Scratch::Poisoned);
   if (!before.fault.empty()) return judge(before, before, {});
 
@@ -82,11 +81,20 @@ Outcome measure_quickly(TestBench& bench, const Runner& runner, Seconds to_beat)
               " or another readwrite buffer needs restore = true"};
 }
 
+}  // namespace
+
+Outcome measure_quickly(TestBench& bench, const Runner& runner, Seconds to_beat) {
+  TestBench& own = bench.for_runner(runner);
+  Outcome outcome = measure_calls_quickly(own, runner, to_beat * own.work_units());
+  outcome.timing.seconds /= own.work_units();
+  return outcome;
+}
+
 Outcome verify_twice(TestBench& bench, const Runner& runner) {
   Verdict verdict = bench.verify(runner, TestBench::Scratch::Poisoned);
   if (verdict.fault.empty()) verdict = bench.verify(runner, TestBench::Scratch::AsLeft);
   Outcome outcome = judge(verdict, verdict, {});
-  outcome.unwritten = bench.unwritten();
+  outcome.unwritten = bench.for_runner(runner).unwritten();
   return outcome;
 }
 

@@ -6,6 +6,7 @@
 #include "cuda/device.hpp"
 #include "database.hpp"
 #include "measure/ceilings.hpp"
+#include "measure/interface_benches.hpp"
 #include "measure/separator.hpp"
 #include "operations.hpp"
 #include "process/child.hpp"
@@ -125,7 +126,9 @@ class GpuSession {
     operation_ = kernel_ ? kernel_.get() : find_operation(problem_.operation);
     if (operation_ == nullptr) throw Failure(Cause::Internal, "there is no operation " + problem_.operation);
     templates_ = operation_->templates(problem_, facts_);
+    other_benches_.reset();
     bench_.emplace(operation_->test_case(problem_, facts_), order.method.cache, device_, bench_loader_);
+    other_benches_.emplace(*operation_, problem_, order.method.cache, *bench_, device_, bench_loader_);
     method_ = order.method;
     if (method_.separate_calls && !separator_) separator_.emplace(device_, bench_loader_);
   }
@@ -143,7 +146,8 @@ class GpuSession {
     for (const Contestant& contestant : order.contestants) {
       cubins = contestant.cubins;
       const Plan plan = find_template(templates_, contestant.template_name)->plan(contestant.config);
-      runners.push_back(as_timed(runner_of(PreparedPlan(plan, loader, device_))));
+      runners.push_back(
+          other_benches_->staged(as_timed(runner_of(PreparedPlan(plan, loader, device_))), contestant.config));
       residencies.push_back(residency_of(plan, loader, device_));
     }
     std::vector<Outcome> outcomes;
@@ -169,8 +173,8 @@ class GpuSession {
       if (defaults.empty()) refuse_input("none was found that is valid");
       return runner_of(PreparedPlan(templates_[0]->plan(defaults[0]), bench_loader_, device_));
     };
-    std::unique_ptr<Baseline> baseline =
-        make_baseline(*operation_, {problem_, *bench_, std::bind_front(&GpuSession::as_timed, this), make_default});
+    std::unique_ptr<Baseline> baseline = make_baseline(
+        *operation_, {problem_, *bench_, std::bind_front(&GpuSession::as_timed, this), make_default, &*other_benches_});
     baseline->keep_fastest(count, screening_rounds);
     return baseline;
   }
@@ -213,6 +217,7 @@ class GpuSession {
   TimingMethod method_;
   std::optional<Separator> separator_;
   std::optional<TestBench> bench_;
+  std::optional<InterfaceBenches> other_benches_;
   std::unique_ptr<Baseline> baseline_;
   Clock::time_point raced_at_;
 };
