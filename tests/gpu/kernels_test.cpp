@@ -1,11 +1,9 @@
 // Users' kernels, really tuned and run.
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "dispatch/environment.hpp"
-#include "support/gpu.hpp"
 #include "support/graph.hpp"
-#include "support/manifests.hpp"
+#include "support/own_kernels.hpp"
 
 namespace autotune::test {
 namespace {
@@ -14,38 +12,6 @@ namespace {
 const std::pair<std::string, std::string> with_reference{
     "[[launch]]",
     "[[reference]]\nentry = \"scale\"\ngrid = [\"ceil_div(n, block_x * items)\"]\nblock = [\"block_x\"]\n[[launch]]"};
-
-class OwnKernels : public OnGpu {
- protected:
-  Ending attempt(const std::string& arguments) {
-    return run(folder_, "autotune --db t.db --json --kernel " + arguments);
-  }
-
-  nlohmann::json tune(const std::string& arguments) {
-    const Ending ending = attempt(arguments);
-    EXPECT_EQ(ending.status, 0) << ending.err;
-    return nlohmann::json::parse(ending.out)["results"][0];
-  }
-
-  /// The messages of the trials that failed, by their configs.
-  std::map<std::string, std::string> faults() {
-    std::map<std::string, std::string> found;
-    const db::Database database = db::Database::open_to_read(folder_ / "t.db");
-    for (const db::Winner& winner : database.winners()) {
-      for (const db::Trial& trial : database.trials(winner.key)) {
-        if (!trial.timing) found[trial.candidate.config] = trial.message;
-      }
-    }
-    return found;
-  }
-
-  template <class T>
-  void write_raw(const std::string& name, const std::vector<T>& values) {
-    write_file(folder_ / name, std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)));
-  }
-
-  TemporaryFolder folder_;
-};
 
 TEST_F(OwnKernels, ASourceWithHostCodeIsBuiltByNvcc) {
   if (read_environment().compiler.nvcc.empty()) GTEST_SKIP() << "nvcc is not installed";
