@@ -57,7 +57,7 @@ DEVICE void set_up_barriers(Shared& shared, int warp) {
     fence_barrier_init();
   }
   __syncwarp();
-  if (!merges_in_ring || warp >= producer_warp) Cluster::arrive();
+  if (!merges_in_ring) Cluster::arrive();
 }
 
 /// A cluster that divides K needs the other blocks' barriers only when it merges.
@@ -110,6 +110,7 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
     } else {
       wait_to_start();
     }
+    if (merges_in_ring) Cluster::arrive();
     // A warp that exits between its arrival and the barrier's end makes the cluster hang.
     if (Cluster::k > 1) Cluster::wait();
     return;
