@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "autotune/autotune.hpp"
 #include "baseline/comparison.hpp"
 #include "measure/interface_benches.hpp"
@@ -27,6 +29,8 @@ struct BaselineSetting {
   std::function<Runner(Runner)> as_timed;     // Adds the separator, if the timing method has one.
   std::function<Runner()> make_default;       // Throws if the operation has no default config that runs.
   InterfaceBenches* other_benches = nullptr;  // Required for a user's kernel.
+  /// Taken in the order of the baseline's own preference.
+  size_t most_algorithms = std::numeric_limits<size_t>::max();
 };
 
 std::unique_ptr<Baseline> make_baseline(const Operation& operation, BaselineSetting setting);

@@ -33,6 +33,7 @@ Runner library_runner(const Library& library, const gemm::Gemm& problem, size_t 
 class CublasBaseline final : public Baseline {
  public:
   explicit CublasBaseline(BaselineSetting setting) : setting_(std::move(setting)) {
+    if (cublas_.list.size() > setting_.most_algorithms) cublas_.list.resize(setting_.most_algorithms);
     std::erase_if(cublas_.list, [&](const CublasRunner& each) { return !computes_the_problem(bench_, each.runner); });
     // Add separators before the heuristics race, since the best with a separator may not be the best without.
     for (CublasRunner& each : cublas_.list) each.runner = setting_.as_timed(each.runner);

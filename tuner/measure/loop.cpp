@@ -9,12 +9,17 @@ namespace {
 /// A kernel that takes this long before using every set is 1000 times slower than loading its operands.
 constexpr Seconds longest_graph{0.05};
 
+constexpr int64_t calls_in_partial_rotation = 32;
+
 }  // namespace
 
-Loop::Loop(const TestBench& bench, const Runner& runner, Seconds rough_time, Seconds length)
+Loop::Loop(const TestBench& bench, const Runner& runner, Seconds rough_time, Seconds length, Rotation rotation)
     : bench_(&bench),
       call_time_(rough_time),
-      calls_(round_up(static_cast<int64_t>(std::clamp(length / rough_time, 1.0, 256.0)), std::ssize(bench.sets()))) {
+      calls_(round_up(static_cast<int64_t>(std::clamp(length / rough_time, 1.0, 256.0)), std::ssize(bench.sets()))),
+      is_partial_(rotation == Rotation::Partial && !bench.is_for_users_kernel() &&
+                  std::ssize(bench.sets()) > calls_in_partial_rotation) {
+  if (is_partial_) calls_ = calls_in_partial_rotation;
   const auto queue_call = [&](size_t set) {
     bench.restore(set);
     runner.launch(bench.sets()[set], bench.scratch(), bench.stream());
@@ -32,6 +37,7 @@ Loop::Loop(const TestBench& bench, const Runner& runner, Seconds rough_time, Sec
 }
 
 Seconds Loop::sample(Seconds length) {
+  if (is_partial_) return Seconds(burst(1)[0]);
   const auto replays = std::max<int64_t>(std::llround(length / graph_time()), 1);
   // An untimed replay keeps the GPU busy while the timed ones are queued, and leaves L2 as this runner leaves it.
   if (graph_time() < Seconds(0.02)) replay(1);
@@ -42,8 +48,12 @@ Seconds Loop::sample(Seconds length) {
 std::vector<double> Loop::burst(size_t count) const {
   if (graph_time() < Seconds(2e-3)) replay(1);
   std::vector<double> seconds;
-  for (const Seconds lap : bench_->stopwatch().laps(count, [&] { replay(1); }))
-    seconds.push_back((lap / calls_).count());
+  // In a partial rotation, the laps take turns at reading the other sets and at replaying.
+  const size_t period = is_partial_ ? 2 : 1;
+  size_t lap = 0;
+  const std::vector<Seconds> laps = bench_->stopwatch().laps(
+      count * period, [&] { ++lap % period == 0 ? replay(1) : bench_->touch_sets_from(calls_); });
+  for (lap = period; lap <= laps.size(); lap += period) seconds.push_back((laps[lap - 1] / calls_).count());
   return seconds;
 }
 

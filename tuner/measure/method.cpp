@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "measure/loop.hpp"
 #include "measure/rounds.hpp"
 #include "process/channel.hpp"
 
@@ -30,12 +29,12 @@ Outcome judge(const Verdict& before, const Verdict& after, db::Timing timing) {
 
 /// Runners that have each been verified once, and are ready to be sampled.
 struct Contenders {
-  Contenders(TestBench& bench, const std::vector<Runner>& runners, Seconds sample) {
+  Contenders(TestBench& bench, const std::vector<Runner>& runners, Seconds sample, Rotation rotation) {
     for (const Runner& runner : runners) bench.reserve_scratch(runner.scratch_bytes);
     for (const Runner& runner : runners) {
       before.push_back(bench.verify(runner, TestBench::Scratch::Poisoned));
       const TestBench& own = bench.for_runner(runner);
-      const auto loop = std::make_shared<Loop>(own, runner, before.back().time, race_graph);
+      const auto loop = std::make_shared<Loop>(own, runner, before.back().time, std::min(sample, race_graph), rotation);
       samplers.emplace_back([loop, sample, units = own.work_units()] { return loop->sample(sample) / units; });
     }
   }
@@ -64,7 +63,7 @@ Outcome measure_calls_quickly(TestBench& bench, const Runner& runner, Seconds to
     }
   }
 
-  const Loop loop(bench, runner, before.time, trial_graph);
+  const Loop loop(bench, runner, before.time, trial_graph, Rotation::Partial);
   std::vector<double> samples = loop.burst(2);
   if (std::ranges::min(samples) / 1.03 < to_beat.count() && before.time < Seconds(1e-3)) {
     for (const double sample : loop.burst(3)) samples.push_back(sample);
@@ -99,7 +98,7 @@ Outcome verify_twice(TestBench& bench, const Runner& runner) {
 }
 
 std::vector<Outcome> time_together(TestBench& bench, const std::vector<Runner>& runners, Rounds rounds) {
-  const Contenders contenders(bench, runners, rounds.sample);
+  const Contenders contenders(bench, runners, rounds.sample, rounds.rotation);
   const double affordable = std::max(rounds.time / contenders.warm_up(rounds.warm_up), 3.0);
   const std::vector<db::Timing> timings =
       interleave(contenders.samplers, static_cast<size_t>(std::min(affordable, static_cast<double>(rounds.count))));
@@ -114,7 +113,7 @@ std::vector<Outcome> time_together(TestBench& bench, const std::vector<Runner>& 
 std::vector<Outcome> race(TestBench& bench, const std::vector<Runner>& runners, RaceLength length) {
   if (length.keeps_losers)
     return time_together(bench, runners, {most_rounds_for_all, race_sample, length.warm_up, length.time});
-  const Contenders contenders(bench, runners, race_sample);
+  const Contenders contenders(bench, runners, race_sample, Rotation::Whole);
   contenders.warm_up(length.warm_up);
   const Clock::time_point start = Clock::now();
   const std::vector<Placing> placings =

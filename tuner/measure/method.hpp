@@ -1,7 +1,7 @@
 // A runner is timed as a CUDA graph of calls that rotate over the operand sets, and is verified before and after.
 #pragma once
 
-#include "measure/test_bench.hpp"
+#include "measure/loop.hpp"
 
 namespace autotune {
 
@@ -16,6 +16,7 @@ struct Rounds {
   Seconds sample;
   Seconds warm_up{};
   Seconds time = Seconds::max();  // Fewer rounds are run, down to three, if they would take longer.
+  Rotation rotation = Rotation::Whole;
 };
 
 /// Interleaves the runners for equally many rounds. Runners with wrong results still get a timing and an error.

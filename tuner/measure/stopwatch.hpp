@@ -11,7 +11,7 @@ namespace autotune {
 /// Times work on a stream between events.
 class Stopwatch {
  public:
-  static constexpr size_t most_laps = 3;
+  static constexpr size_t most_laps = 6;
 
   explicit Stopwatch(CUstream stream) : stream_(stream) {
     for (auto& event : events_) check(driver().cuEventCreate(event.out(), CU_EVENT_DEFAULT), "create an event");

@@ -18,10 +18,13 @@ namespace autotune {
 namespace {
 
 constexpr Rounds screening_rounds{1, Seconds(1e-3)};
-constexpr Rounds rough_rounds{3, Seconds(1e-3)};
+constexpr Rounds rough_rounds{.count = 2, .sample = Seconds(0.3e-3), .rotation = Rotation::Partial};
+constexpr size_t rough_algorithms = 4;
 // The warm-ups let the clocks settle at the power limit, where they are under a real workload.
 constexpr Rounds heuristic_rounds{9, Seconds(4e-3), Seconds(0.5)};
 constexpr Rounds bench_rounds{21, Seconds(10e-3), Seconds(0.8)};
+
+constexpr size_t most_loaded_kernels = 1000;
 
 /// A shorter pause does not let the clocks recover.
 constexpr Seconds cooling_time{0.1};
@@ -137,14 +140,25 @@ class GpuSession {
     return method_.separate_calls ? separator_.value().after(std::move(runner)) : runner;
   }
 
-  // Candidates are unloaded after each order, so that a long search does not fill the GPU with them.
+  /// Built-in kernels stay loaded, up to a limit, since many trials share one. A user's kernel is loaded afresh for
+  /// each order, so that its variables start as its source says.
+  Loader& candidate_loader() {
+    if (!candidate_loader_ || kernel_ || loaded_kernels_ > most_loaded_kernels) {
+      loaded_kernels_ = 0;
+      candidate_loader_.emplace([this](const Kernel& kernel) {
+        ++loaded_kernels_;
+        return contestant_->cubins.at(kernel.id());
+      });
+    }
+    return *candidate_loader_;
+  }
+
   std::vector<Outcome> try_out(const Order& order) {
-    std::map<std::string, std::string> cubins;
-    Loader loader([&](const Kernel& kernel) { return cubins.at(kernel.id()); });
+    Loader& loader = candidate_loader();
     std::vector<Runner> runners;
     std::vector<db::Residency> residencies;
     for (const Contestant& contestant : order.contestants) {
-      cubins = contestant.cubins;
+      contestant_ = &contestant;
       const Plan plan = find_template(templates_, contestant.template_name)->plan(contestant.config);
       runners.push_back(
           other_benches_->staged(as_timed(runner_of(PreparedPlan(plan, loader, device_))), contestant.config));
@@ -167,14 +181,17 @@ class GpuSession {
     return Seconds(order.warm_up_seconds) * (Clock::now() - raced_at_ < cooling_time ? 0.1 : 1);
   }
 
-  std::unique_ptr<Baseline> screened_baseline(size_t count) {
+  BaselineSetting baseline_setting() {
     const auto make_default = [this] {
       const std::vector<Config> defaults = templates_[0]->defaults();
       if (defaults.empty()) refuse_input("none was found that is valid");
       return runner_of(PreparedPlan(templates_[0]->plan(defaults[0]), bench_loader_, device_));
     };
-    std::unique_ptr<Baseline> baseline = make_baseline(
-        *operation_, {problem_, *bench_, std::bind_front(&GpuSession::as_timed, this), make_default, &*other_benches_});
+    return {problem_, *bench_, std::bind_front(&GpuSession::as_timed, this), make_default, &*other_benches_};
+  }
+
+  std::unique_ptr<Baseline> screened_baseline(size_t count) {
+    std::unique_ptr<Baseline> baseline = make_baseline(*operation_, baseline_setting());
     baseline->keep_fastest(count, screening_rounds);
     return baseline;
   }
@@ -191,7 +208,9 @@ class GpuSession {
 
   Comparison compare_roughly(const Order& order) {
     const Library library = library_with_only(problem_, facts_, order.contestants.at(0), kernel_.get());
-    return screened_baseline(1)->compare(library, problem_.operation, rough_rounds);
+    BaselineSetting setting = baseline_setting();
+    setting.most_algorithms = rough_algorithms;
+    return make_baseline(*operation_, std::move(setting))->compare(library, problem_.operation, rough_rounds);
   }
 
   Comparison compare_briefly(const Library& library, const std::string& kernel_name, Seconds warm_up) {
@@ -212,6 +231,9 @@ class GpuSession {
   CUdevice device_;
   DeviceFacts facts_;
   Loader bench_loader_;
+  std::optional<Loader> candidate_loader_;
+  size_t loaded_kernels_ = 0;
+  const Contestant* contestant_ = nullptr;  // The one that is being loaded.
   Problem problem_;
   Templates templates_;
   TimingMethod method_;

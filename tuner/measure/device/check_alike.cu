@@ -21,7 +21,7 @@ extern "C" __global__ void check_alike(Region region, const void* expected, doub
   for (i64 position = first_position(); position < region.copy_stride; position += position_step()) {
     const i64 index = position - region.first;
     if (!is_inside(region, index)) {
-      require_untouched(mine, region, position);
+      require_untouched(mine, region, position, region.copies);
       continue;
     }
     const u64 right_bits = read_bits(expected, type, index);

@@ -1,5 +1,28 @@
 #include "measure/device/findings.cuh"
 
+struct alignas(16) Piece {
+  u64 low, high;
+};
+
+DEVICE bool overlaps_inside(const Region& region, i64 piece) {
+  const i64 size = size_of(region.type);
+  return (piece + 1) * i64{sizeof(Piece)} > region.first * size &&
+         piece * i64{sizeof(Piece)} < (region.first + region.count) * size;
+}
+
+/// The copies hold several times the bytes of L2, so they are compared with the first 16 bytes at a time. That leaves
+/// out the pieces that overlap an output.
+DEVICE void require_equal_copies(Findings& mine, const Region& region, bool is_output) {
+  const i64 count = region.copy_stride * size_of(region.type) / i64{sizeof(Piece)};
+  const auto* pieces = static_cast<const Piece*>(region.memory);
+  for (i64 i = count + first_position(); i < region.copies * count; i += position_step()) {
+    if (is_output && overlaps_inside(region, i % count)) continue;
+    const Piece first = pieces[i % count];
+    const Piece found = pieces[i];
+    if (found.low != first.low || found.high != first.high) ++mine.damaged;
+  }
+}
+
 /// Compares the first copy with `expected` wherever the reference set `allowed`. Everything else, in every copy, must
 /// be as it was filled, except the inside of scratch.
 extern "C" __global__ void check_operand(Region region, const double* expected, const float* allowed, i64 is_scratch,
@@ -14,8 +37,11 @@ extern "C" __global__ void check_operand(Region region, const double* expected, 
       compare(mine, index, found - expected[index], expected[index], allowed[index]);
       if (index == shown_index) show(findings, expected[index], found);
     } else {
-      require_untouched(mine, region, position);
+      const i64 piece = position * size_of(region.type) / i64{sizeof(Piece)};
+      require_untouched(mine, region, position,
+                        allowed != nullptr && overlaps_inside(region, piece) ? region.copies : 1);
     }
   }
+  require_equal_copies(mine, region, allowed != nullptr);
   add_up(mine, findings);
 }

@@ -71,9 +71,10 @@ DEVICE void raise_to(double* total, double value) {
   atomicMax(reinterpret_cast<u64*>(total), static_cast<u64>(__double_as_longlong(value)));
 }
 
-DEVICE void require_untouched(Findings& mine, const Region& region, i64 position) {
+/// Looks at the first `copies`.
+DEVICE void require_untouched(Findings& mine, const Region& region, i64 position, i64 copies) {
   const u64 bits = initial_bits(region, position - region.first);
-  for (i64 copy = 0; copy < region.copies; ++copy) {
+  for (i64 copy = 0; copy < copies; ++copy) {
     if (read_bits(region, copy * region.copy_stride + position) != bits) ++mine.damaged;
   }
 }
