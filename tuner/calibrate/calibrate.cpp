@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "calibrate/portfolio_choice.hpp"
 #include "calibrate/trial_choice.hpp"
@@ -18,7 +18,10 @@ namespace {
 
 // The search. Trials are for each shape that is searched, and new binaries for each such shape and step.
 constexpr size_t opening_trials = 16;
-constexpr size_t refining_steps = 3;
+constexpr size_t most_refining_steps = 2;
+/// A step that makes the shapes' best times less than this much shorter is the last.
+constexpr double least_refining_gain = 1.015;
+constexpr size_t most_searched_shapes = 96;
 constexpr size_t entry_trials = 6;
 constexpr size_t neighbour_trials = 7;
 constexpr double opening_binaries = 3;
@@ -32,11 +35,15 @@ constexpr double borrowed_discount = 0.93;
 
 constexpr size_t candidates_per_template = 48;
 
-constexpr size_t shapes_per_entry = 3;
+constexpr size_t shapes_per_entry = 2;
+/// A portfolio that is chosen for the measured shapes alone has gaps between them. So it is chosen for this many times
+/// as many, by their forecasts.
+constexpr size_t forecast_multiple = 4;
 /// How many of the portfolio's configs are timed on every shape.
-constexpr size_t portfolio_trials = 10;
+constexpr size_t first_portfolio_trials = 4;
+constexpr size_t portfolio_trials = 9;
 
-constexpr size_t step_count = 1 + refining_steps + 2;
+constexpr size_t step_count = 5;
 
 Survey::Shape shape_of(const CalibrationJob& job, const Problem& problem) {
   Survey::Shape shape{problem, job.operation.position(problem).value(), job.operation.templates(problem, job.device)};
@@ -81,25 +88,33 @@ class Calibrator {
         worker_(worker),
         listener_(listener),
         runner_(survey_, job.device, job.options, services) {
-    for (const Problem& problem : job.operation.calibration_problems(job.kind, 1)) {
-      if (Survey::Shape shape = shape_of(job, problem); !shape.templates.empty())
+    const std::vector<Problem> problems = job.operation.calibration_problems(job.kind, forecast_multiple);
+    for (size_t i = 0; i < problems.size(); ++i) {
+      if (Survey::Shape shape = shape_of(job, problems[i]); !shape.templates.empty())
         survey_.shapes.push_back(std::move(shape));
+      if (i < problems.size() / forecast_multiple) survey_.measured = survey_.shapes.size();
     }
-    searched_ = (survey_.shapes.size() + 1) / 2;
+    searched_ = std::min((survey_.measured + 1) / 2, most_searched_shapes);
   }
 
   std::optional<db::Calibration> run() {
     start_test_benches();
     if (!job_.options.force) recall();
-    bool is_whole = open();
-    for (size_t step = 1; step <= refining_steps && is_whole; ++step) is_whole = refine(step);
-
-    // Some entries look good only because they were never timed where they fail, so the first choice has spares.
-    const size_t size = std::max<size_t>(survey_.shapes.size() / shapes_per_entry, 1);
-    const std::vector<size_t> wider = choose_portfolio(forecast(survey_.contenders()), size * 5 / 4);
-    is_whole &= time_portfolio(step_count - 1, wider, {});
-    std::vector<size_t> portfolio = choose_portfolio(forecast(without_failed(wider)), size);
-    is_whole &= time_portfolio(step_count, portfolio, [&](size_t shape) { compare_with_baseline(shape, portfolio); });
+    std::set<size_t> pool;
+    if (!job_.options.force) pool = borrow_entries([&](const db::Calibration& row) { return is_twin(row); });
+    const size_t size = std::max<size_t>(survey_.measured / shapes_per_entry, 1);
+    const auto choose_from_pool = [&](size_t most) {
+      std::ranges::copy(survey_.contenders(), std::inserter(pool, pool.end()));
+      return choose_among({pool.begin(), pool.end()}, most);
+    };
+    // Some entries look good only because they were never timed where they are slow, so the choice is made again.
+    bool is_whole = pool.empty() ? search(pool) && time_portfolio(3, choose_from_pool(size), first_portfolio_trials, {})
+                                 : open(pool, pool);
+    const std::vector<size_t> wider = choose_from_pool(size * 9 / 8);
+    is_whole &= time_portfolio(4, wider, portfolio_trials, {});
+    std::vector<size_t> portfolio = choose_among(wider, size);
+    is_whole &=
+        time_portfolio(5, portfolio, portfolio_trials, [&](size_t shape) { compare_with_baseline(shape, portfolio); });
     portfolio = without_failed(portfolio);
 
     const Calibration made = CostFit(survey_).calibration(portfolio);
@@ -117,7 +132,7 @@ class Calibrator {
   void start_test_benches() {
     worker_.wake();
     services_.builder.submit(Separator::kernel(job_.device));
-    for (const Survey::Shape& shape : survey_.shapes) {
+    for (const Survey::Shape& shape : std::span(survey_.shapes).first(survey_.measured)) {
       const TestCase test_case = job_.operation.test_case(shape.problem, job_.device);
       for (const Kernel& kernel : bench_kernels(test_case, job_.device)) services_.builder.submit(kernel);
       for (const Launch& launch : test_case.reference.launches) services_.builder.submit(launch.kernel);
@@ -136,17 +151,27 @@ class Calibrator {
     }
   }
 
-  /// The entries of this architecture's calibrations of this kind, and of kinds that differ in one key.
-  std::set<size_t> borrow_entries() {
+  /// Whether the row is of this architecture, and of a kind that differs in at most one key.
+  bool is_similar(const db::Calibration& row) const {
+    const auto differs = [&](const Setting& key) { return std::ranges::count(job_.kind, key) == 0; };
+    return row.operation == job_.operation.name() && row.gpu.architecture == job_.device.architecture &&
+           std::ranges::count_if(parse_settings(row.kind), differs) <= 1;
+  }
+
+  /// Whether the row comes from this same search on another GPU with as many SMs, so that the same tiles fill both.
+  bool is_twin(const db::Calibration& row) const {
+    return is_similar(row) && row.kind == to_text(job_.kind) && !row.partial &&
+           row.gpu.sm_count == job_.device.sm_count && !row.gpu.is(identity_of(job_.device)) &&
+           row.search == describe_search(job_, services_.builder);
+  }
+
+  std::set<size_t> borrow_entries(const std::function<bool(const db::Calibration&)>& lends) {
     std::vector<db::Calibration> rows = services_.database.calibrations();
     for (const StoredCalibration& stored : services_.other_databases.calibrations()) rows.push_back(stored.row);
     const Templates templates = job_.operation.templates(survey_.shapes[0].problem, job_.device);
     std::set<size_t> entries;
     for (const db::Calibration& row : rows) {
-      const auto differs = [&](const Setting& key) { return std::ranges::count(job_.kind, key) == 0; };
-      if (row.operation != job_.operation.name() || row.gpu.architecture != job_.device.architecture ||
-          std::ranges::count_if(parse_settings(row.kind), differs) > 1)
-        continue;
+      if (!lends(row)) continue;
       for (const Calibration::Entry& entry : read_if_sound(row).value_or(Calibration()).entries) {
         const Template* source = find_template(templates, entry.template_name);
         if (source != nullptr && !source->why_unknown(entry.config))
@@ -156,14 +181,35 @@ class Calibrator {
     return entries;
   }
 
-  bool open() {
+  /// Adds the entries that it starts from to `pool`. Returns false if the budget ended it.
+  bool search(std::set<size_t>& pool) {
+    const std::set<size_t> borrowed = borrow_entries([&](const db::Calibration& row) { return is_similar(row); });
+    pool = borrowed;
+    std::ranges::copy(add_opening_entries(survey_, survey_.measured), std::inserter(pool, pool.end()));
+    if (!open(pool, borrowed)) return false;
+    for (size_t step = 1; step <= most_refining_steps; ++step) {
+      const double before = mean_best_time();
+      if (!refine(step)) return false;
+      // A step whose trials were all stored changes nothing.
+      if (const double gain = before / mean_best_time(); gain > 1 && gain < least_refining_gain) break;
+    }
+    return true;
+  }
+
+  /// The geometric mean over the searched shapes, in which one that has no time counts as 1 s.
+  double mean_best_time() const {
+    double sum = 0;
+    for (const Survey::Shape& shape : std::span(survey_.shapes).first(searched_)) {
+      if (const auto fastest = shape.fastest(); !fastest.empty()) sum += std::log(fastest[0]->seconds.value());
+    }
+    return std::exp(sum / static_cast<double>(searched_));
+  }
+
+  bool open(const std::set<size_t>& entries, const std::set<size_t>& borrowed) {
     const std::vector<size_t> counts = trials_to_reach(opening_trials, opening_trials);
-    TrialChoice choice(survey_.shapes.size(), services_.builder);
+    TrialChoice choice(searched_, services_.builder);
     if (std::ranges::max(counts) > 0) {
-      const std::set<size_t> borrowed = borrow_entries();
-      std::set<size_t> entries = borrowed;
-      std::ranges::copy(add_opening_entries(survey_, searched_), std::inserter(entries, entries.end()));
-      Candidates candidates = forecast({entries.begin(), entries.end()}, 2 * candidates_per_template);
+      Candidates candidates = forecast({entries.begin(), entries.end()}, searched_, 2 * candidates_per_template);
       for (std::vector<Candidate>& its : candidates) {
         for (Candidate& each : its) each.seconds *= borrowed.contains(each.entry.value()) ? borrowed_discount : 1;
         std::ranges::stable_sort(its, {}, &Candidate::seconds);
@@ -176,19 +222,23 @@ class Calibrator {
   /// Tries on each shape the entries that did well elsewhere, and the neighbours of its own best configs.
   bool refine(size_t step) {
     const size_t total = opening_trials + step * (entry_trials + neighbour_trials);
-    TrialChoice choice(survey_.shapes.size(), services_.builder);
-    choice.add_varied(forecast(survey_.contenders(), candidates_per_template),
+    TrialChoice choice(searched_, services_.builder);
+    choice.add_varied(forecast(survey_.contenders(), searched_, candidates_per_template),
                       trials_to_reach(total - neighbour_trials, entry_trials),
                       {binaries(entry_binaries), refining_crowding});
     choice.add_varied(forecast_neighbours(survey_, searched_), trials_to_reach(total, neighbour_trials),
                       {binaries(neighbour_binaries), refining_crowding});
-    return runner_.run(choice.take(), deadline(search_share_of_budget), *listener_.step_started(1 + step, step_count));
+    return runner_.run(choice.take(), deadline(search_share_of_budget), *listener_.step_started(2, step_count));
   }
 
-  bool time_portfolio(size_t step, const std::vector<size_t>& portfolio,
+  std::vector<size_t> choose_among(const std::vector<size_t>& entries, size_t most) {
+    return choose_portfolio(forecast(without_failed(entries), survey_.shapes.size()), most);
+  }
+
+  bool time_portfolio(size_t step, const std::vector<size_t>& portfolio, size_t trials,
                       const std::function<void(size_t)>& after_shape) {
-    TrialChoice choice(survey_.shapes.size(), services_.builder);
-    choice.add_best(forecast(portfolio), portfolio_trials);
+    TrialChoice choice(survey_.measured, services_.builder);
+    choice.add_best(forecast(portfolio, survey_.measured), trials);
     return runner_.run(choice.take(), deadline(1), *listener_.step_started(step, step_count), after_shape);
   }
 
@@ -216,8 +266,9 @@ class Calibrator {
       listener_.warn("No baseline for some shapes: " + cause);
   }
 
-  Candidates forecast(const std::vector<size_t>& entries, size_t most = std::numeric_limits<size_t>::max()) {
-    return forecast_entries(survey_, job_.operation, job_.device, entries, most);
+  Candidates forecast(const std::vector<size_t>& entries, size_t shapes,
+                      size_t most = std::numeric_limits<size_t>::max()) {
+    return forecast_entries(survey_, job_.operation, job_.device, entries, shapes, most);
   }
 
   std::vector<size_t> without_failed(std::vector<size_t> entries) const {
@@ -227,7 +278,7 @@ class Calibrator {
 
   /// For each shape, how many more trials it needs to have `total`, up to `most`. Stored trials count.
   std::vector<size_t> trials_to_reach(size_t total, size_t most) const {
-    std::vector<size_t> counts(survey_.shapes.size());
+    std::vector<size_t> counts(searched_);
     for (size_t shape = 0; shape < searched_; ++shape)
       counts[shape] = std::min(total - std::min(survey_.shapes[shape].trials.size(), total), most);
     return counts;

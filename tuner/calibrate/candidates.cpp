@@ -73,13 +73,13 @@ std::vector<size_t> add_opening_entries(Survey& survey, size_t count) {
 }
 
 Candidates forecast_entries(Survey& survey, const Operation& operation, const DeviceFacts& device,
-                            std::span<const size_t> entries, size_t most) {
+                            std::span<const size_t> entries, size_t count, size_t most) {
   const Calibration calibration = CostFit(survey).calibration(entries);
   std::optional<Portfolio> portfolio;
   if (!calibration.shapes.empty()) portfolio.emplace(operation, calibration, device);
 
-  Candidates all(survey.shapes.size());
-  for_each_index(survey.shapes.size(), [&](size_t index) {
+  Candidates all(count);
+  for_each_index(count, [&](size_t index) {
     Survey::Shape& shape = survey.shapes[index];
     const auto around = portfolio ? portfolio->surroundings(shape.position) : Portfolio::Surroundings();
     for (size_t place = 0; place < entries.size() && !shape.is_skipped; ++place) {
@@ -91,7 +91,8 @@ Candidates forecast_entries(Survey& survey, const Operation& operation, const De
         const auto tried = shape.trials.find(trial_key(*source, config));
         if (tried == shape.trials.end()) {
           const double seconds = seconds_with_separator(source->cost(config), entry.weights, correction);
-          all[index].push_back({source, std::move(config), seconds, entries[place]});
+          all[index].push_back(
+              {source, index < survey.measured ? std::move(config) : Config(), seconds, entries[place]});
         } else if (Survey::Trial& trial = tried->second; trial.seconds) {
           if (std::ranges::count(trial.entries, entries[place]) == 0) trial.entries.push_back(entries[place]);
           all[index].push_back({source, std::move(config), *trial.seconds, entries[place], true});
@@ -108,7 +109,7 @@ Candidates forecast_neighbours(const Survey& survey, size_t count) {
   const auto forecast = [&](const Template& source, const Config& config) {
     return seconds_with_separator(source.cost(config), fit.weights_of(source.name(), source.portfolio_form(config)), 0);
   };
-  Candidates all(survey.shapes.size());
+  Candidates all(count);
   for_each_index(count, [&](size_t index) {
     const Survey::Shape& shape = survey.shapes[index];
     if (shape.is_skipped) return;

@@ -7,7 +7,7 @@ namespace autotune {
 
 struct Candidate {
   const Template* source;
-  Config config;
+  Config config;                // Empty for a shape that is only forecast.
   double seconds;               // Forecast, or measured if `is_timed`. It includes the separator.
   std::optional<size_t> entry;  // The one that it was fitted from, if any.
   bool is_timed = false;
@@ -19,10 +19,10 @@ using Candidates = std::vector<std::vector<Candidate>>;
 /// Adds entries for the templates' defaults and best estimates on the first `count` shapes, and returns them.
 std::vector<size_t> add_opening_entries(Survey& survey, size_t count);
 
-/// Every fitted config of the entries. Those that were already timed are linked to their entries in the survey. Only
-/// the best `most` of each template are kept for a shape.
+/// Every fitted config of the entries, on the first `count` shapes. Those that were already timed are linked to their
+/// entries in the survey. Only the best `most` of each template are kept for a shape.
 Candidates forecast_entries(Survey& survey, const Operation& operation, const DeviceFacts& device,
-                            std::span<const size_t> entries, size_t most);
+                            std::span<const size_t> entries, size_t count, size_t most);
 
 /// The untried configs that differ in a parameter from the fastest ones, on the first `count` shapes. The forecasts
 /// have some noise, so that parameters which no estimate knows get tried.

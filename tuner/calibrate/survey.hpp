@@ -48,6 +48,7 @@ struct Survey {
   std::vector<size_t> contenders() const;
 
   std::vector<Shape> shapes;
+  size_t measured = 0;  // The shapes after this many are only forecast.
   std::vector<Entry> entries;
 
  private:

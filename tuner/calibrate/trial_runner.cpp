@@ -25,7 +25,7 @@ TrialRunner::TrialRunner(Survey& survey, const DeviceFacts& device, const Search
       verifications_(stored_verifications(services.database, services.other_databases)) {}
 
 void TrialRunner::recall_stored_trials() {
-  for (size_t shape = 0; shape < survey_.shapes.size(); ++shape) {
+  for (size_t shape = 0; shape < survey_.measured; ++shape) {
     for (const db::Trial& trial : services_.database.trials(to_key(survey_.shapes[shape].problem, device_))) {
       // Any other failure may have been the machine's fault.
       const bool is_verdict = trial.timing || trial.status == name_of(Status::WrongAnswer);
@@ -62,7 +62,7 @@ bool TrialRunner::run(const Candidates& candidates, Clock::time_point deadline, 
 
 bool TrialRunner::run_all(Clock::time_point deadline, Progress& progress,
                           const std::function<void(size_t)>& after_shape) {
-  for (size_t shape = 0; shape < survey_.shapes.size(); ++shape) {
+  for (size_t shape = 0; shape < survey_.measured; ++shape) {
     for (; !pending_.empty() && pending_.front().shape == shape; pending_.pop_front(), --submitted_) {
       throw_if_interrupted();
       if (Clock::now() > deadline) return false;

@@ -3,17 +3,15 @@
 #include <algorithm>
 
 namespace autotune::gemm {
-namespace {
 
-bool splits_evenly(const Config& config) {
+bool Family::splits_evenly(const Config& config) {
   const auto* count = std::get_if<int64_t>(find_value(config, "split_k"));
   return count != nullptr && *count > 1;
 }
 
-}  // namespace
-
 Config Family::portfolio_form(Config config) const {
   if (splits_evenly(config)) set_value(config, "split_k", 2);
+  for (const auto& [name, value] : usual_options()) set_value(config, name, value);
   return config;
 }
 

@@ -23,10 +23,16 @@ class Family : public Template {
   std::optional<Seconds> estimate(const Config& config) const final { return cost(config).total(); }
   Cost cost(const Config& config) const override = 0;
 
-  /// A portfolio says only whether K is split, by a count of 2.
+  /// A portfolio says only whether K is split, by a count of 2, and has the `usual_options`.
   Config portfolio_form(Config config) const final;
 
  protected:
+  /// Values that are about the best on nearly every shape, or that `fitted` replaces. A value that wins narrowly on one
+  /// shape may lose badly on another, and the estimates cannot tell where.
+  virtual Settings usual_options() const { return {}; }
+
+  static bool splits_evenly(const Config& config);
+
   /// Each step of K reads one column of A and one row of B, of so many bytes an element. What lies past C's edge is
   /// neither read nor counted.
   Reuse reuse_of(const Config& config, std::string_view level, Tile tile, int64_t element_bytes) const;

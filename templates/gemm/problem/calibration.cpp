@@ -15,8 +15,8 @@ struct Arithmetic {
   double most_flops;  // About half a millisecond on an H100.
 };
 
-constexpr std::array<Arithmetic, 6> arithmetics{{{ElementType::BF16, Math::Fma, 192, 3e11},
-                                                 {ElementType::F16, Math::Fma, 192, 3e11},
+constexpr std::array<Arithmetic, 6> arithmetics{{{ElementType::BF16, Math::Fma, 240, 3e11},
+                                                 {ElementType::F16, Math::Fma, 240, 3e11},
                                                  {ElementType::F32, Math::Fma, 160, 3e10},
                                                  {ElementType::F32, Math::Split, 48, 1e11},
                                                  {ElementType::F32, Math::Tf32, 48, 2e11},
@@ -52,9 +52,10 @@ constexpr ShapeBox shallow{{4096, 64, 64}, {131072, 16384, 1024}};
 constexpr ShapeBox batched{{16, 64, 64, 4}, {1024, 1024, 1024, 512}};
 
 /// The problems take these in turn. The first is always aligned.
-constexpr std::array regions{&prompts, &anything, &layers,   &layers, &sizeable, &anything, &layers, &deep,
-                             &layers,  &anything, &prompts,  &layers, &sizeable, &anything, &layers, &shallow,
-                             &layers,  &anything, &sizeable, &layers, &prompts,  &anything, &batched};
+constexpr std::array regions{&prompts,  &anything, &layers,   &layers,   &sizeable, &anything, &prompts,
+                             &layers,   &deep,     &layers,   &anything, &prompts,  &layers,   &sizeable,
+                             &anything, &prompts,  &layers,   &shallow,  &layers,   &anything, &sizeable,
+                             &prompts,  &layers,   &anything, &batched};
 
 /// The Halton sequence, whose every leading part is spread evenly.
 double halton(int64_t index, int64_t base) {

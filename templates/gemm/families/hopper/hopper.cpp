@@ -71,21 +71,27 @@ class Hopper final : public Family {
     return made.slowed_by(launch_option_penalty(p));
   }
 
+  Settings usual_options() const override {
+    return {{"raster", "n"}, {"band", 8}, {"store", "tma"}, {"finish", "together"}, {"prefetch", 0}, {"dependent", 0}};
+  }
+
   std::vector<Config> fitted(const Config& given) const override {
     Config config = given;
     const Needs needs = Pipeline::needs(gemm());
     fit_repack(config, gemm(), needs);
-    if (word(config, "store") == "tma" && !Pipeline::can_store_by_tma(gemm())) {
+    if (splits_evenly(config)) {
+      set_value(config, "store", "direct");
+    } else if (!Pipeline::can_store_by_tma(gemm())) {
       const bool can_share = integer(config, "swap") == 0 && integer(config, "tile_n") % 16 == 0;
       set_value(config, "store", can_share ? "shared" : "direct");
     }
     const Pipeline p = pipeline(config);
-    const Cover cover = p.cover();
-    const Shape shape = p.passes.view().shape;
-    const bool must_align_a = p.why_not_shifted().has_value();
-    if (p.staggers && ceil_div(shape.k, p.tile_k) <= p.stages) set_value(config, "finish", "together");
-    if (must_align_a) fit_repack(config, gemm(), needs.and_not_shifting());
-    return with_split_counts(std::move(config), shape, cover);
+    if (p.why_not_shifted()) fit_repack(config, gemm(), needs.and_not_shifting());
+    // After an ordinary kernel, a dependent launch costs a lone kernel 0.3 us, and gains a little for one with passes.
+    const bool has_passes =
+        needs.terms || splits_evenly(config) || p.passes.streams() || word(config, "repack") != "none";
+    set_value(config, "dependent", int64_t{has_passes});
+    return with_split_counts(std::move(config), p.passes.view().shape, p.cover());
   }
 
   std::vector<Reuse> reuse(const Config& config) const override {

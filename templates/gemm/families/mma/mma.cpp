@@ -111,6 +111,8 @@ class Mma final : public Family {
     return made;
   }
 
+  Settings usual_options() const override { return {{"band", 8}}; }
+
   std::vector<Config> fitted(const Config& given) const override {
     Config config = given;
     fit_repack(config, gemm(), tensor_needs(gemm()));

@@ -128,6 +128,8 @@ class Simt final : public Family {
         .slowed_by(t.prefetch_k == usual_prefetch(k_partition.divides_k()) ? 1 : 1.01);
   }
 
+  Settings usual_options() const override { return {{"prefetch", 0}}; }
+
   std::vector<Config> fitted(const Config& given) const override {
     const Tiling t(given);
     Config config = given;

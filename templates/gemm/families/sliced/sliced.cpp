@@ -118,6 +118,8 @@ class Sliced final : public Family {
         .slowed_by(s.prefetch_k == usual_prefetch() ? 1 : 1.01);
   }
 
+  Settings usual_options() const override { return {{"prefetch", 0}}; }
+
   std::vector<Config> fitted(const Config& config) const override {
     return with_split_counts(config, gemm().shape, cover(Slicing(config)));
   }
