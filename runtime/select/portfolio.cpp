@@ -102,7 +102,7 @@ void Portfolio::check_entries(const Operation& operation, const DeviceFacts& dev
   }
   for (const State state : states) {
     is_known_.push_back(state == State::Current || state == State::Changed);
-    is_stale_ |= state != State::Current;
+    is_stale_ |= state == State::Changed || state == State::Unknown;
   }
 }
 

@@ -30,7 +30,7 @@ bool CompileBudget::note_cached(Point point) {
 }
 
 bool CompileBudget::lacks_a_kernel(Point point) {
-  return std::ranges::any_of(kernels_of(point), [](auto kernel) { return kernel->second == State::Missing; });
+  return std::ranges::any_of(kernels_of(point), [](auto kernel) { return kernel->second.state == State::Missing; });
 }
 
 int64_t CompileBudget::cached_within(double estimate) const {
@@ -48,14 +48,15 @@ void CompileBudget::start_quota() {
 
 void CompileBudget::note_trial(Point point) {
   const auto& kernels = kernels_of(point);
-  tried_ += kernels[0]->second != State::Tried ? 1 : 0;
-  compiled_ += kernels[0]->second == State::Missing ? 1 : 0;
-  for (const auto kernel : kernels) kernel->second = State::Tried;
+  tried_ += kernels[0]->second.state != State::Tried ? 1 : 0;
+  compiled_ += std::ranges::count_if(
+      kernels, [](auto kernel) { return kernel->second.is_main && kernel->second.state == State::Missing; });
+  for (const auto kernel : kernels) kernel->second.state = State::Tried;
   best_estimate_ = std::min(best_estimate_, estimate(point));
 }
 
 double CompileBudget::cost(Point point) {
-  const State state = kernels_of(point)[0]->second;
+  const State state = kernels_of(point)[0]->second.state;
   const bool wants_binaries = tried_ < wanted_;
   const bool may_compile = compiled_ < quota_;
   if (state == State::Missing) return wants_binaries && may_compile ? cost_of_compiling : last_resort;
@@ -70,9 +71,11 @@ const std::vector<CompileBudget::Kernels::iterator>& CompileBudget::kernels_of(P
   const auto [known, is_new] = plans_.try_emplace(point);
   if (!is_new) return known->second;
   const Plan plan = space_.template_of(point).plan(space_.config(point));
+  const std::string& main_entry = plan.launches[plan.main_launch].kernel.entry;
   for (const Launch& launch : plan.launches) {
-    const auto [kernel, is_new_kernel] = kernels_.try_emplace(launch.kernel.id(), State::Missing);
-    if (is_new_kernel && builder_.has(kernel->first)) kernel->second = State::Cached;
+    const auto [kernel, is_new_kernel] =
+        kernels_.try_emplace(launch.kernel.id(), Binary{.is_main = launch.kernel.entry == main_entry});
+    if (is_new_kernel && builder_.has(kernel->first)) kernel->second.state = State::Cached;
     known->second.push_back(kernel);
   }
   std::swap(known->second[0], known->second[plan.main_launch]);

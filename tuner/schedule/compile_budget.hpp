@@ -31,7 +31,11 @@ class CompileBudget {
 
  private:
   enum class State : uint8_t { Missing, Cached, Tried };
-  using Kernels = std::map<std::string, State>;
+  struct Binary {
+    State state = State::Missing;
+    bool is_main = false;  // The main kernel, or another form of it in the same plan, which takes as long to compile.
+  };
+  using Kernels = std::map<std::string, Binary>;
 
   /// The kernels of the point's plan, the main one first.
   const std::vector<Kernels::iterator>& kernels_of(Point point);

@@ -13,6 +13,10 @@ namespace {
 /// Later proposals are better informed, so few are queued ahead of the GPU.
 constexpr size_t ready_ahead = 2;
 
+/// A search has stalled once so many trials in a row have each been less than 1% faster than the best before them.
+constexpr int64_t stalled_trials = 32;
+constexpr double least_progress = 1.01;
+
 constexpr Seconds shortest_race{0.2};
 constexpr double race_share = 0.1;
 
@@ -132,10 +136,18 @@ void Search::propose(size_t most_ready) {
         std::ranges::count_if(pending_, [](const Pending& each) { return each.submission.build.is_ready(); }));
     if (pending_.size() == ready && unproposed_ <= held_back_) held_back_ = 0;
     if (ready > most_ready || pending_.size() - ready >= services_.builder.jobs() || unproposed_ <= held_back_) return;
-    const std::optional<Point> point = strategy_->propose();
+    std::optional<Point> point = strategy_->propose();
+    if (point && is_not_worth_compiling(*point)) point.reset();
     unproposed_ = point ? unproposed_ - 1 : 0;
     if (point) start({space_.template_of(*point), space_.config(*point), services_.builder}, point);
   }
+}
+
+/// A template with few launch options runs out of cheap trials. Its search then ends, unless it is still making
+/// progress or the user has asked for a number of trials. Estimates are what make its early trials good enough.
+bool Search::is_not_worth_compiling(Point point) {
+  return !job_.options.trials && job_.options.strategy == SearchOptions().strategy && job_.operation.has_estimates() &&
+         !incumbent_ && trials_without_progress_ >= stalled_trials && compile_budget_.cost(point) >= last_resort;
 }
 
 void Search::start(const Entry& entry, std::optional<Point> point) {
@@ -203,6 +215,8 @@ bool Search::observe(const Entry& entry, std::optional<Point> point, const db::T
   } else if (!time && incumbent_ && entry.has_config_of(*incumbent_)) {
     retry_or_drop_incumbent(trial);
   }
+  const bool is_progress = time && *time * least_progress < final_race_.best_time().value_or(Seconds::max());
+  trials_without_progress_ = is_progress ? 0 : trials_without_progress_ + 1;
   return time && final_race_.offer(entry, *time);
 }
 

@@ -32,6 +32,7 @@ class Search {
   void suggest_winners();
   void consider_cached_leaders();
   void propose(size_t most_ready);
+  bool is_not_worth_compiling(Point point);
   void start(const Entry& entry, std::optional<Point> point);
   void queue(const Entry& entry, std::optional<Point> point);
   bool try_all(std::optional<Seconds> budget, Progress& progress);
@@ -57,6 +58,7 @@ class Search {
   int64_t resumed_ = 0;
   int64_t unproposed_ = 0;
   int64_t held_back_ = 0;
+  int64_t trials_without_progress_ = 0;
   std::list<Pending> pending_;
   Clock::time_point started_at_;
 };
