@@ -112,7 +112,7 @@ __global__ void plain(float* out) {
 ]
 launch = { entry = "fetch", grid = 1, block = 32 }
 reference = { entry = "plain", grid = 1, block = 32, arguments = ["out"] })toml");
-  EXPECT_EQ(tune("k.toml --cache warm")["reference"], "reference_kernel");
+  EXPECT_EQ(tune("k.toml")["reference"], "reference_kernel");
   EXPECT_THAT(faults(), IsEmpty());
 }
 
