@@ -80,7 +80,7 @@ class Kernel:
     def _ordered(self, sizes: Sizes) -> Sequence[int]:
         if isinstance(sizes, Mapping):
             if set(sizes) != set(self.sizes):
-                raise ValueError(f"the sizes of {self.name} are {self.sizes}, not {list(sizes)}")
+                raise ValueError(f"the sizes of {self.name} are {list(self.sizes)}, not {list(sizes)}")
             return [sizes[name] for name in self.sizes]
         return [sizes] if isinstance(sizes, int) else sizes
 
