@@ -89,6 +89,7 @@ std::function<std::vector<StoredPointer>()> stored_pointers_of(const Manifest& m
                                                                Scope& scope) {
   if (argument.contents.pointers.empty()) return nullptr;
   std::vector<EvaluatedRun> runs;
+  runs.reserve(argument.contents.pointers.size());
   for (const PointerRun& run : argument.contents.pointers) runs.push_back(evaluate_run(manifest, argument, run, scope));
   return [runs = std::move(runs), place = argument.place] {
     std::vector<StoredPointer> all;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t region_words = sizeof(Region) / sizeof(uint64_t);
 
-void send(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+void copy_to_gpu(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
   check(driver().cuMemcpyAsync(to, reinterpret_cast<CUdeviceptr>(from), bytes, stream), "copy data to the GPU");
   check(driver().cuStreamSynchronize(stream), "copy data to the GPU");
 }
@@ -72,14 +72,14 @@ DeviceMemory upload(const DataFile& data, int64_t bytes, CUstream stream) {
   for (int64_t done = 0; done < bytes; done += file.gcount()) {
     if (!file.read(piece.data(), std::min(std::ssize(piece), bytes - done)))
       refuse_input(data.path + ": it cannot be read");
-    send(memory.get() + static_cast<uint64_t>(done), piece.data(), static_cast<size_t>(file.gcount()), stream);
+    copy_to_gpu(memory.get() + static_cast<uint64_t>(done), piece.data(), static_cast<size_t>(file.gcount()), stream);
   }
   return memory;
 }
 
 DeviceMemory upload(std::span<const std::byte> bytes, CUstream stream) {
   DeviceMemory memory = allocate(std::ssize(bytes));
-  if (!bytes.empty()) send(memory.get(), bytes.data(), bytes.size(), stream);
+  if (!bytes.empty()) copy_to_gpu(memory.get(), bytes.data(), bytes.size(), stream);
   return memory;
 }
 
