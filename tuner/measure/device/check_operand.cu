@@ -24,24 +24,24 @@ DEVICE void require_equal_copies(Findings& mine, const Region& region, bool is_o
 }
 
 /// Compares the first copy with `expected` wherever the reference set `allowed`. Everything else, in every copy, must
-/// be as it was filled, except the inside of scratch.
-extern "C" __global__ void check_operand(Region region, const double* expected, const float* allowed, i64 is_scratch,
+/// be as it was filled, unless the inside is skipped: that of scratch, or of an output that is judged in another way.
+extern "C" __global__ void check_operand(Region region, const double* expected, const float* allowed, i64 skips_inside,
                                          Findings* findings) {
   const i64 shown_index = findings->shown_index;
+  const bool is_output = allowed != nullptr || skips_inside != 0;
   Findings mine = {};
   for (i64 position = first_position(); position < region.copy_stride; position += position_step()) {
     const i64 index = position - region.first;
-    if (is_scratch != 0 && is_inside(region, index)) continue;
+    if (skips_inside != 0 && is_inside(region, index)) continue;
     if (allowed != nullptr && is_inside(region, index) && allowed[index] >= 0.0F) {
       const double found = decode(region.type, read_bits(region, position));
       compare(mine, index, found - expected[index], expected[index], allowed[index]);
       if (index == shown_index) show(findings, expected[index], found);
     } else {
       const i64 piece = position * size_of(region.type) / i64{sizeof(Piece)};
-      require_untouched(mine, region, position,
-                        allowed != nullptr && overlaps_inside(region, piece) ? region.copies : 1);
+      require_untouched(mine, region, position, is_output && overlaps_inside(region, piece) ? region.copies : 1);
     }
   }
-  require_equal_copies(mine, region, allowed != nullptr);
+  require_equal_copies(mine, region, is_output);
   add_up(mine, findings);
 }
