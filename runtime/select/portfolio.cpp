@@ -3,22 +3,25 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "select/forecast_method.hpp"
 
 namespace autotune {
 namespace {
 
-constexpr size_t near_shapes = 8;
+constexpr size_t near_shapes = 16;
+constexpr size_t near_shapes_for_speedup = 8;
 /// The distance at which a shape has half its weight, in standard deviations of the shapes' coordinates.
 constexpr double half_weight_distance = 0.6;
 /// The weight of the assumption that a residual is 0.
-constexpr double prior_weight = 0.5;
+constexpr double prior_weight = 2;
 /// In doublings of a size.
 constexpr float outside_margin = 2;
 
-constexpr size_t most_promising = 20;
-/// An entry that is this much slower than a shape's best gets no vote from that shape.
+/// Each takes about 2 us to forecast, which a call with a new shape waits for.
+constexpr size_t most_promising = 48;
+/// An entry that is this much slower than a shape's best gets half the vote that the best does.
 constexpr double promising_loss = 0.4;
 
 /// Estimates are stored with four digits.
@@ -138,7 +141,7 @@ std::vector<size_t> Portfolio::promising(const Surroundings& around) const {
     const std::vector<Calibration::Time>& times = calibration_.shapes[shape].times;
     for (const Calibration::Time& time : times) {
       const double merit = std::max(1 - (time.seconds / times[0].seconds - 1) / promising_loss, 0.0);
-      votes[time.entry] += std::sqrt(weight) * merit * merit;
+      votes[time.entry] += std::sqrt(weight) * (1 + merit * merit);
     }
   }
   std::vector<size_t> entries = all_entries();
@@ -185,11 +188,12 @@ std::optional<Portfolio::Ratios> Portfolio::speedup(const Surroundings& around) 
   std::vector<std::pair<double, double>> ratios;  // With their weights.
   double sum = 0;
   double weights = 0;
-  for (const auto& [index, weight] : around.near) {
+  for (const auto& [index, weight] : around.near | std::views::take(near_shapes_for_speedup)) {
     const Calibration::Shape& shape = calibration_.shapes[index];
     if (!shape.baseline_seconds) continue;
-    ratios.emplace_back(*shape.baseline_seconds / shape.times[0].seconds, weight);
-    sum += weight * std::log(ratios.back().first);
+    const Calibration::Time& runner_up = shape.times[shape.times.size() > 1 ? 1 : 0];
+    ratios.emplace_back(*shape.baseline_seconds / runner_up.seconds, weight);
+    sum += weight * std::log(*shape.baseline_seconds / shape.times[0].seconds);
     weights += weight;
   }
   if (ratios.empty() || around.is_outside) return std::nullopt;

@@ -29,10 +29,10 @@ class Portfolio {
     Seconds time;  // Of the call alone.
   };
 
-  /// The weighted mean and lower quartile of the speed-ups over the baseline at the nearest calibrated shapes.
+  /// Speed-ups over the baseline at the nearest calibrated shapes, weighted by their distance.
   struct Ratios {
-    double mean;
-    double lower_quartile;
+    double mean;            // Of the best entries.
+    double lower_quartile;  // Of the second best, since a forecast often misses the best.
   };
 
   /// `device` is the GPU that was calibrated. Throws a db::Error if a shape is not one of the operation's.
@@ -45,7 +45,7 @@ class Portfolio {
 
   Surroundings surroundings(const Position& position) const;
 
-  /// The entries that came close to the best on the nearest shapes.
+  /// The entries that did best on the nearest shapes.
   std::vector<size_t> promising(const Surroundings& around) const;
   std::vector<size_t> all_entries() const;
 

@@ -12,12 +12,6 @@
 #include "support/failure.hpp"
 
 namespace autotune {
-namespace {
-
-/// Calibrations compare the baseline with the best entry, and an untuned call's choice is about this much slower.
-constexpr double choice_loss = 1.04;
-
-}  // namespace
 
 std::string_view name_of(Match match) {
   switch (match) {
@@ -158,8 +152,7 @@ Speedup Ranking::forecast_speedup(const Shortlist& shortlist, std::optional<Seco
   if (!ratios || !best) return {.time = own + separator};
   const double share = std::min((*best + separator) / (own + separator), 1.0);
   const bool is_own = shortlist.calibration()->row.gpu.is(identity_of(device_));
-  return {Speedup::Basis::Forecast, ratios->mean * share, is_own ? ratios->lower_quartile * share / choice_loss : 0,
-          own + separator};
+  return {Speedup::Basis::Forecast, ratios->mean * share, is_own ? ratios->lower_quartile * share : 0, own + separator};
 }
 
 // Ranks as if every kernel were available, so that a pack of a call's kernels runs what a compiler would.

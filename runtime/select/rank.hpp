@@ -49,7 +49,7 @@ struct Speedup {
   const db::FasterAlgorithm* algorithm = nullptr;  // The baseline's, if it was measured on this GPU.
 
   /// One per cent is about what two measurements of one kernel differ by.
-  bool is_clearly_faster() const { return assured_ratio >= 1.01; }
+  bool is_clearly_faster() const { return ratio >= 1.01 && assured_ratio >= 1; }
 };
 
 std::string_view name_of(Speedup::Basis basis);
