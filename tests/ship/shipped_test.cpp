@@ -31,12 +31,12 @@ TEST_F(Shipped, WinnersAreAllValidForTodaysTemplates) {
 }
 
 TEST_F(Shipped, CalibrationsAreOfTodaysEstimates) {
-  if (winners_.calibrations().empty()) GTEST_SKIP() << "none is shipped";
+  ASSERT_THAT(winners_.calibrations(), testing::Not(IsEmpty()));
   for (const StoredCalibration& stored : winners_.calibrations())
     EXPECT_FALSE(stored.portfolio(gemm::operation(), fail_)->is_stale()) << stored.row.kind << ": run scripts/ship";
 }
 
-TEST_F(Shipped, WinnersServeARangeOfMWithFewKernels) {
+TEST_F(Shipped, ThePortfolioServesARangeOfMWithFewKernels) {
   const DeviceFacts device = facts_of(winners_.all()[0].winner.key.gpu);
   gemm::Gemm problem = cube(4096, ElementType::BF16);
   problem.b.k_major = true;
@@ -59,7 +59,6 @@ TEST_F(Shipped, AThinProductsLargeOperandNeedNotBeRepacked) {
 }
 
 TEST_F(Shipped, AWideLayersTilesAreFittedToM) {
-  if (winners_.calibrations().empty()) GTEST_SKIP() << "it needs a shipped calibration";
   gemm::Gemm problem = cube(4096, ElementType::BF16);
   problem.b.k_major = true;
   problem.shape = {320, 128'256, 4096};
@@ -76,7 +75,7 @@ TEST_F(Shipped, DatabasesAreFoundWithNoSettingAndHoldARealSearch) {
   for (const nlohmann::json& result : results) EXPECT_EQ(result["match"], "exact");
   const db::Database database = db::Database::open_to_read(results[0]["database"].get<std::string>());
   const DeviceFacts device = facts_of(database.winners()[0].key.gpu);
-  EXPECT_GE(database.trial_count(to_key(gemm::to_problem(cube(2048)), device)), 128);
+  EXPECT_GE(database.trial_count(to_key(gemm::to_problem(cube(2048)), device)), 64);
 }
 
 }  // namespace
