@@ -83,7 +83,8 @@ def use_drop_in(math: int | None) -> None:
     except Error as error:
         warnings.warn(f"{error}; going on with the shipped databases alone", stacklevel=3)
         library = replace(options, databases=()).open()
-    _kept.append(library)
+    if library is not _current:
+        _kept.append(library)
     attach_drop_in(library, math)
 
 

@@ -88,7 +88,7 @@ T& not_null(T* pointer, const char* name) {
 constexpr StructFormat<autotune_options> options_format{"options", AUTOTUNE_OPTIONS_INIT, 48};
 constexpr StructFormat<autotune_gemm_args> args_format{"args", AUTOTUNE_GEMM_INIT, 192};
 constexpr StructFormat<autotune_selection> selection_format{"selection", AUTOTUNE_SELECTION_INIT, 56};
-constexpr StructFormat<autotune_verdict> verdict_format{"verdict", AUTOTUNE_VERDICT_INIT, 48};
+constexpr StructFormat<autotune_verdict> verdict_format{"verdict", AUTOTUNE_VERDICT_INIT, 56};
 constexpr StructFormat<autotune_signature> signature_format{"signature", AUTOTUNE_SIGNATURE_INIT, 64};
 
 template <class Struct>
@@ -141,6 +141,7 @@ autotune_verdict verdict_of(const Route& route) {
   verdict.speedup_basis = static_cast<int32_t>(speedup.basis);
   verdict.speedup = speedup.ratio;
   verdict.seconds = speedup.time.count();
+  verdict.is_final = int64_t{!route.plan && route.retry == Retry::Never && route.tally == nullptr};
   if (speedup.algorithm != nullptr) {
     verdict.algorithm = speedup.algorithm->text.c_str();
     verdict.algorithm_speedup = speedup.algorithm->speedup;

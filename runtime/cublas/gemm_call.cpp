@@ -76,7 +76,7 @@ std::optional<int> offer_gemm(Abi abi, Handle handle, Product product, std::opti
     call.stream = state->stream;
     call.workspace = workspace_of(handle);
   }
-  return serve(call, *settings, lt);
+  return conclude(call, try_to_serve(call, *settings, lt));
 }
 
 void note_workspace(Handle handle, std::optional<Workspace> workspace) {

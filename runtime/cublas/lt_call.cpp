@@ -59,7 +59,10 @@ std::optional<Fate> find_obstacle(const Descriptions& all, const MatmulArguments
   if (matmul.pointer_mode != HostPointers) return Fate::DeviceScalars;
   if (matmul.scale_type != R32F) return Fate::OtherMath;
   const bool has_scales = matmul.scale_a != nullptr || matmul.scale_b != nullptr;
-  const bool is_known = matmul.is_plain && a.is_plain && b.is_plain && d.is_plain && c == d &&
+  const auto has_known_order = [](const MatrixLayout& each) {
+    return each.order == ColumnOrder || each.order == RowOrder;
+  };
+  const bool is_known = has_known_order(a) && has_known_order(b) && has_known_order(d) && c == d &&
                         has_known_epilogue(all) && (!has_scales || a.type == R8FE4M3);
   return is_known ? std::nullopt : std::optional(Fate::OtherOptions);
 }
@@ -117,33 +120,65 @@ bool ask_if_supported(const RealLt& lt, const MatmulArguments& given) {
   return is_answered && count > 0;
 }
 
-/// What cuBLASLt supports depends on its version, the GPU and the caller's algorithm. A call that it would refuse must
-/// get its error, so it is asked once about each kind of call.
-bool is_supported(const RealLt& lt, const MatmulArguments& given, const Descriptions& all, const Call& call) {
-  struct Question {
-    autotune_gemm_args args;
-    Handle handle;
-    Algorithm algorithm;
-    std::array<int32_t, 6> details;
-  };
-  constexpr size_t most_answers = 16384;
-  static std::mutex mutex;
-  static ByteMap<Question, bool> answers;
+bool has_plain_descriptors(const DescriptorReader& reader, const MatmulArguments& given) {
+  return reader.is_plain_matmul(given.matmul) && reader.is_plain_layout(given.a_layout) &&
+         reader.is_plain_layout(given.b_layout) && reader.is_plain_layout(given.d_layout) &&
+         (given.c_layout == given.d_layout || reader.is_plain_layout(given.c_layout));
+}
 
+/// All that cuBLASLt's and autotune's answers about a call depend on. A handle belongs to one GPU.
+struct Question {
+  autotune_gemm_args args;
+  Handle handle;
+  Algorithm algorithm;
+  std::array<int32_t, 8> details;
+};
+
+struct Answer {
+  std::optional<bool> is_supported;
+  /// autotune's refusal, if it was final, and what it was given under.
+  Attempt refusal;
+  const Settings* settings = nullptr;
+  int32_t permitted_math = no_math;
+};
+
+Question question_of(const MatmulArguments& given, const Descriptions& all, const Call& call) {
   Question question{call.kind(),
                     given.handle,
                     given.algorithm != nullptr ? *given.algorithm : Algorithm(),
                     {all.a.order, all.b.order, all.d.order, all.matmul.trans_a, all.matmul.trans_b,
-                     int32_t{given.algorithm != nullptr}}};
+                     int32_t{given.algorithm != nullptr}, int32_t{all.matmul.scale_a != nullptr},
+                     int32_t{all.matmul.scale_b != nullptr}}};
   question.args.workspace_bytes = given.workspace_bytes;
-  {
-    const std::lock_guard lock(mutex);
-    if (const auto known = answers.find(question); known != answers.end()) return known->second;
-  }
-  const bool answer = ask_if_supported(lt, given);
-  const std::lock_guard lock(mutex);
+  return question;
+}
+
+/// Reading every attribute and asking autotune take longer than forwarding may, so a kind of call that was refused for
+/// good skips both. A call that cuBLASLt would refuse must get its error, so it is asked once about each kind.
+Attempt try_matmul(Abi abi, const MatmulArguments& given, const Descriptions& all, Call& call,
+                   const Settings& settings) {
+  constexpr size_t most_answers = 16384;
+  static std::mutex mutex;
+  static ByteMap<Question, Answer> answers;
+
+  const Question question = question_of(given, all, call);
+  std::unique_lock lock(mutex);
+  const auto known = answers.find(question);
+  const Answer answer = known != answers.end() ? known->second : Answer();
+  lock.unlock();
+  if (answer.settings == &settings && answer.permitted_math == settings.permitted_math()) return answer.refusal;
+  if (!has_plain_descriptors(for_abi<DescriptorReader>(abi), given))
+    return {.fate = Fate::OtherOptions, .math = call.args.math};
+
+  const auto& lt = for_abi<RealLt>(abi);
+  const bool is_supported = answer.is_supported ? *answer.is_supported : ask_if_supported(lt, given);
+  if (!is_supported) call.obstacle = Fate::EmptyOrInvalid;
+  const Attempt attempt = try_to_serve(call, settings, lt);
+  if (answer.is_supported && !attempt.is_final) return attempt;
+  lock.lock();
   if (answers.size() == most_answers) answers.clear();
-  return answers[question] = answer;
+  answers[question] = {is_supported, attempt, attempt.is_final ? &settings : nullptr, settings.permitted_math()};
+  return attempt;
 }
 
 }  // namespace
@@ -164,12 +199,13 @@ std::optional<int> offer_matmul(Abi abi, const MatmulArguments& arguments) {
     call.workspace = {arguments.workspace, arguments.workspace_bytes};
     if (call.args.beta != 0 && arguments.c != arguments.d) {
       call.obstacle = Fate::OtherOptions;
-    } else if (call.args.alpha == 0 || !is_supported(lt, arguments, *all, call)) {
+    } else if (call.args.alpha == 0) {
       // When alpha is 0, some of cuBLASLt's kernels leave out the epilogue.
       call.obstacle = Fate::EmptyOrInvalid;
     }
   }
-  return serve(call, *settings, lt);
+  return conclude(
+      call, call.obstacle ? try_to_serve(call, *settings, lt) : try_matmul(abi, arguments, *all, call, *settings));
 }
 
 }  // namespace autotune::cublas

@@ -69,10 +69,7 @@ std::optional<MatrixLayout> DescriptorReader::layout(Handle descriptor) const {
                        read(LayoutOrder, found.order) && read(LayoutRows, found.rows) &&
                        read(LayoutColumns, found.columns) && read(LayoutLeading, found.leading) &&
                        read(BatchCount, found.batch) && (found.batch == 1 || read(BatchStride, found.stride));
-  if (!is_read) return std::nullopt;
-  found.is_plain = (found.order == ColumnOrder || found.order == RowOrder) &&
-                   has_defaults(descriptor, lt_.layout_get, layout_defaults_);
-  return found;
+  return is_read ? std::optional(found) : std::nullopt;
 }
 
 std::optional<MatmulDescription> DescriptorReader::matmul(Handle descriptor) const {
@@ -86,9 +83,7 @@ std::optional<MatmulDescription> DescriptorReader::matmul(Handle descriptor) con
       read(TransA, found.trans_a) && read(TransB, found.trans_b) && read(Epilogue, found.epilogue) &&
       read(ScaleAPointer, found.scale_a) && read(ScaleBPointer, found.scale_b) && read(BiasPointer, found.bias) &&
       (found.bias == nullptr || (read(BiasType, found.bias_type) && read(BiasBatchStride, found.bias_stride)));
-  if (!is_read) return std::nullopt;
-  found.is_plain = has_defaults(descriptor, lt_.matmul_get, matmul_defaults_);
-  return found;
+  return is_read ? std::optional(found) : std::nullopt;
 }
 
 }  // namespace autotune::cublas

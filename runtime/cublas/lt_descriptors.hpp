@@ -16,7 +16,6 @@ struct MatrixLayout {
   int64_t leading = 0;
   int32_t batch = 1;
   int64_t stride = 0;
-  bool is_plain = true;  // Every other attribute has its default.
 
   bool operator==(const MatrixLayout&) const = default;
 };
@@ -33,7 +32,6 @@ struct MatmulDescription {
   int64_t bias_stride = 0;
   const float* scale_a = nullptr;
   const float* scale_b = nullptr;
-  bool is_plain = true;  // Every other attribute that could change the result or the speed has its default.
 };
 
 /// Reads cuBLASLt's descriptors. It asks cuBLASLt which attributes exist, so that it notices those of later versions.
@@ -44,6 +42,10 @@ class DescriptorReader {
   /// Nothing if the descriptor cannot be read.
   std::optional<MatrixLayout> layout(Handle descriptor) const;
   std::optional<MatmulDescription> matmul(Handle descriptor) const;
+
+  /// Whether every attribute that those leave out has its default, if it could change the result or the speed.
+  bool is_plain_layout(Handle descriptor) const { return has_defaults(descriptor, lt_.layout_get, layout_defaults_); }
+  bool is_plain_matmul(Handle descriptor) const { return has_defaults(descriptor, lt_.matmul_get, matmul_defaults_); }
 
  private:
   struct Default {

@@ -12,15 +12,6 @@ namespace {
 /// Set once the library has refused the GPU, since each refusal takes microseconds.
 std::atomic<bool> has_no_gpu = false;
 
-struct Attempt {
-  Fate fate = Fate::Failed;
-  CallForecast forecast;
-  int32_t math = AUTOTUNE_MATH_FMA;
-  bool has_spoilt_c = false;  // A launch failed after C, which is also an input, may have been written.
-
-  bool is_over() const { return fate == Fate::Served || fate == Fate::StoredAlgorithm || has_spoilt_c; }
-};
-
 /// The caller's workspace is all the scratch that it may use. But whoever permits `split` also permits its copies of A
 /// and B, which no cuBLAS workspace is sized for.
 autotune_gemm_args args_with(const Call& call, int32_t math) {
@@ -53,6 +44,7 @@ Attempt try_math(const Call& call, int32_t math, const Settings& settings, const
 
   const double cublas_seconds = verdict.seconds * verdict.speedup;
   Attempt attempt{.forecast = {verdict.speedup_basis, cublas_seconds, verdict.speedup}, .math = math};
+  attempt.is_final = verdict.is_final != 0 && *verdict.algorithm == '\0';
   if (verdict.outcome == AUTOTUNE_OUTCOME_QUEUED) {
     attempt.fate = Fate::Served;
   } else if (*verdict.algorithm != '\0' && run_stored_algorithm(lt, verdict.algorithm, call, math)) {
@@ -73,20 +65,25 @@ Attempt try_math(const Call& call, int32_t math, const Settings& settings, const
 /// the result is that of the first.
 Attempt try_permitted_maths(const Call& call, const Settings& settings, const RealLt& lt) {
   const bool has_choice = call.args.dtype == AUTOTUNE_F32 && call.args.math == AUTOTUNE_MATH_FMA;
-  const Attempt first = try_math(call, has_choice ? settings.permitted_math() : call.args.math, settings, lt);
+  Attempt first = try_math(call, has_choice ? settings.permitted_math() : call.args.math, settings, lt);
   if (first.is_over() || !has_choice) return first;
   for (int32_t math = first.math - 1; math >= AUTOTUNE_MATH_FMA; --math) {
-    if (const Attempt next = try_math(call, math, settings, lt); next.is_over()) return next;
+    const Attempt next = try_math(call, math, settings, lt);
+    if (next.is_over()) return next;
+    first.is_final &= next.is_final;
   }
   return first;
 }
 
 }  // namespace
 
-std::optional<int> serve(Call& call, const Settings& settings, const RealLt& lt) {
-  Attempt attempt{.fate = call.obstacle.value_or(Fate::Failed), .math = call.args.math};
-  if (!call.obstacle && settings.runtime.library != nullptr && !has_no_gpu)
-    attempt = try_permitted_maths(call, settings, lt);
+Attempt try_to_serve(const Call& call, const Settings& settings, const RealLt& lt) {
+  if (call.obstacle || settings.runtime.library == nullptr || has_no_gpu)
+    return {.fate = call.obstacle.value_or(Fate::Failed), .math = call.args.math};
+  return try_permitted_maths(call, settings, lt);
+}
+
+std::optional<int> conclude(Call& call, const Attempt& attempt) {
   if (logs_calls()) {
     call.args.math = attempt.math;
     log_call({call.kind(), call.input_type, attempt.fate}, attempt.forecast);

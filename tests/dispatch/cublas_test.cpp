@@ -90,7 +90,7 @@ class DropIn : public testing::TestWithParam<int> {
       {SharedLibrary::open(built_file(fmt::format("../stand-in/cublas-{0}/libcublas.so.{0}", GetParam()))).value()}};
   stand_in::CublasState& real_ = *cublas_.api.library.function<decltype(stand_in_state)>("stand_in_state")();
   cublas::Handle handle_ = nullptr;
-  autotune_verdict verdict_{sizeof(autotune_verdict), AUTOTUNE_OUTCOME_QUEUED, 0, 0, 0, "", 0};
+  autotune_verdict verdict_{sizeof(autotune_verdict), AUTOTUNE_OUTCOME_QUEUED, 0, 0, 0, "", 0, 0};
   autotune_status status_ = AUTOTUNE_OK;
   std::vector<autotune_gemm_args> offers_;
   autotune_stream stream_ = nullptr;
@@ -200,6 +200,26 @@ TEST_P(DropIn, AnAlgorithmThatCublasWouldRefuseGetsItsError) {
   EXPECT_TRUE(offers_.empty());
 }
 
+TEST_P(DropIn, AFinalRefusalOfAMatmulLastsForItsKindAndSettings) {
+  const auto offers_for = [&](const CublasCall& call) {
+    offers_.clear();
+    real_.products = 0;
+    for (int i = 0; i < 3; ++i) EXPECT_EQ(call.run(cublas_, handle_), cublas::Success);
+    EXPECT_EQ(real_.products, 3);
+    return offers_.size();
+  };
+  const CublasCall call{.function = CublasCall::LtMatmul};
+  verdict_.outcome = AUTOTUNE_OUTCOME_NOT_FASTER;
+  EXPECT_EQ(offers_for(call), 3U);
+  verdict_.is_final = 1;
+  EXPECT_EQ(offers_for(call), 1U);
+  EXPECT_EQ(offers_for({.function = CublasCall::LtMatmul, .beta = 1}), 1U);
+  attach(cublas::no_math);
+  verdict_.outcome = AUTOTUNE_OUTCOME_QUEUED;
+  verdict_.is_final = 0;
+  EXPECT_TRUE(served(call));
+}
+
 TEST_P(DropIn, ScalesAndGeluFollowTheirOperands) {
   CublasCall call{.function = CublasCall::LtMatmul,
                   .attributes = {{cublas::Epilogue, cublas::EpilogueGelu}},
@@ -215,7 +235,8 @@ TEST_P(DropIn, ScalesAndGeluFollowTheirOperands) {
 TEST_P(DropIn, AStoredAlgorithmRunsOnlyInItsVersionAndWithItsWorkspace) {
   const cublas::Algorithm algorithm{7, 1024, 0, 0, 0, 0, 0, ~uint64_t{0}};
   const auto used_with = [&](const std::string& text) {
-    verdict_ = {sizeof verdict_, AUTOTUNE_OUTCOME_NOT_FASTER, AUTOTUNE_SPEEDUP_MEASURED, 0.9, 1e-5, text.c_str(), 1.3};
+    verdict_ = {
+        sizeof verdict_, AUTOTUNE_OUTCOME_NOT_FASTER, AUTOTUNE_SPEEDUP_MEASURED, 0.9, 1e-5, text.c_str(), 1.3, 1};
     EXPECT_EQ(CublasCall().run(cublas_, handle_), cublas::Success);
     return real_.last_algorithm != cublas::Algorithm();
   };

@@ -162,10 +162,12 @@ typedef struct autotune_verdict {
   /* A cuBLASLt algorithm that tuning found faster than cuBLAS's default, or "". It lasts until autotune_close. */
   const char* algorithm;
   double algorithm_speedup; /* Over that default; 0 without an algorithm. */
+  /* 1 if every such call on this GPU will get this verdict, and none is recorded, so that asking again is needless. */
+  int64_t is_final;
 } autotune_verdict;
 
 #define AUTOTUNE_VERDICT_INIT \
-  { sizeof(autotune_verdict), AUTOTUNE_OUTCOME_UNKNOWN, AUTOTUNE_SPEEDUP_UNKNOWN, 0.0, 0.0, "", 0.0 }
+  { sizeof(autotune_verdict), AUTOTUNE_OUTCOME_UNKNOWN, AUTOTUNE_SPEEDUP_UNKNOWN, 0.0, 0.0, "", 0.0, 0 }
 
 /* What a call of a user's kernel passes, in order. The arrays and strings last until autotune_close. */
 typedef struct autotune_signature {
