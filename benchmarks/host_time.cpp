@@ -226,6 +226,7 @@ void time_drop_in(const Bench& bench) {
       const std::vector<double> times = bench.time({make(bench, args, false), make(bench, args, true)});
       fmt::print("{}x{}x{}: through the drop-in {:.2f} us, {} {:.2f} us, excess {:.2f} us\n", args.m, args.n, args.k,
                  times[0], name, times[1], times.back());
+      std::fflush(stdout);
     }
   }
 }

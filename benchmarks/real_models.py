@@ -156,6 +156,7 @@ def compare(case: Case, mode: str, reference: Tensor) -> None:
     for turn in range(ROUNDS):
         for side in (turn % 2, 1 - turn % 2):
             switches[side]()
+            calls[side]()  # Switching rewrites import tables, which leaves the host's caches cold.
             samples[side].append(seconds_of(calls[side], count))
     autotune.torch.disable()
     low, ratio, high = quantiles(stock / ours for stock, ours in zip(*samples, strict=True))

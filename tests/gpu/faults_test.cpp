@@ -37,7 +37,8 @@ TEST_F(BadKernels, EachIsRecordedForWhatItIsAndASoundOneWins) {
   const auto wrong = [](const char* why) { return AllOf(testing::StartsWith("wrong_answer"), HasSubstr(why)); };
   EXPECT_THAT(verdicts, ElementsAre(Pair("half", wrong("2097152 elements of out are wrong")),
                                     Pair("illegal", AllOf(testing::StartsWith("crashed"), HasSubstr("illegal"))),
-                                    Pair("into_input", wrong("the input in")), Pair("none", "timed: "),
+                                    Pair("into_input", wrong("the input in")),
+                                    Pair("into_later_input", wrong("the input in")), Pair("none", "timed: "),
                                     Pair("none", "timed: "), Pair("past_end", wrong("it wrote outside out")),
                                     Pair("spins", "timed_out: it did not finish in 2 s"),
                                     Pair("spoils_scratch", wrong("after it was timed"))));

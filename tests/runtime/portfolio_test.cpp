@@ -152,6 +152,21 @@ TEST_F(Portfolios, MeasuredTimesStillCountOnceTheEstimatesHaveChanged) {
   EXPECT_NEAR(after.forecast / before.forecast, 1, 0.15);
 }
 
+TEST_F(Portfolios, AnEntryThatWasNeverTimedDoesNotMakeOneStale) {
+  made_.entries.push_back(made_.entries[0]);
+  store_calibration(first_, kind_, hopper_, made_);
+  EXPECT_FALSE(choice_for(layer(300), hopper_).origin.calibration->portfolio(gemm::operation(), {})->is_stale());
+}
+
+TEST_F(Portfolios, OnlyAPlanWithPassesGetsADependentLaunch) {
+  store_calibration(first_, kind_, hopper_, made_);
+  gemm::Gemm ragged = layer(4096);
+  ragged.shape.k = 4097;
+  ragged.align_as_contiguous();
+  EXPECT_EQ(integer(choice_for(layer(4096), hopper_).config, "dependent"), 0);
+  EXPECT_EQ(integer(choice_for(ragged, hopper_).config, "dependent"), 1);
+}
+
 TEST_F(Portfolios, ADamagedOneIsPassedOverWithAWarning) {
   store_calibration(second_, kind_, hopper_, made_);
   for (const char* damage :

@@ -57,7 +57,8 @@ class Faulty final : public Operation {
     const std::vector<Parameter>& parameters() const override {
       static const std::vector<Parameter> all{
           {"threads", {32, 256}},
-          {"fault", {"half", "illegal", "none", "past_end", "into_input", "spins", "spoils_scratch"}}};
+          {"fault",
+           {"half", "illegal", "none", "past_end", "into_input", "into_later_input", "spins", "spoils_scratch"}}};
       return all;
     }
     Objection why_unfit() const override { return std::nullopt; }

@@ -21,7 +21,7 @@ TEST_F(Calibrate, StoresABoundedPortfolioWithTheBaselinesTimesAndServesUntunedSh
   EXPECT_EQ(result["kind"]["math"], "tf32");
   EXPECT_EQ(result["partial"], false);
   EXPECT_EQ(result["shapes"], 48);
-  EXPECT_LE(result["configs"], 16);
+  EXPECT_LE(result["configs"], 24);
   for (const Calibration::Shape& shape : stored().shapes) EXPECT_TRUE(shape.baseline_seconds);
   EXPECT_EQ(count("winners"), 0);
 
@@ -40,6 +40,15 @@ TEST_F(Calibrate, StoresABoundedPortfolioWithTheBaselinesTimesAndServesUntunedSh
       report("--shape 300x4096x4096 --math tf32 --layout nt --template mma --trials 1")["results"][0];
   EXPECT_EQ(tuned["config"], choice["config"]);
   EXPECT_NEAR(choice["forecast_seconds"].get<double>() / tuned["seconds"].get<double>(), 1, 0.07);
+}
+
+TEST_F(Calibrate, AGpuWithAsManySmsAsACalibratedOneOnlyTimesItsPortfolio) {
+  report(quick_ + " --db twin.db");
+  db::Connection(folder_ / "twin.db", db::Connection::Mode::Write).execute("UPDATE gpus SET name = 'Twin'");
+  const std::string arguments = quick_ + " --db t.db:twin.db";
+  EXPECT_THAT(autotune(arguments).err, AllOf(HasSubstr("step 5"), testing::Not(HasSubstr("step 2"))));
+  for (const Calibration::Shape& shape : stored().shapes) EXPECT_TRUE(shape.baseline_seconds);
+  EXPECT_THAT(autotune(arguments + " --force").err, HasSubstr("step 2"));
 }
 
 TEST_F(Calibrate, ABudgetLeavesAPartialOneAndTheSameCommandResumes) {

@@ -215,6 +215,19 @@ TEST_F(Scheduler, ALaterShapeReusesTheKernelsOfAnEarlierOneIfTheySuitIt) {
   EXPECT_GT(compiled_for(8192), first / 2);
 }
 
+TEST_F(Scheduler, AStalledSearchEndsRatherThanCompileMoreUnlessItsTrialsWereAskedFor) {
+  measurer_.quick = measurer_.careful = [](const Config& /*config*/) { return Outcome{.timing = {.seconds = 1}}; };
+  const auto trials_for = [&](int64_t size, std::optional<int64_t> trials) {
+    builder_.built.clear();
+    job_.problem = gemm::to_problem(cube(size));
+    job_.options = {.narrowing = {.templates = {"simt"}}, .trials = trials};
+    result();
+    return measurer_.measured;
+  };
+  EXPECT_THAT(trials_for(2048, std::nullopt), testing::AllOf(testing::Gt(32), testing::Lt(default_trials)));
+  EXPECT_EQ(trials_for(4096, default_trials), default_trials);
+}
+
 TEST_F(Scheduler, AFailedCandidateIsStoredAndCannotWin) {
   measurer_.quick = [](const Config& config) {
     return integer(config, "block_x") == 32 ? Outcome{Status::Crashed, {}, "illegal access"} : by_distance(config);
