@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 
 #include "core/plan.hpp"
 
@@ -11,6 +12,8 @@ namespace autotune {
 struct DataFile {
   std::string path;
   int64_t offset = 0;
+  /// If set, there is no file, and this writes whole elements, from an offset in bytes.
+  std::function<void(int64_t, std::span<char>)> generate;
 };
 
 struct Fill {

@@ -24,6 +24,7 @@ struct Formula {
 struct Pattern {
   std::vector<std::string> texts;
   std::vector<Formula> formulas;
+  std::optional<Formula> generator;  // In place of a data file's name; see generator.hpp.
 };
 
 /// The names that formulas may use. They must be added in this order: GPU facts, sizes, parameters, derived values.

@@ -166,6 +166,9 @@ struct Manifest {
   std::unique_ptr<DataHashes> data_hashes;  // Null unless it was read from disk.
 };
 
+/// The nearest name that a manifest may have.
+std::string usable_name(std::string name);
+
 /// TOML, or T1 if its name ends in .json. Throws a BadInput failure that names the file, the line and the cause.
 Manifest read_manifest(Files files);
 

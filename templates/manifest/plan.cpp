@@ -176,12 +176,14 @@ std::optional<int64_t> offset_of(const Manifest& manifest, const PointerTarget& 
   return offset >= 0 && offset <= count_of(buffer, scope) * size_of(buffer.type) ? std::optional(offset) : std::nullopt;
 }
 
+std::optional<uint64_t> real_bits(double value, ElementType type) {
+  if (type == ElementType::F64) return std::bit_cast<uint64_t>(value);
+  if (type == ElementType::F32) return std::bit_cast<uint32_t>(static_cast<float>(value));
+  return narrow_bits(value, type == ElementType::F16 ? 10 : 7);
+}
+
 std::optional<uint64_t> scalar_bits(const ArgumentSpec& argument, Scope& scope) {
-  if (argument.type == ElementType::F64) return std::bit_cast<uint64_t>(scope.real(*argument.value));
-  if (argument.type == ElementType::F32)
-    return std::bit_cast<uint32_t>(static_cast<float>(scope.real(*argument.value)));
-  if (!is_integer(argument.type))
-    return narrow_bits(scope.real(*argument.value), argument.type == ElementType::F16 ? 10 : 7);
+  if (!is_integer(argument.type)) return real_bits(scope.real(*argument.value), argument.type);
   const int64_t value = scope.integer(*argument.value);
   return can_hold(argument.type, value) ? std::optional(static_cast<uint64_t>(value)) : std::nullopt;
 }

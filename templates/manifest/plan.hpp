@@ -21,6 +21,9 @@ std::optional<int64_t> offset_of(const Manifest& manifest, const PointerTarget& 
 /// Returns nothing if the value does not fit the argument's type. Negative integers are extended with ones.
 std::optional<uint64_t> scalar_bits(const ArgumentSpec& argument, Scope& scope);
 
+/// For f16, bf16, f32 and f64. Nothing if a finite value overflows a 16-bit type.
+std::optional<uint64_t> real_bits(double value, ElementType type);
+
 bool can_hold(ElementType type, int64_t value);
 
 }  // namespace autotune::manifest

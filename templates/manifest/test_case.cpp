@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "manifest/data_file.hpp"
+#include "manifest/generator.hpp"
 #include "manifest/operation.hpp"
 #include "manifest/plan.hpp"
 #include "manifest/stored_pointers.hpp"
@@ -84,6 +85,7 @@ Buffer buffer_of(const Manifest& manifest, const ArgumentSpec& argument, Scope& 
   const Contents& contents = argument.contents;
   Buffer buffer{argument.name, argument.slot, argument.type, argument.access, count_of(argument, scope)};
   const auto file = [&](const Pattern& name) {
+    if (name.generator) return generated_elements(*name.generator, argument.type, buffer.count);
     return data_file_of(manifest, argument, scope.text(name), buffer.count);
   };
   buffer.fill = contents.file ? Fill{.kind = Fill::Kind::File, .file = file(*contents.file)}

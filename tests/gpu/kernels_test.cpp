@@ -15,11 +15,10 @@ const std::pair<std::string, std::string> with_reference{
 
 TEST_F(OwnKernels, ASourceWithHostCodeIsBuiltByNvcc) {
   if (read_environment().compiler.nvcc.empty()) GTEST_SKIP() << "nvcc is not installed";
-  write_raw("right.raw", std::vector<float>(1000, 2.5F * 3 + 4));
   write_scale(
       folder_,
-      {{R"("write")", R"("write", expected = "right.raw")"},
-       {R"("read")", R"("read", fill = 3)"},
+      {{R"("write")", R"("write", expected = { formula = "2.5 * i + 4" })"},
+       {R"("read")", R"("read", file = { formula = "i" })"},
        {"\n]", "\n{ name = \"shift\", type = \"f32\", count = 1, access = \"constant\", fill = 4 }]"},
        {"entry = \"scale\"", "entry = \"scale<float>\""}},
       {{"__global__",

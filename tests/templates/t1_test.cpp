@@ -26,7 +26,7 @@ const std::string blur_t1 = R"json({"General": {"BenchmarkName": "blur", "Output
 class T1 : public testing::Test {
  protected:
   std::unique_ptr<manifest::KernelOperation> load(const Edits& edits = {}) {
-    write_file(folder_ / "blur.cu", "x loop_unroll_factor_k");
+    write_file(folder_ / "blur.cu", source_);
     write_file(folder_ / "blur.json", edited(blur_t1, edits));
     return load_kernel(folder_ / "blur.json");
   }
@@ -36,7 +36,12 @@ class T1 : public testing::Test {
     return {extent.x, extent.y};
   }
 
+  static std::vector<Buffer> buffers(const manifest::KernelOperation& kernel) {
+    return kernel.inputs(kernel.problem(std::array<int64_t, 2>{100, 30}), typical_device("sm_90")).buffers;
+  }
+
   TemporaryFolder folder_;
+  std::string source_ = "x loop_unroll_factor_k";
 };
 
 TEST_F(T1, ItsSpaceArgumentsAndOptionsCarryOver) {
@@ -83,25 +88,86 @@ TEST_F(T1, AReferenceFileAndItsThresholdCarryOver) {
               testing::FieldsAre(0, 0.25, testing::Optional(testing::_), Expectation::Comparison::Elements, 1));
 }
 
-TEST_F(T1, WhatIsNotSupportedIsRefusedByNameAndLine) {
-  for (const auto& [before, after, message] : std::vector<std::array<std::string, 3>>{
-           {"\"CUDA\"", "\"OpenCL\"", ":8: Language 'OpenCL' is not supported"},
-           {"\"Random\"", "\"Script\"", ":16: FillType 'Script' is not supported"},
-           {"\"Symbol\"", "\"Local\"", ":17: MemoryType 'Local' is not supported"},
-           {"\"float2\"", "\"custom\"", ":13: Type 'custom' is not supported"},
-           {"\"Output\": 1", "\"RandomSeed\": 1", ":14: RandomSeed '1' is not supported"},
-           {"\"Stream\": null", "\"Profiling\": true", ":9: Profiling '1' is not supported"},
-           {"\"Stream\": null", "\"SharedMemry\": 0", ":9: unknown key 'SharedMemry'; did you mean 'SharedMemory'?"},
-           {"{\"General\"", R"({"Search": {"Name": "MCMC"}, "General")",
-            ":1: Search is not supported; remove it, and use --strategy"},
-           {"\"JSON\"", "\"XML\"", ":1: OutputFormat 'XML' is not supported"},
-           {"\"Default\": 4", "\"Default\": 3", ":4: the Default of y is not among its Values"},
-           {"not taps", "not tap", ":7: unknown name 'tap'; did you mean 'taps'?"},
-           {"\"GlobalSizeType\": \"OpenCL\",", "", ":8: 'GlobalSizeType' is missing"},
-           {"[100, 30],", "[100, 30]", ":12: this is not JSON"}}) {
-    const Edits edits{{before, after}};
-    EXPECT_THAT([&] { load(edits); }, fails_with(Cause::BadInput, "blur.json" + message)) << after;
-  }
+// Stored winners stay verified only while this holds.
+TEST_F(T1, AFileKeepsTheTranslationOfTheFirstRelease) {
+  EXPECT_EQ(plan_for(*load(), {100, 30}).hash(), "ad9878150e4fb88c8d8240128b87eaa4");
+}
+
+TEST_F(T1, OptionalKeysMayBeLeftOut) {
+  EXPECT_THAT(grid({{R"("GlobalSizeType": "OpenCL",)", R"("SharedMemory": null,)"}}), ElementsAre(1000, 60));
+  write_file(folder_ / "table.bin", std::string(12, 'x'));
+  const auto kernel = load({{R"("Size": 2, "FillType": "Constant", "FillValue": 7)",
+                             R"("FillType": "BinaryRaw", "DataSource": "table.bin")"}});
+  EXPECT_EQ(buffers(*kernel).at(2).count, 3);
+  std::filesystem::remove(folder_ / "table.bin");
+  const manifest::KernelOperation packed(manifest::Files(kernel->manifest().bundle));
+  EXPECT_EQ(packed.manifest().conditions, kernel->manifest().conditions);
+}
+
+TEST_F(T1, KeysThatCannotChangeAResultGetOneNote) {
+  const auto kernel = load({{"\"Stream\": null", R"("Device": {"DeviceId": 0}, "Profiling": true, "Misc": {})"},
+                            {"\"Output\": 1", R"("RandomSeed": 1)"}});
+  EXPECT_THAT(
+      kernel->manifest().notes,
+      testing::Contains(testing::EndsWith("blur.json: ignoring Device, Profiling, Misc, OutputFormat, RandomSeed")));
+}
+
+TEST_F(T1, ABuiltInOperationsNameAndAnOddDefaultAreReplaced) {
+  const auto kernel = load({{R"("BenchmarkName": "blur")", R"("BenchmarkName": "GEMM")"},
+                            {"\"Default\": 4", "\"Default\": 3"},
+                            {"\"Default\": 16", "\"Default\": [8]"}});
+  EXPECT_EQ(kernel->name(), "my_gemm");
+  EXPECT_EQ(to_text(kernel->manifest().vocabulary.parameters()[0].values[0]), "8");
+  EXPECT_THAT(kernel->manifest().notes, testing::Contains(HasSubstr(":4: the Default of y is not among its Values")));
+}
+
+TEST_F(T1, AGeneratorGivesEachElementFromItsIndex) {
+  const auto kernel = load(
+      {{R"("FillType": "Constant", "FillValue": 7)", R"("FillType": "Generator", "DataSource": "7 - 10 * i")"},
+       {"\"Stream\": null",
+        R"("ReferenceArguments": [{"Name": "r", "TargetName": "out", "FillType": "Generator", "DataSource": "1 + i * 0.5"}])"}});
+  const std::vector<Buffer> all = buffers(*kernel);
+  std::array<int32_t, 2> table{};
+  all.at(2).fill.file.generate(0, {reinterpret_cast<char*>(table.data()), sizeof table});
+  EXPECT_THAT(table, ElementsAre(7, -3));
+  std::array<float, 2> expected{};
+  all[0].expectation.value().file.value().generate(12, {reinterpret_cast<char*>(expected.data()), sizeof expected});
+  EXPECT_THAT(expected, ElementsAre(2.5, 3));
+}
+
+TEST_F(T1, TheSourceGetsTheLaunchsExtentsThatItReads) {
+  source_ = "block_size_x grid_size_y\n#ifndef block_size_z\n#define block_size_z 1\n#endif\nint grid_size_x;";
+  EXPECT_THAT(plan_for(*load(), {100, 30}).launches[0].kernel.flags,
+              ElementsAre("-Dkernel_tuner=1", "-DA={1}", "-Dblock_size_x=16", "-Dgrid_size_y=15"));
+}
+
+TEST_F(T1, LocalMemoryCustomTypesAndVectorScalarsCarryOver) {
+  const auto kernel =
+      load({{"\"Symbol\"", "\"Local\""},
+            {"\"float2\"", R"("custom", "TypeSize": 12)"},
+            {R"({"Type": "int32", "MemoryType": "Scalar")", R"({"Type": "float2", "MemoryType": "Scalar")"}});
+  const Launch launch = plan_for(*kernel, {100, 30}).launches[0];
+  EXPECT_EQ(launch.shared_bytes, 8);
+  EXPECT_EQ(launch.arguments.size(), 3U);
+  EXPECT_EQ(buffers(*kernel).at(0).bytes(), 600);
+}
+
+TEST_F(T1, AllThatIsNotSupportedComesInOneMessage) {
+  const std::vector<std::array<std::string, 3>> faults{
+      {"\"CUDA\"", "\"OpenCL\"", ":8: Language 'OpenCL' is not supported"},
+      {"\"Random\"", "\"Script\"", ":16: FillType 'Script' is not supported"},
+      {"\"float2\"", "\"quad\"", ":13: Type 'quad' is not supported"},
+      {"\"Stream\": null", "\"SharedMemry\": 0", ":9: unknown key 'SharedMemry'; did you mean 'SharedMemory'?"},
+      {"{\"General\"", R"({"Budget": [{"Type": "TuningDuration", "BudgetValue": 0}], "General")",
+       ":1: BudgetValue must be above 0"},
+      {"not taps", "not tap", ":7: unknown name 'tap'; did you mean 'taps'?"},
+      {"blur.cu", "none.cu", ":8: there is no file 'none.cu'"}};
+  Edits edits;
+  for (const auto& [before, after, message] : faults) edits.emplace_back(before, after);
+  for (const auto& [before, after, message] : faults)
+    EXPECT_THAT([&] { load(edits); }, fails_with(Cause::BadInput, "blur.json" + message));
+  edits = {{"[100, 30],", "[100, 30]"}};
+  EXPECT_THAT([&] { load(edits); }, fails_with(Cause::BadInput, "blur.json:12: this is not JSON"));
 }
 
 }  // namespace

@@ -118,26 +118,21 @@ TEST_F(KernelCommands, T4HoldsOneProblemsTrials) {
   }
 }
 
-TEST_F(KernelCommands, InitWritesAManifestThatCompilesAndReplacesNothing) {
-  write_file(folder_ / "my axpy.cu", R"cu(#include <stdint.h>
-// __global__ void old(int a);
-namespace mine {
-template <class T, int Width = 2>
-__global__ void __launch_bounds__(1024) axpy(T* __restrict__ y, const unsigned char x[], double a, size_t rows, int32_t cols) {
-  y[Width] = a * x[rows + cols];
-}
-}
-)cu");
-  const Ending ending = run(folder_,
-                            "autotune init 'my axpy.cu' && autotune compile --kernel 'my axpy.toml' --shape "
-                            "rows=9,cols=5 --arch sm_80 --trials 1");
-  EXPECT_EQ(ending.status, 0) << ending.err;
-  EXPECT_THAT(read_file(folder_ / "my axpy.toml"),
-              AllOf(HasSubstr(R"({ name = "x", type = "u8", count = "rows * cols", access = "read" })"),
-                    HasSubstr(R"({ name = "a", type = "f64", sample = 1 })"), HasSubstr("mine::axpy<float, width>")));
-  const std::string before = read_file(folder_ / "scale.toml");
-  EXPECT_EQ(run(folder_, "autotune init scale.cu").status, 2);
-  EXPECT_EQ(read_file(folder_ / "scale.toml"), before);
+TEST_F(KernelCommands, AT1FilesSearchAndBudgetHoldUnlessTheCommandLineHasItsOwn) {
+  const auto trials = [&](const std::string& settings, const std::string& flags) {
+    write_file(folder_ / "fill.json", "{" + settings + R"json(,
+      "ConfigurationSpace": {"TuningParameters": [{"Name": "block_x", "Type": "int", "Values": "list(range(1, 141))"}]},
+      "KernelSpecification": {"Language": "CUDA", "KernelName": "scale", "KernelFile": "scale.cu",
+        "LocalSize": {"X": "block_x"}, "GlobalSize": {"X": "1"},
+        "Arguments": [{"Type": "float", "MemoryType": "Vector", "Size": 256}]}})json");
+    std::filesystem::remove(folder_ / "t.db");
+    return report("--kernel fill.json " + flags)["results"][0]["trials"];
+  };
+  const std::string ten = R"("Budget": [{"Type": "ConfigurationCount", "BudgetValue": 10})";
+  EXPECT_EQ(trials(ten + "]", ""), 10);
+  EXPECT_EQ(trials(ten + "]", "--trials 12"), 12);
+  EXPECT_EQ(trials(ten + R"(, {"Type": "ConfigurationFraction", "BudgetValue": 0.025}])", ""), 4);
+  EXPECT_EQ(trials(R"("Search": {"Name": "Deterministic"})", ""), 140);
 }
 
 }  // namespace

@@ -69,10 +69,14 @@ DeviceMemory upload(const DataFile& data, int64_t bytes, CUstream stream) {
   std::ifstream file(data.path, std::ios::binary);
   file.seekg(data.offset);
   std::vector<char> piece(static_cast<size_t>(std::min<int64_t>(bytes, 64 << 20)));
-  for (int64_t done = 0; done < bytes; done += file.gcount()) {
-    if (!file.read(piece.data(), std::min(std::ssize(piece), bytes - done)))
+  for (int64_t done = 0; done < bytes; done += std::ssize(piece)) {
+    piece.resize(static_cast<size_t>(std::min(std::ssize(piece), bytes - done)));
+    if (data.generate) {
+      data.generate(done, piece);
+    } else if (!file.read(piece.data(), std::ssize(piece))) {
       refuse_input(data.path + ": it cannot be read");
-    copy_to_gpu(memory.get() + static_cast<uint64_t>(done), piece.data(), static_cast<size_t>(file.gcount()), stream);
+    }
+    copy_to_gpu(memory.get() + static_cast<uint64_t>(done), piece.data(), piece.size(), stream);
   }
   return memory;
 }

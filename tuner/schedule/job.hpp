@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "database.hpp"
 #include "measure/measurer.hpp"
 #include "select/winners.hpp"
@@ -18,8 +20,12 @@ struct SearchOptions {
   TimingMethod method;
   std::optional<Seconds> trial_timeout;  // Left out: it follows the config's estimate.
   bool force = false;                    // Measure again what the database already knows.
+  std::optional<double> trial_share;     // A further limit: this fraction of the valid configs.
 
   int64_t trials_among(int64_t configs) const {
+    if (trial_share)
+      return std::min(trials.value_or(configs),
+                      static_cast<int64_t>(std::ceil(*trial_share * static_cast<double>(configs))));
     return trials.value_or(strategy == "exhaustive" ? configs : default_trials);
   }
 };

@@ -20,8 +20,10 @@ constexpr Seconds verification_allowance{5};
 /// Equal for two runs that would search alike. `code` changes with the compiler and with any template's source.
 std::string describe_search(const SearchOptions& options, const Templates& templates, const Builder& builder) {
   std::string text = fmt::format("strategy={} trials={} seed={} cache={}", options.strategy,
-                                 options.trials ? std::to_string(*options.trials) : "default", options.seed,
-                                 name_of(options.method.cache));
+                                 options.trials        ? std::to_string(*options.trials)
+                                 : options.trial_share ? std::to_string(*options.trial_share)
+                                                       : "default",
+                                 options.seed, name_of(options.method.cache));
   if (options.method.separate_calls) text += " separate_calls=1";
   for (const std::string& name : options.narrowing.templates) text += " template=" + name;
   for (const auto& [name, values] : options.narrowing.parameters) {

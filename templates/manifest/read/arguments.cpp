@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "manifest/generator.hpp"
 #include "manifest/read/vector_types.hpp"
 #include "support/text.hpp"
 
@@ -87,6 +88,7 @@ class ArgumentReader {
   std::optional<Pattern> file_name(const Node& table, const char* key) const {
     const Node* node = table.find(key);
     if (node == nullptr) return std::nullopt;
+    if (node->kind == Node::Kind::Table && &table == &node_) return Pattern{.generator = read_generator(*node)};
     Pattern pattern = vocabulary_.pattern(*node);
     for (const Formula& formula : pattern.formulas)
       vocabulary_.keep_to_interface(formula, fmt::format("the {} of '{}'", key, spec_.name));
@@ -298,8 +300,8 @@ ArgumentSpec read_argument(const Node& node, std::string name, const Vocabulary&
 
 std::vector<const Pattern*> Contents::files() const {
   std::vector<const Pattern*> all;
-  if (file) all.push_back(&*file);
-  if (expected) all.push_back(&*expected);
+  if (file && !file->generator) all.push_back(&*file);
+  if (expected && !expected->generator) all.push_back(&*expected);
   for (const PointerRun& run : pointers) {
     if (run.file) all.push_back(&*run.file);
   }

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "support/failure.hpp"
+#include "support/text.hpp"
 
 namespace autotune::manifest {
 
@@ -26,9 +27,10 @@ std::string read_text_file(const std::filesystem::path& path, int64_t most_bytes
 }
 
 Files::Files(const std::filesystem::path& manifest)
-    : bundle_{manifest,
-              {{manifest.filename(), read_text_file(manifest, 1 << 20, "a manifest may have at most 1 MiB")}}},
-      is_on_disk_(true) {}
+    : Files(manifest, read_text_file(manifest, 1 << 20, "a manifest may have at most 1 MiB")) {}
+
+Files::Files(const std::filesystem::path& manifest, std::string text)
+    : bundle_{manifest, {{manifest.filename(), std::move(text)}}}, is_on_disk_(true) {}
 
 Files::Files(Bundle bundle) : bundle_(std::move(bundle)), is_on_disk_(false) {
   if (bundle_.files.empty()) refuse_input(bundle_.path + ": it is missing");
@@ -43,6 +45,17 @@ std::optional<SourceFile> Files::find(const std::filesystem::path& name) {
   bundle_.files.push_back({normal, read_text_file(path, bytes_left_, "with it the kernel's sources pass 16 MiB")});
   bytes_left_ -= std::ssize(bundle_.files.back().text);
   return bundle_.files.back();
+}
+
+std::optional<int64_t> Files::size_of(const std::string& name) {
+  const std::string record = "autotune/size of " + name;
+  const auto known = std::ranges::find(bundle_.files, record, &SourceFile::name);
+  if (known != bundle_.files.end()) return parse_integer(known->text);
+  std::error_code error;
+  const uintmax_t bytes = file_size(std::filesystem::path(bundle_.path).parent_path() / name, error);
+  if (error || !is_on_disk_) return std::nullopt;
+  bundle_.files.push_back({record, std::to_string(bytes)});
+  return static_cast<int64_t>(bytes);
 }
 
 }  // namespace autotune::manifest

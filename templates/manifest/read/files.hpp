@@ -23,9 +23,15 @@ class Files {
  public:
   explicit Files(const std::filesystem::path& manifest);
 
+  /// For a manifest that is not yet written.
+  Files(const std::filesystem::path& manifest, std::string text);
+
   explicit Files(Bundle bundle);
 
   std::optional<SourceFile> find(const std::filesystem::path& name);
+
+  /// A data file's bytes. The bundle keeps the answer, since it may be read again without the file.
+  std::optional<int64_t> size_of(const std::string& name);
 
   const Bundle& bundle() const { return bundle_; }
   bool is_on_disk() const { return is_on_disk_; }

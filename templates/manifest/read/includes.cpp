@@ -64,6 +64,7 @@ class Gatherer {
     }
     if (standard_headers.find(" " + name + " ") != std::string_view::npos) return std::string(standard_file);
     made_.uses_toolkit = true;
+    made_.other_headers.push_back(name);
     made_.shims.push_back(
         {fmt::format("autotune/toolkit{}", made_.shims.size()),
          fmt::format("#include \"autotune/hide\"\n#line {} \"{}\"\n#include <{}>\n#include \"autotune/show\"\n",

@@ -7,6 +7,7 @@
 #include "manifest/read/arguments.hpp"
 #include "manifest/read/check.hpp"
 #include "manifest/read/program.hpp"
+#include "manifest/read/t1/t1.hpp"
 #include "manifest/source/overrides.hpp"
 #include "operations.hpp"
 #include "support/text.hpp"
@@ -58,10 +59,7 @@ class ManifestReader {
   void read_name() {
     const Node* node = root_.find("name");
     made_.name = node != nullptr ? node->text() : std::filesystem::path(files_.bundle().files[0].name).stem().string();
-    std::string plain = "_" + made_.name;
-    std::ranges::replace(plain, '-', '_');
-    if (made_.name.empty() || made_.name.size() > 100 || !is_identifier(plain) ||
-        find_operation(lower_case(made_.name)) != nullptr) {
+    if (made_.name != usable_name(made_.name)) {
       (node != nullptr ? *node : root_)
           .place.refuse(fmt::format(
               "the name is '{}'; set name to at most 100 letters, digits, _ and -, and not to a built-in operation's",
@@ -223,12 +221,21 @@ class ManifestReader {
 
 }  // namespace
 
+std::string usable_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](char letter) { return letter != '-' && !is_identifier(std::string("_") + letter); }, '_');
+  return name.empty() || find_operation(lower_case(name)) != nullptr ? "my_" + lower_case(name) : name.substr(0, 100);
+}
+
 Manifest read_manifest(Files files) {
   const auto [name, text] = files.bundle().files[0];
   const std::string path = files.bundle().path;
-  const Node root = lower_case(name).ends_with(".json") ? translate_t1(parse_json(text, path)) : parse_toml(text, path);
+  const auto [root, run, notes] = lower_case(name).ends_with(".json") ? translate_t1(parse_json(text, path), files)
+                                                                      : T1Translation{parse_toml(text, path)};
   Manifest manifest = ManifestReader(files, root).read();
-  manifest.notes = source_notes(root, manifest);
+  manifest.run = run;
+  manifest.notes = notes;
+  std::ranges::move(source_notes(root, manifest), std::back_inserter(manifest.notes));
   return manifest;
 }
 

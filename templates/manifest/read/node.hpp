@@ -55,7 +55,4 @@ struct Node {
 Node parse_toml(const std::string& text, const std::string& file);
 Node parse_json(const std::string& text, const std::string& file);
 
-/// Translates the T1 format of other tuners into a manifest. Unsupported keys are refused by name.
-Node translate_t1(const Node& t1);
-
 }  // namespace autotune::manifest

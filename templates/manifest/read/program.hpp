@@ -16,8 +16,9 @@ inline constexpr std::string_view standard_headers =
 inline constexpr std::string_view standard_file = "autotune/standard.cuh";
 
 struct Sources {
-  std::vector<SourceFile> files;  // The user's, the source first. Their includes name files of the program.
-  std::vector<SourceFile> shims;  // What they include in place of other headers.
+  std::vector<SourceFile> files;           // The user's, the source first. Their includes name files of the program.
+  std::vector<SourceFile> shims;           // What they include in place of other headers.
+  std::vector<std::string> other_headers;  // What the shims include: the toolkit's, the host's, or missing ones.
   bool uses_toolkit = false;
 };
 

@@ -50,6 +50,7 @@ std::vector<KernelDeclaration> kernels_in(const SourceScan& scan) {
       if (next.token.text.empty()) continue;
       next.name = fmt::format("{}{}", fmt::join(scopes, ""), next.token.text);
       next.is_defined = !rest.empty() && rest[0] == "{";
+      if (Tokens body = rest; next.is_defined) next.body = take_bracketed(body);
       const auto known = std::ranges::find(kernels, next.name, &KernelDeclaration::name);
       if (known == kernels.end()) {
         kernels.push_back(next);

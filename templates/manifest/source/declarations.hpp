@@ -14,6 +14,7 @@ struct KernelDeclaration {
   std::vector<Tokens> template_parameters;  // With their default values, like the next.
   std::vector<Tokens> parameters;
   bool is_defined = false;
+  Tokens body;
   Tokens attributes;  // All that comes between __global__ and the name.
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "support/text.hpp"
+
 namespace autotune::manifest {
 namespace {
 
@@ -16,7 +18,6 @@ class DirectiveScanner {
  public:
   DirectiveScanner(std::span<const SourceFile> files, SourceScan& scan) : files_(files), scan_(scan) {}
 
-  // NOLINTNEXTLINE(misc-no-recursion): includes nest
   void read(size_t file, size_t depth) {
     if (depth > most_include_depth || !seen_.insert(file).second) return;
     std::vector<Token> all = tokens_of(files_[file].text);
@@ -68,14 +69,23 @@ class DirectiveScanner {
       const auto kind = directive == "define" ? Definition::Kind::Macro : Definition::Kind::Undefinition;
       scan_.definitions.push_back({kind, rest[0], {rest.begin() + 1, rest.end()}});
       if (kind == Definition::Kind::Macro) settle(scan_.definitions.size() - 1);
+      if (kind == Definition::Kind::Macro && rest[0].condition == 0) always_defined_.insert(rest[0].text);
+      if (kind == Definition::Kind::Undefinition) always_defined_.erase(rest[0].text);
     }
   }
 
+  /// Of the few tests that neither a config nor an option can change.
+  std::optional<bool> outcome_of(const std::string& test) const {
+    if (test == "if 0" || test == "if 1") return test == "if 1";
+    const std::vector<std::string> words = split(test, " ()");
+    const bool asks_if_defined = words.size() == 2 ? words[0] == "ifdef" : words.size() == 3 && words[1] == "defined";
+    return asks_if_defined && always_defined_.contains(words.back()) ? std::optional(true) : std::nullopt;
+  }
+
   void open(std::string_view directive, Tokens test, bool is_guard) {
-    const std::string text = std::string(directive) + " " + spelling_of(test);
-    const bool holds = is_guard || text == "if 1" || text == "ifdef __CUDACC__" || text == "ifdef __cplusplus";
-    const size_t outer = groups_.empty() ? 0 : groups_.back().condition;
-    groups_.push_back({outer, text == "if 0", holds, holds || text == "if 0"});
+    const std::optional<bool> holds = is_guard ? true : outcome_of(std::string(directive) + " " + spelling_of(test));
+    groups_.push_back(
+        {groups_.empty() ? 0 : groups_.back().condition, holds == false, holds == true, holds.has_value()});
     if (!groups_.back().is_known) add_test(directive, test);
   }
 
@@ -123,6 +133,7 @@ class DirectiveScanner {
   std::span<const SourceFile> files_;
   SourceScan& scan_;
   std::set<size_t> seen_;
+  std::set<std::string_view> always_defined_{"__CUDACC__", "__cplusplus"};
   std::vector<Group> groups_;
 };
 

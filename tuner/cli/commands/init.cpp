@@ -1,47 +1,106 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "cli/arguments/search.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/output.hpp"
-#include "manifest/starter.hpp"
+#include "compile/report.hpp"
+#include "manifest/starter/starter.hpp"
+#include "manifest/template.hpp"
+#include "process/interrupt.hpp"
 #include "support/failure.hpp"
+#include "text/format.hpp"
 #include "text/json.hpp"
 
 namespace autotune {
 namespace {
 
-struct InitOptions {
-  std::filesystem::path source;
-  std::filesystem::path out;
-};
-
 void add_init_options(OptionList& options) {
   options.one("out", "FILE", "the manifest to write (default: beside the source)");
+  options.one("entry", "NAME", "the kernel to describe (default: the source's first)");
+  options.many("include-dir", "FOLDER", "where the source's own headers are");
 }
 
-InitOptions read_init_options(const Flags& flags) {
-  InitOptions options{flags.files()[0], flags.path("out")};
-  if (options.out.empty()) options.out = std::filesystem::path(options.source).replace_extension(".toml");
-  return options;
+manifest::StarterRequest read_init_options(const Flags& flags) {
+  manifest::StarterRequest request{flags.files()[0], flags.path("out"), flags.text("entry")};
+  if (request.manifest.empty()) request.manifest = std::filesystem::path(request.source).replace_extension(".toml");
+  for (const std::string& folder : flags.all("include-dir")) {
+    if (std::error_code unknown; !std::filesystem::is_directory(folder, unknown))
+      refuse_input(fmt::format("--include-dir is '{}', which is no folder", folder));
+    request.include_dirs.emplace_back(folder);
+  }
+  return request;
+}
+
+/// The compiler's log for the manifest's first values, or nothing if they compile.
+std::string compile_draft(const std::filesystem::path& path, const std::string& text, Builder& builder) {
+  const manifest::Manifest draft = manifest::read_manifest(manifest::Files(path, text));
+  Settings sizes;
+  for (const std::string& name : draft.vocabulary.sizes()) sizes.push_back({name, int64_t{4}});
+  Config config;
+  for (const auto& [name, values] : draft.vocabulary.parameters()) config.push_back({name, values[0]});
+  const Plan plan = manifest::KernelTemplate(draft, sizes, typical_device("sm_90")).plan(config);
+  std::string log = PlanBuild(plan, builder).failure_log();
+  throw_if_interrupted();
+  return log;
+}
+
+void add_undefined_names(const std::string& log, std::vector<std::string>& names) {
+  for (const std::string& error : reported_errors(log)) {
+    const std::vector<std::string> pieces = split(error, "\"");
+    if (pieces.size() == 3 && pieces[0].ends_with("identifier ") && pieces[2] == " is undefined" &&
+        std::ranges::count(names, pieces[1]) == 0) {
+      names.push_back(pieces[1]);
+    }
+  }
+}
+
+/// Kernels written for other tuners leave their parameters undefined, which only a compiler can tell. Returns why the
+/// manifest does not compile in the end, or nothing.
+std::string complete_by_compiling(manifest::StarterRequest request, manifest::Starter& starter,
+                                  const Compiler& compiler) {
+  constexpr int most_rounds = 4;  // A compiler stops after a hundred errors.
+  try {
+    catch_interrupts();
+    const std::unique_ptr<CompilePool> pool = CompilerOptions{1, default_compile_timeout}.start_pool(compiler);
+    for (int round = 1;; ++round) {
+      std::string log = compile_draft(request.manifest, starter.text, *pool);
+      add_undefined_names(log, request.undefined);
+      manifest::Starter next = manifest::starter_manifest(request);
+      if (next.text == starter.text || round == most_rounds) return log;
+      starter = std::move(next);
+    }
+  } catch (const Failure& failure) {
+    if (failure.cause() == Cause::Interrupted) throw;
+    return failure.what();
+  }
 }
 
 void run_init(const Flags& flags, const CommonOptions& common) {
-  const auto [source, out] = read_init_options(flags);
-  const std::string text =
-      starter_manifest(proximate(source, absolute(out).parent_path()),
-                       manifest::read_text_file(source, manifest::most_source_bytes, "it is larger than 16 MiB"));
-  if (std::error_code unknown; exists(symlink_status(out, unknown)))
-    refuse_input(out.string() + " is already there; name another file with --out");
-  write_out(out, [&text](std::ostream& file) { file << text; });
-  if (common.json) return print_json({{"manifest", out.string()}});
-  fmt::print("Wrote {0}. Correct its guesses, then: autotune --kernel {0} --shape NAME=SIZE,...\n", out.string());
+  const manifest::StarterRequest request = read_init_options(flags);
+  const std::string out = request.manifest;
+  manifest::Starter starter = manifest::starter_manifest(request);
+  if (std::error_code unknown; exists(symlink_status(request.manifest, unknown)))
+    refuse_input(out + " is already there; name another file with --out");
+  const std::string log =
+      starter.is_complete ? complete_by_compiling(request, starter, Compiler(common.environment.compiler)) : "";
+  write_out(out, [&](std::ostream& file) { file << starter.text; });
+  const bool compiles = starter.is_complete && log.empty();
+  if (common.json)
+    return print_json({{"manifest", out}, {"unknown", starter.doubts}, {"compiles", compiles}, {"message", log}});
+  for (const std::string& doubt : starter.doubts) note("Not worked out: " + doubt);
+  if (!log.empty()) note("It does not compile yet:\n" + log);
+  fmt::print("Wrote {0}. Correct its guesses, then: autotune --kernel {0} --shape NAME=SIZE,...\n", out);
 }
 
 }  // namespace
 
 constinit const CommandSpec init_command{
     "init",
-    "Usage: autotune init KERNEL.cu [--out FILE]\n"
-    "Writes a first manifest for a CUDA kernel, with guesses for you to correct. It replaces no file.\n",
+    "Usage: autotune init KERNEL.cu [options]\n"
+    "Writes a first manifest for a CUDA kernel, with guesses for you to correct, and tries to compile it. It replaces\n"
+    "no file.\n",
     add_init_options, run_init, CommandSpec::Files::One};
 
 }  // namespace autotune

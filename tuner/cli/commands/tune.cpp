@@ -70,6 +70,15 @@ void add_tune_options(OptionList& options) {
   add_method_options(options);
 }
 
+/// Either of --trials and --budget replaces all of a T1 file's limits.
+void apply_run_settings(const manifest::RunSettings& run, const Flags& flags, TuneOptions& options) {
+  if (run.strategy && !flags.has("strategy")) options.search.strategy = *run.strategy;
+  if (flags.has("trials") || flags.has("budget")) return;
+  options.search.trials = run.trials;
+  options.search.trial_share = run.trial_share;
+  if (run.budget) options.budget = Budget{*run.budget};
+}
+
 TuneOptions read_tune_options(const Flags& flags, const CommonOptions& common) {
   TuneOptions options{.workload = read_problems(flags, common.databases(), Shapes::List),
                       .devices = read_devices(flags),
@@ -82,6 +91,7 @@ TuneOptions read_tune_options(const Flags& flags, const CommonOptions& common) {
   apply_shard(flags, options.workload);
   options.swept = read_swept(flags, options.workload, options.search.narrowing);
   if (const std::optional<Seconds> length = flags.duration("budget")) options.budget = Budget{*length};
+  if (options.workload.kernel) apply_run_settings(options.workload.kernel->manifest().run, flags, options);
   return options;
 }
 

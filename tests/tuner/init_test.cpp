@@ -1,0 +1,121 @@
+// `autotune init`.
+#include <nlohmann/json.hpp>
+
+#include "support/manifests.hpp"
+
+namespace autotune::test {
+namespace {
+
+class Init : public testing::Test {
+ protected:
+  /// Returns the manifest, which must compile unless `compiles` is false.
+  std::string manifest_for(const std::string& source, const std::string& flags = "", bool compiles = true) {
+    write_file(folder_ / "k.cu", source);
+    std::filesystem::remove(folder_ / "k.toml");
+    const Ending ending = run(folder_, "autotune init k.cu --json " + flags);
+    EXPECT_EQ(ending.status, 0) << ending.err;
+    const auto report = nlohmann::json::parse(ending.out);
+    EXPECT_EQ(report["compiles"], compiles) << report["message"];
+    unknown_ = report["unknown"];
+    return read_file(folder_ / "k.toml");
+  }
+
+  TemporaryFolder folder_;
+  std::vector<std::string> unknown_;
+};
+
+TEST_F(Init, ItsManifestCompilesAndReplacesNothing) {
+  write_file(folder_ / "my axpy.cu", R"cu(#include <stdint.h>
+// __global__ void old(int a);
+namespace mine {
+template <class T, int Width = 2>
+__global__ void __launch_bounds__(1024) axpy(T* __restrict__ y, const unsigned char x[], double a, size_t rows, int32_t cols) {
+  y[Width] = a * x[rows + cols];
+}
+}
+)cu");
+  const Ending ending = run(folder_,
+                            "autotune init 'my axpy.cu' && autotune compile --kernel 'my axpy.toml' --shape "
+                            "rows=9,cols=5 --arch sm_80 --trials 1");
+  EXPECT_EQ(ending.status, 0) << ending.err;
+  EXPECT_THAT(ending.err, HasSubstr("Not worked out: the template's type T"));
+  const std::string before = read_file(folder_ / "my axpy.toml");
+  EXPECT_THAT(before, AllOf(HasSubstr(R"({ name = "x", type = "u8", count = "rows * cols", access = "read" })"),
+                            HasSubstr(R"({ name = "a", type = "f64", sample = 1 })"),
+                            HasSubstr("mine::axpy<float, width>"), HasSubstr("width = [2, ")));
+  EXPECT_EQ(run(folder_, "autotune init 'my axpy.cu'").status, 2);
+  EXPECT_EQ(read_file(folder_ / "my axpy.toml"), before);
+}
+
+TEST_F(Init, ItFindsTheSourcesOwnParameters) {
+  const std::string text = manifest_for(R"cu(#ifndef block_size_x
+#define block_size_x 64
+#endif
+#ifndef repeats
+#define repeats 1
+#endif
+#ifndef unused
+#define unused 1
+#endif
+#define RADIUS 3
+constexpr int TILE = 8;
+__device__ int step() { return TILE * RADIUS; }
+__global__ void k(float* y, int n) {
+#if METHOD == 2 || METHOD == 5
+  y[0] = 0;
+#endif
+  y[blockIdx.x * block_size_x + step() * per_thread] = n / repeats;
+})cu");
+  EXPECT_THAT(text, AllOf(HasSubstr("\nblock_size_x = [64, 128, "), HasSubstr("\nTILE = [8, 4, 16]"),
+                          HasSubstr("\nMETHOD = [0, 2, 5]"), HasSubstr("\nper_thread = [1, 2, 4]"),
+                          HasSubstr("\nrepeats = [1, 2, 4]"), HasSubstr("parameters too: RADIUS"),
+                          HasSubstr(R"(block = ["block_size_x"])"), Not(HasSubstr("unused"))));
+  EXPECT_THAT(unknown_, ElementsAre(HasSubstr("the values of per_thread")));
+}
+
+TEST_F(Init, ATemplateGetsTheArgumentsOfItsInstances) {
+  const std::string source = R"cu(__global__ void first(int* x) {}
+template <class T, int Rows> __global__ void second(T* y) { y[Rows] = 0; }
+template __global__ void second<double, 16>(double*);
+template __global__ void second<double, 48>(double*);)cu";
+  EXPECT_THAT(manifest_for(source, "--entry second"),
+              AllOf(HasSubstr("second<double, rows>"), HasSubstr("rows = [16, 48]"), HasSubstr(R"(type = "f64")")));
+  EXPECT_THAT(run(folder_, "autotune init k.cu --entry secnod").err, HasSubstr("did you mean 'second'?"));
+}
+
+TEST_F(Init, ItWritesEveryKindOfArgument) {
+  const std::string text = manifest_for(R"cu(typedef double real;
+struct Point { float x, y; __device__ float sum() const { return x + y; } };
+struct Grid { real* y; const Point* points; int n; float3 spacing; short flags[2]; };
+__constant__ float taps[2][3];
+__global__ void k(Grid g, float4* p, cudaTextureObject_t t) { p[0].x = tex1Dfetch<int>(t, g.n) * taps[0][1]; })cu");
+  for (const char* line :
+       {R"({ name = "g", type = "struct", size = 40, fields = [)",
+        R"("y", type = "f64", count = "n", access = "readwrite")",
+        R"("points", type = "f32", count = "2 * n", access = "read")",
+        R"("spacing", type = "float3", sample = [1, 1, 1])", R"("flags", type = "i16", sample = [1, 1])",
+        R"("p", type = "f32", count = "4 * n", align = 16)", R"("t", type = "i32", count = "n", access = "texture")",
+        R"("taps", type = "f32", count = "6", access = "constant")"}) {
+    EXPECT_THAT(text, HasSubstr(line));
+  }
+  EXPECT_THAT(unknown_, IsEmpty());
+}
+
+TEST_F(Init, ItSaysWhatItCouldNotWorkOut) {
+  const std::string text =
+      manifest_for("__global__ void k(Cell* cells, Options options) { extern __shared__ int s[]; }", "", false);
+  EXPECT_THAT(text, AllOf(HasSubstr(R"({ name = "options", type = "?" })"), Not(HasSubstr("f32"))));
+  EXPECT_THAT(unknown_, ElementsAre(HasSubstr("the element size of 'cells'"),
+                                    HasSubstr("'options', which is `Options`"), HasSubstr("shared_bytes")));
+}
+
+TEST_F(Init, ItFindsHeadersNearTheSource) {
+  for (const char* name : {"common", "other"}) std::filesystem::create_directory(folder_ / name);
+  write_file(folder_ / "common/types.h", "#include \"more.h\"\n");
+  write_file(folder_ / "other/more.h", "using index_t = unsigned short;\n");
+  EXPECT_THAT(manifest_for("#include <types.h>\n__global__ void k(index_t* y) {}", "--include-dir other"),
+              AllOf(HasSubstr(R"(include_dirs = ["other", "common"])"), HasSubstr(R"(type = "u16")")));
+}
+
+}  // namespace
+}  // namespace autotune::test
