@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "compile/build_folder.hpp"
+#include "compile/ptx_text.hpp"
 #include "compile/report.hpp"
 #include "manifest/read/program.hpp"
 #include "support/failure.hpp"
@@ -97,18 +98,6 @@ void write_program(const BuildFolder& folder, const Kernel& kernel, const std::s
   folder.write("main.cu", main);
 }
 
-/// Removes a pointer of `write_program` from the PTX, and returns the name in its `= NAME;` or `= generic(NAME);`.
-std::string take_lowered_name(std::string& ptx, size_t index, const std::string& name) {
-  const std::string start = fmt::format(" {}{} = ", name_variable, index);
-  const size_t at = ptx.find(start);
-  if (at == std::string::npos) throw Failure(Cause::Compiler, "its PTX has no address for " + name);
-  const size_t line = ptx.rfind('\n', at) + 1;
-  const size_t end = ptx.find('\n', at);
-  std::string symbol = split(std::string_view(ptx).substr(at, end - at), " ();").back();
-  ptx.erase(line, end - line);
-  return symbol;
-}
-
 int64_t cuda_major_of(std::string_view ptx) {
   constexpr std::string_view label = "Cuda compilation tools, release ";
   const size_t at = ptx.find(label);
@@ -130,6 +119,9 @@ Build build_in_two_steps(const std::filesystem::path& nvcc, const Kernel& kernel
 
   write_program(folder, kernel, options.macros);
   Build build{.log = run({"--ptx", "main.cu", "--output-file=named.ptx"})};
+  // Another kernel of the file may launch kernels.
+  if (build.log.find("requires separate compilation mode") != std::string::npos)
+    build.log = run({"--ptx", "main.cu", "--output-file=named.ptx", "--relocatable-device-code=true"});
   std::string ptx = folder.read("named.ptx");
   if (ptx.empty()) return build;
   if (cuda_major_of(ptx) > newest_major) {
@@ -140,13 +132,19 @@ Build build_in_two_steps(const std::filesystem::path& nvcc, const Kernel& kernel
   std::vector<std::string> symbols;
   std::vector<std::string> entries;
   for (const std::string& name : kernel.names) {
-    symbols.push_back(take_lowered_name(ptx, symbols.size(), name));
+    symbols.push_back(take_pointer(ptx, fmt::format("{}{}", name_variable, symbols.size())));
+    if (symbols.back().empty()) throw Failure(Cause::Compiler, "its PTX has no address for " + name);
     if (!name.starts_with('&') && std::ranges::count(entries, symbols.back()) == 0) entries.push_back(symbols.back());
   }
-  folder.write("main.ptx", ptx);
   // The file's other kernels would take time, and need not compile with this config.
-  build.log = run({"--cubin", "main.ptx", "--output-file=main.cubin", "--ptxas-options=--verbose",
-                   fmt::format("--entries={}", fmt::join(entries, ","))});
+  const auto assemble = [&](const std::string& text) {
+    folder.write("main.ptx", text);
+    return run({"--cubin", "main.ptx", "--output-file=main.cubin", "--ptxas-options=--verbose",
+                fmt::format("--entries={}", fmt::join(entries, ","))});
+  };
+  build.log = assemble(ptx);
+  // Nor need they link, but ptxas checks that for all. Debug information would not survive this edit.
+  if (build.log.find("Unresolved extern") != std::string::npos) build.log = assemble(without_unreachable(ptx, symbols));
   build.cubin = folder.read("main.cubin");
   if (!build.succeeded()) return build;
   append_symbols(build.cubin, symbols);

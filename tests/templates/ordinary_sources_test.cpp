@@ -144,6 +144,18 @@ TEST_F(WithNvcc, TemplatesAnonymousNamespacesAndSymbolsGetTheirLoweredNames) {
   for (const std::string& symbol : symbols) EXPECT_THAT(built.cubin, HasSubstr('\0' + symbol + '\0'));
 }
 
+TEST_F(WithNvcc, OnlyTheEntryMustDoWithoutLinking) {
+  const std::string others =
+      "__device__ int elsewhere();\nextern __device__ int blocks;\n"
+      "__device__ __noinline__ int threads() { return elsewhere(); }\n"
+      "__global__ void outer() { scale<<<blocks, threads()>>>(0, 0, 1, 0); }";
+  const Build built = build({}, "#include <cstdio>\n__device__ __noinline__ int own(int n) { return n / 3; }\n" +
+                                    with_body("n = own(n); printf(\"%d\", n);") + others + host_part);
+  EXPECT_TRUE(built.succeeded()) << built.log;
+  EXPECT_THAT(build({}, "__device__ int elsewhere();\n" + with_body("n = elsewhere();") + host_part).log,
+              HasSubstr("Unresolved extern function"));
+}
+
 TEST_F(WithNvcc, AnErrorNamesTheUsersFileAndLine) {
   EXPECT_THAT(build({}, edited(scale_source, {{"int n)", "long n)"}}) + host_part).log,
               AllOf(HasSubstr("scale.toml(9): error"), HasSubstr("'n' is i32")));
