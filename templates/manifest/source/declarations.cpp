@@ -78,6 +78,22 @@ std::multimap<std::string_view, Tokens> bodies_in(const SourceScan& scan) {
   return bodies;
 }
 
+std::vector<Token> code_reached_from(const KernelDeclaration& kernel, const SourceScan& scan) {
+  const std::multimap<std::string_view, Tokens> bodies = bodies_in(scan);
+  std::vector<Token> code(kernel.attributes.begin(), kernel.attributes.end());
+  for (const Tokens parameter : kernel.parameters) code.insert(code.end(), parameter.begin(), parameter.end());
+  code.insert(code.end(), kernel.body.begin(), kernel.body.end());
+  std::set<std::string_view> followed;
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows on the way
+  for (size_t i = 0; i < code.size(); ++i) {
+    const std::string_view word = code[i].text;
+    if (!followed.insert(word).second) continue;
+    for (auto [body, end] = bodies.equal_range(word); body != end; ++body)
+      code.insert(code.end(), body->second.begin(), body->second.end());
+  }
+  return code;
+}
+
 std::optional<std::string> why_not_a_kernel(const std::string& entry, const SourceScan& scan) {
   const std::vector<std::string> words = split(entry, "< ");
   const std::vector<KernelDeclaration> kernels = kernels_in(scan);

@@ -24,6 +24,9 @@ std::vector<KernelDeclaration> kernels_in(const SourceScan& scan);
 /// The tokens of each function's body and each macro's value, by name.
 std::multimap<std::string_view, Tokens> bodies_in(const SourceScan& scan);
 
+/// The kernel's tokens, and those of the functions and macros that it uses.
+std::vector<Token> code_reached_from(const KernelDeclaration& kernel, const SourceScan& scan);
+
 /// Says which kernel may have been meant, if the entry seems to name none.
 std::optional<std::string> why_not_a_kernel(const std::string& entry, const SourceScan& scan);
 

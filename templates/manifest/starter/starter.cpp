@@ -82,22 +82,6 @@ const KernelDeclaration& choose_kernel(const std::vector<KernelDeclaration>& ker
   refuse_input(request.source.string() + ": " + unknown_name("kernel", request.entry, names));
 }
 
-std::vector<Token> code_reached_from(const KernelDeclaration& kernel, const SourceScan& scan) {
-  const std::multimap<std::string_view, Tokens> bodies = bodies_in(scan);
-  std::vector<Token> code(kernel.attributes.begin(), kernel.attributes.end());
-  for (const Tokens parameter : kernel.parameters) code.insert(code.end(), parameter.begin(), parameter.end());
-  code.insert(code.end(), kernel.body.begin(), kernel.body.end());
-  std::set<std::string_view> followed;
-  // NOLINTNEXTLINE(modernize-loop-convert): the list grows on the way
-  for (size_t i = 0; i < code.size(); ++i) {
-    const std::string_view word = code[i].text;
-    if (!followed.insert(word).second) continue;
-    for (auto [body, end] = bodies.equal_range(word); body != end; ++body)
-      code.insert(code.end(), body->second.begin(), body->second.end());
-  }
-  return code;
-}
-
 std::string launch_of(Draft& draft) {
   std::vector<std::string> grid;
   const bool has_a_size_each = draft.block.size() > 1 && draft.sizes.size() >= draft.block.size();

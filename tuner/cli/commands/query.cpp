@@ -10,6 +10,7 @@
 #include "explain/verified.hpp"
 #include "select/rank.hpp"
 #include "ship/freshness.hpp"
+#include "space/space.hpp"
 #include "support/failure.hpp"
 #include "text/format.hpp"
 #include "text/json.hpp"
