@@ -27,6 +27,7 @@ set_target_properties(stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 
 add_subdirectory(stand_in/cublas)
+add_subdirectory(stand_in/capture)
 
 # Each folder is a program, which finds the others beside itself.
 foreach(folder IN ITEMS templates db runtime dispatch threads ship storage tuner gpu)
@@ -62,6 +63,7 @@ add_library(sgemm_adapter MODULE blas/sgemm.cpp)
 target_include_directories(sgemm_adapter PRIVATE ../tuner)
 target_link_libraries(sgemm_adapter PRIVATE autotune_runtime autotune autotune_warnings)
 add_dependencies(dispatch_tests exiting_program cublas_program)
+add_dependencies(tuner_tests launching_program)
 add_dependencies(gpu_tests exiting_program faulty_worker example_gemm sgemm_adapter)
 if(TARGET example_transpose)
   add_dependencies(gpu_tests example_transpose)

@@ -10,11 +10,13 @@ unset AUTOTUNE_DB AUTOTUNE_SHIPPED
 export XDG_CACHE_HOME=$work XDG_DATA_HOME=$work
 mapfile -t cuda < <(sed -En 's/^(CUDART_[A-Z_]*|CUDAToolkit_ROOT):/-D&/p' "$build/CMakeCache.txt")
 
-# The program under this prefix compiles a template, and finds the shipped winners and the drop-in there.
+# The program under this prefix compiles a template, and finds the shipped winners and its two libraries there.
 check_program() {
   "$1/bin/autotune" compile --shape 64 --math fma --arch sm_80 --template direct --trials 1 | grep 'direct block_x'
   "$1/bin/autotune" query --shape 2048 --gpu H100 | grep "exact: race .* of $work/$1/"
   "$1/bin/autotune" run -- cat /proc/self/maps | grep "$work/$1/.*/libautotune_cublas.so"
+  { "$1/bin/autotune" capture --kernel none --out none -- cat /proc/self/maps || true; } |
+    grep "$work/$1/.*/libautotune_capture.so"
 }
 
 # This build of user.c reaches the library.

@@ -25,10 +25,10 @@ These commands work without one:
   autotune explain --shape 2048x2048x2048 --gpu H100      why a stored winner wins
   autotune db list                                        the stored and the shipped winners)";
 
-constexpr std::array commands{&tune_command,    &run_command,    &calibrate_command, &bench_command,  &query_command,
-                              &explain_command, &report_command, &compile_command,   &init_command,   &replay_command,
-                              &list_command,    &pack_command,   &merge_command,     &export_command, &import_command,
-                              &check_command,   &prune_command};
+constexpr std::array commands{&tune_command,    &run_command,    &calibrate_command, &bench_command, &query_command,
+                              &explain_command, &report_command, &compile_command,   &init_command,  &capture_command,
+                              &replay_command,  &list_command,   &pack_command,      &merge_command, &export_command,
+                              &import_command,  &check_command,  &prune_command};
 
 const CommandSpec& take_command(std::vector<std::string>& arguments) {
   std::string name;

@@ -60,6 +60,7 @@ def test_the_command_is_installed_with_the_shipped_winners():
 def test_the_command_is_installed_with_the_drop_in():
     maps = subprocess.check_output([COMMAND, "run", "--", "cat", "/proc/self/maps"], text=True)
     assert str(Path(autotune.__file__).resolve().parent / "lib/libautotune_cublas.so") in maps
+    assert (Path(autotune.__file__).parent / "lib/libautotune_capture.so").is_file()
 
 
 def test_nvrtc_and_the_headers_are_those_of_nvidias_packages(kernels, tmp_path):

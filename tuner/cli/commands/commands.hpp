@@ -25,6 +25,7 @@ extern const CommandSpec explain_command;
 extern const CommandSpec report_command;
 extern const CommandSpec compile_command;
 extern const CommandSpec init_command;
+extern const CommandSpec capture_command;
 extern const CommandSpec replay_command;
 extern const CommandSpec list_command;
 extern const CommandSpec pack_command;

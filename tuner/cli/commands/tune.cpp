@@ -31,6 +31,7 @@ Usage:
   autotune --workload FILE [options]    the same for each row of a CSV file
   autotune --kernel FILE --shape n=4096 the same for your own kernel, from its manifest
   autotune init KERNEL.cu               write a first manifest for it
+  autotune capture ... -- PROGRAM       or write one from a real launch, with its data
   autotune calibrate                    learn this GPU, so that untuned shapes run well
   autotune bench --shape MxNxK          time what the library runs, beside cuBLAS
   autotune query --shape MxNxK          say what the library would run, and why
