@@ -135,7 +135,7 @@ struct Question {
 };
 
 struct Answer {
-  std::optional<bool> is_supported;
+  bool is_supported = false;
   /// autotune's refusal, if it was final, and what it was given under.
   Attempt refusal;
   const Settings* settings = nullptr;
@@ -164,17 +164,18 @@ Attempt try_matmul(Abi abi, const MatmulArguments& given, const Descriptions& al
   const Question question = question_of(given, all, call);
   std::unique_lock lock(mutex);
   const auto known = answers.find(question);
-  const Answer answer = known != answers.end() ? known->second : Answer();
+  const bool is_known = known != answers.end();
+  const Answer answer = is_known ? known->second : Answer();
   lock.unlock();
   if (answer.settings == &settings && answer.permitted_math == settings.permitted_math()) return answer.refusal;
   if (!has_plain_descriptors(for_abi<DescriptorReader>(abi), given))
     return {.fate = Fate::OtherOptions, .math = call.args.math};
 
   const auto& lt = for_abi<RealLt>(abi);
-  const bool is_supported = answer.is_supported ? *answer.is_supported : ask_if_supported(lt, given);
+  const bool is_supported = is_known ? answer.is_supported : ask_if_supported(lt, given);
   if (!is_supported) call.obstacle = Fate::EmptyOrInvalid;
   const Attempt attempt = try_to_serve(call, settings, lt);
-  if (answer.is_supported && !attempt.is_final) return attempt;
+  if (is_known && !attempt.is_final) return attempt;
   lock.lock();
   if (answers.size() == most_answers) answers.clear();
   answers[question] = {is_supported, attempt, attempt.is_final ? &settings : nullptr, settings.permitted_math()};
