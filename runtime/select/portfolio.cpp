@@ -19,8 +19,10 @@ constexpr double prior_weight = 2;
 /// In doublings of a size.
 constexpr float outside_margin = 2;
 
-/// Each takes about 2 us to forecast, which a call with a new shape waits for.
-constexpr size_t most_promising = 48;
+/// Each takes 2 to 4 us to forecast, which a call with a new shape waits for. Shapes of other variants than the usual
+/// one, such as misaligned ones, say less about each other.
+constexpr size_t most_promising = 24;
+constexpr size_t most_promising_if_unusual = 56;
 /// An entry that is this much slower than a shape's best gets half the vote that the best does.
 constexpr double promising_loss = 0.4;
 
@@ -115,7 +117,11 @@ Portfolio::Surroundings Portfolio::surroundings(const Position& position) const 
   for (const Axis& axis : axes_) {
     const float value = position.at(axis.coordinate);
     around.is_outside |= value < axis.low - outside_margin || value > axis.high + outside_margin;
-    if (axis.scale > 0) here.push_back(value * axis.scale);
+    if (axis.scale == 0) continue;
+    // A position starts with the sizes, and the first shape has the usual variant.
+    around.is_unusual |=
+        axis.coordinate >= calibration_.shapes[0].sizes.size() && value * axis.scale != places_[here.size()];
+    here.push_back(value * axis.scale);
   }
   std::vector<std::pair<float, size_t>> squares(calibration_.shapes.size());
   for (size_t shape = 0; shape < squares.size(); ++shape) {
@@ -147,7 +153,7 @@ std::vector<size_t> Portfolio::promising(const Surroundings& around) const {
   std::vector<size_t> entries = all_entries();
   std::erase_if(entries, [&](size_t entry) { return votes[entry] == 0; });
   std::ranges::stable_sort(entries, std::greater(), [&](size_t entry) { return votes[entry]; });
-  entries.resize(std::min(entries.size(), most_promising));
+  entries.resize(std::min(entries.size(), around.is_unusual ? most_promising_if_unusual : most_promising));
   return entries;
 }
 

@@ -20,6 +20,7 @@ class Portfolio {
 
     std::vector<Near> near;   // The nearest first.
     bool is_outside = false;  // They say little of it, as when a size is far beyond theirs.
+    bool is_unusual = false;  // Its variant differs from the kind's usual one in a way that the shapes cover.
   };
 
   struct Forecast {

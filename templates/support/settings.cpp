@@ -60,7 +60,7 @@ const Value* find_value(const Settings& settings, std::string_view name) {
 }
 
 void set_value(Settings& settings, std::string_view name, Value value) {
-  std::ranges::find(settings, name, &Setting::name)->value = std::move(value);
+  *const_cast<Value*>(find_value(settings, name)) = std::move(value);
 }
 
 std::vector<int64_t> numbers_in(const Settings& settings) {
