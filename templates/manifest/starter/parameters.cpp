@@ -154,7 +154,7 @@ class ParameterFinder {
       draft_.is_complete &= !seen.empty();
       return seen.empty() ? "?" : spelling_of(seen[0]);
     }
-    const std::string name = unused_name(variable.name.empty() ? "value" : lower_case(variable.name));
+    std::string name = unused_name(variable.name.empty() ? "value" : lower_case(variable.name));
     const bool is_switch = variable.element == ElementType::Bool;
     if (values.empty() && !is_switch) draft_.doubts.push_back("the values of the template parameter " + variable.name);
     if (values.empty()) values.push_back(is_switch ? 0 : usual_value(name));
