@@ -92,6 +92,13 @@ TEST_F(Capturing, SaysWhyNothingWasCapturedAndLeavesNothing) {
   }
 }
 
+TEST_F(Capturing, AProgramThatLaunchesAtOnceIsAlwaysLetGo) {
+  const Ending ending = run(folder_,
+                            "for i in $(seq 50); do timeout 20 autotune capture --kernel other --out saved -- "
+                            "launching_program other; [ $? = 2 ] || exit 1; done");
+  EXPECT_EQ(ending.status, 0) << ending.err;
+}
+
 TEST_F(Capturing, RefusesBadOptionsBeforeTheProgramStarts) {
   run(folder_, "mkdir used && touch used/mine");
   for (const auto& [arguments, message] : std::vector<std::pair<std::string, std::string>>{

@@ -5,8 +5,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <csignal>
-
 namespace autotune::capture {
 namespace {
 
@@ -30,17 +28,15 @@ Listener::Listener(Handler handler)
     close(socket_);
     throw std::system_error(error, std::generic_category(), "cannot listen at " + path().string());
   }
-  sigset_t all;
-  sigfillset(&all);
-  sigset_t before;
-  pthread_sigmask(SIG_BLOCK, &all, &before);
+}
+
+void Listener::start() {
   thread_ = std::jthread([this](const std::stop_token& stop) { take_connections(stop); });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 Listener::~Listener() {
   thread_.request_stop();
-  thread_.join();
+  if (thread_.joinable()) thread_.join();
   close(socket_);
 }
 

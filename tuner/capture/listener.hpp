@@ -8,8 +8,7 @@
 
 namespace autotune::capture {
 
-/// A Unix socket that only this user can reach, and a thread that takes its connections one at a time. The thread
-/// blocks every signal and waits idle until something connects, so `supervise` may be called while it runs.
+/// A Unix socket that only this user can reach, and a thread that takes its connections one at a time.
 class Listener {
  public:
   using Handler = std::function<void(const Channel&, const std::stop_token&)>;
@@ -21,6 +20,9 @@ class Listener {
 
   /// Handles the connections that are waiting first.
   ~Listener();
+
+  /// Until then, connections wait.
+  void start();
 
   std::filesystem::path path() const { return folder_.path() / "socket"; }
 

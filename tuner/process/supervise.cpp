@@ -50,8 +50,10 @@ void stop_like_child(int signal) {
   pthread_sigmask(SIG_BLOCK, &only, nullptr);
 }
 
-int relay_until_end(pid_t child, const sigset_t& signals) {
+int relay_until_end(pid_t child, const sigset_t& signals, const std::function<void()>& on_started) {
   const SignalWitness witness;
+  // Only now, since the witness is forked, and would hold open whatever a thread had opened.
+  if (on_started) on_started();
   for (int status = 0;;) {
     if (waitpid(child, &status, WNOHANG | WUNTRACED) == child) {
       if (!WIFSTOPPED(status)) return status;
@@ -67,7 +69,8 @@ int relay_until_end(pid_t child, const sigset_t& signals) {
 
 }  // namespace
 
-ProgramEnding supervise(const Command& command, const std::map<std::string, std::string>& variables) {
+ProgramEnding supervise(const Command& command, const std::map<std::string, std::string>& variables,
+                        const std::function<void()>& on_started) {
   std::array<int, 2> errors{};
   if (pipe2(errors.data(), O_CLOEXEC) != 0) return {errno, 126};
   sigset_t signals;
@@ -88,7 +91,7 @@ ProgramEnding supervise(const Command& command, const std::map<std::string, std:
   if (child > 0) {
     [[maybe_unused]] const ssize_t got = read(errors[0], &ending.start_error, sizeof ending.start_error);
     give_up_streams();
-    const int status = relay_until_end(child, signals);
+    const int status = relay_until_end(child, signals, on_started);
     ending.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   }

@@ -15,8 +15,9 @@ struct ProgramEnding {
 
 /// Runs the program, found as a shell would find it, with these variables added. It takes over standard input and
 /// output, so that afterwards this process prints only to standard error. It gets the signals that are sent to this
-/// process. Call this before any thread is started.
-ProgramEnding supervise(const Command& command, const std::map<std::string, std::string>& variables);
+/// process. Call this before any thread is started. `on_started` may start one, which will have every signal blocked.
+ProgramEnding supervise(const Command& command, const std::map<std::string, std::string>& variables,
+                        const std::function<void()>& on_started = {});
 
 [[noreturn]] void end_like(const ProgramEnding& ending);
 

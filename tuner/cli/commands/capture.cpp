@@ -72,8 +72,8 @@ ProgramEnding capture_from_program(const CaptureOptions& options, const CommonOp
       {report_capture, [](const std::string& cause) { note("autotune: cannot capture: " + cause); }});
   ProgramEnding ending;
   {
-    const capture::Listener listener(std::bind_front(&capture::LaunchWatch::handle, &watch));
-    ending = supervise(options.program, capture_variables(options, listener));
+    capture::Listener listener(std::bind_front(&capture::LaunchWatch::handle, &watch));
+    ending = supervise(options.program, capture_variables(options, listener), [&] { listener.start(); });
   }
   if (ending.start_error != 0) {
     note(fmt::format("autotune: cannot run {}: {}", options.program[0],
