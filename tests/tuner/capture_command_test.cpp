@@ -48,6 +48,11 @@ TEST_F(Capturing, SavesTheNamedLaunchAndLeavesTheProgramItsStreamsAndStatus) {
   EXPECT_EQ(listing(), "app.cu saved\n");
 }
 
+TEST_F(Capturing, QuotesTheFolderInTheCommandThatItSuggests) {
+  EXPECT_THAT(capture("--kernel twice --out 'a b' -- launching_program twice").err,
+              HasSubstr("autotune --kernel 'a b'/twice.toml"));
+}
+
 TEST_F(Capturing, FindsTheOneFileThatDefinesTheKernel) {
   const std::string arguments = "--kernel twice --out saved -- launching_program twice";
   run(folder_, "mkdir src old; cp app.cu old; mv app.cu src");

@@ -14,6 +14,7 @@ namespace {
 struct CaptureOptions {
   Command program;
   capture::CaptureSettings settings;
+  std::string out_for_shell;
 };
 
 void add_capture_options(OptionList& options) {
@@ -35,7 +36,8 @@ CaptureOptions read_capture_options(const Flags& flags, const CommonOptions& com
   return {flags.files(),
           {flags.text("kernel"), flags.number("launch", 1, INT64_MAX).value_or(1), flags.path("source"),
            flags.all("option"), flags.path("out"),
-           flags.number("max-mib", 1, 1 << 20).value_or(capture::default_limit_mib)}};
+           flags.number("max-mib", 1, 1 << 20).value_or(capture::default_limit_mib)},
+          flags.quoted("out").substr(std::string_view(" --out ").size())};
 }
 
 std::map<std::string, std::string> capture_variables(const CaptureOptions& options, const capture::Listener& listener) {
@@ -54,22 +56,23 @@ std::map<std::string, std::string> capture_variables(const CaptureOptions& optio
   return variables;
 }
 
-void report_capture(const capture::SavedCapture& saved) {
+void report_capture(const std::filesystem::path& out_for_shell, const capture::SavedCapture& saved) {
   std::string text = fmt::format("autotune: saved {} from {}: {}, with the output in {}\n", saved.origin,
                                  saved.source.string(), format_bytes(saved.bytes), fmt::join(saved.outputs, ", "));
   for (const std::string& each : saved.notes) text += fmt::format("Note: {}\n", each);
-  note(text + fmt::format("Add values to try to {0}, then: autotune --kernel {0}", saved.manifest.string()));
+  note(text + fmt::format("Add values to try to {0}, then: autotune --kernel {0}",
+                          (out_for_shell / saved.manifest.filename()).string()));
 }
 
 ProgramEnding capture_from_program(const CaptureOptions& options, const CommonOptions& common) {
   using State = capture::LaunchWatch::State;
   const Compiler compiler(common.environment.compiler);
-  capture::LaunchWatch watch(
-      options.settings,
-      [&] {
-        return CompilerOptions{1, default_compile_timeout}.start_pool(compiler);
-      },
-      {report_capture, [](const std::string& cause) { note("autotune: cannot capture: " + cause); }});
+  capture::LaunchWatch watch(options.settings,
+                             [&] {
+                               return CompilerOptions{1, default_compile_timeout}.start_pool(compiler);
+                             },
+                             {std::bind_front(report_capture, options.out_for_shell),
+                              [](const std::string& cause) { note("autotune: cannot capture: " + cause); }});
   ProgramEnding ending;
   {
     capture::Listener listener(std::bind_front(&capture::LaunchWatch::handle, &watch));
