@@ -16,8 +16,10 @@ constexpr size_t near_shapes_for_speedup = 8;
 constexpr double half_weight_distance = 0.6;
 /// The weight of the assumption that a residual is 0.
 constexpr double prior_weight = 2;
-/// In doublings of a size.
-constexpr float outside_margin = 2;
+/// In doublings of a size. It reaches from the widest calibrated layer to the largest vocabularies.
+constexpr float outside_margin = 3.5;
+/// In standard deviations. Nearly every calibrated shape has another within this distance.
+constexpr float farthest_near_shape = 2.75;
 
 /// Each takes 2 to 4 us to forecast, which a call with a new shape waits for. Shapes of other variants than the usual
 /// one, such as misaligned ones, say less about each other.
@@ -134,6 +136,7 @@ Portfolio::Surroundings Portfolio::surroundings(const Position& position) const 
   }
   const size_t count = std::min(near_shapes, squares.size());
   std::ranges::partial_sort(squares, squares.begin() + static_cast<ptrdiff_t>(count));
+  around.is_outside |= squares[0].first > farthest_near_shape * farthest_near_shape;
   for (const auto& [square, shape] : std::span(squares).first(count)) {
     const double ratio = square / (half_weight_distance * half_weight_distance);
     around.near.push_back({shape, 1 / (1 + ratio * ratio)});

@@ -87,7 +87,7 @@ std::optional<Choice> Ranking::hopeless_choice() {
   if (calibration == nullptr || !calibration->row.gpu.is(gpu)) return Choice();
   const Shortlist& shortlist = own_approach().shortlist;
   if (forecast_speedup(shortlist, Seconds(), Seconds()).is_clearly_faster()) return std::nullopt;
-  constexpr size_t entries_for_a_rough_time = 2;
+  constexpr size_t entries_for_a_rough_time = 8;
   const Seconds time = shortlist.best_of_portfolio(entries_for_a_rough_time).value_or(Seconds());
   return Choice{.origin = {Match::Calibrated, nullptr, calibration},
                 .speedup = forecast_speedup(shortlist, time, time)};

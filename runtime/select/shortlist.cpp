@@ -111,6 +111,7 @@ std::optional<Seconds> Shortlist::best_of_portfolio(size_t most_entries) const {
   const std::vector<size_t> promising = portfolio_->promising(around_);
   std::vector<Guess> entries;
   add_entries(std::span(promising).first(std::min(promising.size(), most_entries)), entries);
+  if (entries.empty()) add_entries(portfolio_->all_entries(), entries);
   return entries.empty() ? std::nullopt : std::optional(entries[0].forecast);
 }
 

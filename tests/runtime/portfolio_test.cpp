@@ -167,6 +167,16 @@ TEST_F(Portfolios, OnlyAPlanWithPassesGetsADependentLaunch) {
   EXPECT_EQ(integer(choice_for(ragged, hopper_).config, "dependent"), 1);
 }
 
+TEST_F(Portfolios, TheSpeedIsUnknownFarFromEveryCalibratedShape) {
+  store_calibration(first_, kind_, hopper_, made_);
+  gemm::Gemm problem = layer(16);
+  problem.shape.n = 151'936;
+  EXPECT_EQ(choice_for(problem, hopper_).speedup.basis, Speedup::Basis::Forecast);
+  problem.shape = {6224, 1, 2, 956};
+  problem.align_as_contiguous();
+  EXPECT_EQ(choice_for(problem, hopper_).speedup.basis, Speedup::Basis::Unknown);
+}
+
 TEST_F(Portfolios, ADamagedOneIsPassedOverWithAWarning) {
   store_calibration(second_, kind_, hopper_, made_);
   for (const char* damage :

@@ -100,7 +100,7 @@ TEST_F(Calibrate, APackOfItRunsWhatACompilerWould) {
 
 TEST_F(Calibrate, BadOptionsAreRefusedBeforeAnythingIsStored) {
   for (const char* options : {"--dtype f64", "--layout xx", "--template nothing", "--budget soon", "--shape 64",
-                              "--dtype bf16 --template sliced"})
+                              "--dtype bf16 --template sliced", "--dtype bf16 --math split"})
     EXPECT_EQ(autotune(std::string("calibrate ") + options).status, 2) << options;
   EXPECT_FALSE(std::filesystem::exists(folder_ / "t.db"));
 }

@@ -29,6 +29,7 @@ constexpr double entry_binaries = 0.5;
 constexpr double neighbour_binaries = 1.75;
 constexpr double opening_crowding = 1.02;
 constexpr double refining_crowding = 1.02;
+constexpr double seeding_share_of_budget = 0.15;
 constexpr double search_share_of_budget = 0.75;
 /// An entry of another calibration is likelier to be good than its estimate says.
 constexpr double borrowed_discount = 0.93;
@@ -103,26 +104,30 @@ class Calibrator {
     std::set<size_t> pool;
     if (!job_.options.force) pool = borrow_entries([&](const db::Calibration& row) { return is_twin(row); });
     const size_t size = std::max<size_t>(survey_.measured / shapes_per_entry, 1);
-    const auto choose_from_pool = [&](size_t most) {
+    // Some entries look good only because they were never timed where they are slow, so the choice is made again.
+    const auto choose_again = [&](size_t most) {
+      if (!is_whole_) pool.clear();
       std::ranges::copy(survey_.contenders(), std::inserter(pool, pool.end()));
       return choose_among({pool.begin(), pool.end()}, most);
     };
-    // Some entries look good only because they were never timed where they are slow, so the choice is made again.
-    bool is_whole = pool.empty() ? search(pool) && time_portfolio(3, choose_from_pool(size), first_portfolio_trials, {})
-                                 : open(pool, pool);
-    const std::vector<size_t> wider = choose_from_pool(size * 9 / 8);
-    is_whole &= time_portfolio(4, wider, portfolio_trials, {});
+    if (pool.empty()) {
+      is_whole_ = search(pool) && time_portfolio(3, choose_again(size), first_portfolio_trials, {});
+    } else {
+      is_whole_ = open(pool, pool);
+    }
+    const std::vector<size_t> wider = choose_again(size * 9 / 8);
+    is_whole_ &= time_portfolio(4, wider, portfolio_trials, {});
     std::vector<size_t> portfolio = choose_among(wider, size);
-    is_whole &=
+    is_whole_ &=
         time_portfolio(5, portfolio, portfolio_trials, [&](size_t shape) { compare_with_baseline(shape, portfolio); });
     portfolio = without_failed(portfolio);
 
     const Calibration made = CostFit(survey_).calibration(portfolio);
-    if (made.shapes.empty() && is_whole)
+    if (made.shapes.empty() && is_whole_)
       throw Failure(Cause::Internal, fmt::format("no config could be timed on any shape of {}", to_text(job_.kind)));
     if (made.shapes.empty()) return std::nullopt;
     db::Calibration row{to_key({}, job_.device).gpu, std::string(job_.operation.name()), to_text(job_.kind),
-                        describe_search(job_, services_.builder), !is_whole};
+                        describe_search(job_, services_.builder), !is_whole_};
     write_calibration(made, row);
     return row;
   }
@@ -185,7 +190,8 @@ class Calibrator {
   bool search(std::set<size_t>& pool) {
     const std::set<size_t> borrowed = borrow_entries([&](const db::Calibration& row) { return is_similar(row); });
     pool = borrowed;
-    std::ranges::copy(add_opening_entries(survey_, survey_.measured), std::inserter(pool, pool.end()));
+    std::ranges::copy(add_opening_entries(survey_, survey_.measured, deadline(seeding_share_of_budget)),
+                      std::inserter(pool, pool.end()));
     if (!open(pool, borrowed)) return false;
     for (size_t step = 1; step <= most_refining_steps; ++step) {
       const double before = mean_best_time();
@@ -231,8 +237,10 @@ class Calibrator {
     return runner_.run(choice.take(), deadline(search_share_of_budget), *listener_.step_started(2, step_count));
   }
 
+  /// Forecasting every shape takes seconds on a few cores, which a spent budget does not have.
   std::vector<size_t> choose_among(const std::vector<size_t>& entries, size_t most) {
-    return choose_portfolio(forecast(without_failed(entries), survey_.shapes.size()), most);
+    return choose_portfolio(forecast(without_failed(entries), is_whole_ ? survey_.shapes.size() : survey_.measured),
+                            most);
   }
 
   bool time_portfolio(size_t step, const std::vector<size_t>& portfolio, size_t trials,
@@ -298,6 +306,7 @@ class Calibrator {
   Survey survey_;
   size_t searched_ = 0;
   TrialRunner runner_;
+  bool is_whole_ = true;  // No step has been cut short by the budget.
   bool has_warned_ = false;
 };
 

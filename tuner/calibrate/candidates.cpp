@@ -62,9 +62,11 @@ void keep_best_of_each_template(std::vector<Candidate>& candidates, size_t most)
 
 }  // namespace
 
-std::vector<size_t> add_opening_entries(Survey& survey, size_t count) {
+std::vector<size_t> add_opening_entries(Survey& survey, size_t count, Clock::time_point deadline) {
   std::vector<Seeds> seeds(count);
-  for_each_index(count, [&](size_t shape) { seeds[shape] = seeds_of(survey.shapes[shape], shape); });
+  for_each_index(count, [&](size_t shape) {
+    if (shape == 0 || Clock::now() < deadline) seeds[shape] = seeds_of(survey.shapes[shape], shape);
+  });
   std::set<size_t> entries;
   for (const Seeds& its : seeds) {
     for (const auto& [source, config] : its) entries.insert(survey.entry_for(*source, config));

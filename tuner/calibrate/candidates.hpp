@@ -2,6 +2,7 @@
 #pragma once
 
 #include "calibrate/fit.hpp"
+#include "process/channel.hpp"
 
 namespace autotune {
 
@@ -16,8 +17,9 @@ struct Candidate {
 /// By shape, the fastest first.
 using Candidates = std::vector<std::vector<Candidate>>;
 
-/// Adds entries for the templates' defaults and best estimates on the first `count` shapes, and returns them.
-std::vector<size_t> add_opening_entries(Survey& survey, size_t count);
+/// Adds entries for the templates' defaults and best estimates on the first `count` shapes, or on as many as the
+/// deadline allows, and returns them.
+std::vector<size_t> add_opening_entries(Survey& survey, size_t count, Clock::time_point deadline);
 
 /// Every fitted config of the entries, on the first `count` shapes. Those that were already timed are linked to their
 /// entries in the survey. Only the best `most` of each template are kept for a shape.

@@ -1,6 +1,7 @@
 #include "schedule/compile_budget.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "search/strategy.hpp"
 
@@ -49,9 +50,10 @@ void CompileBudget::start_quota() {
 void CompileBudget::note_trial(Point point) {
   const auto& kernels = kernels_of(point);
   tried_ += kernels[0]->second.state != State::Tried ? 1 : 0;
-  compiled_ += std::ranges::count_if(
-      kernels, [](auto kernel) { return kernel->second.is_main && kernel->second.state == State::Missing; });
-  for (const auto kernel : kernels) kernel->second.state = State::Tried;
+  for (const auto kernel : kernels) {
+    auto& [state, is_main] = kernel->second;
+    compiled_ += std::exchange(state, State::Tried) == State::Missing && is_main ? 1 : 0;
+  }
   best_estimate_ = std::min(best_estimate_, estimate(point));
 }
 

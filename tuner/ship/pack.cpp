@@ -12,8 +12,10 @@
 namespace autotune {
 namespace {
 
-/// A sample reuses kernels that are already packed, unless they are this much slower than its best.
-constexpr double tolerated_loss = 1.1;
+/// A shape reuses kernels that are already packed, unless they are this much slower than its best: a portfolio's shape,
+/// and a sample, which stands for rarer calls.
+constexpr double portfolio_loss = 1.07;
+constexpr double sample_loss = 1.3;
 
 bool serves(const db::Key& key, const DeviceFacts& device, const Winners& winners) {
   db::Key own = key;
@@ -69,12 +71,14 @@ class Chooser {
     }
   }
 
-  /// The entries' kernels for the kind's usual variant, which is that of its first problem.
+  /// The entries that the calibrated shapes need, for the kind's usual variant, which is that of its first problem.
   void add_portfolio(const Settings& kind, const DeviceFacts& device) {
     const std::vector<Problem> problems = operation_.calibration_problems(kind, 1);
     if (winners_.calibration_for(operation_, problems.at(0), device, ignore_warning) == nullptr) return;
     for (const Problem& problem : problems) {
-      if (problem.variant == problems[0].variant) add_first_choice(problem, device);
+      if (problem.variant != problems[0].variant) continue;
+      Shortlist shortlist(operation_, problem, device, winners_, ignore_warning);
+      add_best(shortlist.guesses(Shortlist::Breadth::Promising), portfolio_loss);
     }
   }
 
@@ -117,10 +121,10 @@ class Chooser {
   }
 
  private:
-  void add_best(const std::vector<Guess>& guesses) {
+  void add_best(const std::vector<Guess>& guesses, double loss = sample_loss) {
     const auto is_packed = [&](const Launch& launch) { return kernels_.contains(launch.kernel.id()); };
     for (const Guess& guess : guesses) {
-      if (guess.score() > guesses[0].score() * tolerated_loss) break;
+      if (guess.score() > guesses[0].score() * loss) break;
       if (std::ranges::all_of(guess.source->plan(guess.config).launches, is_packed)) return;
     }
     if (!guesses.empty()) add(guesses[0].source->plan(guesses[0].config));

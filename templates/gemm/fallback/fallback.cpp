@@ -20,34 +20,41 @@ Gemm loosened(Gemm gemm, bool spares_whole_vectors) {
   return gemm;
 }
 
-/// Large, thin, small, deep and shallow, on either side. The first two are enough for an unusual type of C.
+/// Large, thin, small, deep and shallow, on either side. The first two are enough for an unusual type of C or layout of
+/// e4m3, and the first seven for misaligned operands.
 constexpr auto sample_shapes = std::to_array<Shape>({{4096, 4096, 4096},
                                                      {16, 4096, 4096},
                                                      {1, 4096, 4096},
+                                                     {4096, 16, 4096},
+                                                     {256, 256, 256},
+                                                     {8, 8, 1024},
+                                                     {256, 256, 16384},
                                                      {64, 4096, 4096},
                                                      {256, 4096, 4096},
-                                                     {4096, 16, 4096},
                                                      {4096, 1, 1024},
                                                      {768, 768, 768},
-                                                     {256, 256, 256},
                                                      {64, 64, 128},
                                                      {8, 512, 256},
                                                      {512, 8, 256},
-                                                     {8, 8, 1024},
-                                                     {256, 256, 16384},
                                                      {256, 16, 8192},
                                                      {2048, 2048, 32},
                                                      {128, 128, 8}});
+constexpr size_t misaligned_samples = 7;
 
 /// So deep that every tiled kernel sums K in segments, which takes a binary of its own.
 constexpr Shape long_k_shape{4096, 4096, int64_t{1} << 22};
 
+bool is_common(const Gemm& gemm) {
+  return gemm.c.type == default_output(gemm.input_type()) &&
+         (gemm.input_type() != ElementType::E4M3 || (gemm.a.k_major && gemm.b.k_major));
+}
+
 void add_samples(std::vector<Problem>& problems, Gemm gemm) {
-  const bool is_usual = gemm.c.type == default_output(gemm.input_type());
-  for (const Shape& shape : std::span(sample_shapes).first(is_usual ? sample_shapes.size() : 2)) {
-    gemm.shape = shape;
+  const bool is_usual = is_common(gemm);
+  for (size_t i = 0; i < (is_usual ? sample_shapes.size() : 2); ++i) {
+    gemm.shape = sample_shapes[i];
     problems.push_back(to_problem(gemm));
-    problems.push_back(to_problem(loosened(gemm, false)));
+    if (i < misaligned_samples) problems.push_back(to_problem(loosened(gemm, false)));
   }
   gemm.shape = long_k_shape;
   problems.push_back(to_problem(gemm));
@@ -65,7 +72,7 @@ void add_samples(std::vector<Problem>& problems, Gemm gemm) {
 }
 
 void add_samples_without_scratch(std::vector<Problem>& problems, Gemm gemm) {
-  const bool is_usual = gemm.c.type == default_output(gemm.input_type());
+  const bool is_usual = is_common(gemm);
   for (const auto& [bias, reads_c] :
        {std::pair{Bias::None, false}, {Bias::None, true}, {Bias::Column, false}, {Bias::Row, false}}) {
     if (bias != Bias::None && !is_usual) continue;

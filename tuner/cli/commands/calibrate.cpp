@@ -48,7 +48,13 @@ std::vector<Settings> read_kinds(const Flags& flags, const Operation& operation)
     if (filter.keeps_variant(problem) && std::ranges::find_first_of(kinds, serving) == kinds.end())
       kinds.push_back(kind);
   }
-  if (kinds.empty()) refuse_input("no kind of problem has all the values that were named");
+  const auto applies = [&](const Filter::Variant& wanted) {
+    const std::optional<Setting>& condition = wanted.field.applies_with;
+    return std::ranges::any_of(
+        kinds, [&](const Settings& kind) { return !condition || std::ranges::count(kind, *condition) > 0; });
+  };
+  if (kinds.empty() || !std::ranges::all_of(filter.variants, applies))
+    refuse_input("no kind of problem has all the values that were named");
   return kinds;
 }
 

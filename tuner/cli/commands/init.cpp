@@ -80,9 +80,9 @@ std::string complete_by_compiling(manifest::StarterRequest request, manifest::St
 void run_init(const Flags& flags, const CommonOptions& common) {
   const manifest::StarterRequest request = read_init_options(flags);
   const std::string out = request.manifest;
-  manifest::Starter starter = manifest::starter_manifest(request);
   if (std::error_code unknown; exists(symlink_status(request.manifest, unknown)))
     refuse_input(out + " is already there; name another file with --out");
+  manifest::Starter starter = manifest::starter_manifest(request);
   const std::string log =
       starter.is_complete ? complete_by_compiling(request, starter, Compiler(common.environment.compiler)) : "";
   write_out(out, [&](std::ostream& file) { file << starter.text; });
