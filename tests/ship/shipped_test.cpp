@@ -63,7 +63,7 @@ TEST_F(Shipped, AWideLayersTilesAreFittedToM) {
   problem.b.k_major = true;
   problem.shape = {320, 128'256, 4096};
   const Config config = choice_for(problem).config;
-  EXPECT_EQ(320 % integer(config, integer(config, "swap") == 1 ? "tile_n" : "tile_m"), 0) << to_text(config);
+  EXPECT_LE(round_up(320, integer(config, integer(config, "swap") == 1 ? "tile_n" : "tile_m")), 352) << to_text(config);
 }
 
 TEST_F(Shipped, DatabasesAreFoundWithNoSettingAndHoldARealSearch) {

@@ -80,7 +80,8 @@ template __global__ void second<double, 16>(double*);
 template __global__ void second<double, 48>(double*);)cu";
   EXPECT_THAT(manifest_for(source, "--entry second"),
               AllOf(HasSubstr("second<double, rows>"), HasSubstr("rows = [16, 48]"), HasSubstr(R"(type = "f64")")));
-  EXPECT_THAT(run(folder_, "autotune init k.cu --entry secnod").err, HasSubstr("did you mean 'second'?"));
+  EXPECT_THAT(run(folder_, "autotune init k.cu --entry secnod --out other.toml").err,
+              HasSubstr("did you mean 'second'?"));
 }
 
 TEST_F(Init, ItWritesEveryKindOfArgument) {

@@ -14,7 +14,7 @@ namespace {
 
 /// A shape reuses kernels that are already packed, unless they are this much slower than its best: a portfolio's shape,
 /// and a sample, which stands for rarer calls.
-constexpr double portfolio_loss = 1.07;
+constexpr double portfolio_loss = 1.08;
 constexpr double sample_loss = 1.3;
 
 bool serves(const db::Key& key, const DeviceFacts& device, const Winners& winners) {

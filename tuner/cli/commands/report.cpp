@@ -56,10 +56,12 @@ void run_report(const Flags& flags, const CommonOptions& common) {
     kept = winners_to_report(options.filter, databases, winners, true);
   if (kept.empty()) {
     const bool has_own = !winners.all().empty() && !is_shipped(databases, winners.all()[0]);
+    const bool has_filter = !options.filter.gpus.empty();
     throw Failure(Cause::Internal,
-                  has_own ? "no stored winner matches. To see what there is:\n  autotune db list" + common.db_flag
-                          : "nothing is tuned yet. To tune a problem:\n  autotune --shape 2048x2048x2048" +
-                                common.db_flag + "\nTo see the shipped results:\n  autotune report --gpu H100");
+                  has_own || has_filter
+                      ? "no stored winner matches. To see what there is:\n  autotune db list" + common.db_flag
+                      : "nothing is tuned yet. To tune a problem:\n  autotune --shape 2048x2048x2048" + common.db_flag +
+                            "\nTo see the shipped results:\n  autotune report --gpu H100");
   }
 
   const Archive archive(databases);
