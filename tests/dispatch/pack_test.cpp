@@ -129,10 +129,10 @@ TEST_F(Packs, FromBeforeATemplatesMacrosChangedMustBePackedAgain) {
 TEST_F(Packs, AreNotOutdatedByANewFamilyOrByRenamedFiles) {
   pack();
   const std::string label = db::Database::open_to_read(path_).pack_label().value().sources;
-  ASSERT_THAT(label, AllOf(HasSubstr("gemm_gemv="), testing::Not(HasSubstr(".cu"))));
+  ASSERT_THAT(label, AllOf(HasSubstr("gemm_mma="), testing::Not(HasSubstr(".cu"))));
   std::string older;
-  for (const std::string& word : split(label, " ")) older += word.starts_with("gemm_gemv=") ? "" : word + " ";
-  tamper("UPDATE pack SET sources = '" + older + "'; DELETE FROM kernels WHERE entry = 'gemm_gemv'");
+  for (const std::string& word : split(label, " ")) older += word.starts_with("gemm_mma=") ? "" : word + " ";
+  tamper("UPDATE pack SET sources = '" + older + "'; DELETE FROM kernels WHERE entry = 'gemm_mma'");
   EXPECT_EQ(open_without_nvrtc().select(tuned_).match, AUTOTUNE_MATCH_EXACT);
   EXPECT_THAT(messages_, IsEmpty());
   EXPECT_EQ(run(folder_, "autotune db check pack.db").status, 0);

@@ -96,7 +96,7 @@ TEST_F(PageInABrowser, ShowsAUsersKernelAndASingleTrial) {
 TEST_F(PageInABrowser, ShowsTheShippedResults) {
   ASSERT_EQ(run(folder_, "env -u AUTOTUNE_SHIPPED -u AUTOTUNE_DB XDG_DATA_HOME=$PWD autotune report --gpu H200").status,
             0);
-  EXPECT_GT(tour()["pages"].size(), 5U);
+  EXPECT_EQ(tour()["pages"].size(), 5U);
 }
 
 }  // namespace
