@@ -11,6 +11,7 @@
 #include <random>
 #include <sstream>
 
+#include "compile/nvcc.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -83,11 +84,15 @@ int lock_byte(int file, const std::string& kernel_id, int16_t type) {
 }  // namespace
 
 // A file is a line with a checksum of the kernel's id and the rest of the file, a line of resources, and the cubin.
-// Its time of modification is that of its last use, since many file systems do not keep times of access.
+// If nvcc built the cubin, its fingerprint follows the resources. A file's time of modification is that of its last
+// use, since many file systems do not keep times of access.
 
 KernelCache::KernelCache(const std::filesystem::path& root, const std::string& compiler,
-                         std::shared_ptr<const ToolkitHeaders> headers, int64_t limit_bytes)
-    : folder_(root.empty() ? root : root / compiler), headers_(std::move(headers)), limit_bytes_(limit_bytes) {}
+                         std::shared_ptr<const ToolkitHeaders> headers, int64_t limit_bytes, std::string nvcc)
+    : folder_(root.empty() ? root : root / compiler),
+      headers_(std::move(headers)),
+      limit_bytes_(limit_bytes),
+      nvcc_(std::move(nvcc)) {}
 
 std::string KernelCache::checksum_of(const Kernel& kernel, const std::string& body) const {
   return hash_text(kernel.id() + (kernel.program->uses_toolkit() && headers_ ? headers_->fingerprint() : "") + body);
@@ -106,6 +111,9 @@ std::optional<Build> KernelCache::find(const Kernel& kernel) const {
 
   Build build;
   rest >> build.resources.registers >> build.resources.spill_bytes >> build.resources.static_shared_bytes;
+  std::string builder;
+  std::getline(rest, builder);
+  if (!builder.empty() && !nvcc_.empty() && builder != " " + nvcc_) return std::nullopt;
   build.cubin = body.substr(body.find('\n') + 1);
   return build;
 }
@@ -118,7 +126,9 @@ bool KernelCache::has(const std::string& kernel_id) const {
 void KernelCache::store(const Kernel& kernel, const Build& build) const {
   if (folder_.empty() || !build.succeeded()) return;
   const auto& [registers, spill_bytes, static_shared_bytes] = build.resources;
-  const std::string body = fmt::format("{} {} {}\n", registers, spill_bytes, static_shared_bytes) + build.cubin;
+  const std::string builder = nvcc_that_built(build.cubin).empty() ? "" : " " + nvcc_;
+  const std::string body =
+      fmt::format("{} {} {}{}\n", registers, spill_bytes, static_shared_bytes, builder) + build.cubin;
 
   std::error_code error;
   std::filesystem::create_directories(folder_, error);

@@ -17,8 +17,10 @@ class KernelCache {
   static constexpr int64_t default_limit_bytes = int64_t{1} << 30;
 
   /// An empty `root` means no cache. A build that used the toolkit is found only while its headers are the same.
+  /// `nvcc` is the fingerprint of the nvcc at hand, which hides the builds of any other. Without one, all are found.
   KernelCache(const std::filesystem::path& root, const std::string& compiler,
-              std::shared_ptr<const ToolkitHeaders> headers = nullptr, int64_t limit_bytes = default_limit_bytes);
+              std::shared_ptr<const ToolkitHeaders> headers = nullptr, int64_t limit_bytes = default_limit_bytes,
+              std::string nvcc = {});
 
   std::optional<Build> find(const Kernel& kernel) const;
   /// Only looks for the file, which may yet prove damaged.
@@ -33,6 +35,7 @@ class KernelCache {
   std::filesystem::path folder_;
   std::shared_ptr<const ToolkitHeaders> headers_;
   int64_t limit_bytes_;
+  std::string nvcc_;
   /// The bytes that this cache and its copies may store before the next trim.
   std::shared_ptr<std::atomic<int64_t>> room_bytes_ = std::make_shared<std::atomic<int64_t>>(0);
 };

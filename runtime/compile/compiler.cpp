@@ -44,7 +44,8 @@ std::shared_ptr<const ToolkitHeaders> Compiler::headers() const {
 }
 
 KernelCache Compiler::cache() const {
-  const KernelCache made(settings_.cache_folder, name(), headers(), settings_.cache_limit_bytes);
+  const KernelCache made(settings_.cache_folder, name(), headers(), settings_.cache_limit_bytes,
+                         nvcc_fingerprint(settings_.nvcc));
   const std::lock_guard lock(mutex_);
   if (!cache_) cache_ = made;
   return *cache_;

@@ -1,8 +1,10 @@
 #include "compile/nvcc.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 
 #include "compile/build_folder.hpp"
@@ -22,6 +24,7 @@ constexpr std::string_view passed_options =
 constexpr std::string_view nvrtc_only_options =
     " device-as-default-execution-space default-device builtin-move-forward builtin-initializer-list device-int128"
     " device-float128 minimal ";
+constexpr std::string_view nvcc_prefix = "nvcc-";
 constexpr std::string_view name_variable = "autotune_lowered_name_";
 
 struct NvccOptions {
@@ -98,10 +101,13 @@ void write_program(const BuildFolder& folder, const Kernel& kernel, const std::s
   folder.write("main.cu", main);
 }
 
-int64_t cuda_major_of(std::string_view ptx) {
+/// As in "13.0".
+std::string cuda_version_of(std::string_view ptx) {
   constexpr std::string_view label = "Cuda compilation tools, release ";
   const size_t at = ptx.find(label);
-  return at == std::string_view::npos ? 0 : parse_integer(ptx.substr(at + label.size(), 2)).value_or(0);
+  if (at == std::string_view::npos) return "unknown";
+  ptx.remove_prefix(at + label.size());
+  return std::string(ptx.substr(0, ptx.find_first_of(",\n")));
 }
 
 Build build_in_two_steps(const std::filesystem::path& nvcc, const Kernel& kernel, int newest_major) {
@@ -124,10 +130,11 @@ Build build_in_two_steps(const std::filesystem::path& nvcc, const Kernel& kernel
     build.log = run({"--ptx", "main.cu", "--output-file=named.ptx", "--relocatable-device-code=true"});
   std::string ptx = folder.read("named.ptx");
   if (ptx.empty()) return build;
-  if (cuda_major_of(ptx) > newest_major) {
+  const std::string version = cuda_version_of(ptx);
+  if (const int64_t major = parse_integer(version.substr(0, 2)).value_or(0); major > newest_major) {
     throw Failure(Cause::Compiler, fmt::format("it is of CUDA {}, and NVRTC of CUDA {}; set AUTOTUNE_NVCC to one of "
                                                "NVRTC's version, whose code the driver can load",
-                                               cuda_major_of(ptx), newest_major));
+                                               major, newest_major));
   }
   std::vector<std::string> symbols;
   std::vector<std::string> entries;
@@ -147,6 +154,8 @@ Build build_in_two_steps(const std::filesystem::path& nvcc, const Kernel& kernel
   if (build.log.find("Unresolved extern") != std::string::npos) build.log = assemble(without_unreachable(ptx, symbols));
   build.cubin = folder.read("main.cubin");
   if (!build.succeeded()) return build;
+  // Like the symbols, the compiler's name travels behind the cubin.
+  build.cubin += '\0' + std::string(nvcc_prefix) + version;
   append_symbols(build.cubin, symbols);
   build.resources = reported_resources(build.log, symbols.at(0));
   return build;
@@ -160,6 +169,27 @@ Build compile_with_nvcc(const std::filesystem::path& nvcc, const Kernel& kernel,
   } catch (const Failure& failure) {
     return {.log = failure.what()};
   }
+}
+
+std::string nvcc_that_built(std::string_view cubin) {
+  const std::string_view before_symbols = cubin.substr(0, cubin.rfind('\0'));
+  const std::string_view name = before_symbols.substr(before_symbols.rfind('\0') + 1);
+  return std::string(name.starts_with(nvcc_prefix) ? name : "");
+}
+
+std::string nvcc_fingerprint(const std::filesystem::path& nvcc) {
+  std::error_code missing;
+  const std::filesystem::path file = canonical(nvcc, missing);
+  if (missing) return {};
+  // nvcc inherits these variables, which give it flags, its host compiler and folders of headers.
+  std::set<std::string_view> variables;
+  for (char** each = environ; *each != nullptr; ++each) {
+    const std::string_view variable = *each;
+    if (variable.starts_with("NVCC_") || variable.starts_with("CPATH=") || variable.starts_with("CPLUS_INCLUDE_PATH="))
+      variables.insert(variable);
+  }
+  return hash_text(fmt::format("{} {} {} {}", file.string(), file_size(file, missing),
+                               last_write_time(file, missing).time_since_epoch().count(), fmt::join(variables, "\n")));
 }
 
 }  // namespace autotune

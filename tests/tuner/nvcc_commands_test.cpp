@@ -21,11 +21,24 @@ TEST_F(NvccCommands, APackServesTheKernelWithoutAnyCompiler) {
   const Ending packed =
       run(folder_, "XDG_CACHE_HOME=$PWD autotune db pack --kernel scale.toml --arch sm_90a --out pack.db");
   ASSERT_EQ(packed.status, 0) << packed.err;
+  EXPECT_THAT(packed.err, HasSubstr("Compiled with nvcc-"));
+  const Ending compiled = run(
+      folder_, "XDG_CACHE_HOME=$PWD autotune compile --kernel scale.toml --shape 64 --arch sm_90a --trials 1 --json");
+  EXPECT_THAT(compiled.out, testing::ContainsRegex("\"compiler\": ?\"nvcc-"));
   const Ending ending = run(folder_,
                             "AUTOTUNE_NVCC= AUTOTUNE_NVRTC=/missing XDG_CACHE_HOME=$PWD/empty autotune query --db "
                             "pack.db --kernel scale --shape 64 --arch sm_90a --never-compile");
   EXPECT_EQ(ending.status, 0) << ending.err;
   EXPECT_THAT(ending.out, HasSubstr("block_x=128"));
+}
+
+TEST_F(NvccCommands, TheCacheNoticesFlagsInNvccsEnvironment) {
+  if (read_environment().compiler.nvcc.empty()) GTEST_SKIP() << "nvcc is not installed";
+  write_scale(folder_, {}, {{"__global__", "#include <vector>\n#ifdef OTHER\n#error rebuilt\n#endif\n__global__"}});
+  const std::string command =
+      "XDG_CACHE_HOME=$PWD autotune compile --kernel scale.toml --shape 64 --arch sm_90a --trials 1";
+  ASSERT_EQ(run(folder_, command).status, 0);
+  EXPECT_THAT(run(folder_, "NVCC_APPEND_FLAGS=-DOTHER " + command).err, HasSubstr("#error rebuilt"));
 }
 
 TEST_F(NvccCommands, AHungNvccIsEndedWithItsChildrenAndLeavesNoFile) {

@@ -1,4 +1,6 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <set>
 
 #include "cli/arguments/gpus.hpp"
 #include "cli/arguments/problems.hpp"
@@ -6,6 +8,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/commands/databases.hpp"
 #include "cli/results/failures.hpp"
+#include "compile/nvcc.hpp"
 #include "manifest/template.hpp"
 #include "process/interrupt.hpp"
 #include "search/strategy.hpp"
@@ -58,8 +61,8 @@ void submit_candidates(const SearchOptions& options, const Case& problem, const 
     if (!point) break;
     points.push_back(*point);
   }
-  note(fmt::format("{}: compiling {} of {} valid configs for {} with {}", problem.name().text(), points.size(),
-                   to_text(strategy->count()), architecture_name(device), builder.compiler_name()));
+  note(fmt::format("{}: compiling {} of {} valid configs for {}", problem.name().text(), points.size(),
+                   to_text(strategy->count()), architecture_name(device)));
   for (const Point point : points) {
     const Template& source = space.template_of(point);
     const Config config = space.config(point);
@@ -81,10 +84,15 @@ void run_compile(const Flags& flags, const CommonOptions& common) {
   Table table{{options.workload.type_title(), "threads", "registers", "spills", "shared", "config"}};
   Json results = Json::array();
   std::string first_failure;
+  std::set<std::string> compilers;
   for (const auto& [problem, template_name, config, build] : all) {
     const std::string log = build.failure_log();
     throw_if_interrupted();
     if (first_failure.empty()) first_failure = log;
+    for (const auto& [id, cubin] : build.cubins()) {
+      const std::string nvcc = nvcc_that_built(cubin);
+      if (!cubin.empty()) compilers.insert(nvcc.empty() ? pool->compiler_name() : nvcc);
+    }
     const int64_t threads = build.plan().launches[build.plan().main_launch].block.count();
     const Resources resources = build.resources();
     table.push_back({problem.name().type, std::to_string(threads),
@@ -100,8 +108,11 @@ void run_compile(const Flags& flags, const CommonOptions& common) {
                  {"shared_bytes", build.shared_bytes()}});
     results.push_back(json);
   }
+  const std::string built_by =
+      compilers.empty() ? pool->compiler_name() : fmt::format("{}", fmt::join(compilers, " and "));
+  if (!compilers.empty()) note("Compiled with " + built_by);
   if (common.json) {
-    print_json({{"gpu", gpu_json(device)}, {"compiler", pool->compiler_name()}, {"results", results}});
+    print_json({{"gpu", gpu_json(device)}, {"compiler", built_by}, {"results", results}});
   } else {
     fmt::print("{}", format_table(table));
   }

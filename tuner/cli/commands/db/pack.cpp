@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "cli/arguments/filter.hpp"
 #include "cli/arguments/gpus.hpp"
 #include "cli/arguments/search.hpp"
@@ -9,6 +11,7 @@
 #include "cli/commands/databases.hpp"
 #include "cli/commands/output.hpp"
 #include "compile/binary_source.hpp"
+#include "compile/nvcc.hpp"
 #include "operations.hpp"
 #include "process/interrupt.hpp"
 #include "select/keys.hpp"
@@ -131,8 +134,8 @@ std::vector<db::PackedKernel> build_all(const std::vector<Kernel>& kernels, Buil
     const Build& build = builds[packed.size()].get();
     throw_if_interrupted();
     if (!build.succeeded()) {
-      throw Failure(Cause::Compiler, fmt::format("{} could not compile {} for {}:\n{}", builder.compiler_name(),
-                                                 kernel.entry, kernel.architecture, build.log));
+      throw Failure(Cause::Compiler,
+                    fmt::format("{} does not compile for {}:\n{}", kernel.entry, kernel.architecture, build.log));
     }
     packed.push_back(to_packed(kernel, build.cubin));
     if (Clock::now() - noted_at < Seconds(5)) continue;
@@ -142,6 +145,15 @@ std::vector<db::PackedKernel> build_all(const std::vector<Kernel>& kernels, Buil
                      format_duration(each * (kernels.size() - packed.size()))));
   }
   return packed;
+}
+
+std::string compilers_of(std::span<const db::PackedKernel> kernels, const std::string& nvrtc) {
+  std::set<std::string> names;
+  for (const db::PackedKernel& kernel : kernels) {
+    const std::string nvcc = nvcc_that_built(kernel.cubin);
+    names.insert(nvcc.empty() ? nvrtc : nvcc);
+  }
+  return fmt::format("{}", fmt::join(names, " and "));
 }
 
 void run_pack(const Flags& flags, const CommonOptions& common) {
@@ -185,10 +197,12 @@ void run_pack(const Flags& flags, const CommonOptions& common) {
     names.push_back(device.name);
     gpus.push_back(gpu_json(device));
   }
-  note(fmt::format("Packing {} for {}, with {}", format_count(kernels.size(), "kernel"), fmt::join(names, ", "),
-                   compiler.name()));
-  pack.make_pack({compiler.name(), describe_sources(kernels)},
-                 build_all(kernels, *options.compilers.start_pool(compiler)));
+  note(fmt::format("Packing {} for {}", format_count(kernels.size(), "kernel"), fmt::join(names, ", ")));
+  const std::vector<db::PackedKernel> built = build_all(kernels, *options.compilers.start_pool(compiler));
+  const std::string built_by = compilers_of(built, compiler.name());
+  note("Compiled with " + built_by);
+  // The label gives the CUDA version that the driver must have, and nvcc's is never later than NVRTC's.
+  pack.make_pack({compiler.name(), describe_sources(kernels)}, built);
   // A program that has the old pack open goes on reading that.
   fs::permissions(pack.path(), fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read);
   fs::rename(pack.path(), options.out);
@@ -197,7 +211,7 @@ void run_pack(const Flags& flags, const CommonOptions& common) {
   if (common.json) {
     return print_json({{"database", options.out},
                        {"gpus", gpus},
-                       {"compiler", compiler.name()},
+                       {"compiler", built_by},
                        {"winners", packed.all().size()},
                        {"calibrations", packed.calibrations().size()},
                        {"kernels", kernels.size()},
