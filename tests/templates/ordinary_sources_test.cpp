@@ -1,5 +1,6 @@
 // Sources as they are written for nvcc.
 #include "compile/compiler.hpp"
+#include "compile/nvcc.hpp"
 #include "dispatch/environment.hpp"
 #include "support/manifests.hpp"
 
@@ -85,6 +86,22 @@ TEST_F(OrdinarySource, ASourceThatProvidesForTuningIsLeftAsItIs) {
   }
 }
 
+TEST_F(OrdinarySource, AnotherSwitchDoesNotHideTheSourcesOwnValue) {
+  const Edits wide{{"shape = ", "options = [\"-DWIDE\"]\nshape = "}};
+  for (const std::string test : {"#ifdef WIDE", "#ifndef WIDE", "#if block_x == 32"}) {
+    const std::string own = test + "\n#define items 4\n#else\n#define items 2\n#endif\n";
+    EXPECT_EQ(verdict(wide, own + with_body("static_assert(items == 8);"), "block_x=32 items=8"), "compiles") << test;
+  }
+  for (const std::string test : {"#ifdef WIDE", "#ifndef WIDE\n#else", "#if block_x == 32\n#else"}) {
+    kernel(wide, test + "\n#define items 4\n#endif\n" + scale_source);
+    EXPECT_THAT(notes_, ElementsAre(HasSubstr("the parameter items has no effect"))) << test;
+  }
+  for (const std::string test : {"#if !defined(WIDE)", "#ifdef WIDE\n#else"}) {
+    kernel(wide, test + "\n#define items 4\n#endif\n" + scale_source);
+    EXPECT_THAT(notes_, IsEmpty()) << test;
+  }
+}
+
 TEST_F(OrdinarySource, AParameterThatMayHaveNoEffectGetsANote) {
   kernel({}, "#ifdef SMALL\n#define items 4\n#endif\n" + scale_source);
   EXPECT_THAT(notes_, ElementsAre(HasSubstr("scale.cu:2: where this #define is compiled, the parameter items has no")));
@@ -101,6 +118,15 @@ TEST_F(OrdinarySource, AMisspeltEntryGetsASuggestion) {
               fails_with(Cause::BadInput, "scale.toml:17: unknown kernel 'scael'; did you mean 'mine::scale'?"));
   kernel(misspelt, scale_source + host_part);
   EXPECT_THAT(notes_, ElementsAre(HasSubstr("did you mean 'scale'?")));
+}
+
+TEST_F(OrdinarySource, AnEntryWithoutItsNamespaceGetsASuggestion) {
+  const std::string nested = "namespace mine {" + scale_source + "}\n";
+  EXPECT_THAT([&] { kernel({}, nested); },
+              fails_with(Cause::BadInput, "scale.toml:17: unknown kernel 'scale'; did you mean 'mine::scale'?"));
+  for (const std::string& source :
+       {nested + "using namespace mine;", nested + "using mine::scale;", "inline " + nested})
+    EXPECT_EQ(verdict({}, source), "compiles");
 }
 
 class WithNvcc : public OrdinarySource {
@@ -128,6 +154,25 @@ TEST_F(WithNvcc, HostCodeIsIgnoredAndTheBinaryIsCached) {
   EXPECT_EQ(built.resources.static_shared_bytes, 256);
   settings_.nvcc.clear();
   EXPECT_EQ(Compiler(settings_).build(made).cubin, built.cubin);
+}
+
+TEST_F(WithNvcc, TheCacheHidesTheBuildsOfAnotherNvcc) {
+  const Kernel made = kernel({}, scale_source + host_part);
+  const Kernel plain = kernel({}, scale_source);
+  const Compiler first(settings_);
+  EXPECT_THAT(nvcc_that_built(first.cubin(made)), testing::MatchesRegex("nvcc-1[0-9]\\.[0-9]+"));
+  EXPECT_EQ(nvcc_that_built(first.cubin(plain)), "");
+  EXPECT_TRUE(Compiler(settings_).cache().find(made));
+
+  settings_.nvcc = folder_ / "nvcc";
+  write_file(settings_.nvcc, "Another compiler.");
+  const KernelCache cache = Compiler(settings_).cache();
+  EXPECT_FALSE(cache.find(made));
+  EXPECT_TRUE(cache.find(plain));
+  cache.store(made, first.build(made));
+  EXPECT_TRUE(Compiler(settings_).cache().find(made));
+  write_file(settings_.nvcc, "A later one at the same path.");
+  EXPECT_FALSE(Compiler(settings_).cache().find(made));
 }
 
 TEST_F(WithNvcc, TemplatesAnonymousNamespacesAndSymbolsGetTheirLoweredNames) {

@@ -47,6 +47,16 @@ __global__ void __launch_bounds__(1024) axpy(T* __restrict__ y, const unsigned c
   EXPECT_EQ(read_file(folder_ / "my axpy.toml"), before);
 }
 
+TEST_F(Init, ItFollowsTheLaunchsBlockThroughAVariable) {
+  const std::string text = manifest_for(R"cu(#define GROUP 64
+__global__ void fill(float* y) { y[blockIdx.x * GROUP + threadIdx.x] = 1; }
+#ifdef WITH_MAIN
+int main() { dim3 shape(GROUP); fill<<<1, shape>>>(nullptr); }
+#endif
+)cu");
+  EXPECT_THAT(text, AllOf(HasSubstr("GROUP = [64, "), HasSubstr(R"(block = ["GROUP"])")));
+}
+
 TEST_F(Init, ItFindsTheSourcesOwnParameters) {
   const std::string text = manifest_for(R"cu(#ifndef block_size_x
 #define block_size_x 64

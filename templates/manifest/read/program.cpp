@@ -102,8 +102,9 @@ void inspect_source(Routine& routine, const Manifest& manifest, Sources& sources
     const auto is_entry = [&](size_t macro) {
       return has_token(tokens_of(launch.entry.substr(0, launch.entry.find('<'))), manifest.vocabulary.name(macro));
     };
-    if (mentions.has(launch.entry) || std::ranges::any_of(manifest.vocabulary.macros(), is_entry)) continue;
-    const std::optional<std::string> cause = why_not_a_kernel(launch.entry, scan);
+    if (std::ranges::any_of(manifest.vocabulary.macros(), is_entry)) continue;
+    std::optional<std::string> cause = why_out_of_scope(launch.entry, scan);
+    if (!cause && !mentions.has(launch.entry)) cause = why_not_a_kernel(launch.entry, scan);
     if (!cause) continue;
     // Only the compiler knows what token pasting, options and other people's headers declare.
     if (!mentions.pastes_tokens() && !sources.uses_toolkit && manifest.options.empty()) launch.place.refuse(*cause);

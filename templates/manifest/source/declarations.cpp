@@ -26,6 +26,22 @@ void read_kernel(Tokens& rest, KernelDeclaration& kernel) {
   }
 }
 
+/// Whether an inline namespace, a `using` or a macro may make the kernel known by a shorter name.
+bool may_have_alias(const KernelDeclaration& kernel, const SourceScan& scan) {
+  const std::vector<std::string> path = split(kernel.name, ":");
+  const auto is_on_path = [&](const Token& token) { return std::ranges::count(path, token.text) > 0; };
+  bool is_in_using = false;
+  for (std::string_view before; const Token& token : scan.tokens) {
+    is_in_using = token == "using" || (is_in_using && token != ";");
+    if ((is_in_using && is_on_path(token)) || (before == "inline" && token == "namespace")) return true;
+    before = token.text;
+  }
+  return std::ranges::any_of(scan.definitions, [&](const Definition& each) {
+    return each.kind == Definition::Kind::Macro &&
+           (is_on_path(each.name) || std::ranges::any_of(each.value, is_on_path));
+  });
+}
+
 }  // namespace
 
 std::vector<KernelDeclaration> kernels_in(const SourceScan& scan) {
@@ -92,6 +108,19 @@ std::vector<Token> code_reached_from(const KernelDeclaration& kernel, const Sour
       code.insert(code.end(), body->second.begin(), body->second.end());
   }
   return code;
+}
+
+std::optional<std::string> why_out_of_scope(const std::string& entry, const SourceScan& scan) {
+  const std::string name = entry.substr(0, entry.find_first_of("< "));
+  std::vector<std::string> meant;
+  for (const KernelDeclaration& kernel : kernels_in(scan)) {
+    if (kernel.name == name) return std::nullopt;
+    if (!kernel.name.ends_with("::" + name)) continue;
+    if (may_have_alias(kernel, scan)) return std::nullopt;
+    meant.push_back(kernel.name);
+  }
+  if (meant.empty()) return std::nullopt;
+  return fmt::format("unknown kernel '{}'; did you mean '{}'?", name, fmt::join(meant, "' or '"));
 }
 
 std::optional<std::string> why_not_a_kernel(const std::string& entry, const SourceScan& scan) {

@@ -27,6 +27,9 @@ std::multimap<std::string_view, Tokens> bodies_in(const SourceScan& scan);
 /// The kernel's tokens, and those of the functions and macros that it uses.
 std::vector<Token> code_reached_from(const KernelDeclaration& kernel, const SourceScan& scan);
 
+/// Gives the full name, if the entry seems to be a kernel's name without its namespace.
+std::optional<std::string> why_out_of_scope(const std::string& entry, const SourceScan& scan);
+
 /// Says which kernel may have been meant, if the entry seems to name none.
 std::optional<std::string> why_not_a_kernel(const std::string& entry, const SourceScan& scan);
 

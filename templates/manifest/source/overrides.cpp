@@ -49,12 +49,20 @@ class Overrider {
     std::string text;
   };
 
-  /// Under `#ifndef BLOCK`, or any test of a parameter or an option's macro, the author has provided for tuning.
+  /// Under any test of its own name, or where a parameter or an option's macro is absent, a definition is the
+  /// author's default for builds without a tuner.
   bool is_switched(const Definition& definition) const {
-    return std::ranges::any_of(scan_.conditions[definition.name.condition], [&](std::string_view word) {
-      return std::ranges::count(switches_, word.substr(0, word.find("_is_"))) > 0 ||
-             std::ranges::count(switches_, word) > 0;
-    });
+    const auto stem_of = [](std::string_view word) { return word.substr(0, word.find("_is_")); };
+    const auto is_own = [&](std::string_view word) {
+      return definition.name == word || definition.name == stem_of(word);
+    };
+    const auto is_switch = [&](std::string_view word) {
+      return std::ranges::count(switches_, stem_of(word)) > 0 || std::ranges::count(switches_, word) > 0;
+    };
+    const size_t condition = definition.name.condition;
+    if (std::ranges::any_of(scan_.conditions[condition], is_own)) return true;
+    const bool is_in_every_branch = definition.kind == Kind::Macro && definition.is_certain;
+    return !is_in_every_branch && std::ranges::any_of(scan_.absent[condition], is_switch);
   }
 
   Place place_of(const Definition& definition) const {

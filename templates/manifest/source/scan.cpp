@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "support/text.hpp"
 
@@ -47,6 +48,7 @@ class DirectiveScanner {
     bool is_taken = false;  // A branch so far is always compiled.
     bool is_known = false;  // Only such branches have come so far, so the group is no condition.
     bool has_else = false;
+    std::set<std::string_view> absent;              // As in SourceScan, for the branches that are yet to come.
     std::vector<std::vector<size_t>> branches{{}};  // The macros that each is sure to define.
   };
 
@@ -86,6 +88,7 @@ class DirectiveScanner {
     const std::optional<bool> holds = is_guard ? true : outcome_of(std::string(directive) + " " + spelling_of(test));
     groups_.push_back(
         {groups_.empty() ? 0 : groups_.back().condition, holds == false, holds == true, holds.has_value()});
+    groups_.back().absent = scan_.absent[groups_.back().condition];
     if (!groups_.back().is_known) add_test(directive, test);
   }
 
@@ -95,7 +98,7 @@ class DirectiveScanner {
     group.has_else = directive == "else";
     group.is_known &= group.is_taken || group.has_else;
     if (!group.is_known) group.branches.emplace_back();
-    if (!group.is_known && !group.has_else) add_test(directive, test);
+    if (!group.is_known) add_test(directive, test);
   }
 
   void add_test(std::string_view directive, Tokens test) {
@@ -104,6 +107,15 @@ class DirectiveScanner {
     groups_.back().condition = scan_.conditions.size();
     scan_.conditions.push_back(std::move(words));
     if (directive.ends_with("if")) scan_.tests.emplace_back(test.begin(), test.end());
+
+    scan_.absent.push_back(groups_.back().absent);
+    if (std::ranges::any_of(test, [](const Token& token) { return is_among(token.text, " = < > "); })) return;
+    bool is_negated = directive.ends_with("ndef");
+    for (const Token& token : test) {
+      if (token == "!") is_negated = true;
+      if (!token.is_word() || token == "defined") continue;
+      (std::exchange(is_negated, false) ? scan_.absent.back() : groups_.back().absent).insert(token.text);
+    }
   }
 
   void close() {

@@ -29,6 +29,8 @@ struct SourceScan {
   std::vector<Definition> definitions;
   /// For each `Token::condition`, the words of the #if groups around the token. The first is empty.
   std::vector<std::set<std::string_view>> conditions{{}};
+  /// For each `Token::condition` likewise, the macros whose absence those groups ask for, as #ifndef does.
+  std::vector<std::set<std::string_view>> absent{{}};
   std::vector<std::vector<Token>> tests;  // The expressions of #if and #elif.
 
   bool is_guarded_by(const Token& token, std::string_view word) const {

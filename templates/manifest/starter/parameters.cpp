@@ -65,6 +65,12 @@ class ParameterFinder {
       const std::vector<Tokens> launch = split_list({std::min(rest.begin() + 3, end), end}, ",");
       if (launch.size() > 1 && launch[1].size() == 1) launch_block_ = launch[1][0].text;
     }
+    // The launch may name a variable, as after `dim3 block(THREADS);`.
+    for (Tokens rest = scan_.tokens; rest.size() > 4; rest = rest.subspan(1)) {
+      if (rest[0] != "dim3" || rest[1] != launch_block_ || rest[2] != "(" || rest[4] != ")") continue;
+      if (rest[3].is_word()) launch_block_ = rest[3].text;
+      break;
+    }
   }
 
   bool has(std::string_view name) const {
