@@ -34,6 +34,14 @@ TEST_F(Defines, AValueThatNoFlagCanSetIsANote) {
   EXPECT_THAT(ending.err, HasSubstr("scale.cu:1 sets items itself, so no flag can; change it there to 1"));
 }
 
+TEST_F(Defines, AFlagThatTheSourceNeverReadsGetsANote) {
+  const std::string query = "query --kernel scale.toml --shape 4096 --arch sm_90 --format defines";
+  write_scale(folder_, {{"block_x = [", "threads = [64, 32]\nblock_x = ["}});
+  EXPECT_THAT(autotune(query).err, AllOf(HasSubstr("the source never names threads"), HasSubstr("the block 128x1x1")));
+  write_scale(folder_, {}, {{"__global__", "int threads() { return block_x; }\n__global__"}});
+  EXPECT_THAT(autotune(query).err, Not(HasSubstr("never names")));
+}
+
 TEST_F(Defines, OnlyOneShapeOfAUsersKernelHasThem) {
   write_scale(folder_);
   write_file(folder_ / "w.csv", "n\n100\n");

@@ -5,8 +5,35 @@
 #include <algorithm>
 
 #include "manifest/read/program.hpp"
+#include "manifest/source/tokens.hpp"
 
 namespace autotune {
+namespace {
+
+/// A launch in the user's program cannot follow a parameter that only the manifest knows.
+void note_unread_flags(const manifest::Manifest& manifest, const Settings& macros, const Plan& plan,
+                       BuildFlags& flags) {
+  std::vector<std::string> unread;
+  for (const auto& [name, values] : manifest.vocabulary.parameters()) {
+    const auto names_it = [&name = name](const SourceFile& file) {
+      return std::ranges::any_of(manifest::tokens_of(file.text), [&](const manifest::Token& token) {
+        return token == name || token.text.starts_with(name + "_is_");
+      });
+    };
+    if (values.size() > 1 && find_value(macros, name) != nullptr &&
+        std::ranges::none_of(std::span(manifest.bundle.files).subspan(1), names_it))
+      unread.push_back(name);
+  }
+  if (unread.empty()) return;
+  const Launch& launch = plan.launches[plan.main_launch];
+  flags.notes.push_back(
+      fmt::format("the source never names {}, so a flag changes nothing there; it was launched with the grid {}x{}x{} "
+                  "and the block {}x{}x{}",
+                  fmt::join(unread, " or "), launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x,
+                  launch.block.y, launch.block.z));
+}
+
+}  // namespace
 
 BuildFlags build_flags(const manifest::Manifest& manifest, const Config& config, const Plan& plan) {
   const Kernel& kernel = plan.launches.at(0).kernel;
@@ -30,6 +57,7 @@ BuildFlags build_flags(const manifest::Manifest& manifest, const Config& config,
     macros.erase(macro);
   }
   for (const auto& [name, value] : macros) flags.defines.push_back(fmt::format("-D{}={}", name, to_text(value)));
+  note_unread_flags(manifest, macros, plan, flags);
   std::vector<std::string> others;
   for (const std::string& option : kernel.flags) {
     const bool is_one_word = option.find_first_of(" \t\n") == std::string::npos;
