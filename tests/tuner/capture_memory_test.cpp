@@ -54,6 +54,22 @@ TEST_F(CapturedMemory, ArgumentsInOneAllocationShareABufferWhoseToleranceIsTheOu
   EXPECT_EQ(replay_.buffers.size(), 1U);
 }
 
+TEST_F(CapturedMemory, ASmallUpdateIsLargerThanItsTolerance) {
+  const uint64_t state = program_.upload(std::vector<float>(8, 1000));
+  program_.kernel = [&] { std::fill_n(program_.at<float>(state), 8, 1000.0625F); };
+  EXPECT_THAT(save("__global__ void k(float* state) {}", state), HasSubstr("its tolerance is tighter than usual"));
+  const Expectation& expectation = *replayed("state").expectation;
+  EXPECT_NEAR(*expectation.absolute + expectation.relative * 1000, 0.0625 / 4, 1e-4);
+}
+
+TEST_F(CapturedMemory, AnUpdateThatNoToleranceCanSeeGetsANote) {
+  const uint64_t state = program_.upload(std::vector<float>(8, 1));
+  program_.kernel = [&] { std::fill_n(program_.at<float>(state), 8, 1 + 0x1p-22F); };
+  EXPECT_THAT(save("__global__ void k(float* state) {}", state),
+              AllOf(HasSubstr("changes 'state' so little that a config which skips work may pass"),
+                    HasSubstr("rtol = 1.00e-06")));
+}
+
 TEST_F(CapturedMemory, AnEndPointerStaysWithItsArrayThoughAnotherStartsThere) {
   const uint64_t first = program_.upload(counting(128));
   const uint64_t second = program_.upload(counting(5));

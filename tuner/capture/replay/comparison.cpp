@@ -68,8 +68,7 @@ std::optional<ElementType> sole_type_of(const SavedBuffer& buffer, std::span<con
   return is_aligned && buffer.before.size() % size == 0 ? *scalars.begin() : std::nullopt;
 }
 
-/// Only its magnitude matters here.
-double magnitude_at(const char* bytes, ElementType type) {
+double float_at(const char* bytes, ElementType type) {
   uint64_t bits = 0;
   std::memcpy(&bits, bytes, static_cast<size_t>(size_of(type)));
   if (type == ElementType::F64) return std::bit_cast<double>(bits);
@@ -80,30 +79,64 @@ double magnitude_at(const char* bytes, ElementType type) {
   const int exponent = static_cast<int>(bits >> fraction_bits) & ((1 << exponent_bits) - 1);
   if (type == ElementType::F16 ? exponent == 31 : (bits & 0x7f) == 0x7f) return NAN;
   const int bias = (1 << (exponent_bits - 1)) - 1;
-  return std::ldexp(fraction + (exponent > 0 ? 1 << fraction_bits : 0), std::max(exponent, 1) - bias - fraction_bits);
+  const double sign = bits >> (fraction_bits + exponent_bits) != 0 ? -1 : 1;
+  return sign *
+         std::ldexp(fraction + (exponent > 0 ? 1 << fraction_bits : 0), std::max(exponent, 1) - bias - fraction_bits);
+}
+
+struct Tolerance {
+  double relative = 0;
+  double absolute = 0;
+};
+
+/// A config that skips elements is fast, and would pass if the launch changed them by less than their tolerance.
+Tolerance tolerance_for(ElementType type, double magnitude, double change, const std::string& name,
+                        std::vector<std::string>& notes) {
+  const double usual = info_of(type).usual_tolerance;
+  // A typical element may be off by atol + rtol * magnitude, which must stay below a quarter of its change.
+  const double needed = change > 0 && magnitude > 0 ? change / magnitude / 8 : usual;
+  const double least = size_of(type) >= 4 ? usual / 100 : usual;  // A few units in the last place.
+  const double relative = std::clamp(needed, least, usual);
+  const bool hides_change = 4 * needed <= relative;
+  if (hides_change || relative < usual) {
+    const std::string note =
+        fmt::format("This launch changes '{}' so little that {}", name,
+                    hides_change ? "a config which skips work may pass; choose one that changes it more"
+                                 : "its tolerance is tighter than usual");
+    if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+  }
+  return {relative, relative * magnitude};
 }
 
 /// From the values that the kernel changed, since the rest of an allocation may be another array's, or never written.
 /// Nothing if it changed none.
-std::optional<double> tolerance_of(const SavedBuffer& buffer, const Column& column) {
+std::optional<Tolerance> tolerance_of(const SavedBuffer& buffer, const Column& column,
+                                      std::vector<std::string>& notes) {
   constexpr size_t most_samples = 1 << 16;
   const ElementType type = column.leaf.type->scalar;
   const uint64_t size = column.leaf.type->size;
-  std::vector<double> values;
+  std::vector<uint64_t> places;
   uint64_t seen = 0;
   uint64_t step = 1;
   for (uint64_t i = 0; i < column.count * column.leaf.count; ++i) {
     const uint64_t at = column.start + i / column.leaf.count * column.stride + i % column.leaf.count * size;
     if (std::memcmp(&buffer.before[at], &buffer.after[at], size) == 0 || seen++ % step != 0) continue;
-    values.push_back(magnitude_at(&buffer.after[at], type));
-    if (values.size() < most_samples) continue;
+    places.push_back(at);
+    if (places.size() < most_samples) continue;
     // Thinning by 3 keeps every lane of a vector of 2 or 4 in the sample.
-    for (size_t kept = 0; kept < most_samples / 3; ++kept) values[kept] = values[3 * kept];
-    values.resize(most_samples / 3);
+    for (size_t kept = 0; kept < most_samples / 3; ++kept) places[kept] = places[3 * kept];
+    places.resize(most_samples / 3);
     step *= 3;
   }
-  if (values.empty()) return std::nullopt;
-  return info_of(type).usual_tolerance * typical_magnitude(std::move(values));
+  if (places.empty()) return std::nullopt;
+  std::vector<double> values;
+  std::vector<double> changes;
+  for (const uint64_t at : places) {
+    values.push_back(float_at(&buffer.after[at], type));
+    changes.push_back(values.back() - float_at(&buffer.before[at], type));
+  }
+  return tolerance_for(type, typical_magnitude(std::move(values)), typical_magnitude(std::move(changes)), buffer.name,
+                       notes);
 }
 
 bool has_changed(const SavedBuffer& buffer, const Extent& extent) {
@@ -111,15 +144,19 @@ bool has_changed(const SavedBuffer& buffer, const Extent& extent) {
 }
 
 /// Outputs that share an allocation get the tightest of their tolerances.
-double least_tolerance(const SavedBuffer& buffer, std::span<const Extent> extents, ElementType type) {
+void set_tolerances(const SavedBuffer& buffer, std::span<const Extent> extents, ElementType type,
+                    Comparison& comparison) {
   const Type scalar{Type::Kind::Scalar, "", static_cast<uint64_t>(size_of(type)), type};
   std::optional<double> least;
   for (const Extent& extent : extents) {
     const auto own =
-        tolerance_of(buffer, {extent.start, (extent.end - extent.start) / scalar.size, scalar.size, {"", 0, &scalar}});
-    if (own.value_or(0) > 0) least = std::min(*own, least.value_or(*own));
+        tolerance_of(buffer, {extent.start, (extent.end - extent.start) / scalar.size, scalar.size, {"", 0, &scalar}},
+                     comparison.notes);
+    if (!own || own->absolute <= 0) continue;
+    least = std::min(own->absolute, least.value_or(own->absolute));
+    if (own->relative < comparison.rtol.value_or(info_of(type).usual_tolerance)) comparison.rtol = own->relative;
   }
-  return least.value_or(0);
+  comparison.atol = least.value_or(0);
 }
 
 std::string_view cuda_name_of(ElementType type) {
@@ -148,10 +185,11 @@ void plan_check(const SavedBuffer& buffer, std::span<const Extent> extents, Comp
       const std::string what = extent.type->name + leaf.path;
       covered += leaf.bytes();
       if (is_output && leaf.type->kind == Type::Kind::Opaque) unknown.insert(leaf.type->name);
-      if (const auto atol = is_output && column.is_float() ? tolerance_of(buffer, column) : std::nullopt) {
-        statements.push_back(fmt::format("  buffer.close<{}>({}, {}, {}, {}, {}, {:.3g});  // {}\n",
+      if (const auto tolerance =
+              is_output && column.is_float() ? tolerance_of(buffer, column, comparison.notes) : std::nullopt) {
+        statements.push_back(fmt::format("  buffer.close<{}>({}, {}, {}, {}, {:.3g}, {:.3g});  // {}\n",
                                          cuda_name_of(leaf.type->scalar), column.start, count, stride, leaf.count,
-                                         info_of(leaf.type->scalar).usual_tolerance, *atol, what));
+                                         tolerance->relative, tolerance->absolute, what));
         is_needed = true;
       } else if (leaf.type->kind != Type::Kind::Pointer) {
         same(column.start, count, stride, leaf.bytes(), what);
@@ -224,7 +262,7 @@ Comparison plan_comparison(const SavedBuffer& buffer) {
   if (!comparison.type) {
     plan_check(buffer, extents, comparison);
   } else if (!is_integer(*comparison.type)) {
-    comparison.atol = least_tolerance(buffer, extents, *comparison.type);
+    set_tolerances(buffer, extents, *comparison.type, comparison);
   }
   return comparison;
 }

@@ -9,6 +9,7 @@ namespace autotune::capture {
 struct Comparison {
   std::optional<ElementType> type;  // If the buffer holds nothing else.
   std::optional<double> atol;       // For an output of a floating-point type.
+  std::optional<double> rtol;       // If it must be less than the type's usual one.
   std::string check_statements;     // For an output of mixed types, which `check_source` compares.
   std::vector<std::string> notes;
 };

@@ -152,6 +152,7 @@ class ManifestWriter {
       keys += ", expected = " + add_file(name, ".after", std::move(buffer.after)) + ", restore = true";
     }
     if (comparison.atol) keys += fmt::format(", atol = {:.2e}", *comparison.atol);
+    if (comparison.rtol) keys += fmt::format(", rtol = {:.2e}", *comparison.rtol);
     if (!comparison.check_statements.empty()) {
       keys += R"(, compare = "check")";
       checks_.emplace_back(name, comparison.check_statements);
