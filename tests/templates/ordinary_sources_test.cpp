@@ -112,6 +112,17 @@ TEST_F(OrdinarySource, AParameterThatMayHaveNoEffectGetsANote) {
               ElementsAre(HasSubstr("scale.toml:15: neither the source nor the launch names the parameter unrol")));
 }
 
+TEST_F(OrdinarySource, ALaunchThatOnlyTheProgramVariesGetsANote) {
+  const Edits fixed{{"block_x * items)", "128 * items)"}, {"[\"block_x\"]", "[128]"}};
+  for (const std::string launch : {"scale<<<1, block_x>>>", "dim3 shape(block_x, 1); scale<<<1, shape>>>"}) {
+    const std::string host = "int main() { " + launch + "(0, 0, 1, 0); }";
+    kernel(fixed, scale_source + host);
+    EXPECT_THAT(notes_, ElementsAre(HasSubstr("scale.toml:13: a <<<>>> in the source depends on block_x"))) << launch;
+    kernel({}, scale_source + host);
+    EXPECT_THAT(notes_, IsEmpty());
+  }
+}
+
 TEST_F(OrdinarySource, AMisspeltEntryGetsASuggestion) {
   const Edits misspelt{{"entry = \"scale\"", "entry = \"scael<2>\""}};
   EXPECT_THAT([&] { kernel(misspelt, "namespace mine {" + scale_source + "}"); },

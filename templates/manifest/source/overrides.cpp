@@ -132,6 +132,21 @@ class Overrider {
   Overrides made_;
 };
 
+/// The words between <<< and >>>, and those of the dim3 variables that are named there.
+std::set<std::string_view> words_of_launches(Tokens tokens) {
+  std::set<std::string_view> words;
+  for (size_t i = 3; i < tokens.size(); ++i) {
+    if (tokens[i - 3] != "<" || tokens[i - 2] != "<" || tokens[i - 1] != "<") continue;
+    const auto end = std::ranges::search_n(tokens.subspan(i), 3, ">", {}, &Token::text).begin();
+    for (const Token& token : Tokens(tokens.subspan(i).begin(), end)) words.insert(token.text);
+  }
+  for (size_t i = 1; i < tokens.size(); ++i) {
+    if (tokens[i - 1] != "dim3" || !words.contains(tokens[i].text)) continue;
+    for (; i < tokens.size() && tokens[i] != ";"; ++i) words.insert(tokens[i].text);
+  }
+  return words;
+}
+
 }  // namespace
 
 Overrides override_definitions(std::span<const SourceFile> files, const SourceScan& scan, const Manifest& manifest,
@@ -149,12 +164,24 @@ std::vector<std::string> source_notes(const Node& root, const Manifest& manifest
   for (const std::string& note : manifest.reference ? manifest.reference->notes : std::vector<std::string>()) {
     if (std::ranges::count(notes, note) == 0) notes.push_back(note);
   }
+  std::set<std::string_view> launched_with;
+  for (const SourceFile& file : sources) {
+    if (file.text.find("<<<") != std::string::npos) launched_with.merge(words_of_launches(tokens_of(file.text)));
+  }
   for (const auto& [name, values] : manifest.vocabulary.parameters()) {
     const auto has_name = [&name = name](const std::string& text) { return text.find(name) != std::string::npos; };
-    if (values.size() == 1 || has_name(uses) || std::ranges::any_of(sources, has_name, &SourceFile::text)) continue;
+    if (values.size() == 1 || has_name(uses)) continue;
     const std::span<const Node> nodes = root.at("parameters").table();
-    notes.push_back(fmt::format("{}: neither the source nor the launch names the parameter {}, so it has no effect",
-                                std::ranges::find(nodes, name, &Node::key)->place.text(), name));
+    const std::string place = std::ranges::find(nodes, name, &Node::key)->place.text();
+    if (launched_with.contains(name)) {
+      notes.push_back(
+          fmt::format("{}: a <<<>>> in the source depends on {}, but the manifest's launch does not, so your "
+                      "program may run a grid or block that was never verified",
+                      place, name));
+    } else if (std::ranges::none_of(sources, has_name, &SourceFile::text)) {
+      notes.push_back(fmt::format("{}: neither the source nor the launch names the parameter {}, so it has no effect",
+                                  place, name));
+    }
   }
   return notes;
 }
