@@ -226,6 +226,11 @@ TEST_F(Scheduler, AStalledSearchEndsRatherThanCompileMoreUnlessItsTrialsWereAske
   };
   EXPECT_THAT(trials_for(2048, std::nullopt), testing::AllOf(testing::Gt(32), testing::Lt(default_trials)));
   EXPECT_EQ(trials_for(4096, default_trials), default_trials);
+  job_.options.force = true;
+  job_.options.trials.reset();
+  builder_.built.clear();
+  result();  // This one has a stored winner, as a shipped problem has.
+  EXPECT_LT(measurer_.measured, default_trials);
 }
 
 TEST_F(Scheduler, AFailedCandidateIsStoredAndCannotWin) {

@@ -147,7 +147,7 @@ void Search::propose(size_t most_ready) {
 /// progress or the user has asked for a number of trials. Estimates are what make its early trials good enough.
 bool Search::is_not_worth_compiling(Point point) {
   return !job_.options.trials && job_.options.strategy == SearchOptions().strategy && job_.operation.has_estimates() &&
-         !incumbent_ && trials_without_progress_ >= stalled_trials && compile_budget_.cost(point) >= last_resort;
+         trials_without_progress_ >= stalled_trials && compile_budget_.cost(point) >= last_resort;
 }
 
 void Search::start(const Entry& entry, std::optional<Point> point) {
