@@ -153,8 +153,8 @@ Question question_of(const MatmulArguments& given, const Descriptions& all, cons
   return question;
 }
 
-/// Reading every attribute and asking autotune take longer than forwarding may, so a kind of call that was refused for
-/// good skips both. A call that cuBLASLt would refuse must get its error, so it is asked once about each kind.
+/// Caches two answers for each kind of call. One is whether cuBLASLt supports it, since an unsupported call must get
+/// cuBLASLt's error. The other is autotune's final refusal, which lets later calls skip reading every attribute.
 Attempt try_matmul(Abi abi, const MatmulArguments& given, const Descriptions& all, Call& call,
                    const Settings& settings) {
   constexpr size_t most_answers = 16384;

@@ -43,7 +43,7 @@ class DescriptorReader {
   std::optional<MatrixLayout> layout(Handle descriptor) const;
   std::optional<MatmulDescription> matmul(Handle descriptor) const;
 
-  /// Whether every attribute that those leave out has its default, if it could change the result or the speed.
+  /// Whether the attributes that `layout` and `matmul` do not read, and that could matter, have their defaults.
   bool is_plain_layout(Handle descriptor) const { return has_defaults(descriptor, lt_.layout_get, layout_defaults_); }
   bool is_plain_matmul(Handle descriptor) const { return has_defaults(descriptor, lt_.matmul_get, matmul_defaults_); }
 

@@ -16,13 +16,13 @@ constexpr size_t near_shapes_for_speedup = 8;
 constexpr double half_weight_distance = 0.6;
 /// The weight of the assumption that a residual is 0.
 constexpr double prior_weight = 2;
-/// In doublings of a size. It reaches from the widest calibrated layer to the largest vocabularies.
+/// How far a size may lie beyond the calibrated ones, in doublings. This covers the largest vocabularies.
 constexpr float outside_margin = 3.5;
-/// In standard deviations. Nearly every calibrated shape has another within this distance.
+/// Nearly every calibrated shape has a neighbour within this many standard deviations.
 constexpr float farthest_near_shape = 2.75;
 
-/// Each takes 2 to 4 us to forecast, which a call with a new shape waits for. Shapes of other variants than the usual
-/// one, such as misaligned ones, say less about each other.
+/// How many entries a call with a new shape forecasts, at 2 to 4 us each. An unusual variant, such as a misaligned one,
+/// gets more, since its neighbours' votes miss the best entry more often.
 constexpr size_t most_promising = 24;
 constexpr size_t most_promising_if_unusual = 56;
 /// An entry that is this much slower than a shape's best gets half the vote that the best does.

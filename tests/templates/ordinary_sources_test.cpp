@@ -187,11 +187,11 @@ TEST_F(WithNvcc, TheCacheHidesTheBuildsOfAnotherNvcc) {
 }
 
 TEST_F(WithNvcc, TemplatesAnonymousNamespacesAndSymbolsGetTheirLoweredNames) {
-  std::filesystem::create_directory(folder_ / "shared");
-  write_file(folder_ / "shared/taps.h", "#include <string>\nnamespace mine { static __constant__ float taps[6]; }\n");
+  std::filesystem::create_directory(folder_ / "common");
+  write_file(folder_ / "common/taps.h", "#include <string>\nnamespace mine { static __constant__ float taps[6]; }\n");
   const Build built = build({{"entry = \"scale\"", "entry = \"scale<double, items + 2>\""},
                              {"\n]", "\n{ name = \"mine::taps\", type = \"f32\", count = 6, access = \"constant\" }]"}},
-                            "#ifdef _WIN32\n#include \"absent.h\"\n#endif\n#include \"shared/../shared/taps.h\"\n"
+                            "#ifdef _WIN32\n#include \"absent.h\"\n#endif\n#include \"common/../common/taps.h\"\n"
                             "namespace { template <class T, int N> " +
                                 with_body("out[N] = mine::taps[n];") + "}");
   ASSERT_TRUE(built.succeeded()) << built.log;
