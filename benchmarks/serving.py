@@ -70,7 +70,7 @@ def serve(side: str, seed: int) -> dict[str, float]:
     known = -1
     while known != (known := cached_kernels()):  # Until the background has ended.
         time.sleep(2)
-    for length in range(1, LONGEST + 1, 7):
+    for length in range(LONGEST, 0, -7):  # The longest first, so that PyTorch reuses its memory.
         model(tokens[:, :length])
     return {**figures, "kernels": known, "later_kernels": cached_kernels() - known}
 
@@ -88,7 +88,9 @@ def main() -> None:
         def run(side: str) -> dict[str, float]:
             words = [sys.executable, __file__, "--seed", str(arguments.seed), "--side", side]
             environment = {**os.environ, "XDG_CACHE_HOME": home, "XDG_DATA_HOME": home}
-            return dict(json.loads(subprocess.check_output(words, env=environment)))
+            figures = dict(json.loads(subprocess.check_output(words, env=environment)))
+            print(side, figures, file=sys.stderr)
+            return figures
 
         cold = run("cold")
         pairs = [(run("stock")["seconds"], run("warm")["seconds"]) for _ in range(WARM_RUNS)]
