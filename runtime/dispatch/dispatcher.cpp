@@ -24,10 +24,18 @@ bool can_be_tuned(const Problem& problem) {
   return std::ranges::count(problem.sizes, Value(int64_t{0}), &Setting::value) == 0;
 }
 
-int32_t why_declined(const Ranking& ranking, const Choice& choice, bool has_failed) {
-  if (has_failed || ranking.has_missed_winner()) return AUTOTUNE_OUTCOME_FAILED;
-  if (ranking.has_winner_beyond_scratch()) return AUTOTUNE_OUTCOME_WORKSPACE;
-  return choice.speedup.assured_ratio > 0 ? AUTOTUNE_OUTCOME_NOT_FASTER : AUTOTUNE_OUTCOME_UNKNOWN;
+/// What a declined call is told. A plan that needs a larger workspace speaks for the problem if it would have been
+/// served, or if it was measured.
+Speedup declined_speedup(const Ranking& ranking, const Choice& choice) {
+  const std::optional<Speedup>& roomier = ranking.with_more_scratch();
+  const bool is_telling = roomier && (roomier->is_clearly_faster() || roomier->basis == Speedup::Basis::Measured);
+  return is_telling ? *roomier : choice.speedup;
+}
+
+int32_t why_declined(const Speedup& speedup, bool has_failed) {
+  if (has_failed) return AUTOTUNE_OUTCOME_FAILED;
+  if (speedup.is_clearly_faster()) return AUTOTUNE_OUTCOME_WORKSPACE;
+  return speedup.assured_ratio > 0 ? AUTOTUNE_OUTCOME_NOT_FASTER : AUTOTUNE_OUTCOME_UNKNOWN;
 }
 
 }  // namespace
@@ -145,8 +153,9 @@ Route Dispatcher::make_route(const RouteKey& key, const Problem& problem, CUdevi
       }
       if (first_failure)
         warn_once(fmt::format("{}; using {}", first_failure->what(), plan ? "a slower kernel" : "cuBLAS"));
+      if (!plan) choice->speedup = declined_speedup(ranking, *choice);
       const int32_t outcome =
-          plan ? AUTOTUNE_OUTCOME_QUEUED : why_declined(ranking, *choice, first_failure.has_value());
+          plan ? AUTOTUNE_OUTCOME_QUEUED : why_declined(choice->speedup, first_failure || ranking.has_missed_winner());
       return {device,
               choice->origin,
               choice->speedup,

@@ -28,6 +28,10 @@ constexpr size_t most_promising_if_unusual = 56;
 /// An entry that is this much slower than a shape's best gets half the vote that the best does.
 constexpr double promising_loss = 0.4;
 
+/// Part of a lead comes from the start and the last wave, so the lead shrinks as calls grow. Beyond the longest of the
+/// near shapes, this share of a speed-up is assumed to remain after each doubling of the time.
+constexpr double kept_per_doubling = 0.97;
+
 /// Estimates are stored with four digits.
 constexpr double estimate_tolerance = 0.002;
 
@@ -37,6 +41,10 @@ Seconds corrected_time(const Cost& cost, const Weights& weights, double correcti
   const Seconds overhead = separator_time(default_method());
   const double factor = std::exp(dot(weights, features_of(cost, overhead)) + correction);
   return std::max((cost.total() + overhead) * factor - overhead, cost.total() * factor / 8);
+}
+
+double Portfolio::Ratios::assured(Seconds time) const {
+  return lower_quartile * std::pow(kept_per_doubling, std::log2(std::max(time / longest, 1.0)));
 }
 
 Portfolio::Portfolio(const Operation& operation, Calibration calibration, const DeviceFacts& device)
@@ -197,6 +205,7 @@ std::optional<Portfolio::Ratios> Portfolio::speedup(const Surroundings& around) 
   std::vector<std::pair<double, double>> ratios;  // With their weights.
   double sum = 0;
   double weights = 0;
+  Seconds longest{};
   for (const auto& [index, weight] : around.near | std::views::take(near_shapes_for_speedup)) {
     const Calibration::Shape& shape = calibration_.shapes[index];
     if (!shape.baseline_seconds) continue;
@@ -204,13 +213,14 @@ std::optional<Portfolio::Ratios> Portfolio::speedup(const Surroundings& around) 
     ratios.emplace_back(*shape.baseline_seconds / runner_up.seconds, weight);
     sum += weight * std::log(*shape.baseline_seconds / shape.times[0].seconds);
     weights += weight;
+    longest = std::max(longest, Seconds(shape.times[0].seconds));
   }
   if (ratios.empty() || around.is_outside) return std::nullopt;
   std::ranges::sort(ratios);
   auto quartile = ratios.begin();
   for (double below = quartile->second; below < weights / 4; below += quartile->second) ++quartile;
   const double mean = std::exp(sum / weights);
-  return Ratios{mean, std::min(quartile->first, mean)};
+  return Ratios{mean, std::min(quartile->first, mean), longest};
 }
 
 double Portfolio::offset_at(const Surroundings& around) const {

@@ -34,6 +34,10 @@ class Portfolio {
   struct Ratios {
     double mean;            // Of the best entries.
     double lower_quartile;  // Of the second best, since a forecast often misses the best.
+    Seconds longest;        // Of the best entries' times.
+
+    /// What can be relied on for a call that takes `time`, with its separator.
+    double assured(Seconds time) const;
   };
 
   /// `device` is the GPU that was calibrated. Throws a db::Error if a shape is not one of the operation's.

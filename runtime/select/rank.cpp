@@ -72,8 +72,14 @@ Ranking::Ranking(const Operation& operation, Problem problem, const DeviceFacts&
 }
 
 std::optional<Choice> Ranking::next() {
-  if (auto choice = next_winner()) return choice;
-  if (auto choice = next_guess()) return choice;
+  std::optional<Choice> choice = next_winner();
+  if (!choice) choice = next_guess();
+  if (choice && with_more_scratch_ && with_more_scratch_->basis == Speedup::Basis::Measured) {
+    // No plan is expected to beat the problem's winner.
+    choice->speedup.ratio = std::min(choice->speedup.ratio, with_more_scratch_->ratio);
+    choice->speedup.assured_ratio = std::min(choice->speedup.assured_ratio, with_more_scratch_->ratio);
+  }
+  if (choice) return choice;
   if (std::exchange(has_ended_, true)) return std::nullopt;
   std::optional<Plan> plan = operation_.last_resort(problem_, device_);
   if (!plan || !is_within_limits(*plan)) return std::nullopt;
@@ -120,7 +126,7 @@ std::optional<Choice> Ranking::next_winner() {
                     speedup};
     }
     has_missed_winner_ |= is_exact && plan.scratch_bytes <= limits_.scratch_bytes;
-    has_winner_beyond_scratch_ |= is_exact && plan.scratch_bytes > limits_.scratch_bytes;
+    if (is_first_beyond_scratch(plan)) with_more_scratch_ = speedup_of(*stored, *source, config, plan);
   }
   return std::nullopt;
 }
@@ -152,7 +158,8 @@ Speedup Ranking::forecast_speedup(const Shortlist& shortlist, std::optional<Seco
   if (!ratios || !best) return {.time = own + separator};
   const double share = std::min((*best + separator) / (own + separator), 1.0);
   const bool is_own = shortlist.calibration()->row.gpu.is(identity_of(device_));
-  return {Speedup::Basis::Forecast, ratios->mean * share, is_own ? ratios->lower_quartile * share : 0, own + separator};
+  const double assured = is_own ? ratios->assured(own + separator) : 0;
+  return {Speedup::Basis::Forecast, ratios->mean * share, assured * share, own + separator};
 }
 
 // Ranks as if every kernel were available, so that a pack of a call's kernels runs what a compiler would.
@@ -175,6 +182,7 @@ std::optional<Choice> Ranking::next_guess() {
     if (!first_guess_) first_guess_ = guess;
     if (wrong_answer_of(*guess.source, guess.config, winners_.verifications()) != nullptr) continue;
     Plan plan = waiting.approach->fallback.complete(guess.source->plan(guess.config));
+    if (is_first_beyond_scratch(plan)) with_more_scratch_ = choice_of(waiting, plan).speedup;
     if (!is_within_limits(plan)) continue;
     if (guess.origin == nullptr && operation_.verifies_ranges()) warn_of_stale_winners();
     return choice_of(waiting, std::move(plan));
@@ -240,6 +248,10 @@ void Ranking::add_guesses(Approach& approach, Shortlist::Breadth breadth) {
     const Seconds score = guess.score() + approach.fallback.time;
     guesses_left_.emplace(score, Waiting{std::move(guess), &approach});
   }
+}
+
+bool Ranking::is_first_beyond_scratch(const Plan& plan) const {
+  return !with_more_scratch_ && plan.scratch_bytes > limits_.scratch_bytes;
 }
 
 bool Ranking::is_within_limits(const Plan& plan) {

@@ -96,7 +96,9 @@ class Ranking {
 
   /// Whether a winner on this GPU was passed over for want of a kernel.
   bool has_missed_winner() const { return has_missed_winner_; }
-  bool has_winner_beyond_scratch() const { return has_winner_beyond_scratch_; }
+
+  /// The speed of the best plan that was passed over because it needs more scratch, if any was.
+  const std::optional<Speedup>& with_more_scratch() const { return with_more_scratch_; }
 
  private:
   struct Approach {
@@ -120,6 +122,7 @@ class Ranking {
   Approach& own_approach();
   Approach& add_approach(const Fallback& fallback);
   void add_guesses(Approach& approach, Shortlist::Breadth breadth);
+  bool is_first_beyond_scratch(const Plan& plan) const;
   bool is_within_limits(const Plan& plan);
 
   const Operation& operation_;
@@ -134,10 +137,10 @@ class Ranking {
   std::multimap<Seconds, Waiting> guesses_left_;
   std::optional<Guess> first_guess_;
   std::optional<Seconds> best_forecast_;  // Of the portfolio's entries, whatever the limits.
+  std::optional<Speedup> with_more_scratch_;
   std::optional<Shortlist::Breadth> breadth_;
   bool has_missed_kernel_ = false;
   bool has_missed_winner_ = false;
-  bool has_winner_beyond_scratch_ = false;
   bool has_taken_fallbacks_ = false;
   bool has_ended_ = false;
 };

@@ -115,6 +115,44 @@ TEST_F(IfFaster, NoSlowerPlanTakesTheWinnersPlace) {
   EXPECT_EQ(offer(library, layer()).outcome, AUTOTUNE_OUTCOME_QUEUED);
 }
 
+TEST_F(IfFaster, AMeasuredLossHoldsWhenTheWinnerExceedsTheWorkspace) {
+  calibrate({3});
+  autotune_gemm_args without_scratch = layer();
+  without_scratch.workspace = as_pointer(256);
+  ASSERT_EQ(offer(open(path_), without_scratch).outcome, AUTOTUNE_OUTCOME_QUEUED);
+
+  measure(0.9, {"13 0 1", 1.3}, to_text(changed(plain_hopper, "split_k=4")));
+  const Library library = open(path_);
+  const autotune_verdict verdict = offer(library, without_scratch);
+  EXPECT_EQ(verdict.outcome, AUTOTUNE_OUTCOME_NOT_FASTER);
+  EXPECT_EQ(verdict.speedup_basis, AUTOTUNE_SPEEDUP_MEASURED);
+  EXPECT_STREQ(verdict.algorithm, "13 0 1");
+}
+
+TEST_F(IfFaster, AForecastThatNeedsALargerWorkspaceSaysSo) {
+  calibrate({1.5});
+  const Library library = open(path_);
+  autotune_gemm_args ragged = call(2047, 2049, 2045);
+  ragged.trans_b = 1;
+  const autotune_verdict served = offer(library, ragged);
+  ASSERT_EQ(served.outcome, AUTOTUNE_OUTCOME_QUEUED);
+
+  ragged.workspace = as_pointer(256);
+  const autotune_verdict declined = offer(library, ragged);
+  EXPECT_EQ(declined.outcome, AUTOTUNE_OUTCOME_WORKSPACE);
+  EXPECT_EQ(declined.speedup, served.speedup);
+}
+
+TEST_F(IfFaster, ASmallLeadIsNotTrustedFarBeyondTheCalibratedTimes) {
+  autotune_gemm_args huge = call(16384, 16384, 16384);
+  huge.trans_b = 1;
+  calibrate({1.05});
+  EXPECT_EQ(offer(open(path_), layer()).outcome, AUTOTUNE_OUTCOME_QUEUED);
+  EXPECT_EQ(offer(open(path_), huge).outcome, AUTOTUNE_OUTCOME_NOT_FASTER);
+  calibrate({1.5});
+  EXPECT_EQ(offer(open(path_), huge).outcome, AUTOTUNE_OUTCOME_QUEUED);
+}
+
 TEST_F(IfFaster, CallsWithoutAMeasurementAreRecorded) {
   measure(0.5);
   const std::string recording = folder_ / "calls.csv";

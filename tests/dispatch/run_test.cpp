@@ -29,7 +29,7 @@ TEST_F(Running, FasterProductsAreServedAndTheRestListedWithTheirReasons) {
   EXPECT_EQ(ending.out, "cuBLAS 13 ran 2\n");
   EXPECT_THAT(ending.err, testing::StartsWith("autotune: served 2 of 4 GEMM calls, which saved about 20.00 us"));
   for (const char* row : {"bf16 512x2048x1024 nt +2 +40.00 us +autotune: 2.00 times as fast, measured",
-                          "f32 fma 512x2048x1024 nt +1 +\\? +cuBLAS: not tuned or calibrated",
+                          "f32 fma 512x2048x1024 nt +1 +\\? +cuBLAS: not tuned on this GPU",
                           "f64 512x2048x1024 nt +1 +\\? +cuBLAS: autotune lacks these types"})
     EXPECT_THAT(ending.err, testing::ContainsRegex(row));
 }

@@ -96,7 +96,7 @@ std::string unmeasured_workload(const LoggedCalls& calls, std::string_view math)
   std::string header;
   std::string rows;
   for (const LoggedProduct& product : calls.products) {
-    if (!product.problem || product.fate == Fate::SmallWorkspace) continue;
+    if (!product.problem) continue;
     Problem problem = *product.problem;
     const bool has_other_math =
         word(problem.variant, "dtype") == "f32" && word(problem.variant, "math") == "fma" && math != "fma";

@@ -149,7 +149,7 @@ enum {
   AUTOTUNE_OUTCOME_QUEUED = 1,     /* With any other outcome, nothing was queued. */
   AUTOTUNE_OUTCOME_NOT_FASTER = 2, /* cuBLAS is faster, or too close to call. */
   AUTOTUNE_OUTCOME_FAILED = 3,     /* The faster kernel could not be loaded, or its scratch could not be had. */
-  AUTOTUNE_OUTCOME_WORKSPACE = 4   /* The problem's winner needs a larger workspace. */
+  AUTOTUNE_OUTCOME_WORKSPACE = 4   /* A faster kernel needs a larger workspace. The speed is that kernel's. */
 };
 
 /* What autotune_gemm_if_faster did, and why. */

@@ -131,7 +131,7 @@ ProgramEnding run_and_report(const RunOptions& options, const CommonOptions& com
     } else if (options.tunes) {
       note("Nothing is tuned, since a signal ended the program");
     } else if (std::ranges::count(calls.products, cublas::Fate::NotMeasured, &LoggedProduct::fate) > 0) {
-      note("`autotune run --tune` tunes these products, and `autotune calibrate` covers all shapes");
+      note("`autotune run --tune` tunes these products. On a new GPU, `autotune calibrate` covers most shapes");
     }
   } catch (const std::exception& error) {
     note(fmt::format("autotune: {}", error.what()));  // The exit status stays the program's.

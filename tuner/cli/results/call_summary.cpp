@@ -24,9 +24,9 @@ std::string describe_fate(const LoggedProduct& product) {
     case NotFaster:
       return fmt::format("cuBLAS: autotune is {} ({})", forecast.speedup > 1 ? "too close to call" : "slower", speed);
     case NotMeasured:
-      return "cuBLAS: not tuned or calibrated on this GPU";
+      return "cuBLAS: not tuned on this GPU, and no calibration covers it";
     case SmallWorkspace:
-      return "cuBLAS: the tuned kernel needs more workspace than the program gives";
+      return fmt::format("cuBLAS: autotune needs more workspace than the program gives ({})", speed);
     case Failed:
       return "cuBLAS: autotune's kernel could not be loaded or given scratch";
     case OtherTypes:
