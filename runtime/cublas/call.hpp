@@ -47,7 +47,8 @@ struct Call {
 
   Handle handle = nullptr;
   autotune_stream stream = nullptr;
-  std::optional<Workspace> workspace;  // Nothing if cuBLAS would use a pool of its own.
+  std::optional<Workspace> workspace;     // Nothing if cuBLAS would use a pool of its own.
+  double algorithm_overhead_seconds = 0;  // The host time that running it with a stored algorithm adds.
 };
 
 /// Whether NVIDIA_TF32_OVERRIDE lets cuBLAS use TF32 when it is asked to.

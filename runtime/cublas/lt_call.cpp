@@ -10,6 +10,10 @@
 namespace autotune::cublas {
 namespace {
 
+/// To swap in a stored algorithm, every attribute is read and new descriptors are built. cuBLAS's other functions are
+/// spared their heuristics in return, but the caller of cublasLtMatmul has already chosen an algorithm.
+constexpr double redescribing_seconds = 2.5e-6;
+
 struct Descriptions {
   MatmulDescription matmul;
   MatrixLayout a, b, c, d;
@@ -198,6 +202,7 @@ std::optional<int> offer_matmul(Abi abi, const MatmulArguments& arguments) {
     call.handle = arguments.handle;
     call.stream = arguments.stream;
     call.workspace = {arguments.workspace, arguments.workspace_bytes};
+    call.algorithm_overhead_seconds = redescribing_seconds;
     if (call.args.beta != 0 && arguments.c != arguments.d) {
       call.obstacle = Fate::OtherOptions;
     } else if (call.args.alpha == 0) {

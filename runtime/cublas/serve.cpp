@@ -44,10 +44,12 @@ Attempt try_math(const Call& call, int32_t math, const Settings& settings, const
 
   const double cublas_seconds = verdict.seconds * verdict.speedup;
   Attempt attempt{.forecast = {verdict.speedup_basis, cublas_seconds, verdict.speedup}, .math = math};
-  attempt.is_final = verdict.is_final != 0 && *verdict.algorithm == '\0';
+  const bool has_algorithm =
+      *verdict.algorithm != '\0' && cublas_seconds * (verdict.algorithm_speedup - 1) > call.algorithm_overhead_seconds;
+  attempt.is_final = verdict.is_final != 0 && !has_algorithm;
   if (verdict.outcome == AUTOTUNE_OUTCOME_QUEUED) {
     attempt.fate = Fate::Served;
-  } else if (*verdict.algorithm != '\0' && run_stored_algorithm(lt, verdict.algorithm, call, math)) {
+  } else if (has_algorithm && run_stored_algorithm(lt, verdict.algorithm, call, math)) {
     attempt.fate = Fate::StoredAlgorithm;
     attempt.forecast = {verdict.speedup_basis, cublas_seconds * verdict.algorithm_speedup, verdict.algorithm_speedup};
   } else if (verdict.outcome == AUTOTUNE_OUTCOME_NOT_FASTER) {

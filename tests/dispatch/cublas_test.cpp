@@ -251,6 +251,20 @@ TEST_P(DropIn, AStoredAlgorithmRunsOnlyInItsVersionAndWithItsWorkspace) {
   EXPECT_FALSE(used_with(cublas::StoredAlgorithm{cublas_.api.lt_version(), 0, {stand_in::bad_algorithm}}.text()));
 }
 
+TEST_P(DropIn, AMatmulGetsAStoredAlgorithmOnlyIfThatRepaysTheHostsTime) {
+  const std::string stored = cublas::StoredAlgorithm{cublas_.api.lt_version(), 0, {7}}.text();
+  const auto is_used = [&](const CublasCall& call, double seconds) {
+    verdict_ = {
+        sizeof verdict_, AUTOTUNE_OUTCOME_NOT_FASTER, AUTOTUNE_SPEEDUP_MEASURED, 1, seconds, stored.c_str(), 1.03};
+    real_.last_algorithm = {};
+    EXPECT_EQ(call.run(cublas_, handle_), cublas::Success);
+    return real_.last_algorithm[0] == 7;
+  };
+  EXPECT_FALSE(is_used({.function = CublasCall::LtMatmul}, 30e-6));
+  EXPECT_TRUE(is_used({.function = CublasCall::LtMatmul}, 300e-6));
+  EXPECT_TRUE(is_used({}, 30e-6));
+}
+
 TEST_P(DropIn, AStoredAlgorithmComputesTheSameProduct) {
   real_.computes = true;
   const std::string stored = cublas::StoredAlgorithm{cublas_.api.lt_version(), 0, {7}}.text();
