@@ -51,7 +51,7 @@ struct RouteKey {
 /// guards only the table.
 class RouteCache {
  public:
-  static constexpr size_t most_routes = 8192;
+  static constexpr size_t most_routes = 32768;  // A server has a problem for each layer shape and number of tokens.
   static constexpr size_t lasting_routes = 2048;
 
   /// Allocates nothing. Returns null on a miss, or when a retry is due.
