@@ -6,14 +6,15 @@
 #include "select/keys.hpp"
 #include "select/rank.hpp"
 #include "ship/freshness.hpp"
+#include "ship/kernel_cover.hpp"
 #include "support/failure.hpp"
 #include "text/format.hpp"
 
 namespace autotune {
 namespace {
 
-/// A shape reuses kernels that are already packed, unless they are this much slower than its best: a portfolio's shape,
-/// and a sample, which stands for rarer calls.
+/// How much slower than its best a shape's packed kernels may be forecast: a portfolio's shape, and a sample, which
+/// stands for rarer calls.
 constexpr double portfolio_loss = 1.08;
 constexpr double sample_loss = 1.3;
 
@@ -60,9 +61,7 @@ class Chooser {
  public:
   Chooser(const Operation& operation, const Winners& winners) : operation_(operation), winners_(winners) {}
 
-  void add(const Plan& plan) {
-    for (const Launch& launch : plan.launches) kernels_.try_emplace(launch.kernel.id(), launch.kernel);
-  }
+  void add(const Plan& plan) { cover_.need_one_of({&plan, 1}); }
 
   void add_first_choice(const Problem& problem, const DeviceFacts& device, int64_t scratch_bytes = any_scratch) {
     for (const Problem& form : operation_.forms(problem)) {
@@ -113,26 +112,21 @@ class Chooser {
     }
   }
 
-  std::vector<Kernel> kernels() const {
-    std::vector<Kernel> all;
-    all.reserve(kernels_.size());
-    for (const auto& [id, kernel] : kernels_) all.push_back(kernel);
-    return all;
-  }
+  std::vector<Kernel> kernels() const { return cover_.choose(); }
 
  private:
   void add_best(const std::vector<Guess>& guesses, double loss = sample_loss) {
-    const auto is_packed = [&](const Launch& launch) { return kernels_.contains(launch.kernel.id()); };
+    std::vector<Plan> plans;
     for (const Guess& guess : guesses) {
       if (guess.score() > guesses[0].score() * loss) break;
-      if (std::ranges::all_of(guess.source->plan(guess.config).launches, is_packed)) return;
+      plans.push_back(guess.source->plan(guess.config));
     }
-    if (!guesses.empty()) add(guesses[0].source->plan(guesses[0].config));
+    cover_.need_one_of(plans);
   }
 
   const Operation& operation_;
   const Winners& winners_;
-  std::map<std::string, Kernel> kernels_;
+  KernelCover cover_;
 };
 
 }  // namespace
