@@ -12,6 +12,7 @@
 #include <sstream>
 
 #include "support/failure.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -22,14 +23,6 @@ constexpr const char* output_file = "output.txt";
 
 Failure system_failure(std::string_view doing, int error) {
   return {Cause::Compiler, fmt::format("cannot {}: {}", doing, std::generic_category().message(error))};
-}
-
-std::vector<char*> null_terminated(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 /// A `group` of 0 starts a new process group. An `input` of -1 is none.

@@ -61,11 +61,7 @@ struct NvccOptions {
   }
 };
 
-std::string line_directive(std::string name) {
-  std::ranges::replace_if(
-      name, [](char letter) { return letter == '"' || letter == '\\' || letter == '\n'; }, '\'');
-  return fmt::format("#line 1 \"{}\"\n", name);
-}
+std::string line_directive(const std::string& name) { return fmt::format("#line 1 {}\n", c_string(name)); }
 
 /// A program's names may be absolute or lead out of their folder, so on disk its files have numbers instead.
 std::string with_numbered_includes(const SourceFile& file, const std::vector<SourceFile>& files) {
@@ -176,6 +172,14 @@ std::string nvcc_that_built(std::string_view cubin) {
   const std::string_view name = before_symbols.substr(before_symbols.rfind('\0') + 1);
   return std::string(name.starts_with(nvcc_prefix) ? name : "");
 }
+
+void CompilerNames::add(std::string_view cubin) {
+  if (cubin.empty()) return;
+  const std::string nvcc = nvcc_that_built(cubin);
+  names_.insert(nvcc.empty() ? nvrtc_ : nvcc);
+}
+
+std::string CompilerNames::text() const { return empty() ? nvrtc_ : fmt::format("{}", fmt::join(names_, " and ")); }
 
 std::string nvcc_fingerprint(const std::filesystem::path& nvcc) {
   std::error_code missing;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 
 #include "compile/build.hpp"
 #include "core/kernel.hpp"
@@ -13,6 +14,22 @@ Build compile_with_nvcc(const std::filesystem::path& nvcc, const Kernel& kernel,
 
 /// As in "nvcc-13.0", if compile_with_nvcc made the cubin, and otherwise empty.
 std::string nvcc_that_built(std::string_view cubin);
+
+/// The compilers that built some cubins.
+class CompilerNames {
+ public:
+  explicit CompilerNames(std::string nvrtc) : nvrtc_(std::move(nvrtc)) {}
+
+  /// Passes over the empty cubin of a failed build.
+  void add(std::string_view cubin);
+  bool empty() const { return names_.empty(); }
+  /// As in "nvcc-13.0 and nvrtc-13.0". Without any cubin, NVRTC's name.
+  std::string text() const;
+
+ private:
+  std::string nvrtc_;
+  std::set<std::string> names_;
+};
 
 /// Changes with the file that the path leads to, and with the variables that nvcc reads. Empty if there is no such
 /// file.

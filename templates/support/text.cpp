@@ -30,6 +30,20 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string c_string(std::string text) {
+  std::ranges::replace_if(
+      text, [](char letter) { return letter == '"' || letter == '\\' || letter == '\n'; }, '\'');
+  return '"' + text + '"';
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 std::optional<int64_t> parse_integer(std::string_view text) {
   int64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

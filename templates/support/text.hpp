@@ -14,6 +14,12 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 
 std::string lower_case(std::string_view text);
 
+/// A string literal for generated source. An apostrophe replaces each character that would need escaping.
+std::string c_string(std::string text);
+
+/// The form that exec and posix_spawn take. It points into `words`.
+std::vector<char*> null_terminated(std::vector<std::string>& words);
+
 /// The whole text as a decimal integer, if it is one that fits.
 std::optional<int64_t> parse_integer(std::string_view text);
 

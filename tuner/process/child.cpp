@@ -11,6 +11,8 @@
 #include <system_error>
 #include <utility>
 
+#include "support/text.hpp"
+
 namespace autotune {
 
 Command this_program(const std::vector<std::string>& arguments) {
@@ -45,10 +47,7 @@ Child::Child(const Command& command) {
 
   Command words = command;
   words[0] = "autotune";
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  const int error = posix_spawn(&pid_, command[0].c_str(), &files, &attributes, arguments.data(), environ);
+  const int error = posix_spawn(&pid_, command[0].c_str(), &files, &attributes, null_terminated(words).data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start " + command[0]);

@@ -9,8 +9,10 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <system_error>
 
 #include "process/signal_witness.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -23,9 +25,7 @@ namespace {
   if (getppid() != parent) _exit(1);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): a forked child has one thread
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> words;
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
+  const std::vector<char*> words = null_terminated(command);
   execvp(words[0], words.data());
   const int error = errno;
   [[maybe_unused]] const ssize_t written = write(errors, &error, sizeof error);
@@ -103,6 +103,10 @@ ProgramEnding supervise(const Command& command, const std::map<std::string, std:
   std::signal(SIGPIPE, SIG_IGN);
   pthread_sigmask(SIG_SETMASK, &mask_before, nullptr);
   return ending;
+}
+
+std::string why_not_started(const Command& command, const ProgramEnding& ending) {
+  return "cannot run " + command[0] + ": " + std::generic_category().message(ending.start_error);
 }
 
 void end_like(const ProgramEnding& ending) {

@@ -19,6 +19,9 @@ struct ProgramEnding {
 ProgramEnding supervise(const Command& command, const std::map<std::string, std::string>& variables,
                         const std::function<void()>& on_started = {});
 
+/// For an ending with a `start_error`.
+std::string why_not_started(const Command& command, const ProgramEnding& ending);
+
 [[noreturn]] void end_like(const ProgramEnding& ending);
 
 }  // namespace autotune

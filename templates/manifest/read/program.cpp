@@ -24,12 +24,6 @@ SourceFile device_header(const std::string& name) {
   return {"autotune/" + name, std::string(std::ranges::find(embedded_files(), path, &EmbeddedFile::path)->text)};
 }
 
-std::string c_string(std::string text) {
-  std::ranges::replace_if(
-      text, [](char letter) { return letter == '"' || letter == '\\' || letter == '\n'; }, '\'');
-  return '"' + text + '"';
-}
-
 class Mentions {
  public:
   void add(std::string text) {

@@ -79,8 +79,7 @@ ProgramEnding capture_from_program(const CaptureOptions& options, const CommonOp
     ending = supervise(options.program, capture_variables(options, listener), [&] { listener.start(); });
   }
   if (ending.start_error != 0) {
-    note(fmt::format("autotune: cannot run {}: {}", options.program[0],
-                     std::generic_category().message(ending.start_error)));
+    note("autotune: " + why_not_started(options.program, ending));
   } else if (watch.state() != State::Saved) {
     note("autotune: nothing was captured" + (watch.state() == State::Waiting ? ": " + watch.why_nothing_came() : ""));
     if (ending.exit_code == 0) ending.exit_code = 2;

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <set>
-
 #include "cli/arguments/gpus.hpp"
 #include "cli/arguments/problems.hpp"
 #include "cli/arguments/search.hpp"
@@ -84,15 +82,12 @@ void run_compile(const Flags& flags, const CommonOptions& common) {
   Table table{{options.workload.type_title(), "threads", "registers", "spills", "shared", "config"}};
   Json results = Json::array();
   std::string first_failure;
-  std::set<std::string> compilers;
+  CompilerNames compilers(pool->compiler_name());
   for (const auto& [problem, template_name, config, build] : all) {
     const std::string log = build.failure_log();
     throw_if_interrupted();
     if (first_failure.empty()) first_failure = log;
-    for (const auto& [id, cubin] : build.cubins()) {
-      const std::string nvcc = nvcc_that_built(cubin);
-      if (!cubin.empty()) compilers.insert(nvcc.empty() ? pool->compiler_name() : nvcc);
-    }
+    for (const auto& [id, cubin] : build.cubins()) compilers.add(cubin);
     const int64_t threads = build.plan().launches[build.plan().main_launch].block.count();
     const Resources resources = build.resources();
     table.push_back({problem.name().type, std::to_string(threads),
@@ -108,11 +103,9 @@ void run_compile(const Flags& flags, const CommonOptions& common) {
                  {"shared_bytes", build.shared_bytes()}});
     results.push_back(json);
   }
-  const std::string built_by =
-      compilers.empty() ? pool->compiler_name() : fmt::format("{}", fmt::join(compilers, " and "));
-  if (!compilers.empty()) note("Compiled with " + built_by);
+  if (!compilers.empty()) note("Compiled with " + compilers.text());
   if (common.json) {
-    print_json({{"gpu", gpu_json(device)}, {"compiler", built_by}, {"results", results}});
+    print_json({{"gpu", gpu_json(device)}, {"compiler", compilers.text()}, {"results", results}});
   } else {
     fmt::print("{}", format_table(table));
   }

@@ -117,10 +117,7 @@ ProgramEnding run_and_report(const RunOptions& options, const CommonOptions& com
   }
 
   const ProgramEnding ending = supervise(options.program, variables);
-  if (ending.start_error != 0) {
-    note(fmt::format("autotune: cannot run {}: {}", options.program[0],
-                     std::generic_category().message(ending.start_error)));
-  }
+  if (ending.start_error != 0) note("autotune: " + why_not_started(options.program, ending));
   if (ending.start_error != 0 || !log) return ending;
   try {
     const LoggedCalls calls = log->read();

@@ -147,15 +147,6 @@ std::vector<db::PackedKernel> build_all(const std::vector<Kernel>& kernels, Buil
   return packed;
 }
 
-std::string compilers_of(std::span<const db::PackedKernel> kernels, const std::string& nvrtc) {
-  std::set<std::string> names;
-  for (const db::PackedKernel& kernel : kernels) {
-    const std::string nvcc = nvcc_that_built(kernel.cubin);
-    names.insert(nvcc.empty() ? nvrtc : nvcc);
-  }
-  return fmt::format("{}", fmt::join(names, " and "));
-}
-
 void run_pack(const Flags& flags, const CommonOptions& common) {
   const PackOptions options = read_pack_options(flags, common);
   const Winners winners = read_every_winner(options.databases);
@@ -199,8 +190,9 @@ void run_pack(const Flags& flags, const CommonOptions& common) {
   }
   note(fmt::format("Packing {} for {}", format_count(kernels.size(), "kernel"), fmt::join(names, ", ")));
   const std::vector<db::PackedKernel> built = build_all(kernels, *options.compilers.start_pool(compiler));
-  const std::string built_by = compilers_of(built, compiler.name());
-  note("Compiled with " + built_by);
+  CompilerNames compilers(compiler.name());
+  for (const db::PackedKernel& kernel : built) compilers.add(kernel.cubin);
+  note("Compiled with " + compilers.text());
   // The label gives the CUDA version that the driver must have, and nvcc's is never later than NVRTC's.
   pack.make_pack({compiler.name(), describe_sources(kernels)}, built);
   // A program that has the old pack open goes on reading that.
@@ -211,7 +203,7 @@ void run_pack(const Flags& flags, const CommonOptions& common) {
   if (common.json) {
     return print_json({{"database", options.out},
                        {"gpus", gpus},
-                       {"compiler", built_by},
+                       {"compiler", compilers.text()},
                        {"winners", packed.all().size()},
                        {"calibrations", packed.calibrations().size()},
                        {"kernels", kernels.size()},
