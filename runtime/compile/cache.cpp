@@ -88,7 +88,8 @@ int lock_byte(int file, const std::string& kernel_id, int16_t type) {
 // use, since many file systems do not keep times of access.
 
 KernelCache::KernelCache(const std::filesystem::path& root, const std::string& compiler,
-                         std::shared_ptr<const ToolkitHeaders> headers, int64_t limit_bytes, std::string nvcc)
+                         std::shared_ptr<const ToolkitHeaders> headers, int64_t limit_bytes,
+                         std::function<std::string()> nvcc)
     : folder_(root.empty() ? root : root / compiler),
       headers_(std::move(headers)),
       limit_bytes_(limit_bytes),
@@ -113,7 +114,8 @@ std::optional<Build> KernelCache::find(const Kernel& kernel) const {
   rest >> build.resources.registers >> build.resources.spill_bytes >> build.resources.static_shared_bytes;
   std::string builder;
   std::getline(rest, builder);
-  if (!builder.empty() && !nvcc_.empty() && builder != " " + nvcc_) return std::nullopt;
+  if (const std::string nvcc = builder.empty() ? "" : nvcc_at_hand(); !nvcc.empty() && builder != " " + nvcc)
+    return std::nullopt;
   build.cubin = body.substr(body.find('\n') + 1);
   return build;
 }
@@ -126,7 +128,7 @@ bool KernelCache::has(const std::string& kernel_id) const {
 void KernelCache::store(const Kernel& kernel, const Build& build) const {
   if (folder_.empty() || !build.succeeded()) return;
   const auto& [registers, spill_bytes, static_shared_bytes] = build.resources;
-  const std::string builder = nvcc_that_built(build.cubin).empty() ? "" : " " + nvcc_;
+  const std::string builder = nvcc_that_built(build.cubin).empty() ? "" : " " + nvcc_at_hand();
   const std::string body =
       fmt::format("{} {} {}{}\n", registers, spill_bytes, static_shared_bytes, builder) + build.cubin;
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <optional>
 
 #include "compile/build.hpp"
@@ -17,10 +18,11 @@ class KernelCache {
   static constexpr int64_t default_limit_bytes = int64_t{1} << 30;
 
   /// An empty `root` means no cache. A build that used the toolkit is found only while its headers are the same.
-  /// `nvcc` is the fingerprint of the nvcc at hand, which hides the builds of any other. Without one, all are found.
+  /// `nvcc` gives the fingerprint of the nvcc at hand, which hides the builds of any other. Without one, all are found.
+  /// It is called only for the builds of nvcc.
   KernelCache(const std::filesystem::path& root, const std::string& compiler,
               std::shared_ptr<const ToolkitHeaders> headers = nullptr, int64_t limit_bytes = default_limit_bytes,
-              std::string nvcc = {});
+              std::function<std::string()> nvcc = {});
 
   std::optional<Build> find(const Kernel& kernel) const;
   /// Only looks for the file, which may yet prove damaged.
@@ -31,11 +33,12 @@ class KernelCache {
   friend class CacheClaims;
 
   std::string checksum_of(const Kernel& kernel, const std::string& body) const;
+  std::string nvcc_at_hand() const { return nvcc_ ? nvcc_() : ""; }
 
   std::filesystem::path folder_;
   std::shared_ptr<const ToolkitHeaders> headers_;
   int64_t limit_bytes_;
-  std::string nvcc_;
+  std::function<std::string()> nvcc_;
   /// The bytes that this cache and its copies may store before the next trim.
   std::shared_ptr<std::atomic<int64_t>> room_bytes_ = std::make_shared<std::atomic<int64_t>>(0);
 };

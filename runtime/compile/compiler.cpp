@@ -24,6 +24,15 @@ bool may_compile_otherwise(const Build& build) {
 
 }  // namespace
 
+std::filesystem::path NvccPlaces::find() const {
+  if (!chosen.empty()) return chosen;
+  std::error_code unknown;
+  for (const std::filesystem::path folder : split(folders, ":")) {
+    if (folder.is_absolute() && is_regular_file(folder / "nvcc", unknown)) return folder / "nvcc";
+  }
+  return {};
+}
+
 size_t usable_cores() {
   cpu_set_t cores;
   // The call fails if there are more cores than the set holds.
@@ -45,7 +54,7 @@ std::shared_ptr<const ToolkitHeaders> Compiler::headers() const {
 
 KernelCache Compiler::cache() const {
   const KernelCache made(settings_.cache_folder, name(), headers(), settings_.cache_limit_bytes,
-                         nvcc_fingerprint(settings_.nvcc));
+                         [nvcc = settings_.nvcc] { return nvcc_fingerprint(nvcc.find()); });
   const std::lock_guard lock(mutex_);
   if (!cache_) cache_ = made;
   return *cache_;
@@ -71,7 +80,8 @@ Build Compiler::compile_users(const Kernel& kernel) const {
   build = nvrtc().compile(extended, options);
   if (!may_compile_otherwise(build)) return build;
 
-  if (settings_.nvcc.empty()) {
+  const std::filesystem::path nvcc = settings_.nvcc.find();
+  if (nvcc.empty()) {
     if (uses_toolkit && options.empty())
       build.log += "\nThe CUDA toolkit's headers were not found. If it needs them, set CUDA_HOME.";
     build.log +=
@@ -80,12 +90,11 @@ Build Compiler::compile_users(const Kernel& kernel) const {
     return build;
   }
   const std::string first_error = reported_errors(build.log).at(0);
-  build = compile_with_nvcc(settings_.nvcc, kernel, nvrtc().version().major);
+  build = compile_with_nvcc(nvcc, kernel, nvrtc().version().major);
   if (build.succeeded() || mentions(build.log, first_error)) return build;
   if (mentions(build.log, "No such file or directory\n"))
     build.log += "\nIf that header is yours, add its folder to the manifest's include_dirs.";
-  build.log =
-      fmt::format("{}: {}\nNVRTC was tried first, and stopped at: {}", settings_.nvcc.string(), build.log, first_error);
+  build.log = fmt::format("{}: {}\nNVRTC was tried first, and stopped at: {}", nvcc.string(), build.log, first_error);
   return build;
 }
 

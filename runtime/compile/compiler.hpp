@@ -7,12 +7,21 @@
 
 namespace autotune {
 
+/// Where nvcc may be. Most programs never need it, so nothing looks for it before a source does.
+struct NvccPlaces {
+  std::filesystem::path chosen;  // Absolute. If there is one, no folder is searched.
+  std::string folders;           // Separated by colons.
+
+  /// An absolute path, or an empty one if there is no nvcc.
+  std::filesystem::path find() const;
+};
+
 struct CompilerSettings {
   std::string nvrtc_path;                // Empty: search for it.
   std::filesystem::path cache_folder;    // Empty: no cache.
   std::filesystem::path toolkit_folder;  // Where to look for headers, if there are none beside NVRTC.
   int64_t cache_limit_bytes = KernelCache::default_limit_bytes;
-  std::filesystem::path nvcc;  // Absolute. Empty: there is none.
+  NvccPlaces nvcc;
 };
 
 /// The cores that this process may use.

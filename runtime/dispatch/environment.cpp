@@ -28,15 +28,10 @@ std::filesystem::path toolkit_folder() {
 }
 
 /// The toolkit's own goes before that on the PATH, since the toolkit's headers are the ones that NVRTC reads.
-std::filesystem::path find_nvcc() {
+NvccPlaces nvcc_places() {
   std::error_code unknown;
-  if (const char* chosen = secure_getenv("AUTOTUNE_NVCC")) return std::filesystem::absolute(chosen, unknown);
-  std::vector<std::string> folders = split(environment_variable("PATH"), ":");
-  folders.insert(folders.begin(), toolkit_folder() / "bin");
-  for (const std::filesystem::path folder : folders) {
-    if (folder.is_absolute() && is_regular_file(folder / "nvcc", unknown)) return folder / "nvcc";
-  }
-  return {};
+  if (const char* chosen = secure_getenv("AUTOTUNE_NVCC")) return {std::filesystem::absolute(chosen, unknown)};
+  return {.folders = (toolkit_folder() / "bin").string() + ":" + environment_variable("PATH")};
 }
 
 int64_t cache_limit_bytes() {
@@ -90,7 +85,7 @@ Environment read_environment() {
   const std::string log = environment_variable("AUTOTUNE_LOG");
   Environment environment{.databases = {.shipped = shipped_folder()},
                           .compiler = {environment_variable("AUTOTUNE_NVRTC"), user_folder("XDG_CACHE_HOME", ".cache"),
-                                       toolkit_folder(), cache_limit_bytes(), find_nvcc()},
+                                       toolkit_folder(), cache_limit_bytes(), nvcc_places()},
                           .record = environment_variable("AUTOTUNE_RECORD"),
                           .logs_selections = !log.empty() && log != "0",
                           .background_jobs = background_jobs()};

@@ -144,7 +144,7 @@ class WithNvcc : public OrdinarySource {
  protected:
   void SetUp() override {
     settings_.cache_folder = folder_ / "cache";
-    if (settings_.nvcc.empty()) GTEST_SKIP() << "nvcc is not installed";
+    if (settings_.nvcc.find().empty()) GTEST_SKIP() << "nvcc is not installed";
   }
 
   Build build(const Edits& to_manifest, const std::string& source) {
@@ -163,8 +163,18 @@ TEST_F(WithNvcc, HostCodeIsIgnoredAndTheBinaryIsCached) {
   EXPECT_THAT(symbols_after(built.cubin), ElementsAre(HasSubstr("5scalePfPKffi")));
   EXPECT_GT(built.resources.registers, 0);
   EXPECT_EQ(built.resources.static_shared_bytes, 256);
-  settings_.nvcc.clear();
+  settings_.nvcc = {};
   EXPECT_EQ(Compiler(settings_).build(made).cubin, built.cubin);
+}
+
+TEST_F(WithNvcc, ItIsSoughtOnlyWhenASourceNeedsIt) {
+  const std::filesystem::path real = settings_.nvcc.find();
+  settings_.nvcc = {.folders = "relative:" + (folder_ / "later").string()};
+  const Compiler compiler(settings_);
+  ASSERT_TRUE(compiler.build(kernel({}, scale_source)).succeeded());
+  std::filesystem::create_directory_symlink(real.parent_path(), folder_ / "later");
+  const Build built = compiler.build(kernel({}, scale_source + host_part));
+  EXPECT_TRUE(built.succeeded()) << built.log;
 }
 
 TEST_F(WithNvcc, TheCacheHidesTheBuildsOfAnotherNvcc) {
@@ -175,14 +185,14 @@ TEST_F(WithNvcc, TheCacheHidesTheBuildsOfAnotherNvcc) {
   EXPECT_EQ(nvcc_that_built(first.cubin(plain)), "");
   EXPECT_TRUE(Compiler(settings_).cache().find(made));
 
-  settings_.nvcc = folder_ / "nvcc";
-  write_file(settings_.nvcc, "Another compiler.");
+  settings_.nvcc = {folder_ / "nvcc"};
+  write_file(settings_.nvcc.chosen, "Another compiler.");
   const KernelCache cache = Compiler(settings_).cache();
   EXPECT_FALSE(cache.find(made));
   EXPECT_TRUE(cache.find(plain));
   cache.store(made, first.build(made));
   EXPECT_TRUE(Compiler(settings_).cache().find(made));
-  write_file(settings_.nvcc, "A later one at the same path.");
+  write_file(settings_.nvcc.chosen, "A later one at the same path.");
   EXPECT_FALSE(Compiler(settings_).cache().find(made));
 }
 

@@ -17,7 +17,7 @@ class NvccCommands : public testing::Test {
 };
 
 TEST_F(NvccCommands, APackServesTheKernelWithoutAnyCompiler) {
-  if (read_environment().compiler.nvcc.empty()) GTEST_SKIP() << "nvcc is not installed";
+  if (read_environment().compiler.nvcc.find().empty()) GTEST_SKIP() << "nvcc is not installed";
   const Ending packed =
       run(folder_, "XDG_CACHE_HOME=$PWD autotune db pack --kernel scale.toml --arch sm_90a --out pack.db");
   ASSERT_EQ(packed.status, 0) << packed.err;
@@ -33,7 +33,7 @@ TEST_F(NvccCommands, APackServesTheKernelWithoutAnyCompiler) {
 }
 
 TEST_F(NvccCommands, TheCacheNoticesFlagsInNvccsEnvironment) {
-  if (read_environment().compiler.nvcc.empty()) GTEST_SKIP() << "nvcc is not installed";
+  if (read_environment().compiler.nvcc.find().empty()) GTEST_SKIP() << "nvcc is not installed";
   write_scale(folder_, {}, {{"__global__", "#include <vector>\n#ifdef OTHER\n#error rebuilt\n#endif\n__global__"}});
   const std::string command =
       "XDG_CACHE_HOME=$PWD autotune compile --kernel scale.toml --shape 64 --arch sm_90a --trials 1";
