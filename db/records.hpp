@@ -46,9 +46,16 @@ struct Candidate {
   std::string template_name;
   std::string config;
   std::string plan_hash;
-  std::string compiler;
+  std::string compiler;  // As in "nvrtc-13.0", or "nvcc-13.0 after nvrtc-13.0" for a source that NVRTC refused.
 
-  bool operator==(const Candidate&) const = default;
+  /// The compiler that is tried first. Only this one is known before compiling, so only this one tells candidates
+  /// apart.
+  std::string_view first_compiler() const { return std::string_view(compiler).substr(compiler.rfind(' ') + 1); }
+
+  bool operator==(const Candidate& other) const {
+    return template_name == other.template_name && config == other.config && plan_hash == other.plan_hash &&
+           first_compiler() == other.first_compiler();
+  }
 };
 
 /// How a time was taken. Times of different methods cannot be compared.

@@ -92,6 +92,20 @@ TEST_F(Scheduler, StoresEveryTrialAndThenAnswersFromTheDatabase) {
   EXPECT_EQ(measurer_.measured, 0);
 }
 
+TEST_F(Scheduler, RowsNameNvccIfItBuiltTheKernelAndAreStillRecalled) {
+  builder_.build.cubin += '\0' + std::string("nvcc-12.8");
+  append_symbols(builder_.build.cubin, {"kernel"});
+  EXPECT_EQ(result().winner.finalist.candidate.compiler, "nvcc-12.8 after nvrtc-13.0");
+  for (const db::Trial& trial : trials()) EXPECT_EQ(trial.candidate.compiler, "nvcc-12.8 after nvrtc-13.0");
+  EXPECT_TRUE(result().was_stored);
+  job_.options.seed += 1;
+  EXPECT_FALSE(result().was_stored);
+  EXPECT_EQ(trials().size(), size_t{direct_configs});
+  builder_.name = "nvrtc-13.1";
+  result();
+  EXPECT_GE(measurer_.measured, direct_configs);
+}
+
 TEST_F(Scheduler, ForceAnotherCompilerOrAnotherMethodMeasuresAgain) {
   result();
   builder_.name = "nvrtc-13.1";

@@ -53,7 +53,8 @@ void Evidence::sift(std::vector<db::Trial> all, Care care) {
     const db::Candidate& candidate = trial.candidate;
     const std::string text = candidate.template_name + " " + candidate.config;
     configs.insert(text);
-    if (trial.method != winner.method || candidate.compiler != winner.finalist.candidate.compiler) continue;
+    if (trial.method != winner.method || candidate.first_compiler() != winner.finalist.candidate.first_compiler())
+      continue;
     Config its_config = read_config(find_template(templates, candidate.template_name), candidate.config);
     int64_t& streak = streaks[trial.search + candidate.template_name];
     const bool is_trusted = care == Care::Quick && streak >= trusted_streak && candidate != winner.finalist.candidate;

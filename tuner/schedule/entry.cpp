@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "compile/nvcc.hpp"
+
 namespace autotune {
 
 Entry::Entry(const Template& its_source, Config its_config, const Builder& builder)
@@ -21,8 +23,15 @@ Seconds Entry::time_limit(const SearchOptions& options) const {
   return options.trial_timeout.value_or(Seconds(10) + 200 * source->estimate(config).value_or(Seconds(0.25)));
 }
 
+db::Candidate Submission::candidate() const {
+  db::Candidate built = entry.candidate;
+  if (const std::string nvcc = nvcc_that_built(build.main_cubin()); !nvcc.empty())
+    built.compiler.insert(0, nvcc + " after ");
+  return built;
+}
+
 db::Trial Submission::trial(const Outcome& outcome) const {
-  return {.candidate = entry.candidate,
+  return {.candidate = candidate(),
           .status = std::string(name_of(outcome.status)),
           .timing = outcome.status == Status::Timed ? std::optional(outcome.timing) : std::nullopt,
           .message = outcome.message,

@@ -27,8 +27,10 @@ struct Submission {
   Submission(Entry its_entry, Builder& builder)
       : entry(std::move(its_entry)), build(entry.source->plan(entry.config), builder) {}
 
-  /// `contestant` and `trial` wait for the builds.
+  /// The next three wait for the builds.
   Contestant contestant() const { return {entry.candidate.template_name, entry.config, build.cubins()}; }
+  /// The entry's candidate as it is stored, with the compiler that built it.
+  db::Candidate candidate() const;
   db::Trial trial(const Outcome& outcome) const;
 
   Entry entry;

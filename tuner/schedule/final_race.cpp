@@ -75,7 +75,7 @@ db::Race FinalRace::race(const std::optional<Entry>& incumbent, Seconds time, Se
     return std::tuple(!keeps_title, !outcomes[i].is_level, time_in_race * std::cbrt(lag_in_trial));
   });
   db::Race race{.method = job_.options.method.stored()};
-  for (const size_t i : order) race.finalists.push_back({finalists[i]->entry.candidate, outcomes[i].timing});
+  for (const size_t i : order) race.finalists.push_back({finalists[i]->candidate(), outcomes[i].timing});
   const db::Timing& winner = race.finalists[0].timing;
   if (order.size() > 1) race.lead.margin = race.finalists[1].timing.seconds / winner.seconds - 1;
   race.lead.ties = std::count_if(order.begin() + 1, order.end(), [&](size_t i) { return outcomes[i].is_level; });

@@ -10,7 +10,8 @@ namespace autotune {
 namespace {
 
 std::string identity(const db::Candidate& candidate) {
-  return candidate.template_name + "\n" + candidate.config + "\n" + candidate.plan_hash + "\n" + candidate.compiler;
+  return fmt::format("{}\n{}\n{}\n{}", candidate.template_name, candidate.config, candidate.plan_hash,
+                     candidate.first_compiler());
 }
 
 std::string with_crash_hint(const Operation& operation, const std::string& message) {

@@ -42,9 +42,10 @@ class PlanBuild {
   /// Waits for at most `patience`.
   bool is_ready(Seconds patience = {}) const;
 
-  /// The next four wait for the builds. The log is empty if all succeeded.
+  /// The next five wait for the builds. The log is empty if all succeeded.
   std::string failure_log() const;
   std::map<std::string, std::string> cubins() const;
+  const std::string& main_cubin() const { return builds_[plan_.main_launch].get().cubin; }
   Resources resources() const { return builds_[plan_.main_launch].get().resources; }
   int64_t shared_bytes() const;
 
