@@ -34,4 +34,8 @@ std::vector<std::string> reported_errors(std::string_view log) {
   return lines;
 }
 
+bool reports_overload(std::string_view log) {
+  return log.find("cannot determine which instance of") != std::string_view::npos;
+}
+
 }  // namespace autotune

@@ -11,4 +11,7 @@ Resources reported_resources(std::string_view log, const std::string& symbol);
 /// The first line of each error.
 std::vector<std::string> reported_errors(std::string_view log);
 
+/// Whether a compiler could not tell which of several functions a name means.
+bool reports_overload(std::string_view log);
+
 }  // namespace autotune

@@ -106,6 +106,7 @@ struct LaunchSpec {
   std::optional<Formula> shared_bytes;
   std::vector<size_t> arguments;
   bool is_cooperative = false;
+  std::optional<std::string> overload;  // The entry's parameter types, if several kernels have its name.
 };
 
 /// Where the source gives a parameter's name a meaning of its own.

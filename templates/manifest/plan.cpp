@@ -7,6 +7,7 @@
 #include <map>
 
 #include "manifest/read/program.hpp"
+#include "manifest/read/signature.hpp"
 
 namespace autotune::manifest {
 namespace {
@@ -61,7 +62,7 @@ class Planner {
       for (const std::string& word : vocabulary.identifiers_of(index))
         kernel.macros.push_back({fmt::format("{}_is_{}", macro, word), int64_t{value == Value(word)}});
     }
-    for (const LaunchSpec& launch : routine.launches) kernel.names.push_back(launch.entry);
+    for (const LaunchSpec& launch : routine.launches) kernel.names.push_back(function_of(launch));
     for (const size_t index : routine.symbols) kernel.names.push_back("&" + manifest_.arguments[index].name);
     for (const Pattern& option : manifest_.options) {
       if (std::string flag = scope_.text(option); !flag.empty()) kernel.flags.push_back(std::move(flag));

@@ -167,9 +167,27 @@ TEST_F(WithNvcc, HostCodeIsIgnoredAndTheBinaryIsCached) {
   EXPECT_EQ(Compiler(settings_).build(made).cubin, built.cubin);
 }
 
+TEST_F(WithNvcc, BothCompilersBuildTheOverloadThatTheLaunchNames) {
+  const std::string source =
+      "namespace mine { using real = float;\n__global__ void scale(double*) {}\n" + scale_source + "}";
+  const auto naming = [](const std::string& types) {
+    return Edits{{"entry = \"scale\"", "entry = \"mine::scale\"\noverload = \"" + types + "\""}};
+  };
+  for (const std::string head : {"", "#include <vector>\n"}) {
+    const Build built = build(naming("real*, const real*, real, int"), head + source);
+    ASSERT_TRUE(built.succeeded()) << built.log;
+    EXPECT_THAT(symbols_after(built.cubin), ElementsAre("_ZN4mine5scaleEPfPKffi"));
+  }
+  EXPECT_THAT(verdict(naming("double*"), source), HasSubstr("4 arguments, but it takes another number"));
+  EXPECT_THAT(verdict(naming("unknown*"), source),
+              AllOf(HasSubstr("scale.toml("), HasSubstr("\"unknown\" is undefined")));
+  EXPECT_THAT([&] { kernel(naming("int); int f("), source); },
+              testing::ThrowsMessage<std::exception>(HasSubstr("overload must list")));
+}
+
 TEST_F(WithNvcc, ItIsSoughtOnlyWhenASourceNeedsIt) {
   const std::filesystem::path real = settings_.nvcc.find();
-  settings_.nvcc = {.folders = "relative:" + (folder_ / "later").string()};
+  settings_.nvcc = {.folders = "relative:" + folder_ / "later"};
   const Compiler compiler(settings_);
   ASSERT_TRUE(compiler.build(kernel({}, scale_source)).succeeded());
   std::filesystem::create_directory_symlink(real.parent_path(), folder_ / "later");

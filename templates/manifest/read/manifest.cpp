@@ -162,6 +162,11 @@ class ManifestReader {
     LaunchSpec launch{entry.text(), entry.place, read_extents(node.at("grid")), read_extents(node.at("block"))};
     if (launch.entry.empty() || launch.entry.find_first_of("\n\"\\;{}") != std::string::npos)
       entry.place.refuse("entry must be a function's name, as in \"blur\" or \"blur<float, tile>\"");
+    if (const Node* overload = node.find("overload")) {
+      launch.overload = overload->text();
+      if (overload->text().find_first_of("\n\"\\;{}") != std::string::npos)
+        overload->place.refuse("overload must list the entry's parameter types, as in \"float*, int\"");
+    }
     if (const Node* cluster = node.find("cluster")) launch.cluster = read_extents(*cluster);
     if (const Node* bytes = node.find("shared_bytes")) launch.shared_bytes = vocabulary_.formula(*bytes);
     launch.is_cooperative = node.flag("cooperative");
@@ -183,7 +188,8 @@ class ManifestReader {
     Routine routine;
     const Node* source = &root_.at("source");
     for (const Node& node : launches.list()) {
-      node.allow_only({"entry", "grid", "block", "cluster", "shared_bytes", "cooperative", "arguments", "source"});
+      node.allow_only(
+          {"entry", "overload", "grid", "block", "cluster", "shared_bytes", "cooperative", "arguments", "source"});
       if (const Node* own = node.find("source")) {
         if (!is_reference || !routine.launches.empty())
           own->place.refuse("only the first [[reference]] or [[check]] may name a source");

@@ -57,9 +57,10 @@ class Assembler {
     checks_ += fmt::format("#define {0} {1}{0}\n", name, macro_prefix);
   }
 
-  void check(const Place& place, const std::string& condition, const std::string& message) {
+  /// The compiler's messages about the line name that place in the manifest.
+  void add_after_source(const Place& place, const std::string& line) {
     places_ += fmt::format("#define AUTOTUNE_PLACE_{} {} {}\n", ++count_, place.line, c_string(place.file));
-    checks_ += fmt::format("#line AUTOTUNE_PLACE_{}\nstatic_assert({}, {});\n", count_, condition, c_string(message));
+    checks_ += fmt::format("#line AUTOTUNE_PLACE_{}\n{}", count_, line);
   }
 
   std::shared_ptr<const Program> finish(Sources sources) const {
@@ -114,7 +115,7 @@ void assemble_program(Routine& routine, const Manifest& manifest, Sources source
   for (const SourceFile& file : sources.files) mentions.add(file.text);
   for (const Pattern& option : manifest.options) mentions.add(fmt::format("{}", fmt::join(option.texts, " ")));
   inspect_source(routine, manifest, sources, mentions);
-  for (const LaunchSpec& launch : routine.launches) mentions.add(launch.entry);
+  for (const LaunchSpec& launch : routine.launches) mentions.add(launch.entry + " " + launch.overload.value_or(""));
 
   Assembler assembler;
   const Vocabulary& vocabulary = manifest.vocabulary;
@@ -150,8 +151,11 @@ void assemble_program(Routine& routine, const Manifest& manifest, Sources source
     }
     routine.symbols.push_back(i);
   }
+  for (const LaunchSpec& launch : routine.launches) {
+    if (launch.overload) assembler.add_after_source(launch.place, overload_declaration(launch));
+  }
   for (const auto& [place, condition, message] : signature_checks(routine, manifest.arguments))
-    assembler.check(place, condition, message);
+    assembler.add_after_source(place, fmt::format("static_assert({}, {});\n", condition, c_string(message)));
   routine.source = sources.files[0].name;
   routine.program = assembler.finish(std::move(sources));
 }

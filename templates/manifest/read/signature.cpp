@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "support/text.hpp"
+
 namespace autotune::manifest {
 namespace {
 
@@ -52,12 +54,33 @@ Wanted wanted_for(const ArgumentSpec& argument) {
   return {{pointer_parameter(is_real, size_of(argument.type))}, fmt::format("a pointer to {}", name_of(argument.type))};
 }
 
+/// The entry's namespaces, and then the name of its overload's type.
+std::vector<std::string> overload_path(const LaunchSpec& launch) {
+  std::vector<std::string> path = split(launch.entry.substr(0, launch.entry.find('<')), ": ");
+  if (!path.empty()) path.pop_back();
+  path.push_back("AutotuneOverload" + hash_text(launch.overload.value_or("")).substr(0, 8));
+  return path;
+}
+
 }  // namespace
+
+std::string function_of(const LaunchSpec& launch) {
+  if (!launch.overload) return launch.entry;
+  return fmt::format("static_cast<{}>({})", fmt::join(overload_path(launch), "::"), launch.entry);
+}
+
+std::string overload_declaration(const LaunchSpec& launch) {
+  if (!launch.overload) return {};
+  std::vector<std::string> path = overload_path(launch);
+  std::string text = fmt::format("using {} = void (*)({});", path.back(), *launch.overload);
+  for (path.pop_back(); !path.empty(); path.pop_back()) text = fmt::format("namespace {} {{ {} }}", path.back(), text);
+  return text + "\n";
+}
 
 std::vector<SignatureCheck> signature_checks(const Routine& routine, const std::vector<ArgumentSpec>& arguments) {
   std::vector<SignatureCheck> checks;
   for (const LaunchSpec& launch : routine.launches) {
-    const std::string function = fmt::format("decltype(&{})", launch.entry);
+    const std::string function = fmt::format("decltype({}{})", launch.overload ? "" : "&", function_of(launch));
     checks.push_back({launch.place,
                       fmt::format("AutotuneCount<{}>::autotune_value == {}", function, launch.arguments.size()),
                       fmt::format("the launch gives {} {} arguments, but it takes another number", launch.entry,
