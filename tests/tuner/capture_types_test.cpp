@@ -61,6 +61,13 @@ TEST_F(CapturedTypes, ATemplateInANamespaceIsCompiledWithTheGivenOptions) {
               AllOf(HasSubstr(R"(entry = "ns::gemm<int, 3>")"), HasSubstr(R"(name = "my_gemm")")));
 }
 
+TEST_F(CapturedTypes, AnOverloadIsToldByItsMangledName) {
+  launch_.kernel = "_ZN2ns1kEPii";
+  EXPECT_THAT(
+      save("namespace ns { __global__ void k(float* y) {} __global__ void k(int* out, int n) { *out = n; } }", out_, 1),
+      AllOf(HasSubstr(R"(entry = "ns::k")"), HasSubstr(R"(overload = "int*, int")")));
+}
+
 TEST_F(CapturedTypes, TheSourcesMacrosBecomeParametersWithTheProgramsValues) {
   settings_.options = {"-DTILE=8"};
   const std::string text = save(

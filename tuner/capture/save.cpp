@@ -77,7 +77,9 @@ SavedCapture CaptureWriter::save(PausedProgram& program, const SeenLaunch& launc
   const std::filesystem::path& folder = draft_->path();
   const std::string entry = source_name(launch.kernel);
   KernelSource source = choose_source(settings_, launch, compilation, *draft_);
-  const KernelInterface interface = probe_interface(source, entry, launch.shape.architecture, folder, builder);
+  const std::string types = parameter_types(launch.kernel);
+  const ProbedKernel probed = probe_kernel(source, entry, types, launch.shape.architecture, folder, builder);
+  const KernelInterface& interface = probed.interface;
   require_same_parameters(interface, launch, source);
 
   const Settings macros = take_tunable_macros(source, entry, folder);
@@ -87,6 +89,7 @@ SavedCapture CaptureWriter::save(PausedProgram& program, const SeenLaunch& launc
                     .options = source.options,
                     .parameters = macros,
                     .entry = entry,
+                    .overload = probed.is_overloaded ? std::optional(types) : std::nullopt,
                     .shape = launch.shape};
   for (const std::filesystem::path& each : source.include_dirs) head.include_dirs.push_back(path_from(folder, each));
   const auto reserve = [&](const std::string& name, uint64_t total) {

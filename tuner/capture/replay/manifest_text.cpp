@@ -294,6 +294,7 @@ class ManifestWriter {
         "# Say how these numbers follow from the parameters, as in grid = [\"ceil_div(n, BLOCK)\"].\n"
         "[[launch]]\nentry = {}\ngrid = {}\nblock = {}\n",
         in_quotes(head_.entry), extents_list(shape.grid), extents_list(shape.block));
+    if (head_.overload) text += fmt::format("overload = {}\n", in_quotes(*head_.overload));
     if (std::ranges::max(shape.cluster) > 1) text += fmt::format("cluster = {}\n", extents_list(shape.cluster));
     if (shape.shared_bytes > 0) text += fmt::format("shared_bytes = {}\n", shape.shared_bytes);
     if (shape.is_cooperative) text += "cooperative = true\n";

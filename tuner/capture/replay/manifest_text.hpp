@@ -15,6 +15,7 @@ struct ManifestHead {
   std::vector<std::string> options;
   Settings parameters;  // Each macro, and its value in the program's build.
   std::string entry;
+  std::optional<std::string> overload;
   LaunchShape shape;
 };
 

@@ -7,7 +7,9 @@
 
 #include "capture/source/interface.hpp"
 #include "capture/source/names.hpp"
+#include "compile/report.hpp"
 #include "manifest/read/program.hpp"
+#include "manifest/read/signature.hpp"
 #include "manifest/starter/draft.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
@@ -135,20 +137,31 @@ Settings take_tunable_macros(KernelSource& source, const std::string& entry, con
   return macros;
 }
 
-KernelInterface probe_interface(const KernelSource& source, const std::string& entry, int64_t architecture,
-                                const std::filesystem::path& folder, Builder& builder) {
-  manifest::Routine routine;
-  assemble_program(routine, manifest::Manifest(), sources_of(source, folder), false);
-  Kernel kernel{routine.program, entry,         {}, fmt::format("sm_{}{}", architecture, architecture >= 90 ? "a" : ""),
-                {entry},         source.options};
-  kernel.flags.emplace_back("-G");
-  const Build build = builder.submit(kernel).get();
+ProbedKernel probe_kernel(const KernelSource& source, const std::string& entry, const std::string& parameter_types,
+                          int64_t architecture, const std::filesystem::path& folder, Builder& builder) {
+  manifest::LaunchSpec launch{entry};
+  const auto compile = [&] {
+    manifest::Sources sources = sources_of(source, folder);
+    sources.files[0].text += overload_declaration(launch);
+    manifest::Routine routine;
+    assemble_program(routine, manifest::Manifest(), std::move(sources), false);
+    Kernel kernel{
+        routine.program,       entry,         {}, fmt::format("sm_{}{}", architecture, architecture >= 90 ? "a" : ""),
+        {function_of(launch)}, source.options};
+    kernel.flags.emplace_back("-G");
+    return builder.submit(kernel).get();
+  };
+  Build build = compile();
+  if (!build.succeeded() && reports_overload(build.log)) {
+    launch.overload = parameter_types;
+    build = compile();
+  }
   if (!build.succeeded()) {
     refuse_input(
         fmt::format("{} could not be compiled from {}. If it needs -I or -D flags, give each with --option\n{}", entry,
                     source.file.filename().string(), build.log));
   }
-  return read_interface(build.cubin, symbols_after(build.cubin).at(0));
+  return {read_interface(build.cubin, symbols_after(build.cubin).at(0)), launch.overload.has_value()};
 }
 
 }  // namespace autotune::capture

@@ -28,9 +28,15 @@ std::string path_from(const std::filesystem::path& folder, const std::filesystem
 /// removed from the options.
 Settings take_tunable_macros(KernelSource& source, const std::string& entry, const std::filesystem::path& folder);
 
+struct ProbedKernel {
+  KernelInterface interface;
+  bool is_overloaded = false;
+};
+
 /// Compiles the source as a manifest in `folder` would, but with debug information. `entry` is the kernel's source
-/// name. Throws a BadInput failure with the compiler's message.
-KernelInterface probe_interface(const KernelSource& source, const std::string& entry, int64_t architecture,
-                                const std::filesystem::path& folder, Builder& builder);
+/// name, and its `parameter_types` are used only if that is overloaded. Throws a BadInput failure with the compiler's
+/// message.
+ProbedKernel probe_kernel(const KernelSource& source, const std::string& entry, const std::string& parameter_types,
+                          int64_t architecture, const std::filesystem::path& folder, Builder& builder);
 
 }  // namespace autotune::capture

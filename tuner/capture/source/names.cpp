@@ -19,15 +19,12 @@ std::string without_last_list(std::string name, char open, char close) {
   return name;
 }
 
-}  // namespace
-
-std::string source_name(const std::string& mangled) {
+std::string demangled(const std::string& mangled) {
   if (!mangled.starts_with("_Z")) return mangled;
   const std::unique_ptr<char, decltype(&std::free)> text(
       abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
   if (!text) return mangled;
-  std::string name = without_last_list(text.get(), '(', ')');
-  if (name.starts_with("void ")) name.erase(0, 5);
+  std::string name = text.get();
   // nvcc puts what has internal linkage in a namespace of its own.
   for (const char* hidden : {"_INTERNAL_", "(anonymous namespace)"}) {
     for (size_t at = name.find(hidden); at != std::string::npos; at = name.find(hidden, at + 1)) {
@@ -38,6 +35,19 @@ std::string source_name(const std::string& mangled) {
     }
   }
   return name;
+}
+
+}  // namespace
+
+std::string source_name(const std::string& mangled) {
+  std::string name = without_last_list(demangled(mangled), '(', ')');
+  return name.starts_with("void ") ? name.substr(5) : name;
+}
+
+std::string parameter_types(const std::string& mangled) {
+  const std::string whole = demangled(mangled);
+  const std::string list = whole.substr(without_last_list(whole, '(', ')').size());
+  return list.empty() ? list : list.substr(1, list.size() - 2);
 }
 
 std::string bare_name(const std::string& name) {
