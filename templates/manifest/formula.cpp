@@ -290,4 +290,10 @@ void Scope::refuse(const Formula& formula, const std::string& cause) const {
   formula.place.refuse(fmt::format("{}, in `{}`{}", cause, formula.text, values));
 }
 
+std::string without_formulas(const std::string& text) {
+  std::string escaped;
+  for (const char letter : text) escaped.append(letter == '{' || letter == '}' ? 2 : 1, letter);
+  return escaped;
+}
+
 }  // namespace autotune::manifest

@@ -111,4 +111,7 @@ Value to_value(const Datum& datum);
 
 bool is_identifier(std::string_view text);
 
+/// Escapes the braces, so that a Pattern gives the text as it is.
+std::string without_formulas(const std::string& text);
+
 }  // namespace autotune::manifest

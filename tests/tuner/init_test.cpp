@@ -120,6 +120,95 @@ TEST_F(Init, ItSaysWhatItCouldNotWorkOut) {
                                     HasSubstr("'options', which is `Options`"), HasSubstr("shared_bytes")));
 }
 
+TEST_F(Init, TheBuildsMacrosAreOptionsAndNeverParameters) {
+  const std::string source = R"cu(#ifdef ON_GPU
+#ifndef TILE
+#define TILE 4
+#endif
+__global__ void k(int* y) { y[TILE] = int START; }
+#endif
+)cu";
+  EXPECT_THAT(manifest_for(source, "", false), Not(HasSubstr("\nk = ")));
+  EXPECT_THAT(unknown_, testing::Contains(HasSubstr("an #if leaves out k")));
+  EXPECT_THAT(manifest_for(source, "--option=-DON_GPU --option=-DTILE=8 '--option=-DSTART={1}'"),
+              AllOf(HasSubstr(R"(options = ["-DON_GPU", "-DTILE=8", "-DSTART={{1}}"])"), Not(HasSubstr("\nTILE = "))));
+  EXPECT_THAT(manifest_for("__device__ int f() { return helper(1); }\n__global__ void k(int* y) {}", "", false),
+              Not(HasSubstr("helper = ")));
+}
+
+TEST_F(Init, AnUndefinedNameIsAParameterOnlyIfItMayBeANumber) {
+  const std::string text = manifest_for(R"cu(#define FIRST ROWS
+#define SECOND COLS
+extern Stream* log_stream;
+__global__ void k(int* y, Cell* cells) { y[FIRST + SECOND] = sizeof(Node*); }
+)cu",
+                                        "", false);
+  EXPECT_THAT(text, AllOf(HasSubstr("\nROWS = "), HasSubstr("\nCOLS = ")));
+  for (const std::string type : {"Stream", "Cell", "Node"}) EXPECT_THAT(text, Not(HasSubstr("\n" + type + " = ")));
+}
+
+TEST_F(Init, BranchesThatOpenTheSameScopeCountOnce) {
+  EXPECT_THAT(manifest_for(R"cu(namespace first {
+__device__ void f(int n) {
+#if __CUDA_ARCH__ > 800
+  if (n > 0) {
+#else
+  if (n > 1) {
+#endif
+  }
+}
+}
+namespace second { __global__ void k(float* y) {} }
+)cu"),
+              HasSubstr(R"(entry = "second::k")"));
+}
+
+TEST_F(Init, TheCompilerTellsTheTypesThatTheTextDoesNot) {
+  const std::string text = manifest_for(R"cu(template <class T> struct Pair { T re, im; };
+struct Tag { char tag; };
+template <class T, int N> class View : Tag { const T* data; long extents[N]; };
+template <class T> struct Identity {};
+typedef int label_t;
+template <class T, class Index, label_t Rank>
+__global__ void k(Pair<T>* y, View<T, Rank + 1> x, Identity<T> f, Index n) { y[n * STRIDE].re = 1; }
+)cu");
+  for (const char* line :
+       {R"("y", type = "f32", count = "2 * n", align = 8, access = "readwrite")", R"("x", type = "struct", size = 32)",
+        R"("data", at = 8, type = "f32", count = "n", access = "read")",
+        R"("extents", at = 16, type = "i64", sample = [1, 1])", R"("f", type = "struct", bytes = "00")",
+        R"(entry = "k<float, int, rank>")", "STRIDE = [1, "}) {
+    EXPECT_THAT(text, HasSubstr(line));
+  }
+  EXPECT_THAT(manifest_for("union U { int a; float b; };\n__global__ void k(int* y, U u) { *y = u.a; }", "", false),
+              HasSubstr(R"({ name = "u", type = "?" })"));
+}
+
+TEST_F(Init, TheEntryMayGiveTemplateArguments) {
+  const std::string source = R"cu(struct Scale { double by; };
+template <class Op, int Tile> __global__ void k(double* y, Op op) { y[Tile] *= op.by; }
+)cu";
+  EXPECT_THAT(manifest_for(source, "--entry 'k<Scale>'"),
+              AllOf(HasSubstr(R"(entry = "k<Scale, tile>")"), HasSubstr(R"("by", type = "f64")")));
+  EXPECT_THAT(run(folder_, "autotune init k.cu --out more.toml --entry 'k<Scale, 1, 2>'").err,
+              HasSubstr("but k takes 2"));
+}
+
+TEST_F(Init, AnOverloadedEntryGetsItsParameterTypes) {
+  const std::string source = R"cu(namespace mine {
+using real = double;
+template <class T> struct Box { T* data; };
+template <class T> __global__ void k(T* y, const real x[], int n = 1) {}
+template <class T> __global__ void k(Box<T> y) { *y.data = 1; }
+}
+)cu";
+  EXPECT_THAT(manifest_for(source), HasSubstr(R"(overload = "float*, const real[], int")"));
+  EXPECT_THAT(manifest_for(source, "--overload 2"), HasSubstr(R"(overload = "Box<float>")"));
+  EXPECT_THAT(run(folder_, "autotune init k.cu --out more.toml --overload 3").err,
+              HasSubstr("k.cu: --overload is 3, but the last definition of mine::k is number 2"));
+  EXPECT_THAT(manifest_for("struct s { int a; };\n__global__ void k(int* y, struct s s) {}\n__global__ void k() {}"),
+              HasSubstr(R"(overload = "int*, struct s")"));
+}
+
 TEST_F(Init, ItFindsHeadersNearTheSource) {
   for (const char* name : {"common", "other"}) std::filesystem::create_directory(folder_ / name);
   write_file(folder_ / "common/types.h", "#include \"more.h\"\n");

@@ -72,6 +72,8 @@ std::vector<KernelDeclaration> kernels_in(const SourceScan& scan) {
         kernels.push_back(next);
       } else if (next.is_defined && !known->is_defined) {
         *known = next;
+      } else if (next.is_defined) {
+        known->later_definitions.push_back(next);
       }
     }
   }
@@ -97,15 +99,20 @@ std::multimap<std::string_view, Tokens> bodies_in(const SourceScan& scan) {
 std::vector<Token> code_reached_from(const KernelDeclaration& kernel, const SourceScan& scan) {
   const std::multimap<std::string_view, Tokens> bodies = bodies_in(scan);
   std::vector<Token> code(kernel.attributes.begin(), kernel.attributes.end());
-  for (const Tokens parameter : kernel.parameters) code.insert(code.end(), parameter.begin(), parameter.end());
+  for (const Tokens parameter : kernel.parameters) {
+    code.insert(code.end(), parameter.begin(), parameter.end());
+    code.push_back({","});
+  }
   code.insert(code.end(), kernel.body.begin(), kernel.body.end());
   std::set<std::string_view> followed;
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows on the way
   for (size_t i = 0; i < code.size(); ++i) {
     const std::string_view word = code[i].text;
     if (!followed.insert(word).second) continue;
-    for (auto [body, end] = bodies.equal_range(word); body != end; ++body)
+    for (auto [body, end] = bodies.equal_range(word); body != end; ++body) {
+      code.push_back({";"});
       code.insert(code.end(), body->second.begin(), body->second.end());
+    }
   }
   return code;
 }

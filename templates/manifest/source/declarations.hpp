@@ -15,7 +15,8 @@ struct KernelDeclaration {
   std::vector<Tokens> parameters;
   bool is_defined = false;
   Tokens body;
-  Tokens attributes;  // All that comes between __global__ and the name.
+  Tokens attributes;                                 // All that comes between __global__ and the name.
+  std::vector<KernelDeclaration> later_definitions;  // Of the same name: overloads, or other branches of an #if.
 };
 
 /// Each name once, in the source's order. The scan must outlive them.

@@ -48,6 +48,8 @@ class DirectiveScanner {
     bool is_taken = false;  // A branch so far is always compiled.
     bool is_known = false;  // Only such branches have come so far, so the group is no condition.
     bool has_else = false;
+    size_t branch_start = 0;                        // In the scan's tokens.
+    bool has_odd_braces = false;                    // A branch so far opens or closes a scope.
     std::set<std::string_view> absent;              // As in SourceScan, for the branches that are yet to come.
     std::vector<std::vector<size_t>> branches{{}};  // The macros that each is sure to define.
   };
@@ -88,11 +90,33 @@ class DirectiveScanner {
     const std::optional<bool> holds = is_guard ? true : outcome_of(std::string(directive) + " " + spelling_of(test));
     groups_.push_back(
         {groups_.empty() ? 0 : groups_.back().condition, holds == false, holds == true, holds.has_value()});
+    groups_.back().branch_start = scan_.tokens.size();
     groups_.back().absent = scan_.absent[groups_.back().condition];
     if (!groups_.back().is_known) add_test(directive, test);
   }
 
+  /// Several branches may each open the same scope, as with two forms of a loop's head. Only the first one's unmatched
+  /// braces are kept, or else all that follows would seem to be inside that scope.
+  void end_branch() {
+    Group& group = groups_.back();
+    std::vector<Token>& tokens = scan_.tokens;
+    std::vector<size_t> unmatched;
+    for (size_t i = group.branch_start; i < tokens.size(); ++i) {
+      if (tokens[i] == "}" && !unmatched.empty() && tokens[unmatched.back()] == "{") {
+        unmatched.pop_back();
+      } else if (tokens[i] == "{" || tokens[i] == "}") {
+        unmatched.push_back(i);
+      }
+    }
+    if (!unmatched.empty() && std::exchange(group.has_odd_braces, true)) {
+      for (; !unmatched.empty(); unmatched.pop_back())
+        tokens.erase(tokens.begin() + static_cast<int64_t>(unmatched.back()));
+    }
+    group.branch_start = tokens.size();
+  }
+
   void branch(std::string_view directive, Tokens test) {
+    end_branch();
     Group& group = groups_.back();
     group.is_dead = group.is_taken;
     group.has_else = directive == "else";
@@ -119,6 +143,7 @@ class DirectiveScanner {
   }
 
   void close() {
+    end_branch();
     const Group group = std::move(groups_.back());
     groups_.pop_back();
     if (!group.is_known && !group.has_else) return;

@@ -23,10 +23,14 @@ class ArgumentWriter {
  public:
   explicit ArgumentWriter(Draft& draft) : draft_(draft) {}
 
-  void write() {
+  void write(std::span<const Variable> compiled) {
     std::vector<Variable> variables;
     for (const Tokens parameter : draft_.kernel.parameters) {
       Variable& variable = variables.emplace_back(draft_.types.read(parameter));
+      if (variable.kind == Kind::Unknown && !has_token(parameter, "void")) {
+        draft_.has_unread_types = true;
+        if (compiled.size() == draft_.kernel.parameters.size()) take_type(variable, compiled[variables.size() - 1]);
+      }
       if (variable.name.empty()) variable.name = fmt::format("argument_{}", variables.size());
       // An array parameter is a pointer.
       if (std::exchange(variable.length, std::nullopt)) ++variable.pointers;
@@ -39,6 +43,12 @@ class ArgumentWriter {
 
  private:
   using Kind = Variable::Kind;
+
+  static void take_type(Variable& variable, Variable compiled) {
+    compiled.name = std::move(variable.name);
+    compiled.spelling = std::move(variable.spelling);
+    variable = std::move(compiled);
+  }
 
   static bool is_count(const Variable& variable) {
     return variable.kind == Kind::Scalar && variable.pointers == 0 && !variable.length &&
@@ -62,6 +72,11 @@ class ArgumentWriter {
   void write_argument(const Variable& variable, const std::string& indent) {
     const bool has_fields = variable.kind == Kind::Struct && variable.pointers == 0 && !variable.length;
     draft_.arguments += fmt::format("{}{{ name = \"{}\", ", indent, variable.name);
+    if (variable.offset) draft_.arguments += fmt::format("at = {}, ", *variable.offset);
+    if (has_fields && variable.fields.empty()) {
+      draft_.arguments += fmt::format("type = \"struct\", bytes = \"{:0{}}\" }},\n", 0, 2 * variable.bytes);
+      return;
+    }
     if (!has_fields) {
       draft_.arguments += keys_of(variable) + " },\n";
       return;
@@ -170,6 +185,6 @@ class ArgumentWriter {
 
 std::string Draft::count() const { return fmt::format("{}", fmt::join(sizes, " * ")); }
 
-void draft_arguments(Draft& draft) { ArgumentWriter(draft).write(); }
+void draft_arguments(Draft& draft, std::span<const Variable> compiled) { ArgumentWriter(draft).write(compiled); }
 
 }  // namespace autotune::manifest

@@ -11,6 +11,7 @@ struct Draft {
     std::string name;
     std::vector<int64_t> values;  // The default first.
     std::string remark;
+    bool is_undefined = false;  // The source does not compile without it.
   };
 
   const SourceScan& scan;
@@ -18,7 +19,11 @@ struct Draft {
   TypeReader types{scan};
   std::vector<Token> code;  // Of the kernel, and of the functions and macros that it uses.
 
+  std::vector<Tokens> given_arguments;    // The user's, for the template's first parameters.
+  std::vector<std::string> given_macros;  // Options define these, so they are not parameters.
+
   std::string entry;
+  std::vector<std::pair<std::string_view, std::string>> template_arguments;  // Each after its parameter's name.
   std::vector<Parameter> parameters;
   std::vector<std::string> fixed;  // Other numbers of the source's own that could be parameters.
   std::vector<std::string> block;
@@ -26,6 +31,7 @@ struct Draft {
   std::string arguments;            // As lines of TOML.
   std::vector<std::string> doubts;  // What could not be worked out.
   bool is_complete = true;          // If not, the manifest does not load until the user fills in a "?".
+  bool has_unread_types = false;
 
   std::string count() const;
 };
@@ -33,7 +39,8 @@ struct Draft {
 /// Sets the entry, the parameters and the block. `undefined` are names that the compiler has found no meaning for.
 void draft_parameters(Draft& draft, std::span<const std::string> undefined);
 
-/// Sets the sizes and the arguments, after the parameters.
-void draft_arguments(Draft& draft);
+/// Sets the sizes and the arguments, after the parameters. The `compiled` parameters, if any, replace those whose types
+/// the source's text does not tell.
+void draft_arguments(Draft& draft, std::span<const Variable> compiled);
 
 }  // namespace autotune::manifest

@@ -48,7 +48,12 @@ class ParameterFinder {
     read_template();
     for (const Definition& definition : scan_.definitions) read_definition(definition);
     for (const std::vector<Token>& test : scan_.tests) read_test(test);
-    for (const std::string& name : undefined) add_undefined(name);
+    if (std::ranges::count(undefined, draft_.kernel.token.text) > 0) {
+      draft_.doubts.push_back("the macro without which an #if leaves out " + draft_.kernel.name +
+                              ": give it with --option");
+    } else {
+      for (const std::string& name : undefined) add_undefined(name);
+    }
     choose_block();
   }
 
@@ -77,10 +82,14 @@ class ParameterFinder {
     return std::ranges::count(draft_.parameters, name, &Draft::Parameter::name) > 0;
   }
 
+  bool is_settled(std::string_view name) const {
+    return has(name) || std::ranges::count(draft_.given_macros, name) > 0;
+  }
+
   /// A parameter is a macro, so it must not have a name that the source uses for anything else.
   std::string unused_name(std::string name) const {
     const auto defines_it = [&](const Definition& each) { return each.name == name || has_token(each.value, name); };
-    while (has(name) || has_token(scan_.tokens, name) || std::ranges::any_of(scan_.definitions, defines_it))
+    while (is_settled(name) || has_token(scan_.tokens, name) || std::ranges::any_of(scan_.definitions, defines_it))
       name += "_";
     return name;
   }
@@ -121,21 +130,30 @@ class ParameterFinder {
       const Tokens declaration(parameter.begin(), equals);
       if (declaration.empty()) continue;
       const bool is_type = parameter[0] == "class" || parameter[0] == "typename";
-      arguments.push_back(is_type ? type_argument(declaration.back().text, seen) : value_argument(declaration, seen));
+      const std::string_view name = declaration.back().text;
+      if (arguments.size() < draft_.given_arguments.size()) {
+        const Tokens given = draft_.given_arguments[arguments.size()];
+        if (is_type) draft_.types.bind(name, given);
+        arguments.push_back(spelling_of(given));
+      } else {
+        arguments.push_back(is_type ? type_argument(name, seen) : value_argument(declaration, seen));
+      }
+      draft_.template_arguments.emplace_back(name, arguments.back());
     }
     if (!arguments.empty()) draft_.entry += fmt::format("<{}>", fmt::join(arguments, ", "));
   }
 
   std::string type_argument(std::string_view name, std::span<const Tokens> seen) {
-    static const std::vector<Token> usual = tokens_of("float");
+    static const std::vector<Token> usual_types = tokens_of("float int");
+    const Tokens usual = Tokens(usual_types).subspan(has_part(name, "index idx size offset count") ? 1 : 0, 1);
     // Only a built-in type or a struct is sure to have that name outside the function that launches the kernel.
     const auto known = std::ranges::find_if(seen, [&](Tokens type) {
       return draft_.types.read(type).kind != Variable::Kind::Unknown && !is_template_parameter(type);
     });
     if (known == seen.end())
       draft_.doubts.push_back(
-          fmt::format("the template's type {}: the entry and the arguments take it to be float", name));
-    const Tokens type = known != seen.end() ? *known : Tokens(usual);
+          fmt::format("the template's type {}: the entry and the arguments take it to be {}", name, usual[0].text));
+    const Tokens type = known != seen.end() ? *known : usual;
     draft_.types.bind(name, type);
     return spelling_of(type);
   }
@@ -152,9 +170,7 @@ class ParameterFinder {
     for (const Tokens argument : seen) {
       if (const auto value = draft_.types.integer(argument)) add_value(values, *value);
     }
-    const bool is_number = std::ranges::any_of(declaration, [](const Token& token) {
-      return is_among(token.text, " int unsigned uint long short bool size_t int32_t uint32_t int64_t uint64_t ");
-    });
+    const bool is_number = variable.kind == Variable::Kind::Scalar && variable.pointers == 0 && !variable.is_enum;
     if (!is_number) {
       draft_.doubts.push_back(fmt::format("the values of the template parameter `{}`", spelling_of(declaration)));
       draft_.is_complete &= !seen.empty();
@@ -173,7 +189,7 @@ class ParameterFinder {
     const std::string name(definition.name.text);
     const std::optional<int64_t> value = draft_.types.integer(definition.value);
     const auto declares_it = [&](Tokens parameter) { return has_token(parameter, name) && !has_token(parameter, "="); };
-    if (!value || has(name) || std::ranges::any_of(draft_.kernel.template_parameters, declares_it) ||
+    if (!value || is_settled(name) || std::ranges::any_of(draft_.kernel.template_parameters, declares_it) ||
         std::ranges::any_of(definition.value, [](const Token& token) {
           return token.is_word() && !is_among(token.text, " true false ");
         })) {
@@ -205,7 +221,7 @@ class ParameterFinder {
     if (has_token(test, "defined")) return;
     for (const Token& token : test) {
       const std::string name(token.text);
-      if (!token.is_word() || !tested_.contains(name) || has(name) || name.starts_with('_') ||
+      if (!token.is_word() || !tested_.contains(name) || is_settled(name) || name.starts_with('_') ||
           name.starts_with("CUDA") || has_part(name, "version") ||
           is_among(name, " kernel_tuner true false and or not ") ||
           std::ranges::count(scan_.definitions, token.text, [](const Definition& each) { return each.name.text; }) >
@@ -213,20 +229,35 @@ class ParameterFinder {
         continue;
       }
       // A name that the code also computes with cannot start as 0.
-      draft_.parameters.push_back(
-          {name, values_around(name, {used_.contains(name) ? usual_value(name) : 0}), "not defined in the source"});
+      draft_.parameters.push_back({name, values_around(name, {used_.contains(name) ? usual_value(name) : 0}),
+                                   "not defined in the source", true});
       if (used_.contains(name)) draft_.doubts.push_back("the values of " + name + ", which the source does not define");
     }
   }
 
-  void add_undefined(const std::string& name) {
-    // Functions and types are not parameters.
-    const Tokens code = draft_.code;
-    for (size_t i = 0; i + 1 < code.size(); ++i) {
-      if (code[i] == name && (code[i + 1] == "(" || code[i + 1] == "::" || code[i + 1].is_word())) return;
+  /// Functions, types and variables are not parameters.
+  bool may_be_number(std::string_view name) const {
+    const auto declares_with_it = [&](Tokens parameter) {
+      return parameter[0] == name || draft_.types.read(parameter).name == name;
+    };
+    if (std::ranges::any_of(draft_.kernel.parameters, declares_with_it)) return false;
+    for (const Tokens code : {Tokens(draft_.code), Tokens(scan_.tokens)}) {
+      for (size_t i = 1; i + 2 < code.size(); ++i) {
+        if (code[i] != name) continue;
+        const auto declares = [](const Token& token) {
+          return token.is_word() && !is_among(token.text, " return case and or not ");
+        };
+        if (declares(code[i - 1]) || declares(code[i + 1]) || is_among(code[i + 1].text, " ( :: ") ||
+            (code[i + 1] == "*" && is_among(code[i + 2].text, " ) > , const __restrict__ ")))
+          return false;
+      }
     }
-    if (has(name)) return;
-    draft_.parameters.push_back({name, values_around(name, {usual_value(name)}), "not defined in the source"});
+    return true;
+  }
+
+  void add_undefined(const std::string& name) {
+    if (is_settled(name) || !may_be_number(name)) return;
+    draft_.parameters.push_back({name, values_around(name, {usual_value(name)}), "not defined in the source", true});
     draft_.doubts.push_back("the values of " + name + ", which the source does not define");
   }
 

@@ -64,14 +64,15 @@ GatheredSource gather_with_headers(const StarterRequest& request) {
   return made;
 }
 
-const KernelDeclaration& choose_kernel(const std::vector<KernelDeclaration>& kernels, const StarterRequest& request) {
+const KernelDeclaration& choose_kernel(const std::vector<KernelDeclaration>& kernels, const std::string& entry,
+                                       const StarterRequest& request) {
   if (kernels.empty()) refuse_input(request.source.string() + ": there is no __global__ function in it");
   const auto is_wanted = [&](const KernelDeclaration& kernel) {
-    if (request.entry.empty()) return kernel.token.file == 0 && kernel.is_defined;
-    return kernel.name == request.entry || kernel.token == request.entry;
+    if (entry.empty()) return kernel.token.file == 0 && kernel.is_defined;
+    return kernel.name == entry || kernel.token == entry;
   };
   if (const auto found = std::ranges::find_if(kernels, is_wanted); found != kernels.end()) return *found;
-  if (request.entry.empty()) {
+  if (entry.empty()) {
     const auto defined = std::ranges::find_if(kernels, &KernelDeclaration::is_defined);
     if (defined != kernels.end()) return *defined;
     refuse_input(fmt::format("{}: it only declares {}; give the file that defines it", request.source.string(),
@@ -79,10 +80,62 @@ const KernelDeclaration& choose_kernel(const std::vector<KernelDeclaration>& ker
   }
   std::vector<std::string> names;
   std::ranges::transform(kernels, std::back_inserter(names), &KernelDeclaration::name);
-  refuse_input(request.source.string() + ": " + unknown_name("kernel", request.entry, names));
+  refuse_input(request.source.string() + ": " + unknown_name("kernel", entry, names));
 }
 
-std::string launch_of(Draft& draft) {
+const KernelDeclaration& choose_definition(const KernelDeclaration& first, const StarterRequest& request) {
+  const size_t place = request.definition;
+  if (place > first.later_definitions.size()) {
+    refuse_input(fmt::format("{}: --overload is {}, but the last definition of {} is number {}",
+                             request.source.string(), place + 1, first.name, first.later_definitions.size() + 1));
+  }
+  return place == 0 ? first : first.later_definitions[place - 1];
+}
+
+/// With the template's arguments in place of its parameters.
+std::string parameter_types_of(const Draft& draft) {
+  std::vector<std::string> types;
+  for (const Tokens parameter : draft.kernel.parameters) {
+    const std::string name = draft.types.read(parameter).name;
+    std::vector<Token> type(parameter.begin(), std::ranges::find(parameter, "=", &Token::text));
+    // The type may have the same name, as in `struct grid grid`.
+    if (const auto last = std::find(type.rbegin(), type.rend(), name); last != type.rend()) type.erase(last.base() - 1);
+    std::erase(type, "__grid_constant__");
+    for (Token& token : type) {
+      const auto argument =
+          std::ranges::find(draft.template_arguments, token.text, [](const auto& each) { return each.first; });
+      if (argument != draft.template_arguments.end()) token.text = argument->second;
+    }
+    types.push_back(spelling_of(type));
+  }
+  return fmt::format("{}", fmt::join(types, ", "));
+}
+
+std::string with_first_values(const std::string& text, const Draft& draft) {
+  std::vector<Token> tokens = tokens_of(text);
+  std::vector<std::string> values(tokens.size());
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    const auto parameter = std::ranges::find(draft.parameters, tokens[i].text, &Draft::Parameter::name);
+    if (parameter != draft.parameters.end()) tokens[i].text = values[i] = std::to_string(parameter->values[0]);
+  }
+  return spelling_of(tokens);
+}
+
+KernelInstance first_instance(const Draft& draft, std::vector<std::string> options,
+                              std::span<const std::string> include_dirs, const StarterRequest& request) {
+  KernelInstance made{with_first_values(draft.entry, draft),
+                      with_first_values(parameter_types_of(draft), draft),
+                      {},
+                      std::move(options)};
+  for (const std::string& folder : include_dirs)
+    made.include_dirs.push_back(absolute(request.manifest).parent_path() / folder);
+  for (const Draft::Parameter& parameter : draft.parameters) {
+    if (parameter.is_undefined) made.options.push_back(fmt::format("-D{}={}", parameter.name, parameter.values[0]));
+  }
+  return made;
+}
+
+std::string launch_of(Draft& draft, bool is_overloaded) {
   std::vector<std::string> grid;
   const bool has_a_size_each = draft.block.size() > 1 && draft.sizes.size() >= draft.block.size();
   for (size_t axis = 0; axis < (has_a_size_each ? draft.block.size() : 1); ++axis)
@@ -90,6 +143,7 @@ std::string launch_of(Draft& draft) {
         fmt::format("ceil_div({}, {})", has_a_size_each ? draft.sizes[axis] : draft.count(), draft.block[axis]));
   std::string keys = fmt::format("entry = {}\ngrid = {}\nblock = {}\n", toml_string(draft.entry), toml_list(grid),
                                  toml_list(draft.block));
+  if (is_overloaded) keys += "overload = " + toml_string(parameter_types_of(draft)) + "\n";
   if (has_token(draft.code, "this_grid")) keys += "cooperative = true\n";
   const std::array<std::string_view, 2> dynamic{"extern", "__shared__"};
   if (!std::ranges::search(draft.code, dynamic, {}, &Token::text).empty()) {
@@ -101,7 +155,7 @@ std::string launch_of(Draft& draft) {
 
 std::string parameters_of(const Draft& draft) {
   std::string lines;
-  for (const auto& [name, values, remark] : draft.parameters)
+  for (const auto& [name, values, remark, is_undefined] : draft.parameters)
     lines += fmt::format("{} = [{}]{}\n", name, fmt::join(values, ", "), remark.empty() ? "" : "  # " + remark);
   if (!draft.fixed.empty())
     lines +=
@@ -115,19 +169,35 @@ Starter starter_manifest(const StarterRequest& request) {
   const auto [source, include_dirs, sources] = gather_with_headers(request);
   const SourceScan scan = scan_sources(sources.files);
   const std::vector<KernelDeclaration> kernels = kernels_in(scan);
-  const KernelDeclaration& kernel = choose_kernel(kernels, request);
+  const std::string entry = request.entry.substr(0, request.entry.find_first_of("< "));
+  const KernelDeclaration& kernel = choose_definition(choose_kernel(kernels, entry, request), request);
   Draft draft{.scan = scan, .kernel = kernel, .code = code_reached_from(kernel, scan)};
+  const std::vector<Token> arguments = tokens_of(std::string_view(request.entry).substr(entry.size()));
+  Tokens rest = arguments;
+  draft.given_arguments = split_list(take_bracketed(rest), ",");
+  if (draft.given_arguments.size() > kernel.template_parameters.size()) {
+    refuse_input(fmt::format("{}: --entry has {} template arguments, but {} takes {}", request.source.string(),
+                             draft.given_arguments.size(), kernel.name, kernel.template_parameters.size()));
+  }
+  std::vector<std::string> options = request.options;
+  if (scan.is_tested("kernel_tuner")) options.emplace_back("-Dkernel_tuner=1");
+  for (const std::string& option : request.options) {
+    if (option.starts_with("-D")) draft.given_macros.push_back(option.substr(2, option.find('=') - 2));
+  }
   draft_parameters(draft, request.undefined);
-  draft_arguments(draft);
-  std::string launch = launch_of(draft);
+  draft_arguments(draft, request.compiled_parameters);
+  std::string launch = launch_of(draft, request.is_overloaded);
+  std::optional<KernelInstance> to_probe;
+  if (draft.has_unread_types) to_probe = first_instance(draft, options, include_dirs, request);
 
   std::string doubts;
   for (const std::string& doubt : draft.doubts) doubts += "# Not worked out: " + doubt + "\n";
   std::string keys = include_dirs.empty() ? "" : "include_dirs = " + toml_list(include_dirs) + "\n";
-  if (scan.is_tested("kernel_tuner")) keys += "options = [\"-Dkernel_tuner=1\"]\n";
+  std::ranges::transform(options, options.begin(), without_formulas);
+  if (!options.empty()) keys += "options = " + toml_list(options) + "\n";
   std::vector<std::string> others;
   for (const KernelDeclaration& other : kernels) {
-    if (&other != &kernel) others.push_back(other.name);
+    if (other.name != kernel.name) others.push_back(other.name);
   }
   if (!others.empty())
     launch += fmt::format("\n# Other kernels, for `init --entry`, a further [[launch]] or the [[reference]]: {}\n",
@@ -146,9 +216,9 @@ arguments = [
 {}
 [[launch]]
 {})toml",
-                      doubts, usable_name(request.entry.empty() ? request.source.stem().string() : request.entry),
-                      toml_string(source), keys, toml_list(draft.sizes), draft.arguments, parameters_of(draft), launch),
-          draft.doubts, draft.is_complete};
+                      doubts, usable_name(entry.empty() ? request.source.stem().string() : entry), toml_string(source),
+                      keys, toml_list(draft.sizes), draft.arguments, parameters_of(draft), launch),
+          draft.doubts, draft.is_complete, std::move(to_probe)};
 }
 
 }  // namespace autotune::manifest

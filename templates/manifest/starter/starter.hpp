@@ -4,20 +4,37 @@
 #include <string>
 #include <vector>
 
+#include "manifest/starter/types.hpp"
+
 namespace autotune::manifest {
 
 struct StarterRequest {
   std::filesystem::path source;
   std::filesystem::path manifest;  // Where it will be. Its paths are relative to that.
-  std::string entry;               // Empty: the source's first kernel.
+  std::string entry;               // It may have template arguments. Empty: the source's first kernel.
+  size_t definition = 0;           // Among those of that name.
   std::vector<std::filesystem::path> include_dirs;
-  std::vector<std::string> undefined;  // Names that the compiler has found no meaning for.
+  std::vector<std::string> options;
+
+  // What the compiler has told of earlier drafts.
+  std::vector<std::string> undefined;
+  bool is_overloaded = false;
+  std::vector<Variable> compiled_parameters;
+};
+
+/// The kernel with its parameters' first values, for compiling without a manifest.
+struct KernelInstance {
+  std::string entry;
+  std::string parameter_types;
+  std::vector<std::filesystem::path> include_dirs;
+  std::vector<std::string> options;
 };
 
 struct Starter {
   std::string text;
-  std::vector<std::string> doubts;  // What could not be worked out. The text lists them too.
-  bool is_complete = true;          // If not, the text has a "?" for the user to replace.
+  std::vector<std::string> doubts;         // What could not be worked out. The text lists them too.
+  bool is_complete = true;                 // If not, the text has a "?" for the user to replace.
+  std::optional<KernelInstance> to_probe;  // Set if the source's text does not tell the type of each argument.
 };
 
 /// A first manifest for a kernel in a CUDA source, with guesses for its author to correct. Throws a BadInput failure if

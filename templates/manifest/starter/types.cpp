@@ -198,7 +198,11 @@ std::vector<Variable> TypeReader::read_all(Tokens declaration, int depth) const 
 
 Variable TypeReader::read_named_type(std::string_view name, int depth) const {
   if (const auto body = structs_.find(name); body != structs_.end()) return read_struct(body->second, depth);
-  if (enums_.contains(name)) return scalar_of(ElementType::I32);
+  if (enums_.contains(name)) {
+    Variable made = scalar_of(ElementType::I32);
+    made.is_enum = true;
+    return made;
+  }
   if (Variable known = library_type(name); known.kind != Variable::Kind::Unknown) return known;
   // Several meanings depend on conditions or scopes that are not followed here.
   const auto [first, last] = aliases_.equal_range(name);

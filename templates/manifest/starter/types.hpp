@@ -22,7 +22,9 @@ struct Variable {
   int64_t alignment = 1;
   int64_t pointers = 0;
   std::optional<int64_t> length;  // Of an array: the product of its extents, or 0 if that is not known.
-  bool is_const = false;          // Of what a pointer points to.
+  std::optional<int64_t> offset;  // Of a field, if a compiler has told it.
+  bool is_enum = false;
+  bool is_const = false;  // Of what a pointer points to.
 
   /// The element type that all of its bytes have, if there is one.
   std::optional<ElementType> only_element() const;

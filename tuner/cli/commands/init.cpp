@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "capture/source/kernel_source.hpp"
+#include "capture/source/variables.hpp"
 #include "cli/arguments/search.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/output.hpp"
@@ -18,8 +20,10 @@ namespace {
 
 void add_init_options(OptionList& options) {
   options.one("out", "FILE", "the manifest to write (default: beside the source)");
-  options.one("entry", "NAME", "the kernel to describe (default: the source's first)");
+  options.one("entry", "NAME", "the kernel to describe, with any template arguments (default: the source's first)");
+  options.one("overload", "N", "which definition of that name (default 1, the first)");
   options.many("include-dir", "FOLDER", "where the source's own headers are");
+  options.many("option", "FLAG", "a compiler flag that the source needs, as in --option=-DUSE_CUDA");
 }
 
 manifest::StarterRequest read_init_options(const Flags& flags) {
@@ -30,6 +34,11 @@ manifest::StarterRequest read_init_options(const Flags& flags) {
       refuse_input(fmt::format("--include-dir is '{}', which is no folder", folder));
     request.include_dirs.emplace_back(folder);
   }
+  capture::KernelSource given;
+  given.add_options(flags.all("option"));
+  std::ranges::copy(given.include_dirs, std::back_inserter(request.include_dirs));
+  request.options = given.options;
+  request.definition = static_cast<size_t>(flags.number("overload", 1, INT32_MAX).value_or(1) - 1);
   return request;
 }
 
@@ -56,17 +65,40 @@ void add_undefined_names(const std::string& log, std::vector<std::string>& names
   }
 }
 
-/// Kernels written for other tuners leave their parameters undefined, which only a compiler can tell. Returns why the
-/// manifest does not compile in the end, or nothing.
+/// Asks the compiler for the types of the kernel's parameters. Returns why it could not tell them, or nothing.
+std::string probe_parameters(const manifest::KernelInstance& kernel, manifest::StarterRequest& request,
+                             Builder& builder) {
+  try {
+    const capture::ProbedKernel probed =
+        capture::probe_kernel({request.source, kernel.include_dirs, kernel.options}, kernel.entry,
+                              kernel.parameter_types, 90, absolute(request.manifest).parent_path(), builder);
+    request.is_overloaded = probed.is_overloaded;
+    for (const capture::Declaration& parameter : probed.interface.parameters)
+      request.compiled_parameters.push_back(capture::variable_of(*parameter.type));
+    return {};
+  } catch (const Failure& failure) {
+    throw_if_interrupted();
+    return failure.what();
+  }
+}
+
+/// Only a compiler can tell the layout of a class template, whether the entry is overloaded, and which parameters a
+/// kernel written for another tuner leaves undefined. Returns why the manifest does not compile in the end, or nothing.
 std::string complete_by_compiling(manifest::StarterRequest request, manifest::Starter& starter,
                                   const Compiler& compiler) {
-  constexpr int most_rounds = 4;  // A compiler stops after a hundred errors.
+  constexpr int most_rounds = 6;  // A compiler stops after a hundred errors.
   try {
     catch_interrupts();
     const std::unique_ptr<CompilePool> pool = CompilerOptions{1, default_compile_timeout}.start_pool(compiler);
     for (int round = 1;; ++round) {
-      std::string log = compile_draft(request.manifest, starter.text, *pool);
+      std::string log;
+      if (starter.to_probe && request.compiled_parameters.empty()) {
+        log = probe_parameters(*starter.to_probe, request, *pool);
+        starter = manifest::starter_manifest(request);
+      }
+      if (starter.is_complete) log = compile_draft(request.manifest, starter.text, *pool);
       add_undefined_names(log, request.undefined);
+      request.is_overloaded |= reports_overload(log);
       manifest::Starter next = manifest::starter_manifest(request);
       if (next.text == starter.text || round == most_rounds) return log;
       starter = std::move(next);
@@ -83,14 +115,15 @@ void run_init(const Flags& flags, const CommonOptions& common) {
   if (std::error_code unknown; exists(symlink_status(request.manifest, unknown)))
     refuse_input(out + " is already there; name another file with --out");
   manifest::Starter starter = manifest::starter_manifest(request);
-  const std::string log =
-      starter.is_complete ? complete_by_compiling(request, starter, Compiler(common.environment.compiler)) : "";
+  const std::string log = complete_by_compiling(request, starter, Compiler(common.environment.compiler));
   write_out(out, [&](std::ostream& file) { file << starter.text; });
   const bool compiles = starter.is_complete && log.empty();
   if (common.json)
     return print_json({{"manifest", out}, {"unknown", starter.doubts}, {"compiles", compiles}, {"message", log}});
   for (const std::string& doubt : starter.doubts) note("Not worked out: " + doubt);
   if (!log.empty()) note("It does not compile yet:\n" + log);
+  if (!log.empty() && log.find("--option") == std::string::npos)
+    note("If your build has -D flags, give each with --option.");
   fmt::print("Wrote {0}. Correct its guesses, then: autotune --kernel {0} --shape NAME=SIZE,...\n", out);
 }
 

@@ -77,10 +77,4 @@ Node text_node(std::string key, const Node& origin, std::string text) {
 Node list_node(std::string key, const Node& origin) { return {Node::Kind::List, std::move(key), origin.place}; }
 Node table_node(std::string key, const Node& origin) { return {Node::Kind::Table, std::move(key), origin.place}; }
 
-std::string without_formulas(const std::string& text) {
-  std::string escaped;
-  for (const char letter : text) escaped.append(letter == '{' || letter == '}' ? 2 : 1, letter);
-  return escaped;
-}
-
 }  // namespace autotune::manifest

@@ -40,7 +40,6 @@ Node renamed(std::string key, Node node);
 Node text_node(std::string key, const Node& origin, std::string text);
 Node list_node(std::string key, const Node& origin);
 Node table_node(std::string key, const Node& origin);
-std::string without_formulas(const std::string& text);
 
 struct T1Arguments {
   Node all;
