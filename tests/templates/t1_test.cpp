@@ -67,6 +67,15 @@ TEST_F(T1, ItsSpaceArgumentsAndOptionsCarryOver) {
   EXPECT_THAT(kernel->verify_shapes().named, IsEmpty());
 }
 
+TEST_F(T1, AConstantVectorIsABufferIfTheSourceHasNoConstantMemory) {
+  const Edits without_table{{R"("MemoryType": "Symbol")", R"("MemoryType": "Vector")"}};
+  source_ = "__global__ void blur(float2* out, const float* filter, int* table, int n) {}";
+  const auto names = [&] { return plan_for(*load(without_table), {100, 30}).launches[0].kernel.names; };
+  EXPECT_THAT(names(), ElementsAre("blur"));
+  source_ += "\n#define TABLE __constant__\nTABLE float filter[105];";
+  EXPECT_THAT(names(), ElementsAre("blur", "&filter"));
+}
+
 TEST_F(T1, TheGridCountsThreadsOrBlocksUnlessItIsDividedOut) {
   EXPECT_THAT(grid({}), ElementsAre(63, 15));
   EXPECT_THAT(grid({{"\"OpenCL\"", "\"CUDA\""}}), ElementsAre(1000, 60));
