@@ -94,7 +94,7 @@ Build Compiler::compile_users(const Kernel& kernel) const {
   if (build.succeeded() || mentions(build.log, first_error)) return build;
   if (mentions(build.log, "No such file or directory\n"))
     build.log += "\nIf that header is yours, add its folder to the manifest's include_dirs.";
-  build.log = fmt::format("{}: {}\nNVRTC was tried first, and stopped at: {}", nvcc.string(), build.log, first_error);
+  build.log = fmt::format("{}: {}\n{}{}", nvcc.string(), build.log, nvrtc_attempt_label, first_error);
   return build;
 }
 

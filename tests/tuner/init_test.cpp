@@ -129,7 +129,7 @@ __global__ void k(int* y) { y[TILE] = int START; }
 #endif
 )cu";
   EXPECT_THAT(manifest_for(source, "", false), Not(HasSubstr("\nk = ")));
-  EXPECT_THAT(unknown_, testing::Contains(HasSubstr("an #if leaves out k")));
+  EXPECT_THAT(unknown_, testing::Contains(HasSubstr("an #if leaves out k without ON_GPU")));
   EXPECT_THAT(manifest_for(source, "--option=-DON_GPU --option=-DTILE=8 '--option=-DSTART={1}'"),
               AllOf(HasSubstr(R"(options = ["-DON_GPU", "-DTILE=8", "-DSTART={{1}}"])"), Not(HasSubstr("\nTILE = "))));
   EXPECT_THAT(manifest_for("__device__ int f() { return helper(1); }\n__global__ void k(int* y) {}", "", false),
@@ -191,6 +191,71 @@ template <class Op, int Tile> __global__ void k(double* y, Op op) { y[Tile] *= o
               AllOf(HasSubstr(R"(entry = "k<Scale, tile>")"), HasSubstr(R"("by", type = "f64")")));
   EXPECT_THAT(run(folder_, "autotune init k.cu --out more.toml --entry 'k<Scale, 1, 2>'").err,
               HasSubstr("but k takes 2"));
+}
+
+TEST_F(Init, TemplateArgumentsAreFollowedThroughTheTemplatesThatPassThemOn) {
+  const std::string text = manifest_for(R"cu(namespace mine {
+struct RowMajor { static __device__ int at(int i) { return i; } };
+enum class Mode : char { Add, Subtract };
+using label = unsigned short;
+template <class T, class Layout, int Width, Mode mode>
+__global__ void k(T* y) { y[Layout::at(Width)] <<= int(mode); }
+template <class Layout, class T> struct Launcher { void start(T* y); };
+template <class Layout, class T> void Launcher<Layout, T>::start(T* y) { k<T, Layout, 6, Mode::Add><<<1, 1>>>(y); }
+template <class U> void run(U* y) { Launcher<RowMajor, U>().start(y); }
+template void run<label>(label*);
+}
+)cu");
+  EXPECT_THAT(text, AllOf(HasSubstr(R"(entry = "mine::k<unsigned short, mine::RowMajor, width, mine::Mode::Add>")"),
+                          HasSubstr("width = [6, ")));
+}
+
+TEST_F(Init, ATemplateMayTakeAFunctionAndAnEmptyPack) {
+  EXPECT_THAT(manifest_for(R"cu(__device__ float twice(float x) { return 2 * x; }
+template <float (*f)(float), class... More> __global__ void k(float* y, More... more) { *y = (f(*y) + ... + *more); }
+template <float (*g)(float)> void run(float* y) { k<g><<<1, 1>>>(y); }
+template void run<twice>(float*);
+)cu"),
+              AllOf(HasSubstr(R"(entry = "k<twice>")"), Not(HasSubstr(R"("more")"))));
+}
+
+TEST_F(Init, AGuessedTypeIsIntIfFloatDoesNotCompile) {
+  EXPECT_THAT(manifest_for("template <class T, class = decltype(T() << 1)> __global__ void k(T* y) {}"),
+              HasSubstr("k<int>"));
+  EXPECT_THAT(manifest_for("template <class T> __global__ void k(T* y) { y->run(); }", "", false),
+              HasSubstr("k<float>"));
+}
+
+TEST_F(Init, OnlyTheSwitchesOfCodeThatTheKernelUsesAreParameters) {
+  const std::string text = manifest_for(R"cu(#define SUPPORTS(name) __has_cpp_attribute(name)
+#ifndef LOG_LEVEL
+#define LOG_LEVEL 2
+#endif
+inline auto scale(int x) -> int {
+  if (x > 0) { return LOG_LEVEL; }
+  return 0;
+}
+__global__ void k(int* y, int scale) {
+  if (scale > 0) { *y = scale; }
+#if SUPPORTS(likely) && FAST
+  ++*y;
+#endif
+}
+)cu");
+  EXPECT_THAT(text, AllOf(HasSubstr("\nFAST = "), Not(HasSubstr("\nlikely = ")), Not(HasSubstr("\nSUPPORTS = ")),
+                          Not(HasSubstr("\nLOG_LEVEL = "))));
+}
+
+TEST_F(Init, ANameThatOnlyNvrtcLacksIsNoParameter) {
+  EXPECT_THAT(
+      manifest_for("#include <stdio.h>\nconstexpr int end = EOF;\n__global__ void k(int* y) { *y = end + WIDTH; }"),
+      AllOf(HasSubstr("\nWIDTH = "), Not(HasSubstr("\nEOF = "))));
+}
+
+TEST_F(Init, ItSaysThatALayeredTextureCannotBeDescribed) {
+  manifest_for("__global__ void k(float* y, cudaTextureObject_t t) { *y = tex2DLayered<float>(t, 0, 0, 1); }", "",
+               false);
+  EXPECT_THAT(unknown_, ElementsAre(HasSubstr("cannot describe one for tex2DLayered")));
 }
 
 TEST_F(Init, AnOverloadedEntryGetsItsParameterTypes) {

@@ -3,11 +3,29 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "support/text.hpp"
 
 namespace autotune::manifest {
 namespace {
+
+class Scopes {
+ public:
+  void pass(const Token& token) {
+    if (token == "{") open_.push_back(opening_.value_or("").empty() ? "" : *opening_ + "::");
+    if (token == "}" && !open_.empty()) open_.pop_back();
+    if (token == "{" || token == ";") opening_.reset();
+    if (opening_) *opening_ += token.text;
+    if (token == "namespace") opening_.emplace();
+  }
+
+  std::string prefix() const { return fmt::format("{}", fmt::join(open_, "")); }
+
+ private:
+  std::vector<std::string> open_;  // For each open brace, its namespace and two colons, or nothing.
+  std::optional<std::string> opening_;
+};
 
 /// Consumes what follows __global__, up to the end of the parameters. Attributes and macros may have brackets too, so
 /// the parameters are the last of those before the body.
@@ -42,29 +60,43 @@ bool may_have_alias(const KernelDeclaration& kernel, const SourceScan& scan) {
   });
 }
 
+using Bodies = std::multimap<std::string_view, Tokens>;
+
+Bodies functions_in(const SourceScan& scan) {
+  Bodies bodies;
+  for (Tokens rest = scan.tokens; rest.size() > 1;) {
+    const Token& name = rest[0];
+    rest = rest.subspan(1);
+    if (!name.is_word() || rest[0] != "(" || is_among(name.text, " if constexpr for while switch catch ")) continue;
+    take_bracketed(rest);
+    while (!rest.empty() && (rest[0] == "const" || rest[0] == "noexcept")) rest = rest.subspan(1);
+    // A trailing return type.
+    if (rest.size() > 1 && rest[0] == "-" && rest[1] == ">") {
+      while (!rest.empty() && rest[0] != "{" && rest[0] != ";") rest = rest.subspan(1);
+    }
+    if (!rest.empty() && rest[0] == "{") bodies.emplace(name.text, take_bracketed(rest));
+  }
+  return bodies;
+}
+
 }  // namespace
 
 std::vector<KernelDeclaration> kernels_in(const SourceScan& scan) {
   std::vector<KernelDeclaration> kernels;
-  std::vector<std::string> scopes;  // For each open brace, its namespace and two colons, or nothing.
-  std::string opening;
+  Scopes scopes;
   KernelDeclaration next;
   for (Tokens rest = scan.tokens; rest.size() > 1;) {
     const Token& token = rest[0];
     rest = rest.subspan(1);
+    scopes.pass(token);
     if (token == "template" && rest[0] == "<") {
       next.template_parameters = split_list(take_bracketed(rest), ",");
-    } else if (token == "namespace") {
-      for (; rest.size() > 1 && rest[0] != "{" && rest[0] != ";"; rest = rest.subspan(1)) opening += rest[0].text;
     } else if (token == "{" || token == ";" || token == "}") {
-      if (token == "{") scopes.push_back(opening.empty() ? "" : opening + "::");
-      if (token == "}" && !scopes.empty()) scopes.pop_back();
-      opening.clear();
       next = {};
     } else if (token == "__global__") {
       read_kernel(rest, next);
       if (next.token.text.empty()) continue;
-      next.name = fmt::format("{}{}", fmt::join(scopes, ""), next.token.text);
+      next.name = scopes.prefix() + std::string(next.token.text);
       next.is_defined = !rest.empty() && rest[0] == "{";
       if (Tokens body = rest; next.is_defined) next.body = take_bracketed(body);
       const auto known = std::ranges::find(kernels, next.name, &KernelDeclaration::name);
@@ -80,39 +112,35 @@ std::vector<KernelDeclaration> kernels_in(const SourceScan& scan) {
   return kernels;
 }
 
-std::multimap<std::string_view, Tokens> bodies_in(const SourceScan& scan) {
-  std::multimap<std::string_view, Tokens> bodies;
-  for (const Definition& definition : scan.definitions) {
-    if (definition.kind == Definition::Kind::Macro) bodies.emplace(definition.name.text, definition.value);
-  }
-  for (Tokens rest = scan.tokens; rest.size() > 1;) {
-    const Token& name = rest[0];
-    rest = rest.subspan(1);
-    if (!name.is_word() || rest[0] != "(") continue;
-    take_bracketed(rest);
-    while (!rest.empty() && (rest[0] == "const" || rest[0] == "noexcept")) rest = rest.subspan(1);
-    if (!rest.empty() && rest[0] == "{") bodies.emplace(name.text, take_bracketed(rest));
-  }
-  return bodies;
+std::string namespaces_around(const Token& token, const SourceScan& scan) {
+  Scopes scopes;
+  for (const Token& before : Tokens(scan.tokens.data(), &token)) scopes.pass(before);
+  return scopes.prefix();
 }
 
 std::vector<Token> code_reached_from(const KernelDeclaration& kernel, const SourceScan& scan) {
-  const std::multimap<std::string_view, Tokens> bodies = bodies_in(scan);
-  std::vector<Token> code(kernel.attributes.begin(), kernel.attributes.end());
-  for (const Tokens parameter : kernel.parameters) {
-    code.insert(code.end(), parameter.begin(), parameter.end());
-    code.push_back({","});
+  Bodies functions = functions_in(scan);
+  Bodies macros;
+  for (const Definition& definition : scan.definitions) {
+    if (definition.kind == Definition::Kind::Macro) macros.emplace(definition.name.text, definition.value);
   }
-  code.insert(code.end(), kernel.body.begin(), kernel.body.end());
-  std::set<std::string_view> followed;
-  // NOLINTNEXTLINE(modernize-loop-convert): the list grows on the way
-  for (size_t i = 0; i < code.size(); ++i) {
-    const std::string_view word = code[i].text;
-    if (!followed.insert(word).second) continue;
-    for (auto [body, end] = bodies.equal_range(word); body != end; ++body) {
-      code.push_back({";"});
-      code.insert(code.end(), body->second.begin(), body->second.end());
-    }
+  std::vector<Token> code;
+  // A mark keeps one piece's last word apart from the next one's first.
+  const auto append = [&](Tokens piece, std::string_view mark) {
+    code.insert(code.end(), piece.begin(), piece.end());
+    code.push_back({mark});
+  };
+  const auto follow = [&](Bodies& bodies, std::string_view name, std::string_view mark) {
+    for (auto [body, end] = bodies.equal_range(name); body != end; ++body) append(body->second, mark);
+    bodies.erase(name);
+  };
+  append(kernel.attributes, ";");
+  for (const Tokens parameter : kernel.parameters) append(parameter, ",");
+  append(kernel.body, ";");
+  for (size_t i = 0; i + 1 < code.size(); ++i) {
+    follow(macros, code[i].text, "#");
+    // A variable may share its name with a function, so only calls count, and a name that ends a macro.
+    if (is_among(code[i + 1].text, " ( < # ")) follow(functions, code[i].text, ";");
   }
   return code;
 }

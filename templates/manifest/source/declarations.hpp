@@ -1,7 +1,6 @@
 // Finds a source's kernels and types.
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "manifest/source/scan.hpp"
@@ -22,8 +21,8 @@ struct KernelDeclaration {
 /// Each name once, in the source's order. The scan must outlive them.
 std::vector<KernelDeclaration> kernels_in(const SourceScan& scan);
 
-/// The tokens of each function's body and each macro's value, by name.
-std::multimap<std::string_view, Tokens> bodies_in(const SourceScan& scan);
+/// As in "outer::inner::". The token must be one of the scan's own, not a copy.
+std::string namespaces_around(const Token& token, const SourceScan& scan);
 
 /// The kernel's tokens, and those of the functions and macros that it uses.
 std::vector<Token> code_reached_from(const KernelDeclaration& kernel, const SourceScan& scan);

@@ -25,11 +25,11 @@ class ArgumentWriter {
 
   void write(std::span<const Variable> compiled) {
     std::vector<Variable> variables;
-    for (const Tokens parameter : draft_.kernel.parameters) {
+    for (const Tokens parameter : draft_.signature) {
       Variable& variable = variables.emplace_back(draft_.types.read(parameter));
       if (variable.kind == Kind::Unknown && !has_token(parameter, "void")) {
         draft_.has_unread_types = true;
-        if (compiled.size() == draft_.kernel.parameters.size()) take_type(variable, compiled[variables.size() - 1]);
+        if (compiled.size() == draft_.signature.size()) take_type(variable, compiled[variables.size() - 1]);
       }
       if (variable.name.empty()) variable.name = fmt::format("argument_{}", variables.size());
       // An array parameter is a pointer.
@@ -134,10 +134,18 @@ class ArgumentWriter {
     for (Tokens rest = draft_.code; rest.size() > 1;) {
       const std::string_view function = rest[0].text;
       rest = rest.subspan(1);
-      if (!is_among(function, " tex1Dfetch tex1D tex2D tex3D ") || rest[0] != "<") continue;
+      const bool is_layered = function.starts_with("tex") &&
+                              (function.find("Layered") != std::string::npos || function.starts_with("texCubemap"));
+      if ((!is_layered && !is_among(function, " tex1Dfetch tex1D tex2D tex3D ")) || rest[0] != "<") continue;
       const Variable texel = draft_.types.read(take_bracketed(rest));
       const std::vector<Tokens> arguments = split_list(take_bracketed(rest), ",");
       if (arguments.empty() || arguments[0].back() != variable.name) continue;
+      if (is_layered) {
+        draft_.doubts.push_back(
+            fmt::format("the texture '{}': a manifest cannot describe one for {}", variable.name, function));
+        draft_.is_complete = false;
+        return R"(type = "?", access = "texture")";
+      }
       if (texel.kind != Kind::Scalar && texel.kind != Kind::Vector) break;
       const std::string type(texel.kind == Kind::Vector ? texel.vector_name : name_of(texel.element));
       if (function == "tex1Dfetch")

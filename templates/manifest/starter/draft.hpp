@@ -21,8 +21,10 @@ struct Draft {
 
   std::vector<Tokens> given_arguments;    // The user's, for the template's first parameters.
   std::vector<std::string> given_macros;  // Options define these, so they are not parameters.
+  bool prefers_integers = false;          // For the template's types that the source does not tell.
 
   std::string entry;
+  std::vector<Tokens> signature = kernel.parameters;                         // Without those of an empty pack.
   std::vector<std::pair<std::string_view, std::string>> template_arguments;  // Each after its parameter's name.
   std::vector<Parameter> parameters;
   std::vector<std::string> fixed;  // Other numbers of the source's own that could be parameters.

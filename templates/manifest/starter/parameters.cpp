@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "manifest/source/template_arguments.hpp"
 #include "manifest/starter/draft.hpp"
 #include "support/text.hpp"
 
@@ -40,7 +41,7 @@ class ParameterFinder {
     }
     for (const size_t condition : conditions)
       tested_.insert(scan_.conditions[condition].begin(), scan_.conditions[condition].end());
-    find_uses();
+    find_launch_block();
   }
 
   void find(std::span<const std::string> undefined) {
@@ -48,23 +49,17 @@ class ParameterFinder {
     read_template();
     for (const Definition& definition : scan_.definitions) read_definition(definition);
     for (const std::vector<Token>& test : scan_.tests) read_test(test);
-    if (std::ranges::count(undefined, draft_.kernel.token.text) > 0) {
-      draft_.doubts.push_back("the macro without which an #if leaves out " + draft_.kernel.name +
-                              ": give it with --option");
-    } else {
-      for (const std::string& name : undefined) add_undefined(name);
-    }
+    for (const std::string& name : undefined) add_undefined(name);
     choose_block();
   }
 
  private:
-  /// Finds the template arguments and the block of each launch or instantiation in the source.
-  void find_uses() {
+  void find_launch_block() {
     for (Tokens rest = scan_.tokens; rest.size() > 3;) {
       const bool is_kernel = rest[0] == draft_.kernel.token.text;
       rest = rest.subspan(1);
       if (!is_kernel) continue;
-      if (rest[0] == "<" && rest[1] != "<") instances_.push_back(split_list(take_bracketed(rest), ","));
+      if (rest[0] == "<" && rest[1] != "<") take_bracketed(rest);
       if (rest.size() < 3 || rest[0] != "<" || rest[1] != "<") continue;
       const auto end = std::ranges::search_n(rest, 3, ">", {}, &Token::text).begin();
       const std::vector<Tokens> launch = split_list({std::min(rest.begin() + 3, end), end}, ",");
@@ -120,48 +115,43 @@ class ParameterFinder {
 
   void read_template() {
     std::vector<std::string> arguments;
-    for (const Tokens parameter : draft_.kernel.template_parameters) {
-      const auto equals = std::ranges::find(parameter, "=", &Token::text);
-      std::vector<Tokens> seen;
-      if (equals != parameter.end()) seen.emplace_back(equals + 1, parameter.end());
-      for (const std::vector<Tokens>& instance : instances_) {
-        if (arguments.size() < instance.size()) seen.push_back(instance[arguments.size()]);
-      }
-      const Tokens declaration(parameter.begin(), equals);
-      if (declaration.empty()) continue;
-      const bool is_type = parameter[0] == "class" || parameter[0] == "typename";
-      const std::string_view name = declaration.back().text;
+    for (const Tokens whole : draft_.kernel.template_parameters) {
+      const TemplateParameter parameter(whole);
+      std::vector<Tokens> seen = template_arguments_of(draft_.kernel.token.text, arguments.size(), scan_);
+      if (!parameter.default_value.empty()) seen.insert(seen.begin(), parameter.default_value);
       if (arguments.size() < draft_.given_arguments.size()) {
         const Tokens given = draft_.given_arguments[arguments.size()];
-        if (is_type) draft_.types.bind(name, given);
+        if (parameter.is_type) draft_.types.bind(parameter.name, given);
         arguments.push_back(spelling_of(given));
+      } else if (parameter.name.empty() && !parameter.default_value.empty()) {
+        break;  // It is a constraint, such as enable_if.
+      } else if (parameter.is_pack) {
+        draft_.doubts.push_back(
+            fmt::format("the template's pack {}: the entry and the arguments leave it empty", parameter.name));
+        std::erase_if(draft_.signature, [&](Tokens each) { return has_token(each, parameter.name); });
+        break;
       } else {
-        arguments.push_back(is_type ? type_argument(name, seen) : value_argument(declaration, seen));
+        arguments.push_back(parameter.is_type ? type_argument(parameter.name, seen)
+                                              : value_argument(parameter.declaration, seen));
       }
-      draft_.template_arguments.emplace_back(name, arguments.back());
+      draft_.template_arguments.emplace_back(parameter.name, arguments.back());
     }
-    if (!arguments.empty()) draft_.entry += fmt::format("<{}>", fmt::join(arguments, ", "));
+    if (!draft_.kernel.template_parameters.empty()) draft_.entry += fmt::format("<{}>", fmt::join(arguments, ", "));
   }
 
   std::string type_argument(std::string_view name, std::span<const Tokens> seen) {
     static const std::vector<Token> usual_types = tokens_of("float int");
-    const Tokens usual = Tokens(usual_types).subspan(has_part(name, "index idx size offset count") ? 1 : 0, 1);
-    // Only a built-in type or a struct is sure to have that name outside the function that launches the kernel.
-    const auto known = std::ranges::find_if(seen, [&](Tokens type) {
-      return draft_.types.read(type).kind != Variable::Kind::Unknown && !is_template_parameter(type);
-    });
-    if (known == seen.end())
+    const bool is_integer = draft_.prefers_integers || has_part(name, "index idx size offset count");
+    const Tokens usual = Tokens(usual_types).subspan(is_integer ? 1 : 0, 1);
+    const auto known = std::ranges::find_if(seen, [&](Tokens type) { return draft_.types.is_known(type); });
+    if (known == seen.end()) {
       draft_.doubts.push_back(
           fmt::format("the template's type {}: the entry and the arguments take it to be {}", name, usual[0].text));
-    const Tokens type = known != seen.end() ? *known : usual;
+    }
+    // An alias may be local to the function or the namespace that launches the kernel.
+    const Tokens type = known != seen.end() ? draft_.types.without_alias(*known) : usual;
     draft_.types.bind(name, type);
-    return spelling_of(type);
-  }
-
-  bool is_template_parameter(Tokens type) const {
-    return std::ranges::any_of(scan_.definitions, [&](const Definition& each) {
-      return each.kind == Definition::Kind::Type && has_token(type, each.name.text);
-    });
+    return draft_.types.with_namespaces(type);
   }
 
   std::string value_argument(Tokens declaration, std::span<const Tokens> seen) {
@@ -174,7 +164,7 @@ class ParameterFinder {
     if (!is_number) {
       draft_.doubts.push_back(fmt::format("the values of the template parameter `{}`", spelling_of(declaration)));
       draft_.is_complete &= !seen.empty();
-      return seen.empty() ? "?" : spelling_of(seen[0]);
+      return seen.empty() ? "?" : draft_.types.with_namespaces(seen[0]);
     }
     std::string name = unused_name(variable.name.empty() ? "value" : lower_case(variable.name));
     const bool is_switch = variable.element == ElementType::Bool;
@@ -219,7 +209,14 @@ class ParameterFinder {
   /// Finds the switches that an #if reads and nothing defines, which count as 0.
   void read_test(Tokens test) {
     if (has_token(test, "defined")) return;
-    for (const Token& token : test) {
+    while (!test.empty()) {
+      const Token& token = test[0];
+      test = test.subspan(1);
+      // What follows a macro's name is for that macro to interpret.
+      if (token.is_word() && !is_among(token.text, " and or not ") && !test.empty() && test[0] == "(") {
+        take_bracketed(test);
+        continue;
+      }
       const std::string name(token.text);
       if (!token.is_word() || !tested_.contains(name) || is_settled(name) || name.starts_with('_') ||
           name.starts_with("CUDA") || has_part(name, "version") ||
@@ -287,7 +284,6 @@ class ParameterFinder {
   const SourceScan& scan_;
   std::set<std::string_view> used_;
   std::set<std::string_view> tested_;
-  std::vector<std::vector<Tokens>> instances_;
   std::string launch_block_;
 };
 

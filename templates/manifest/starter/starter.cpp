@@ -95,7 +95,7 @@ const KernelDeclaration& choose_definition(const KernelDeclaration& first, const
 /// With the template's arguments in place of its parameters.
 std::string parameter_types_of(const Draft& draft) {
   std::vector<std::string> types;
-  for (const Tokens parameter : draft.kernel.parameters) {
+  for (const Tokens parameter : draft.signature) {
     const std::string name = draft.types.read(parameter).name;
     std::vector<Token> type(parameter.begin(), std::ranges::find(parameter, "=", &Token::text));
     // The type may have the same name, as in `struct grid grid`.
@@ -135,6 +135,22 @@ KernelInstance first_instance(const Draft& draft, std::vector<std::string> optio
   return made;
 }
 
+std::string guard_doubt_of(const Draft& draft) {
+  const SourceScan& scan = draft.scan;
+  std::vector<std::string_view> macros;
+  for (const std::string_view word : scan.conditions[draft.kernel.token.condition]) {
+    const auto defines_it = [&](const Definition& each) { return each.name == word; };
+    if (Token{word}.is_word() && word != "defined" && !word.starts_with("__") &&
+        !scan.absent[draft.kernel.token.condition].contains(word) &&
+        std::ranges::none_of(scan.definitions, defines_it) && std::ranges::count(draft.given_macros, word) == 0) {
+      macros.push_back(word);
+    }
+  }
+  if (macros.empty()) return {};
+  return fmt::format("whether an #if leaves out {} without {}: if so, give it with --option", draft.kernel.name,
+                     fmt::join(macros, " or "));
+}
+
 std::string launch_of(Draft& draft, bool is_overloaded) {
   std::vector<std::string> grid;
   const bool has_a_size_each = draft.block.size() > 1 && draft.sizes.size() >= draft.block.size();
@@ -171,7 +187,10 @@ Starter starter_manifest(const StarterRequest& request) {
   const std::vector<KernelDeclaration> kernels = kernels_in(scan);
   const std::string entry = request.entry.substr(0, request.entry.find_first_of("< "));
   const KernelDeclaration& kernel = choose_definition(choose_kernel(kernels, entry, request), request);
-  Draft draft{.scan = scan, .kernel = kernel, .code = code_reached_from(kernel, scan)};
+  Draft draft{.scan = scan,
+              .kernel = kernel,
+              .code = code_reached_from(kernel, scan),
+              .prefers_integers = request.prefers_integers};
   const std::vector<Token> arguments = tokens_of(std::string_view(request.entry).substr(entry.size()));
   Tokens rest = arguments;
   draft.given_arguments = split_list(take_bracketed(rest), ",");
@@ -218,7 +237,7 @@ arguments = [
 {})toml",
                       doubts, usable_name(entry.empty() ? request.source.stem().string() : entry), toml_string(source),
                       keys, toml_list(draft.sizes), draft.arguments, parameters_of(draft), launch),
-          draft.doubts, draft.is_complete, std::move(to_probe)};
+          draft.doubts, draft.is_complete, guard_doubt_of(draft), std::move(to_probe)};
 }
 
 }  // namespace autotune::manifest

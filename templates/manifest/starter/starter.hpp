@@ -19,6 +19,7 @@ struct StarterRequest {
   // What the compiler has told of earlier drafts.
   std::vector<std::string> undefined;
   bool is_overloaded = false;
+  bool prefers_integers = false;  // The template does not compile for float.
   std::vector<Variable> compiled_parameters;
 };
 
@@ -32,8 +33,9 @@ struct KernelInstance {
 
 struct Starter {
   std::string text;
-  std::vector<std::string> doubts;         // What could not be worked out. The text lists them too.
-  bool is_complete = true;                 // If not, the text has a "?" for the user to replace.
+  std::vector<std::string> doubts;  // What could not be worked out. The text lists them too.
+  bool is_complete = true;          // If not, the text has a "?" for the user to replace.
+  std::string guard_doubt;  // Names the macros that an #if around the kernel tests and that nothing defines, if any.
   std::optional<KernelInstance> to_probe;  // Set if the source's text does not tell the type of each argument.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "manifest/read/vector_types.hpp"
+#include "manifest/source/declarations.hpp"
 #include "support/numbers.hpp"
 #include "support/text.hpp"
 
@@ -96,7 +97,12 @@ TypeReader::TypeReader(const SourceScan& scan) : scan_(scan) {
     if (all[i] != "enum") continue;
     const Tokens head = up_to(up_to(all.subspan(i + 1), ";"), "{");
     const Tokens whole = up_to(all.subspan(i + 1), ";");
-    if (head.size() == whole.size() || has_token(head, ":")) continue;
+    if (head.size() == whole.size()) continue;
+    for (const Token& word : whole) {
+      if (word.is_word() && !is_among(word.text, qualifiers) && is_among((&word)[-1].text, " enum class struct { , "))
+        declared_.emplace(word.text, &word);
+    }
+    if (has_token(head, ":")) continue;
     if (!head.empty()) enums_.insert(head.back().text);
     if (is_typedef) enums_.insert(whole.back().text);
   }
@@ -122,6 +128,7 @@ void TypeReader::find_struct(Tokens rest, bool is_typedef) {
     body.alignment = std::clamp<int64_t>(integer(take_bracketed(rest)).value_or(1), 1, 256);
   }
   const std::string_view name = !rest.empty() && rest[0].is_word() ? rest[0].text : "";
+  if (!name.empty() && rest.size() > 1 && is_among(rest[1].text, " { : final ")) declared_.emplace(name, rest.data());
   rest = rest.subspan(name.empty() ? 0 : 1);
   if (rest.empty() || rest[0] != "{") return;
   body.members = take_bracketed(rest);
@@ -133,6 +140,31 @@ void TypeReader::bind(std::string_view name, Tokens type) {
   structs_.erase(name);
   aliases_.erase(name);
   aliases_.emplace(name, type);
+}
+
+bool TypeReader::is_known(Tokens type) const {
+  type = without_alias(type);
+  return read(type).kind != Variable::Kind::Unknown || declared_.contains(type[0].text);
+}
+
+Tokens TypeReader::without_alias(Tokens type) const {
+  for (int depth = 0; depth < most_alias_depth && type.size() == 1; ++depth) {
+    const std::optional<Tokens> meaning = sole_meaning(type[0].text);
+    if (!meaning || meaning->empty() || library_type(type[0].text).kind != Variable::Kind::Unknown) break;
+    type = *meaning;
+  }
+  return type;
+}
+
+std::string TypeReader::with_namespaces(Tokens argument) const {
+  std::vector<Token> tokens(argument.begin(), argument.end());
+  std::vector<std::string> names(tokens.size());
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    const auto declared = declared_.find(tokens[i].text);
+    if (declared == declared_.end() || (i > 0 && tokens[i - 1] == "::")) continue;
+    tokens[i].text = names[i] = namespaces_around(*declared->second, scan_) + std::string(tokens[i].text);
+  }
+  return spelling_of(tokens);
 }
 
 std::optional<int64_t> TypeReader::integer(Tokens expression) const {
@@ -204,12 +236,17 @@ Variable TypeReader::read_named_type(std::string_view name, int depth) const {
     return made;
   }
   if (Variable known = library_type(name); known.kind != Variable::Kind::Unknown) return known;
+  const std::optional<Tokens> meaning = sole_meaning(name);
+  return meaning ? read(*meaning, depth) : Variable();
+}
+
+std::optional<Tokens> TypeReader::sole_meaning(std::string_view alias) const {
   // Several meanings depend on conditions or scopes that are not followed here.
-  const auto [first, last] = aliases_.equal_range(name);
-  const auto differs = [&, &first = first](const auto& alias) {
-    return spelling_of(alias.second) != spelling_of(first->second);
+  const auto [first, last] = aliases_.equal_range(alias);
+  const auto differs = [&, &first = first](const auto& other) {
+    return spelling_of(other.second) != spelling_of(first->second);
   };
-  return first == last || std::any_of(first, last, differs) ? Variable() : read(first->second, depth);
+  return first == last || std::any_of(first, last, differs) ? std::nullopt : std::optional(first->second);
 }
 
 Variable TypeReader::read_struct(const StructBody& body, int depth) const {

@@ -44,6 +44,15 @@ class TypeReader {
   /// Reads `float x, *y`.
   std::vector<Variable> read_all(Tokens declaration) const { return read_all(declaration, 0); }
 
+  /// Whether it is a built-in type, or one that the source defines.
+  bool is_known(Tokens type) const;
+
+  /// What a typedef or a macro stands for, or else the type itself.
+  Tokens without_alias(Tokens type) const;
+
+  /// Spells a template argument for the global scope.
+  std::string with_namespaces(Tokens argument) const;
+
   /// An integer literal, or a macro or constant that has one as its only value.
   std::optional<int64_t> integer(Tokens expression) const;
 
@@ -58,11 +67,13 @@ class TypeReader {
   Variable read(Tokens declaration, int depth) const;
   std::vector<Variable> read_all(Tokens declaration, int depth) const;
   Variable read_named_type(std::string_view name, int depth) const;
+  std::optional<Tokens> sole_meaning(std::string_view alias) const;
   Variable read_struct(const StructBody& body, int depth) const;
 
   const SourceScan& scan_;
   std::multimap<std::string_view, Tokens> aliases_;
   std::map<std::string_view, StructBody> structs_;
+  std::map<std::string_view, const Token*> declared_;  // Every class, enum and enumerator.
   std::set<std::string_view> enums_;
 };
 

@@ -56,7 +56,8 @@ std::string compile_draft(const std::filesystem::path& path, const std::string& 
 }
 
 void add_undefined_names(const std::string& log, std::vector<std::string>& names) {
-  for (const std::string& error : reported_errors(log)) {
+  // nvcc knows names that NVRTC does not.
+  for (const std::string& error : reported_errors(log.substr(0, log.find(nvrtc_attempt_label)))) {
     const std::vector<std::string> pieces = split(error, "\"");
     if (pieces.size() == 3 && pieces[0].ends_with("identifier ") && pieces[2] == " is undefined" &&
         std::ranges::count(names, pieces[1]) == 0) {
@@ -109,20 +110,33 @@ std::string complete_by_compiling(manifest::StarterRequest request, manifest::St
   }
 }
 
+/// A template whose types were guessed may index with them, or shift them. Replaces the starter only if that helps.
+bool completes_with_integers(manifest::StarterRequest request, manifest::Starter& starter, const Compiler& compiler) {
+  const std::string with_floats = manifest::starter_manifest(request).text;
+  request.prefers_integers = true;
+  manifest::Starter other = manifest::starter_manifest(request);
+  if (other.text == with_floats || !complete_by_compiling(request, other, compiler).empty()) return false;
+  starter = std::move(other);
+  return true;
+}
+
 void run_init(const Flags& flags, const CommonOptions& common) {
   const manifest::StarterRequest request = read_init_options(flags);
   const std::string out = request.manifest;
   if (std::error_code unknown; exists(symlink_status(request.manifest, unknown)))
     refuse_input(out + " is already there; name another file with --out");
   manifest::Starter starter = manifest::starter_manifest(request);
-  const std::string log = complete_by_compiling(request, starter, Compiler(common.environment.compiler));
+  const Compiler compiler(common.environment.compiler);
+  std::string log = complete_by_compiling(request, starter, compiler);
+  if (!log.empty() && completes_with_integers(request, starter, compiler)) log.clear();
+  if (!log.empty() && !starter.guard_doubt.empty()) starter.doubts.push_back(starter.guard_doubt);
   write_out(out, [&](std::ostream& file) { file << starter.text; });
   const bool compiles = starter.is_complete && log.empty();
   if (common.json)
     return print_json({{"manifest", out}, {"unknown", starter.doubts}, {"compiles", compiles}, {"message", log}});
   for (const std::string& doubt : starter.doubts) note("Not worked out: " + doubt);
   if (!log.empty()) note("It does not compile yet:\n" + log);
-  if (!log.empty() && log.find("--option") == std::string::npos)
+  if (!reported_errors(log).empty() && log.find("--option") == std::string::npos)
     note("If your build has -D flags, give each with --option.");
   fmt::print("Wrote {0}. Correct its guesses, then: autotune --kernel {0} --shape NAME=SIZE,...\n", out);
 }
