@@ -68,12 +68,11 @@ TEST_F(T1, ItsSpaceArgumentsAndOptionsCarryOver) {
 }
 
 TEST_F(T1, AConstantVectorIsABufferIfTheSourceHasNoConstantMemory) {
-  const Edits without_table{{R"("MemoryType": "Symbol")", R"("MemoryType": "Vector")"}};
-  source_ = "__global__ void blur(float2* out, const float* filter, int* table, int n) {}";
-  const auto names = [&] { return plan_for(*load(without_table), {100, 30}).launches[0].kernel.names; };
-  EXPECT_THAT(names(), ElementsAre("blur"));
+  source_ = "__device__ int table[2];\n__global__ void blur(float2* out, const float* filter, int table) {}";
+  const auto names = [&] { return plan_for(*load(), {100, 30}).launches[0].kernel.names; };
+  EXPECT_THAT(names(), ElementsAre("blur", "&table"));
   source_ += "\n#define TABLE __constant__\nTABLE float filter[105];";
-  EXPECT_THAT(names(), ElementsAre("blur", "&filter"));
+  EXPECT_THAT(names(), ElementsAre("blur", "&filter", "&table"));
 }
 
 TEST_F(T1, TheGridCountsThreadsOrBlocksUnlessItIsDividedOut) {

@@ -232,13 +232,14 @@ class T1Reader {
     if (std::ranges::any_of(sources.files, has_constant_memory)) return;
     const std::vector<KernelDeclaration> kernels = kernels_in(scan);
     const auto entry = std::ranges::find(kernels, kernel_.at("KernelName").text(), &KernelDeclaration::name);
-    if (entry == kernels.end()) return;
+    const Node* taken = made_.at("launch").find("arguments");
+    if (entry == kernels.end() || taken == nullptr) return;
     for (Node& argument : std::ranges::find(made_.items, "arguments", &Node::key)->items) {
       const std::string& name = argument.at("name").scalar;
       const auto access = std::ranges::find(argument.items, "access", &Node::key);
       const auto is_named = [&](Tokens parameter) { return has_token(parameter, name); };
-      if (access == argument.items.end() || access->scalar != "constant" ||
-          std::ranges::none_of(entry->parameters, is_named))
+      if (std::ranges::count(taken->items, name, &Node::scalar) == 0 || access == argument.items.end() ||
+          access->scalar != "constant" || std::ranges::none_of(entry->parameters, is_named))
         continue;
       access->scalar = "read";
       findings_.remark(argument,
