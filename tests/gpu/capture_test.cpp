@@ -75,6 +75,11 @@ TEST_F(CapturingOnGpu, ATemplateWithVariablesAndTexturesReplay) {
   EXPECT_THAT(replay("sample", "./captured sample"), HasSubstr("extents = [40, 25], filter = \"linear\""));
 }
 
+TEST_F(CapturingOnGpu, TheOverloadThatWasLaunchedReplays) {
+  build_program();
+  EXPECT_THAT(replay("halve", "./captured halve"), HasSubstr("overload = \"Particle*, int\""));
+}
+
 TEST_F(CapturingOnGpu, CooperativeAndClusterLaunchesReplay) {
   build_program();
   EXPECT_THAT(replay("together", "./captured together"), HasSubstr("cooperative = true"));

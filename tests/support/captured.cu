@@ -74,6 +74,13 @@ __global__ void twice(float* values) {
   if (thread_index() < n) values[thread_index()] *= 2;
 }
 
+namespace overloads {
+__global__ void halve(float* values) { values[thread_index()] /= 2; }
+__global__ void halve(Particle* particles, int count) {
+  if (thread_index() < count) particles[thread_index()].mass /= 2;
+}
+}  // namespace overloads
+
 std::vector<float> ramp(int count = n) {
   std::vector<float> values;
   for (int i = 0; i < count; ++i) values.push_back(1 + i * 0.37f);
@@ -162,6 +169,7 @@ int main(int count, char** words) {
   if (kernel == "clustered") launch_clustered();
   if (kernel == "sample") launch_sample();
   if (kernel == "twice") launch_twice(count > 2 ? words[2] : "device");
+  if (kernel == "halve") overloads::halve<<<4, 256>>>(upload(std::vector<Particle>(n, {3})), n);
   if (kernel == "pooled") {
     float* pool = upload(ramp(3 * n));
     pooled<<<4, 256>>>(pool + 2 * n, pool + 3 * n, pool + n, reinterpret_cast<int*>(pool));
