@@ -22,6 +22,14 @@ bool may_compile_otherwise(const Build& build) {
   });
 }
 
+/// Every check of such an entry's signature fails, and only the first error is true.
+void explain_overloaded_entry(std::string& log) {
+  const std::vector<std::string> errors = reported_errors(log);
+  if (errors.empty() || !reports_overload(errors[0]) || !mentions(log, "AutotuneCount<")) return;
+  log = errors[0] +
+        "\nThe launch's `overload` must have the parameter types of one kernel of that name, as in \"float*, int\".";
+}
+
 }  // namespace
 
 std::filesystem::path NvccPlaces::find() const {
@@ -64,6 +72,7 @@ Build Compiler::build(const Kernel& kernel) const {
   const KernelCache builds = cache();
   if (auto cached = builds.find(kernel)) return std::move(*cached);
   Build build = manifest::is_assembled(*kernel.program) ? compile_users(kernel) : nvrtc().compile(kernel);
+  if (!build.succeeded()) explain_overloaded_entry(build.log);
   builds.store(kernel, build);
   return build;
 }

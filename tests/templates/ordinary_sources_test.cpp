@@ -179,6 +179,10 @@ TEST_F(WithNvcc, BothCompilersBuildTheOverloadThatTheLaunchNames) {
     EXPECT_THAT(symbols_after(built.cubin), ElementsAre("_ZN4mine5scaleEPfPKffi"));
   }
   EXPECT_THAT(verdict(naming("double*"), source), HasSubstr("4 arguments, but it takes another number"));
+  for (const Edits& edits : {naming("long*"), Edits{{"entry = \"scale\"", "entry = \"mine::scale\""}}}) {
+    EXPECT_THAT(verdict(edits, source),
+                AllOf(HasSubstr("scale.toml("), HasSubstr("`overload` must have"), Not(HasSubstr("another number"))));
+  }
   EXPECT_THAT(verdict(naming("unknown*"), source),
               AllOf(HasSubstr("scale.toml("), HasSubstr("\"unknown\" is undefined")));
   EXPECT_THAT([&] { kernel(naming("int); int f("), source); },

@@ -67,12 +67,19 @@ TEST_F(T1, ItsSpaceArgumentsAndOptionsCarryOver) {
   EXPECT_THAT(kernel->verify_shapes().named, IsEmpty());
 }
 
-TEST_F(T1, AConstantVectorIsABufferIfTheSourceHasNoConstantMemory) {
+TEST_F(T1, AConstantVectorIsABufferIfTheSourceHasNoSuchVariable) {
   source_ = "__device__ int table[2];\n__global__ void blur(float2* out, const float* filter, int table) {}";
   const auto names = [&] { return plan_for(*load(), {100, 30}).launches[0].kernel.names; };
   EXPECT_THAT(names(), ElementsAre("blur", "&table"));
-  source_ += "\n#define TABLE __constant__\nTABLE float filter[105];";
-  EXPECT_THAT(names(), ElementsAre("blur", "&filter", "&table"));
+  const std::string kernel = source_;
+  source_ = edited(kernel, {{"float* filter", "float* taps_of"}}) + "\n__constant__ float other[4];";
+  EXPECT_THAT(names(), ElementsAre("blur", "&table"));
+  for (const char* variable : {"#define TABLE __constant__\nTABLE float filter[105];",
+                               "#define TABLE(name) __constant__ float name[105]\nTABLE(filter);",
+                               "namespace { extern \"C\" { __constant__ float filter[105]; } }"}) {
+    source_ = kernel + "\n" + variable;
+    EXPECT_THAT(names(), ElementsAre("blur", "&filter", "&table")) << variable;
+  }
 }
 
 TEST_F(T1, TheGridCountsThreadsOrBlocksUnlessItIsDividedOut) {

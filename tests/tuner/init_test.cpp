@@ -99,12 +99,12 @@ TEST_F(Init, ItWritesEveryKindOfArgument) {
 struct Point { float x, y; __device__ float sum() const { return x + y; } };
 struct Grid { real* y; const Point* points; int n; float3 spacing; short flags[2]; };
 __constant__ float taps[2][3];
-__global__ void k(Grid g, float4* p, cudaTextureObject_t t) { p[0].x = tex1Dfetch<int>(t, g.n) * taps[0][1]; })cu");
+__global__ void k(Grid g, float4* p, cudaTextureObject_t t) { p[0].x = tex1Dfetch<int>(t, g.n) * taps[0][1] * g.points->x; })cu");
   for (const char* line :
        {R"({ name = "g", type = "struct", size = 40, fields = [)",
-        R"("y", type = "f64", count = "n", access = "readwrite")",
-        R"("points", type = "f32", count = "2 * n", access = "read")",
-        R"("spacing", type = "float3", sample = [1, 1, 1])", R"("flags", type = "i16", sample = [1, 1])",
+        R"("y", at = 0, type = "f64", count = "n", access = "readwrite")",
+        R"("points", at = 8, type = "f32", count = "2 * n", align = 8, access = "read")",
+        R"("spacing_z", at = 28, type = "f32", sample = 1)", R"("flags", at = 32, type = "i16", sample = [1, 1])",
         R"("p", type = "f32", count = "4 * n", align = 16)", R"("t", type = "i32", count = "n", access = "texture")",
         R"("taps", type = "f32", count = "6", access = "constant")"}) {
     EXPECT_THAT(text, HasSubstr(line));
@@ -183,14 +183,89 @@ __global__ void k(Pair<T>* y, View<T, Rank + 1> x, Identity<T> f, Index n) { y[n
               HasSubstr(R"({ name = "u", type = "?" })"));
 }
 
+TEST_F(Init, AStructHasTheCompilersLayoutWhateverItsTextSuggests) {
+  const std::string source = R"cu(struct Guarded {
+  float* y;
+#ifdef DEBUG
+  int verbose;
+#endif
+  int n;
+};
+struct Aligned { int n; alignas(4) float dt; float* y; };
+namespace u { struct S { int n; float x; float* y; }; }
+namespace v { struct S { float x; int n; double* y; }; __global__ void named(S s) { s.y[s.n] = s.x; } }
+__global__ void guarded(Guarded g) { g.y[g.n] = 1; }
+__global__ void aligned(Aligned a) { a.y[a.n] = a.dt; }
+)cu";
+  EXPECT_THAT(manifest_for(source, "--entry guarded"), AllOf(HasSubstr(R"("n", at = 8,)"), Not(HasSubstr("verbose"))));
+  EXPECT_THAT(manifest_for(source, "--entry aligned"), HasSubstr(R"("dt", at = 4, type = "f32")"));
+  EXPECT_THAT(manifest_for(source, "--entry named"),
+              AllOf(HasSubstr(R"("n", at = 4, type = "i32")"), HasSubstr(R"("y", at = 8, type = "f64")")));
+}
+
+TEST_F(Init, TypesAndLengthsFollowTheBuildsMacros) {
+  const std::string source = R"cu(#ifndef REAL
+#define REAL float
+#endif
+#ifndef TAPS
+#define TAPS 4
+#endif
+struct Tap { int shift, weight; };
+__constant__ REAL weights[TAPS];
+__constant__ Tap taps[TAPS + 1];
+template <class T> __global__ void k(T* y, REAL a) { y[taps[0].shift] = a * weights[threadIdx.x]; }
+template __global__ void k<REAL>(REAL*, REAL);
+)cu";
+  EXPECT_THAT(manifest_for(source, "--option=-DREAL=double --option=-DTAPS=16"),
+              AllOf(HasSubstr("k<double>"), HasSubstr(R"("a", type = "f64")"),
+                    HasSubstr(R"("weights", type = "f64", count = "16")"),
+                    HasSubstr(R"("taps", type = "i32", count = "2 * 17")")));
+  EXPECT_THAT(unknown_, IsEmpty());
+}
+
+TEST_F(Init, ATemplatesTypeIsOneThatTheSourceUsesAndOthersAreNamed) {
+  const std::string source = R"cu(namespace cpu { struct Op { static constexpr int by = 1; }; }
+namespace gpu {
+struct Op { static constexpr int by = 2; };
+template <class O> __global__ void scoped(float* y) { *y = O::by; }
+template __global__ void scoped<Op>(float*);
+}
+template <class T = float> __global__ void defaulted(T* y) { *y = 1; }
+template __global__ void defaulted<double>(double*);
+template <class T> __global__ void twice(T* y) { *y = 1; }
+#ifdef SINGLE
+template __global__ void twice<float>(float*);
+#else
+template __global__ void twice<double>(double*);
+#endif
+template <class T> __global__ void deduced(T* y) { *y = 1; }
+template <class T = float> __device__ void* find(T* y) { return (void*)deduced<T>; }
+namespace f32 { __global__ void z(float* y) {} }
+namespace f64 { __global__ void z(double* y) {} }
+)cu";
+  EXPECT_THAT(manifest_for(source, "--entry scoped"), HasSubstr("gpu::scoped<gpu::Op>"));
+  EXPECT_THAT(manifest_for(source, "--entry defaulted"), HasSubstr("defaulted<double>"));
+  EXPECT_THAT(unknown_, IsEmpty());
+  manifest_for(source, "--entry twice");
+  EXPECT_THAT(unknown_, ElementsAre(HasSubstr("the source has float and double")));
+  EXPECT_THAT(manifest_for(source, "--entry twice --option=-DSINGLE"), HasSubstr("twice<float>"));
+  EXPECT_THAT(unknown_, IsEmpty());
+  manifest_for(source, "--entry deduced");
+  EXPECT_THAT(unknown_, ElementsAre(HasSubstr("take it to be float")));
+  manifest_for(source, "--entry z");
+  EXPECT_THAT(unknown_, ElementsAre(HasSubstr("f32::z or f64::z")));
+}
+
 TEST_F(Init, TheEntryMayGiveTemplateArguments) {
   const std::string source = R"cu(struct Scale { double by; };
 template <class Op, int Tile> __global__ void k(double* y, Op op) { y[Tile] *= op.by; }
 )cu";
   EXPECT_THAT(manifest_for(source, "--entry 'k<Scale>'"),
-              AllOf(HasSubstr(R"(entry = "k<Scale, tile>")"), HasSubstr(R"("by", type = "f64")")));
+              AllOf(HasSubstr(R"(entry = "k<Scale, tile>")"), HasSubstr(R"("by", at = 0, type = "f64")")));
   EXPECT_THAT(run(folder_, "autotune init k.cu --out more.toml --entry 'k<Scale, 1, 2>'").err,
               HasSubstr("but k takes 2"));
+  EXPECT_THAT(run(folder_, "autotune init k.cu --out more.toml --entry 'k<,2>'").err, HasSubstr("an empty template"));
+  EXPECT_THAT(manifest_for(source, "--entry 'k<Missing>'", false), Not(HasSubstr("\nMissing = ")));
 }
 
 TEST_F(Init, TemplateArgumentsAreFollowedThroughTheTemplatesThatPassThemOn) {
@@ -267,7 +342,9 @@ template <class T> __global__ void k(Box<T> y) { *y.data = 1; }
 }
 )cu";
   EXPECT_THAT(manifest_for(source), HasSubstr(R"(overload = "float*, const real[], int")"));
+  EXPECT_THAT(unknown_, testing::Contains(HasSubstr("which of the 2 definitions of mine::k")));
   EXPECT_THAT(manifest_for(source, "--overload 2"), HasSubstr(R"(overload = "Box<float>")"));
+  EXPECT_THAT(unknown_, testing::Each(Not(HasSubstr("definitions"))));
   EXPECT_THAT(run(folder_, "autotune init k.cu --out more.toml --overload 3").err,
               HasSubstr("k.cu: --overload is 3, but the last definition of mine::k is number 2"));
   EXPECT_THAT(manifest_for("struct s { int a; };\n__global__ void k(int* y, struct s s) {}\n__global__ void k() {}"),

@@ -164,6 +164,7 @@ class ManifestReader {
       entry.place.refuse("entry must be a function's name, as in \"blur\" or \"blur<float, tile>\"");
     if (const Node* overload = node.find("overload")) {
       launch.overload = overload->text();
+      launch.signature_place = overload->place;
       if (overload->text().find_first_of("\n\"\\;{}") != std::string::npos)
         overload->place.refuse("overload must list the entry's parameter types, as in \"float*, int\"");
     }

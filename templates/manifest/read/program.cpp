@@ -152,7 +152,7 @@ void assemble_program(Routine& routine, const Manifest& manifest, Sources source
     routine.symbols.push_back(i);
   }
   for (const LaunchSpec& launch : routine.launches) {
-    if (launch.overload) assembler.add_after_source(launch.place, overload_declaration(launch));
+    if (launch.overload) assembler.add_after_source(launch.signature_place, overload_declaration(launch));
   }
   for (const auto& [place, condition, message] : signature_checks(routine, manifest.arguments))
     assembler.add_after_source(place, fmt::format("static_assert({}, {});\n", condition, c_string(message)));

@@ -81,7 +81,7 @@ std::vector<SignatureCheck> signature_checks(const Routine& routine, const std::
   std::vector<SignatureCheck> checks;
   for (const LaunchSpec& launch : routine.launches) {
     const std::string function = fmt::format("decltype({}{})", launch.overload ? "" : "&", function_of(launch));
-    checks.push_back({launch.place,
+    checks.push_back({launch.signature_place,
                       fmt::format("AutotuneCount<{}>::autotune_value == {}", function, launch.arguments.size()),
                       fmt::format("the launch gives {} {} arguments, but it takes another number", launch.entry,
                                   launch.arguments.size())});

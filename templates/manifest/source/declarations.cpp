@@ -145,6 +145,30 @@ std::vector<Token> code_reached_from(const KernelDeclaration& kernel, const Sour
   return code;
 }
 
+bool may_be_variable(std::string_view name, const SourceScan& scan) {
+  // A macro may declare anything that it mentions or is given, and may paste names together.
+  std::set<std::string_view> macros;
+  for (const Definition& each : scan.definitions) {
+    if (each.kind != Definition::Kind::Macro) continue;
+    if (has_token(each.value, name) || (has_token(each.value, "__constant__") && has_token(each.value, "#")))
+      return true;
+    macros.insert(each.name.text);
+  }
+  // Elsewhere, the variable's name is outside all functions and their parameters.
+  std::vector<bool> hides;  // For each open bracket.
+  std::string_view before;
+  bool opens_scope = false;
+  for (const Token& token : scan.tokens) {
+    if (token == name && std::ranges::count(hides, true) == 0) return true;
+    if (token == "(") hides.push_back(!macros.contains(before));
+    if (token == "{") hides.push_back(!opens_scope);
+    if ((token == ")" || token == "}") && !hides.empty()) hides.pop_back();
+    opens_scope = token == "namespace" || token == "\"C\"" || (opens_scope && !is_among(token.text, " { ; ( "));
+    before = token.text;
+  }
+  return false;
+}
+
 std::optional<std::string> why_out_of_scope(const std::string& entry, const SourceScan& scan) {
   const std::string name = entry.substr(0, entry.find_first_of("< "));
   std::vector<std::string> meant;

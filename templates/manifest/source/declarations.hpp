@@ -27,6 +27,9 @@ std::string namespaces_around(const Token& token, const SourceScan& scan);
 /// The kernel's tokens, and those of the functions and macros that it uses.
 std::vector<Token> code_reached_from(const KernelDeclaration& kernel, const SourceScan& scan);
 
+/// False only if the source surely declares no __constant__ or __device__ variable of that name.
+bool may_be_variable(std::string_view name, const SourceScan& scan);
+
 /// Gives the full name, if the entry seems to be a kernel's name without its namespace.
 std::optional<std::string> why_out_of_scope(const std::string& entry, const SourceScan& scan);
 

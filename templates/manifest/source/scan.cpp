@@ -19,9 +19,19 @@ class DirectiveScanner {
  public:
   DirectiveScanner(std::span<const SourceFile> files, SourceScan& scan) : files_(files), scan_(scan) {}
 
+  void read_all(std::string_view given) {
+    read_text(given, 0, 0);
+    for (const Definition& macro : scan_.definitions) given_.insert(macro.name.text);
+    read(0, 0);
+  }
+
+ private:
   void read(size_t file, size_t depth) {
-    if (depth > most_include_depth || !seen_.insert(file).second) return;
-    std::vector<Token> all = tokens_of(files_[file].text);
+    if (depth <= most_include_depth && seen_.insert(file).second) read_text(files_[file].text, file, depth);
+  }
+
+  void read_text(std::string_view text, size_t file, size_t depth) {
+    std::vector<Token> all = tokens_of(text);
     for (Token& token : all) token.file = file;
     for (auto start = all.begin(); start != all.end();) {
       const auto end = std::find_if(start + 1, all.end(), [](const Token& token) { return token.starts_line; });
@@ -40,7 +50,6 @@ class DirectiveScanner {
     }
   }
 
- private:
   /// An #if with its #elif and #else branches.
   struct Group {
     size_t condition = 0;
@@ -83,6 +92,10 @@ class DirectiveScanner {
     if (test == "if 0" || test == "if 1") return test == "if 1";
     const std::vector<std::string> words = split(test, " ()");
     const bool asks_if_defined = words.size() == 2 ? words[0] == "ifdef" : words.size() == 3 && words[1] == "defined";
+    const bool is_ifndef = words.size() == 2 && words[0] == "ifndef";
+    if ((is_ifndef || (words.size() == 3 && words[0] == "if" && words[1] == "!defined")) &&
+        given_.contains(words.back()))
+      return false;
     return asks_if_defined && always_defined_.contains(words.back()) ? std::optional(true) : std::nullopt;
   }
 
@@ -171,6 +184,7 @@ class DirectiveScanner {
   SourceScan& scan_;
   std::set<size_t> seen_;
   std::set<std::string_view> always_defined_{"__CUDACC__", "__cplusplus"};
+  std::set<std::string_view> given_;
   std::vector<Group> groups_;
 };
 
@@ -215,9 +229,9 @@ bool SourceScan::is_tested(std::string_view word) const {
   return std::ranges::any_of(conditions, [&](const auto& words) { return words.contains(word); });
 }
 
-SourceScan scan_sources(std::span<const SourceFile> files) {
+SourceScan scan_sources(std::span<const SourceFile> files, std::string_view given) {
   SourceScan scan;
-  DirectiveScanner(files, scan).read(0, 0);
+  DirectiveScanner(files, scan).read_all(given);
   find_declared_names(scan);
   return scan;
 }

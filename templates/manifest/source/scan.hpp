@@ -39,7 +39,8 @@ struct SourceScan {
   bool is_tested(std::string_view word) const;
 };
 
-/// The files are those of `gather_sources`, and must outlive the scan.
-SourceScan scan_sources(std::span<const SourceFile> files);
+/// The files are those of `gather_sources`. `given` has a #define line for each macro of the build's options. Both must
+/// outlive the scan.
+SourceScan scan_sources(std::span<const SourceFile> files, std::string_view given = {});
 
 }  // namespace autotune::manifest

@@ -21,19 +21,17 @@ bool looks_like_a_size(const std::string& name) {
 
 class ArgumentWriter {
  public:
-  explicit ArgumentWriter(Draft& draft) : draft_(draft) {}
+  ArgumentWriter(Draft& draft, const CompiledTypes& compiled) : draft_(draft), compiled_(compiled) {}
 
-  void write(std::span<const Variable> compiled) {
+  void write() {
     std::vector<Variable> variables;
     for (const Tokens parameter : draft_.signature) {
       Variable& variable = variables.emplace_back(draft_.types.read(parameter));
-      if (variable.kind == Kind::Unknown && !has_token(parameter, "void")) {
-        draft_.has_unread_types = true;
-        if (compiled.size() == draft_.signature.size()) take_type(variable, compiled[variables.size() - 1]);
-      }
       if (variable.name.empty()) variable.name = fmt::format("argument_{}", variables.size());
       // An array parameter is a pointer.
       if (std::exchange(variable.length, std::nullopt)) ++variable.pointers;
+      if (compiled_.parameters.size() == draft_.signature.size())
+        correct(variable, compiled_.parameters[variables.size() - 1]);
       find_sizes(variable);
     }
     while (draft_.sizes.empty() && !add_size(fallback_size_)) fallback_size_ += "n";
@@ -44,7 +42,13 @@ class ArgumentWriter {
  private:
   using Kind = Variable::Kind;
 
-  static void take_type(Variable& variable, Variable compiled) {
+  /// The text may mean another type than it seems to. Where the two agree it is kept, since it names vector types.
+  static void correct(Variable& variable, Variable compiled) {
+    const bool is_opaque_pointer = compiled.pointers > 0 && compiled.bytes == 0;
+    const bool is_alike = variable.bytes == compiled.bytes && variable.only_element() == compiled.only_element();
+    const bool agrees = variable.kind != Kind::Unknown && variable.pointers == compiled.pointers &&
+                        variable.length.value_or(1) == compiled.length.value_or(1) && (is_opaque_pointer || is_alike);
+    if (agrees || variable.kind == Kind::TensorMap) return;
     compiled.name = std::move(variable.name);
     compiled.spelling = std::move(variable.spelling);
     variable = std::move(compiled);
@@ -65,7 +69,6 @@ class ArgumentWriter {
 
   void find_sizes(const Variable& variable) {
     if (is_count(variable) && looks_like_a_size(variable.name)) add_size(variable.name);
-    if (variable.pointers > 0) return;
     for (const Variable& field : variable.fields) find_sizes(field);
   }
 
@@ -168,12 +171,14 @@ class ArgumentWriter {
       if (*at != "__constant__") continue;
       const Tokens declaration(at, std::find(at, all.end(), ";"));
       if (has_token(declaration, "=")) continue;
-      for (const Variable& variable : draft_.types.read_all(declaration)) {
+      for (Variable& variable : draft_.types.read_all(declaration)) {
         const auto has_its_name = [&](Tokens parameter) { return has_token(parameter, variable.name); };
         if (!has_token(draft_.code, variable.name) || !written.insert(variable.name).second ||
             std::ranges::any_of(draft_.kernel.parameters, has_its_name)) {
           continue;
         }
+        const auto compiled = std::ranges::find(compiled_.constants, variable.name, &Variable::name);
+        if (compiled != compiled_.constants.end()) correct(variable, *compiled);
         if (depth != 0 || variable.length == 0 || variable.bytes == 0 || variable.pointers > 0) {
           draft_.doubts.push_back(
               fmt::format("the __constant__ variable {}: add it with access = \"constant\"", variable.name));
@@ -186,6 +191,7 @@ class ArgumentWriter {
   }
 
   Draft& draft_;
+  const CompiledTypes& compiled_;
   std::string fallback_size_ = "n";
 };
 
@@ -193,6 +199,6 @@ class ArgumentWriter {
 
 std::string Draft::count() const { return fmt::format("{}", fmt::join(sizes, " * ")); }
 
-void draft_arguments(Draft& draft, std::span<const Variable> compiled) { ArgumentWriter(draft).write(compiled); }
+void draft_arguments(Draft& draft, const CompiledTypes& compiled) { ArgumentWriter(draft, compiled).write(); }
 
 }  // namespace autotune::manifest

@@ -33,7 +33,6 @@ struct Draft {
   std::string arguments;            // As lines of TOML.
   std::vector<std::string> doubts;  // What could not be worked out.
   bool is_complete = true;          // If not, the manifest does not load until the user fills in a "?".
-  bool has_unread_types = false;
 
   std::string count() const;
 };
@@ -41,8 +40,8 @@ struct Draft {
 /// Sets the entry, the parameters and the block. `undefined` are names that the compiler has found no meaning for.
 void draft_parameters(Draft& draft, std::span<const std::string> undefined);
 
-/// Sets the sizes and the arguments, after the parameters. The `compiled` parameters, if any, replace those whose types
-/// the source's text does not tell.
-void draft_arguments(Draft& draft, std::span<const Variable> compiled);
+/// Sets the sizes and the arguments, after the parameters. The `compiled` types, if there are any yet, overrule the
+/// text.
+void draft_arguments(Draft& draft, const CompiledTypes& compiled);
 
 }  // namespace autotune::manifest

@@ -118,7 +118,12 @@ class ParameterFinder {
     for (const Tokens whole : draft_.kernel.template_parameters) {
       const TemplateParameter parameter(whole);
       std::vector<Tokens> seen = template_arguments_of(draft_.kernel.token.text, arguments.size(), scan_);
-      if (!parameter.default_value.empty()) seen.insert(seen.begin(), parameter.default_value);
+      const auto deduces_it = [&](Tokens each) { return has_token(each, parameter.name); };
+      const auto is_default = [](Tokens each) { return (&each[0])[-1] == "="; };  // Of a template that passes it on.
+      const bool may_be_deduced =
+          std::ranges::all_of(seen, is_default) && std::ranges::any_of(draft_.signature, deduces_it);
+      if (!parameter.default_value.empty() && (seen.empty() || !parameter.is_type))
+        seen.push_back(parameter.default_value);
       if (arguments.size() < draft_.given_arguments.size()) {
         const Tokens given = draft_.given_arguments[arguments.size()];
         if (parameter.is_type) draft_.types.bind(parameter.name, given);
@@ -131,7 +136,7 @@ class ParameterFinder {
         std::erase_if(draft_.signature, [&](Tokens each) { return has_token(each, parameter.name); });
         break;
       } else {
-        arguments.push_back(parameter.is_type ? type_argument(parameter.name, seen)
+        arguments.push_back(parameter.is_type ? type_argument(parameter.name, seen, may_be_deduced)
                                               : value_argument(parameter.declaration, seen));
       }
       draft_.template_arguments.emplace_back(parameter.name, arguments.back());
@@ -139,19 +144,27 @@ class ParameterFinder {
     if (!draft_.kernel.template_parameters.empty()) draft_.entry += fmt::format("<{}>", fmt::join(arguments, ", "));
   }
 
-  std::string type_argument(std::string_view name, std::span<const Tokens> seen) {
+  std::string type_argument(std::string_view name, std::span<const Tokens> seen, bool may_be_deduced) {
     static const std::vector<Token> usual_types = tokens_of("float int");
     const bool is_integer = draft_.prefers_integers || has_part(name, "index idx size offset count");
-    const Tokens usual = Tokens(usual_types).subspan(is_integer ? 1 : 0, 1);
-    const auto known = std::ranges::find_if(seen, [&](Tokens type) { return draft_.types.is_known(type); });
-    if (known == seen.end()) {
-      draft_.doubts.push_back(
-          fmt::format("the template's type {}: the entry and the arguments take it to be {}", name, usual[0].text));
+    Tokens type = Tokens(usual_types).subspan(is_integer ? 1 : 0, 1);
+    std::vector<std::string> known;
+    for (const Tokens each : seen) {
+      if (!draft_.types.is_known(each)) continue;
+      // An alias may be local to the function or the namespace that launches the kernel.
+      const Tokens meant = draft_.types.without_alias(each);
+      if (known.empty()) type = meant;
+      if (std::string text = draft_.types.with_namespaces(meant); std::ranges::count(known, text) == 0)
+        known.push_back(std::move(text));
     }
-    // An alias may be local to the function or the namespace that launches the kernel.
-    const Tokens type = known != seen.end() ? draft_.types.without_alias(*known) : usual;
+    std::string taken = draft_.types.with_namespaces(type);
+    if (known.size() != 1 || may_be_deduced) {
+      draft_.doubts.push_back(fmt::format(
+          "the template's type {}{}: the entry and the arguments take it to be {}. --entry can give another", name,
+          known.size() > 1 ? fmt::format(", for which the source has {}", fmt::join(known, " and ")) : "", taken));
+    }
     draft_.types.bind(name, type);
-    return draft_.types.with_namespaces(type);
+    return taken;
   }
 
   std::string value_argument(Tokens declaration, std::span<const Tokens> seen) {
@@ -238,6 +251,10 @@ class ParameterFinder {
       return parameter[0] == name || draft_.types.read(parameter).name == name;
     };
     if (std::ranges::any_of(draft_.kernel.parameters, declares_with_it)) return false;
+    for (size_t i = 0; i < draft_.given_arguments.size(); ++i) {
+      if (draft_.given_arguments[i][0] == name && TemplateParameter(draft_.kernel.template_parameters[i]).is_type)
+        return false;
+    }
     for (const Tokens code : {Tokens(draft_.code), Tokens(scan_.tokens)}) {
       for (size_t i = 1; i + 2 < code.size(); ++i) {
         if (code[i] != name) continue;

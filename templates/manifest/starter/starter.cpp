@@ -84,12 +84,54 @@ const KernelDeclaration& choose_kernel(const std::vector<KernelDeclaration>& ker
 }
 
 const KernelDeclaration& choose_definition(const KernelDeclaration& first, const StarterRequest& request) {
-  const size_t place = request.definition;
+  const size_t place = request.definition.value_or(0);
   if (place > first.later_definitions.size()) {
     refuse_input(fmt::format("{}: --overload is {}, but the last definition of {} is number {}",
                              request.source.string(), place + 1, first.name, first.later_definitions.size() + 1));
   }
   return place == 0 ? first : first.later_definitions[place - 1];
+}
+
+std::vector<std::string> doubts_of_choice(const std::vector<KernelDeclaration>& kernels, const KernelDeclaration& first,
+                                          const std::string& entry, const StarterRequest& request) {
+  std::vector<std::string> doubts;
+  if (!request.definition && !first.later_definitions.empty()) {
+    doubts.push_back(
+        fmt::format("which of the {} definitions of {} you mean: this is the first, and --overload chooses",
+                    first.later_definitions.size() + 1, first.name));
+  }
+  for (const KernelDeclaration& other : kernels) {
+    if (other.token == entry && other.name != first.name && first.name != entry)
+      doubts.push_back(fmt::format("whether you mean {} or {}: this is the former", first.name, other.name));
+  }
+  return doubts;
+}
+
+/// `list` is what follows the name in --entry.
+std::vector<Tokens> given_arguments_in(Tokens list, const KernelDeclaration& first, const StarterRequest& request) {
+  const Tokens inside = take_bracketed(list);
+  std::vector<Tokens> arguments = split_list(inside, ",");
+  size_t tokens = arguments.empty() ? 0 : arguments.size() - 1;
+  for (const Tokens each : arguments) tokens += each.size();
+  if (tokens != inside.size()) refuse_input("--entry has an empty template argument");
+  const size_t most = choose_definition(first, request).template_parameters.size();
+  if (arguments.size() > most) {
+    refuse_input(fmt::format("{}: --entry has {} template arguments, but {} takes {}{}", request.source.string(),
+                             arguments.size(), first.name, most,
+                             first.later_definitions.empty() ? "" : "; --overload chooses another definition of it"));
+  }
+  return arguments;
+}
+
+std::string definitions_in(std::span<const std::string> options) {
+  std::string lines;
+  for (const std::string& option : options) {
+    const size_t equals = std::min(option.find('='), option.size());
+    if (option.starts_with("-D"))
+      lines += fmt::format("#define {} {}\n", option.substr(2, equals - 2),
+                           equals < option.size() ? option.substr(equals + 1) : "1");
+  }
+  return lines;
 }
 
 /// With the template's arguments in place of its parameters.
@@ -183,31 +225,28 @@ std::string parameters_of(const Draft& draft) {
 
 Starter starter_manifest(const StarterRequest& request) {
   const auto [source, include_dirs, sources] = gather_with_headers(request);
-  const SourceScan scan = scan_sources(sources.files);
+  const std::string given = definitions_in(request.options);
+  const SourceScan scan = scan_sources(sources.files, given);
   const std::vector<KernelDeclaration> kernels = kernels_in(scan);
   const std::string entry = request.entry.substr(0, request.entry.find_first_of("< "));
-  const KernelDeclaration& kernel = choose_definition(choose_kernel(kernels, entry, request), request);
+  const KernelDeclaration& first = choose_kernel(kernels, entry, request);
+  const KernelDeclaration& kernel = choose_definition(first, request);
   Draft draft{.scan = scan,
               .kernel = kernel,
               .code = code_reached_from(kernel, scan),
               .prefers_integers = request.prefers_integers};
   const std::vector<Token> arguments = tokens_of(std::string_view(request.entry).substr(entry.size()));
-  Tokens rest = arguments;
-  draft.given_arguments = split_list(take_bracketed(rest), ",");
-  if (draft.given_arguments.size() > kernel.template_parameters.size()) {
-    refuse_input(fmt::format("{}: --entry has {} template arguments, but {} takes {}", request.source.string(),
-                             draft.given_arguments.size(), kernel.name, kernel.template_parameters.size()));
-  }
+  draft.given_arguments = given_arguments_in(arguments, first, request);
+  draft.doubts = doubts_of_choice(kernels, first, entry, request);
   std::vector<std::string> options = request.options;
   if (scan.is_tested("kernel_tuner")) options.emplace_back("-Dkernel_tuner=1");
   for (const std::string& option : request.options) {
     if (option.starts_with("-D")) draft.given_macros.push_back(option.substr(2, option.find('=') - 2));
   }
   draft_parameters(draft, request.undefined);
-  draft_arguments(draft, request.compiled_parameters);
+  draft_arguments(draft, request.compiled.value_or(CompiledTypes()));
   std::string launch = launch_of(draft, request.is_overloaded);
-  std::optional<KernelInstance> to_probe;
-  if (draft.has_unread_types) to_probe = first_instance(draft, options, include_dirs, request);
+  KernelInstance instance = first_instance(draft, options, include_dirs, request);
 
   std::string doubts;
   for (const std::string& doubt : draft.doubts) doubts += "# Not worked out: " + doubt + "\n";
@@ -237,7 +276,7 @@ arguments = [
 {})toml",
                       doubts, usable_name(entry.empty() ? request.source.stem().string() : entry), toml_string(source),
                       keys, toml_list(draft.sizes), draft.arguments, parameters_of(draft), launch),
-          draft.doubts, draft.is_complete, guard_doubt_of(draft), std::move(to_probe)};
+          draft.doubts, draft.is_complete, guard_doubt_of(draft), std::move(instance)};
 }
 
 }  // namespace autotune::manifest

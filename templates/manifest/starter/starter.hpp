@@ -10,9 +10,9 @@ namespace autotune::manifest {
 
 struct StarterRequest {
   std::filesystem::path source;
-  std::filesystem::path manifest;  // Where it will be. Its paths are relative to that.
-  std::string entry;               // It may have template arguments. Empty: the source's first kernel.
-  size_t definition = 0;           // Among those of that name.
+  std::filesystem::path manifest;    // Where it will be. Its paths are relative to that.
+  std::string entry;                 // It may have template arguments. Empty: the source's first kernel.
+  std::optional<size_t> definition;  // Among those of that name, from 0.
   std::vector<std::filesystem::path> include_dirs;
   std::vector<std::string> options;
 
@@ -20,7 +20,7 @@ struct StarterRequest {
   std::vector<std::string> undefined;
   bool is_overloaded = false;
   bool prefers_integers = false;  // The template does not compile for float.
-  std::vector<Variable> compiled_parameters;
+  std::optional<CompiledTypes> compiled;
 };
 
 /// The kernel with its parameters' first values, for compiling without a manifest.
@@ -36,7 +36,7 @@ struct Starter {
   std::vector<std::string> doubts;  // What could not be worked out. The text lists them too.
   bool is_complete = true;          // If not, the text has a "?" for the user to replace.
   std::string guard_doubt;  // Names the macros that an #if around the kernel tests and that nothing defines, if any.
-  std::optional<KernelInstance> to_probe;  // Set if the source's text does not tell the type of each argument.
+  KernelInstance instance;
 };
 
 /// A first manifest for a kernel in a CUDA source, with guesses for its author to correct. Throws a BadInput failure if

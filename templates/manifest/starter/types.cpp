@@ -64,21 +64,6 @@ Tokens up_to(Tokens tokens, std::string_view end) {
   return {tokens.begin(), std::ranges::find(tokens, end, &Token::text)};
 }
 
-/// A member's declaration without the access labels and the member functions that come before it.
-Tokens without_functions(Tokens member) {
-  for (Tokens rest = member; !rest.empty();) {
-    if (rest.size() > 1 && is_among(rest[0].text, " public private protected ")) {
-      member = rest = rest.subspan(2);
-    } else if (rest[0] == "{" && has_token(member.first(member.size() - rest.size()), "(")) {
-      take_bracketed(rest);
-      member = rest;
-    } else {
-      rest = rest.subspan(1);
-    }
-  }
-  return member;
-}
-
 }  // namespace
 
 std::optional<ElementType> Variable::only_element() const {
@@ -122,22 +107,20 @@ void TypeReader::find_alias(Tokens rest) {
 }
 
 void TypeReader::find_struct(Tokens rest, bool is_typedef) {
-  StructBody body;
   if (rest.size() > 1 && is_among(rest[0].text, " alignas __align__ ")) {
     rest = rest.subspan(1);
-    body.alignment = std::clamp<int64_t>(integer(take_bracketed(rest)).value_or(1), 1, 256);
+    take_bracketed(rest);
   }
-  const std::string_view name = !rest.empty() && rest[0].is_word() ? rest[0].text : "";
-  if (!name.empty() && rest.size() > 1 && is_among(rest[1].text, " { : final ")) declared_.emplace(name, rest.data());
-  rest = rest.subspan(name.empty() ? 0 : 1);
-  if (rest.empty() || rest[0] != "{") return;
-  body.members = take_bracketed(rest);
-  if (!name.empty()) structs_.emplace(name, body);
-  if (is_typedef && !rest.empty()) structs_.emplace(rest[0].text, body);
+  if (rest.size() > 1 && rest[0].is_word()) {
+    if (is_among(rest[1].text, " { : final ")) declared_.emplace(rest[0].text, rest.data());
+    rest = rest.subspan(1);
+  }
+  if (!is_typedef || rest.empty() || rest[0] != "{") return;
+  take_bracketed(rest);
+  if (!rest.empty()) declared_.emplace(rest[0].text, rest.data());
 }
 
 void TypeReader::bind(std::string_view name, Tokens type) {
-  structs_.erase(name);
   aliases_.erase(name);
   aliases_.emplace(name, type);
 }
@@ -160,11 +143,24 @@ std::string TypeReader::with_namespaces(Tokens argument) const {
   std::vector<Token> tokens(argument.begin(), argument.end());
   std::vector<std::string> names(tokens.size());
   for (size_t i = 0; i < tokens.size(); ++i) {
-    const auto declared = declared_.find(tokens[i].text);
-    if (declared == declared_.end() || (i > 0 && tokens[i - 1] == "::")) continue;
-    tokens[i].text = names[i] = namespaces_around(*declared->second, scan_) + std::string(tokens[i].text);
+    if (i == 0 || tokens[i - 1] != "::")
+      tokens[i].text = names[i] = namespaces_of(argument[i]) + std::string(tokens[i].text);
   }
   return spelling_of(tokens);
+}
+
+/// The innermost declaration that is visible where the name is used, or else the only one.
+std::string TypeReader::namespaces_of(const Token& use) const {
+  const auto [first, last] = declared_.equal_range(use.text);
+  if (first == last) return {};
+  const Tokens all = scan_.tokens;
+  const bool is_in_code = !std::less()(&use, all.data()) && std::less()(&use, all.data() + all.size());
+  const std::string here = is_in_code ? namespaces_around(use, scan_) : "";
+  std::set<std::string> homes;
+  for (auto each = first; each != last; ++each) homes.insert(namespaces_around(*each->second, scan_));
+  const auto is_visible = [&](const std::string& home) { return here.starts_with(home); };
+  const auto innermost = std::find_if(homes.rbegin(), homes.rend(), is_visible);
+  return innermost != homes.rend() ? *innermost : homes.size() == 1 ? *homes.begin() : "";
 }
 
 std::optional<int64_t> TypeReader::integer(Tokens expression) const {
@@ -214,13 +210,13 @@ Variable TypeReader::read(Tokens declaration, int depth) const {
   return made;
 }
 
-std::vector<Variable> TypeReader::read_all(Tokens declaration, int depth) const {
+std::vector<Variable> TypeReader::read_all(Tokens declaration) const {
   std::vector<Variable> all;
   std::vector<Token> type;
   for (const Tokens declarator : split_list(declaration, ",")) {
     std::vector<Token> whole = type;
     whole.insert(whole.end(), declarator.begin(), declarator.end());
-    all.push_back(read(whole, depth));
+    all.push_back(read(whole));
     if (all.size() > 1) continue;
     const Tokens first = up_to(up_to(declarator, "*"), all[0].name);
     type.assign(first.begin(), first.end());
@@ -229,7 +225,6 @@ std::vector<Variable> TypeReader::read_all(Tokens declaration, int depth) const 
 }
 
 Variable TypeReader::read_named_type(std::string_view name, int depth) const {
-  if (const auto body = structs_.find(name); body != structs_.end()) return read_struct(body->second, depth);
   if (enums_.contains(name)) {
     Variable made = scalar_of(ElementType::I32);
     made.is_enum = true;
@@ -247,31 +242,6 @@ std::optional<Tokens> TypeReader::sole_meaning(std::string_view alias) const {
     return spelling_of(other.second) != spelling_of(first->second);
   };
   return first == last || std::any_of(first, last, differs) ? std::nullopt : std::optional(first->second);
-}
-
-Variable TypeReader::read_struct(const StructBody& body, int depth) const {
-  Variable made{.kind = Variable::Kind::Struct, .alignment = body.alignment};
-  if (has_token(body.members, "virtual") || has_token(body.members, "union")) return {};
-  for (const Tokens each : split_list(body.members, ";")) {
-    const Tokens member = without_functions(each);
-    if (member.empty() || has_token(up_to(member, "="), "(") || has_token(member, "operator") ||
-        is_among(member[0].text, " static using typedef friend template ")) {
-      continue;
-    }
-    // A pointer to the struct itself must not be followed without end.
-    const bool is_link = has_token(member, "*") && depth > 3;
-    for (Variable& field : read_all(member, is_link ? most_alias_depth : depth)) {
-      const bool is_pointer = field.pointers > 0;
-      if (field.name.empty() || field.length == 0 || (!is_pointer && field.bytes == 0)) return {};
-      const int64_t alignment = is_pointer ? 8 : field.alignment;
-      made.bytes = round_up(made.bytes, alignment) + (is_pointer ? 8 : field.bytes) * field.length.value_or(1);
-      made.alignment = std::max(made.alignment, alignment);
-      if (made.bytes > 1 << 30) return {};
-      made.fields.push_back(std::move(field));
-    }
-  }
-  made.bytes = round_up(made.bytes, made.alignment);
-  return made.fields.empty() ? Variable() : made;
 }
 
 }  // namespace autotune::manifest

@@ -1,4 +1,4 @@
-// Works out the C++ types of a kernel's parameters, as far as the source's own text allows.
+// Reads simple C++ types from a source's text. Only the compiler knows a struct's layout, so none is read here.
 #pragma once
 
 #include <map>
@@ -22,12 +22,18 @@ struct Variable {
   int64_t alignment = 1;
   int64_t pointers = 0;
   std::optional<int64_t> length;  // Of an array: the product of its extents, or 0 if that is not known.
-  std::optional<int64_t> offset;  // Of a field, if a compiler has told it.
+  std::optional<int64_t> offset;  // Of a field.
   bool is_enum = false;
   bool is_const = false;  // Of what a pointer points to.
 
   /// The element type that all of its bytes have, if there is one.
   std::optional<ElementType> only_element() const;
+};
+
+/// A kernel's types, as the compiler tells them.
+struct CompiledTypes {
+  std::vector<Variable> parameters;
+  std::vector<Variable> constants;  // Named as in the source.
 };
 
 class TypeReader {
@@ -42,7 +48,7 @@ class TypeReader {
   Variable read(Tokens declaration) const { return read(declaration, 0); }
 
   /// Reads `float x, *y`.
-  std::vector<Variable> read_all(Tokens declaration) const { return read_all(declaration, 0); }
+  std::vector<Variable> read_all(Tokens declaration) const;
 
   /// Whether it is a built-in type, or one that the source defines.
   bool is_known(Tokens type) const;
@@ -57,23 +63,16 @@ class TypeReader {
   std::optional<int64_t> integer(Tokens expression) const;
 
  private:
-  struct StructBody {
-    Tokens members;
-    int64_t alignment = 1;
-  };
-
   void find_alias(Tokens rest);
   void find_struct(Tokens rest, bool is_typedef);
   Variable read(Tokens declaration, int depth) const;
-  std::vector<Variable> read_all(Tokens declaration, int depth) const;
   Variable read_named_type(std::string_view name, int depth) const;
   std::optional<Tokens> sole_meaning(std::string_view alias) const;
-  Variable read_struct(const StructBody& body, int depth) const;
+  std::string namespaces_of(const Token& use) const;
 
   const SourceScan& scan_;
   std::multimap<std::string_view, Tokens> aliases_;
-  std::map<std::string_view, StructBody> structs_;
-  std::map<std::string_view, const Token*> declared_;  // Every class, enum and enumerator.
+  std::multimap<std::string_view, const Token*> declared_;  // Every class, enum and enumerator.
   std::set<std::string_view> enums_;
 };
 

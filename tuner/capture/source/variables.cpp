@@ -4,12 +4,15 @@
 
 #include <algorithm>
 
+#include "capture/source/names.hpp"
 #include "support/text.hpp"
 
 namespace autotune::capture {
 namespace {
 
 using manifest::Variable;
+
+Variable variable_of(const Type& type);
 
 /// Debug information has no alignments, so this is the largest that the size allows, up to that of a float4.
 int64_t safe_alignment(int64_t bytes) { return bytes == 0 ? 1 : std::min<int64_t>(bytes & -bytes, 16); }
@@ -41,8 +44,6 @@ Variable struct_of(const Type& type) {
   return made;
 }
 
-}  // namespace
-
 Variable variable_of(const Type& type) {
   switch (type.kind) {
     case Type::Kind::Scalar:
@@ -56,6 +57,28 @@ Variable variable_of(const Type& type) {
     default:
       return {};
   }
+}
+
+/// A variable is described as memory, like what a pointer points to.
+Variable constant_of(const Declaration& declaration) {
+  const Type& element = declaration.type->without_extents();
+  Variable made = pointer_to(element, false);
+  made.name = source_name(declaration.name);
+  made.pointers -= 1;
+  made.alignment = 1;
+  made.length = static_cast<int64_t>(declaration.type->size / element.size);
+  return made;
+}
+
+}  // namespace
+
+manifest::CompiledTypes compiled_types_of(const KernelInterface& interface) {
+  manifest::CompiledTypes made;
+  for (const Declaration& each : interface.parameters) made.parameters.push_back(variable_of(*each.type));
+  for (const Declaration& each : interface.variables) {
+    if (each.type->without_extents().kind != Type::Kind::Opaque) made.constants.push_back(constant_of(each));
+  }
+  return made;
 }
 
 }  // namespace autotune::capture

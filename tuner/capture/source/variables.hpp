@@ -5,8 +5,8 @@
 
 namespace autotune::capture {
 
-/// A compiled type as `init` describes it. A struct's fields are its leaves, each at its offset. What a manifest cannot
+/// The types as `init` describes them. A struct's fields are its leaves, each at its offset. What a manifest cannot
 /// describe is of the kind Unknown.
-manifest::Variable variable_of(const Type& type);
+manifest::CompiledTypes compiled_types_of(const KernelInterface& interface);
 
 }  // namespace autotune::capture

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
+#include "capture/source/completion.hpp"
 #include "capture/source/kernel_source.hpp"
-#include "capture/source/variables.hpp"
 #include "cli/arguments/search.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/output.hpp"
 #include "compile/report.hpp"
-#include "manifest/starter/starter.hpp"
-#include "manifest/template.hpp"
 #include "process/interrupt.hpp"
 #include "support/failure.hpp"
 #include "text/format.hpp"
@@ -38,86 +36,20 @@ manifest::StarterRequest read_init_options(const Flags& flags) {
   given.add_options(flags.all("option"));
   std::ranges::copy(given.include_dirs, std::back_inserter(request.include_dirs));
   request.options = given.options;
-  request.definition = static_cast<size_t>(flags.number("overload", 1, INT32_MAX).value_or(1) - 1);
+  if (const auto number = flags.number("overload", 1, INT32_MAX)) request.definition = static_cast<size_t>(*number - 1);
   return request;
 }
 
-/// The compiler's log for the manifest's first values, or nothing if they compile.
-std::string compile_draft(const std::filesystem::path& path, const std::string& text, Builder& builder) {
-  const manifest::Manifest draft = manifest::read_manifest(manifest::Files(path, text));
-  Settings sizes;
-  for (const std::string& name : draft.vocabulary.sizes()) sizes.push_back({name, int64_t{4}});
-  Config config;
-  for (const auto& [name, values] : draft.vocabulary.parameters()) config.push_back({name, values[0]});
-  const Plan plan = manifest::KernelTemplate(draft, sizes, typical_device("sm_90")).plan(config);
-  std::string log = PlanBuild(plan, builder).failure_log();
-  throw_if_interrupted();
-  return log;
-}
-
-void add_undefined_names(const std::string& log, std::vector<std::string>& names) {
-  // nvcc knows names that NVRTC does not.
-  for (const std::string& error : reported_errors(log.substr(0, log.find(nvrtc_attempt_label)))) {
-    const std::vector<std::string> pieces = split(error, "\"");
-    if (pieces.size() == 3 && pieces[0].ends_with("identifier ") && pieces[2] == " is undefined" &&
-        std::ranges::count(names, pieces[1]) == 0) {
-      names.push_back(pieces[1]);
-    }
-  }
-}
-
-/// Asks the compiler for the types of the kernel's parameters. Returns why it could not tell them, or nothing.
-std::string probe_parameters(const manifest::KernelInstance& kernel, manifest::StarterRequest& request,
-                             Builder& builder) {
-  try {
-    const capture::ProbedKernel probed =
-        capture::probe_kernel({request.source, kernel.include_dirs, kernel.options}, kernel.entry,
-                              kernel.parameter_types, 90, absolute(request.manifest).parent_path(), builder);
-    request.is_overloaded = probed.is_overloaded;
-    for (const capture::Declaration& parameter : probed.interface.parameters)
-      request.compiled_parameters.push_back(capture::variable_of(*parameter.type));
-    return {};
-  } catch (const Failure& failure) {
-    throw_if_interrupted();
-    return failure.what();
-  }
-}
-
-/// Only a compiler can tell the layout of a class template, whether the entry is overloaded, and which parameters a
-/// kernel written for another tuner leaves undefined. Returns why the manifest does not compile in the end, or nothing.
-std::string complete_by_compiling(manifest::StarterRequest request, manifest::Starter& starter,
-                                  const Compiler& compiler) {
-  constexpr int most_rounds = 6;  // A compiler stops after a hundred errors.
+capture::CompletedStarter completed(const manifest::StarterRequest& request, const CommonOptions& common) {
+  manifest::Starter from_text = manifest::starter_manifest(request);
   try {
     catch_interrupts();
-    const std::unique_ptr<CompilePool> pool = CompilerOptions{1, default_compile_timeout}.start_pool(compiler);
-    for (int round = 1;; ++round) {
-      std::string log;
-      if (starter.to_probe && request.compiled_parameters.empty()) {
-        log = probe_parameters(*starter.to_probe, request, *pool);
-        starter = manifest::starter_manifest(request);
-      }
-      if (starter.is_complete) log = compile_draft(request.manifest, starter.text, *pool);
-      add_undefined_names(log, request.undefined);
-      request.is_overloaded |= reports_overload(log);
-      manifest::Starter next = manifest::starter_manifest(request);
-      if (next.text == starter.text || round == most_rounds) return log;
-      starter = std::move(next);
-    }
+    const Compiler compiler(common.environment.compiler);
+    return capture::complete_starter(request, *CompilerOptions{1, default_compile_timeout}.start_pool(compiler));
   } catch (const Failure& failure) {
     if (failure.cause() == Cause::Interrupted) throw;
-    return failure.what();
+    return {std::move(from_text), failure.what()};  // Without NVRTC, say.
   }
-}
-
-/// A template whose types were guessed may index with them, or shift them. Replaces the starter only if that helps.
-bool completes_with_integers(manifest::StarterRequest request, manifest::Starter& starter, const Compiler& compiler) {
-  const std::string with_floats = manifest::starter_manifest(request).text;
-  request.prefers_integers = true;
-  manifest::Starter other = manifest::starter_manifest(request);
-  if (other.text == with_floats || !complete_by_compiling(request, other, compiler).empty()) return false;
-  starter = std::move(other);
-  return true;
 }
 
 void run_init(const Flags& flags, const CommonOptions& common) {
@@ -125,18 +57,17 @@ void run_init(const Flags& flags, const CommonOptions& common) {
   const std::string out = request.manifest;
   if (std::error_code unknown; exists(symlink_status(request.manifest, unknown)))
     refuse_input(out + " is already there; name another file with --out");
-  manifest::Starter starter = manifest::starter_manifest(request);
-  const Compiler compiler(common.environment.compiler);
-  std::string log = complete_by_compiling(request, starter, compiler);
-  if (!log.empty() && completes_with_integers(request, starter, compiler)) log.clear();
-  if (!log.empty() && !starter.guard_doubt.empty()) starter.doubts.push_back(starter.guard_doubt);
+  const capture::CompletedStarter made = completed(request, common);
+  const manifest::Starter& starter = made.starter;
+  const std::string& log = made.log;
   write_out(out, [&](std::ostream& file) { file << starter.text; });
   const bool compiles = starter.is_complete && log.empty();
   if (common.json)
     return print_json({{"manifest", out}, {"unknown", starter.doubts}, {"compiles", compiles}, {"message", log}});
   for (const std::string& doubt : starter.doubts) note("Not worked out: " + doubt);
   if (!log.empty()) note("It does not compile yet:\n" + log);
-  if (!reported_errors(log).empty() && log.find("--option") == std::string::npos)
+  if (!reported_errors(log).empty() && log.find("--option") == std::string::npos &&
+      log.find("AUTOTUNE_NVCC") == std::string::npos)
     note("If your build has -D flags, give each with --option.");
   fmt::print("Wrote {0}. Correct its guesses, then: autotune --kernel {0} --shape NAME=SIZE,...\n", out);
 }

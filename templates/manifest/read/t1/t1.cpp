@@ -220,30 +220,22 @@ class T1Reader {
       add_size_macro("block_size_" + lower_case(t1_axes[axis]), block_.items[axis], scan, options);
       add_size_macro("grid_size_" + lower_case(t1_axes[axis]), grid_.items[axis], scan, options);
     }
-    pass_constants_without_variables(sources, scan);
+    pass_constants_without_variables(scan);
     made_.items.insert(made_.items.end(), {source, options});
   }
 
-  /// A source without constant memory gets a Constant vector only through the kernel's parameter of that name.
-  void pass_constants_without_variables(const Sources& sources, const SourceScan& scan) {
-    const auto has_constant_memory = [](const SourceFile& file) {
-      return has_token(tokens_of(file.text), "__constant__");
-    };
-    if (std::ranges::any_of(sources.files, has_constant_memory)) return;
-    const std::vector<KernelDeclaration> kernels = kernels_in(scan);
-    const auto entry = std::ranges::find(kernels, kernel_.at("KernelName").text(), &KernelDeclaration::name);
+  /// A Constant vector for which the source has no variable reaches the kernel only as an argument.
+  void pass_constants_without_variables(const SourceScan& scan) {
     const Node* taken = made_.at("launch").find("arguments");
-    if (entry == kernels.end() || taken == nullptr) return;
+    if (taken == nullptr || kernels_in(scan).empty()) return;
     for (Node& argument : std::ranges::find(made_.items, "arguments", &Node::key)->items) {
       const std::string& name = argument.at("name").scalar;
       const auto access = std::ranges::find(argument.items, "access", &Node::key);
-      const auto is_named = [&](Tokens parameter) { return has_token(parameter, name); };
       if (std::ranges::count(taken->items, name, &Node::scalar) == 0 || access == argument.items.end() ||
-          access->scalar != "constant" || std::ranges::none_of(entry->parameters, is_named))
+          access->scalar != "constant" || may_be_variable(name, scan))
         continue;
       access->scalar = "read";
-      findings_.remark(argument,
-                       fmt::format("the source has no __constant__ variable, so {} is an ordinary buffer", name));
+      findings_.remark(argument, fmt::format("the source has no variable {}, so it is an ordinary buffer", name));
     }
   }
 
