@@ -22,7 +22,8 @@ bool may_compile_otherwise(const Build& build) {
   });
 }
 
-/// Every check of such an entry's signature fails, and only the first error is true.
+/// An entry that names no single overload fails every signature check. Only the first error is the cause, so the others
+/// are dropped.
 void explain_overloaded_entry(std::string& log) {
   const std::vector<std::string> errors = reported_errors(log);
   if (errors.empty() || !reports_overload(errors[0]) || !mentions(log, "AutotuneCount<")) return;

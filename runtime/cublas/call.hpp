@@ -48,7 +48,7 @@ struct Call {
   Handle handle = nullptr;
   autotune_stream stream = nullptr;
   std::optional<Workspace> workspace;     // Nothing if cuBLAS would use a pool of its own.
-  double algorithm_overhead_seconds = 0;  // The host time that running it with a stored algorithm adds.
+  double algorithm_overhead_seconds = 0;  // The host time that a stored algorithm adds to the call.
 };
 
 /// Whether NVIDIA_TF32_OVERRIDE lets cuBLAS use TF32 when it is asked to.

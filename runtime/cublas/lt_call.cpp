@@ -10,8 +10,8 @@
 namespace autotune::cublas {
 namespace {
 
-/// To swap in a stored algorithm, every attribute is read and new descriptors are built. cuBLAS's other functions are
-/// spared their heuristics in return, but the caller of cublasLtMatmul has already chosen an algorithm.
+/// The host time that a stored algorithm adds to cublasLtMatmul, for reading every attribute and building new
+/// descriptors. In cublasGemmEx and the like, skipping cuBLAS's heuristics makes up for that time.
 constexpr double redescribing_seconds = 2.5e-6;
 
 struct Descriptions {

@@ -24,8 +24,8 @@ bool can_be_tuned(const Problem& problem) {
   return std::ranges::count(problem.sizes, Value(int64_t{0}), &Setting::value) == 0;
 }
 
-/// What a declined call is told. A plan that needs a larger workspace speaks for the problem if it would have been
-/// served, or if it was measured.
+/// The speed-up to report for a declined call. That of a plan which needs a larger workspace is reported if the plan
+/// would have been served, or if it was measured.
 Speedup declined_speedup(const Ranking& ranking, const Choice& choice) {
   const std::optional<Speedup>& roomier = ranking.with_more_scratch();
   const bool is_telling = roomier && (roomier->is_clearly_faster() || roomier->basis == Speedup::Basis::Measured);

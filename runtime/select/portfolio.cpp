@@ -28,8 +28,8 @@ constexpr size_t most_promising_if_unusual = 56;
 /// An entry that is this much slower than a shape's best gets half the vote that the best does.
 constexpr double promising_loss = 0.4;
 
-/// Part of a lead comes from the start and the last wave, so the lead shrinks as calls grow. Beyond the longest of the
-/// near shapes, this share of a speed-up is assumed to remain after each doubling of the time.
+/// Part of a speed-up comes from start-up and the last wave, which matter less in longer calls. For a call that takes
+/// longer than every near shape, this share of the speed-up is assumed to remain after each doubling of the time.
 constexpr double kept_per_doubling = 0.97;
 
 /// Estimates are stored with four digits.

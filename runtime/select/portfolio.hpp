@@ -36,7 +36,7 @@ class Portfolio {
     double lower_quartile;  // Of the second best, since a forecast often misses the best.
     Seconds longest;        // Of the best entries' times.
 
-    /// What can be relied on for a call that takes `time`, with its separator.
+    /// The speed-up that can be relied on for a call that takes `time`, including its separator.
     double assured(Seconds time) const;
   };
 

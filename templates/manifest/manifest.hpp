@@ -107,7 +107,7 @@ struct LaunchSpec {
   std::vector<size_t> arguments;
   bool is_cooperative = false;
   std::optional<std::string> overload;  // The entry's parameter types, if several kernels have its name.
-  Place signature_place = place;        // The overload's, if there is one.
+  Place signature_place = place;        // Where `overload` is written, or else the entry.
 };
 
 /// Where the source gives a parameter's name a meaning of its own.

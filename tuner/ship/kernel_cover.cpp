@@ -6,7 +6,7 @@
 namespace autotune {
 namespace {
 
-/// How much less a call's last acceptable plan counts than its first. It only decides between near ties.
+/// A call's later plans count up to this share less than its first, so that near ties go to preferred plans.
 constexpr double preference = 0.1;
 
 }  // namespace

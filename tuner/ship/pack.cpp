@@ -13,8 +13,8 @@
 namespace autotune {
 namespace {
 
-/// How much slower than its best a shape's packed kernels may be forecast: a portfolio's shape, and a sample, which
-/// stands for rarer calls.
+/// A packed plan's forecast may be this many times the shape's best forecast. Samples stand for rarer calls than the
+/// portfolio's shapes do, so they are allowed more.
 constexpr double portfolio_loss = 1.08;
 constexpr double sample_loss = 1.3;
 

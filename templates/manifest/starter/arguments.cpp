@@ -42,7 +42,8 @@ class ArgumentWriter {
  private:
   using Kind = Variable::Kind;
 
-  /// The text may mean another type than it seems to. Where the two agree it is kept, since it names vector types.
+  /// Replaces a type that was read from the source's text by the compiler's, unless the two agree. Only the text has
+  /// the names of vector types.
   static void correct(Variable& variable, Variable compiled) {
     const bool is_opaque_pointer = compiled.pointers > 0 && compiled.bytes == 0;
     const bool is_alike = variable.bytes == compiled.bytes && variable.only_element() == compiled.only_element();

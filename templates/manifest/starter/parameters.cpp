@@ -119,7 +119,8 @@ class ParameterFinder {
       const TemplateParameter parameter(whole);
       std::vector<Tokens> seen = template_arguments_of(draft_.kernel.token.text, arguments.size(), scan_);
       const auto deduces_it = [&](Tokens each) { return has_token(each, parameter.name); };
-      const auto is_default = [](Tokens each) { return (&each[0])[-1] == "="; };  // Of a template that passes it on.
+      // `seen` includes the default arguments of calling templates, which deduction may override.
+      const auto is_default = [](Tokens each) { return (&each[0])[-1] == "="; };
       const bool may_be_deduced =
           std::ranges::all_of(seen, is_default) && std::ranges::any_of(draft_.signature, deduces_it);
       if (!parameter.default_value.empty() && (seen.empty() || !parameter.is_type))
