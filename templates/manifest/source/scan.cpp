@@ -21,7 +21,7 @@ class DirectiveScanner {
 
   void read_all(std::string_view given) {
     read_text(given, 0, 0);
-    for (const Definition& macro : scan_.definitions) given_.insert(macro.name.text);
+    for (const Definition& macro : scan_.definitions) scan_.given_macros.insert(macro.name.text);
     read(0, 0);
   }
 
@@ -94,7 +94,7 @@ class DirectiveScanner {
     const bool asks_if_defined = words.size() == 2 ? words[0] == "ifdef" : words.size() == 3 && words[1] == "defined";
     const bool is_ifndef = words.size() == 2 && words[0] == "ifndef";
     if ((is_ifndef || (words.size() == 3 && words[0] == "if" && words[1] == "!defined")) &&
-        given_.contains(words.back()))
+        scan_.given_macros.contains(words.back()))
       return false;
     return asks_if_defined && always_defined_.contains(words.back()) ? std::optional(true) : std::nullopt;
   }
@@ -184,7 +184,6 @@ class DirectiveScanner {
   SourceScan& scan_;
   std::set<size_t> seen_;
   std::set<std::string_view> always_defined_{"__CUDACC__", "__cplusplus"};
-  std::set<std::string_view> given_;
   std::vector<Group> groups_;
 };
 

@@ -27,6 +27,7 @@ struct Definition {
 struct SourceScan {
   std::vector<Token> tokens;  // Without directives, and with each included file in its place.
   std::vector<Definition> definitions;
+  std::set<std::string_view> given_macros;  // The macros that the build's options define.
   /// For each `Token::condition`, the words of the #if groups around the token. The first is empty.
   std::vector<std::set<std::string_view>> conditions{{}};
   /// For each `Token::condition` likewise, the macros whose absence those groups ask for, as #ifndef does.

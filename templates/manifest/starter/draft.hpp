@@ -19,9 +19,8 @@ struct Draft {
   TypeReader types{scan};
   std::vector<Token> code;  // Of the kernel, and of the functions and macros that it uses.
 
-  std::vector<Tokens> given_arguments;    // The user's, for the template's first parameters.
-  std::vector<std::string> given_macros;  // Options define these, so they are not parameters.
-  bool prefers_integers = false;          // For the template's types that the source does not tell.
+  std::vector<Tokens> given_arguments;  // The user's, for the template's first parameters.
+  bool prefers_integers = false;        // For the template's types that the source does not tell.
 
   std::string entry;
   std::vector<Tokens> signature = kernel.parameters;                         // Without those of an empty pack.

@@ -77,9 +77,8 @@ class ParameterFinder {
     return std::ranges::count(draft_.parameters, name, &Draft::Parameter::name) > 0;
   }
 
-  bool is_settled(std::string_view name) const {
-    return has(name) || std::ranges::count(draft_.given_macros, name) > 0;
-  }
+  /// Whether the name is already a parameter, or is fixed by an option.
+  bool is_settled(std::string_view name) const { return has(name) || scan_.given_macros.contains(name); }
 
   /// A parameter is a macro, so it must not have a name that the source uses for anything else.
   std::string unused_name(std::string name) const {

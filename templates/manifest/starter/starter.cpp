@@ -123,6 +123,7 @@ std::vector<Tokens> given_arguments_in(Tokens list, const KernelDeclaration& fir
   return arguments;
 }
 
+/// A #define line for each -D option.
 std::string definitions_in(std::span<const std::string> options) {
   std::string lines;
   for (const std::string& option : options) {
@@ -184,7 +185,7 @@ std::string guard_doubt_of(const Draft& draft) {
     const auto defines_it = [&](const Definition& each) { return each.name == word; };
     if (Token{word}.is_word() && word != "defined" && !word.starts_with("__") &&
         !scan.absent[draft.kernel.token.condition].contains(word) &&
-        std::ranges::none_of(scan.definitions, defines_it) && std::ranges::count(draft.given_macros, word) == 0) {
+        std::ranges::none_of(scan.definitions, defines_it)) {
       macros.push_back(word);
     }
   }
@@ -240,9 +241,6 @@ Starter starter_manifest(const StarterRequest& request) {
   draft.doubts = doubts_of_choice(kernels, first, entry, request);
   std::vector<std::string> options = request.options;
   if (scan.is_tested("kernel_tuner")) options.emplace_back("-Dkernel_tuner=1");
-  for (const std::string& option : request.options) {
-    if (option.starts_with("-D")) draft.given_macros.push_back(option.substr(2, option.find('=') - 2));
-  }
   draft_parameters(draft, request.undefined);
   draft_arguments(draft, request.compiled.value_or(CompiledTypes()));
   std::string launch = launch_of(draft, request.is_overloaded);

@@ -4,7 +4,6 @@
 
 #include "manifest/read/vector_types.hpp"
 #include "manifest/source/declarations.hpp"
-#include "support/numbers.hpp"
 #include "support/text.hpp"
 
 namespace autotune::manifest {

@@ -58,8 +58,11 @@ CompletedStarter complete_in_rounds(manifest::StarterRequest request, Builder& b
   auto& [starter, log] = made;
   try {
     for (int round = 1; round <= most_rounds; ++round) {
-      log = request.compiled ? "" : probe_types(starter.instance, request, builder);
-      starter = manifest::starter_manifest(request);
+      log.clear();
+      if (!request.compiled) {
+        log = probe_types(starter.instance, request, builder);
+        if (request.compiled) starter = manifest::starter_manifest(request);
+      }
       if (starter.is_complete) log = compile_draft(request.manifest, starter.text, builder);
       add_undefined_names(log, request.undefined);
       request.is_overloaded |= reports_overload(log);
