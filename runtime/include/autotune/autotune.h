@@ -52,6 +52,26 @@ enum { AUTOTUNE_ACCESS_VALUE = 0, AUTOTUNE_ACCESS_READ = 1, AUTOTUNE_ACCESS_WRIT
 enum { AUTOTUNE_MATH_FMA = 0, AUTOTUNE_MATH_SPLIT = 1, AUTOTUNE_MATH_TF32 = 2 };
 enum { AUTOTUNE_ROW_MAJOR = 0, AUTOTUNE_COL_MAJOR = 1 };
 enum { AUTOTUNE_ACT_NONE = 0, AUTOTUNE_ACT_RELU = 1, AUTOTUNE_ACT_GELU = 2, AUTOTUNE_ACT_SILU = 3 };
+/* Gated: C has n / 2 columns, the SiLU or GELU of the product's first half times its second half. */
+enum { AUTOTUNE_ACT_SWIGLU = 4, AUTOTUNE_ACT_GEGLU = 5 };
+/* The elements of an e4m3 operand that share a scale. ROW is a row of A, or a column of B. 1X128 is 128 of K in one
+   such row or column, and 128X128 is 128 of K in 128 of them. */
+enum {
+  AUTOTUNE_SCALING_TENSOR = 0,
+  AUTOTUNE_SCALING_ROW = 1,
+  AUTOTUNE_SCALING_1X128 = 2,
+  AUTOTUNE_SCALING_128X128 = 3
+};
+enum { AUTOTUNE_WEIGHTS_NONE = 0, AUTOTUNE_WEIGHTS_INT4 = 1, AUTOTUNE_WEIGHTS_MXFP4 = 2, AUTOTUNE_WEIGHTS_E4M3 = 3 };
+enum {
+  AUTOTUNE_CHECKPOINT_COMPRESSED_TENSORS = 0,
+  AUTOTUNE_CHECKPOINT_GPTQ = 1, /* Its zero points are stored minus 1. */
+  AUTOTUNE_CHECKPOINT_GPTQ_V2 = 2,
+  AUTOTUNE_CHECKPOINT_AWQ = 3,
+  AUTOTUNE_CHECKPOINT_MXFP4 = 4,
+  AUTOTUNE_CHECKPOINT_FP8 = 5
+};
+enum { AUTOTUNE_ALONG_M = 0, AUTOTUNE_ALONG_K = 1 };
 enum { AUTOTUNE_STRIDE_PACKED = -1 };
 
 /* Of two matches above NONE, the smaller is the better. Later releases may add values between them. */
@@ -93,6 +113,17 @@ typedef struct autotune_options {
 #define AUTOTUNE_OPTIONS_INIT \
   { sizeof(autotune_options), NULL, NULL, NULL, 0, 0, NULL, -1 }
 
+/* How reordered weights are stored. autotune_checkpoint_format gives it. */
+typedef struct autotune_weight_format {
+  int32_t code;        /* AUTOTUNE_WEIGHTS_... */
+  int32_t group_size;  /* The elements of K that share a stored scale: 32, 64 or 128. */
+  int32_t scale_dtype; /* F16, BF16 or F32, or U8 for e8m0. */
+  int32_t zero_points; /* 0 or 1. */
+} autotune_weight_format;
+
+#define AUTOTUNE_WEIGHT_FORMAT_INIT \
+  { AUTOTUNE_WEIGHTS_NONE, 0, 0, 0 }
+
 /* C = activation(alpha * op(A) op(B) + beta * C + bias), where op(A) is m x k and op(B) is k x n. */
 typedef struct autotune_gemm_args {
   size_t struct_size;
@@ -114,17 +145,61 @@ typedef struct autotune_gemm_args {
   const void* b;
   void* c;
   const void* bias;     /* Optional: one value for each column of C, shared by the batches. */
-  const float* scale_a; /* Optional, for e4m3: a device pointer to a factor of all of A. */
+  const float* scale_a; /* For e4m3: a device pointer to A's factors. NULL means 1, if the scaling is TENSOR. */
   const float* scale_b;
   void* workspace; /* Optional, aligned to 256 bytes. If given, it is all the scratch that the call may use. */
   size_t workspace_bytes;
+  int32_t scaling_a;
+  int32_t scaling_b;
+  /* In elements, from one scale to the next. With PACKED, those along k are adjacent. */
+  int64_t scale_a_stride_m, scale_a_stride_k;
+  int64_t scale_b_stride_n, scale_b_stride_k;
+  /* Unless its code is NONE, b holds reordered weights of n x k, and trans_b, ldb and stride_b are ignored. */
+  autotune_weight_format weights;
 } autotune_gemm_args;
 
-#define AUTOTUNE_GEMM_INIT                                                                                      \
-  {                                                                                                             \
-    sizeof(autotune_gemm_args), AUTOTUNE_F32, AUTOTUNE_DTYPE_AUTO, AUTOTUNE_MATH_FMA, AUTOTUNE_ROW_MAJOR, 0, 0, \
-        AUTOTUNE_ACT_NONE, 0, 0, 0, 0, 0, 0, 0, 1, AUTOTUNE_STRIDE_PACKED, AUTOTUNE_STRIDE_PACKED,              \
-        AUTOTUNE_STRIDE_PACKED, 1.0F, 0.0F, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0                         \
+#define AUTOTUNE_GEMM_INIT                                                                                        \
+  {                                                                                                               \
+    sizeof(autotune_gemm_args), AUTOTUNE_F32, AUTOTUNE_DTYPE_AUTO, AUTOTUNE_MATH_FMA, AUTOTUNE_ROW_MAJOR, 0, 0,   \
+        AUTOTUNE_ACT_NONE, 0, 0, 0, 0, 0, 0, 0, 1, AUTOTUNE_STRIDE_PACKED, AUTOTUNE_STRIDE_PACKED,                \
+        AUTOTUNE_STRIDE_PACKED, 1.0F, 0.0F, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, AUTOTUNE_SCALING_TENSOR, \
+        AUTOTUNE_SCALING_TENSOR, AUTOTUNE_STRIDE_PACKED, AUTOTUNE_STRIDE_PACKED, AUTOTUNE_STRIDE_PACKED,          \
+        AUTOTUNE_STRIDE_PACKED, AUTOTUNE_WEIGHT_FORMAT_INIT                                                       \
+  }
+
+/* Makes a row-major product grouped. Along M, group g of A's rows is multiplied by the g-th B, `stride_b` apart, and
+   gets the g-th bias. Along K, group g of A's columns and B's rows gives the g-th C, `stride_c` apart. */
+typedef struct autotune_groups {
+  size_t struct_size;
+  int64_t along;
+  int64_t count;
+  /* A device pointer to each group's cumulative end. An end is raised to the one before it, and cut to m or k. Along
+     M, the rows of C past the last end become beta * C, or 0. */
+  const int32_t* ends;
+  int64_t scale_b_stride; /* In elements, from one group's scales to the next's. */
+} autotune_groups;
+
+#define AUTOTUNE_GROUPS_INIT \
+  { sizeof(autotune_groups), AUTOTUNE_ALONG_M, 0, NULL, AUTOTUNE_STRIDE_PACKED }
+
+/* A quantized layer's tensors as its checkpoint has them: contiguous, and on the GPU. */
+typedef struct autotune_checkpoint {
+  size_t struct_size;
+  int32_t layout;      /* AUTOTUNE_CHECKPOINT_... */
+  int32_t scale_dtype; /* F16, BF16 or F32. MXFP4 ignores it. */
+  int64_t n, k;        /* The layer's outputs and inputs. */
+  int64_t count;       /* The experts, whose tensors are stacked. */
+  int64_t scale_k;     /* The inputs that share a scale: a multiple of 32, or k or more. MXFP4 ignores it. */
+  int64_t scale_n;     /* The outputs that share a scale. Only FP8 may have more than 1. */
+  const void* values;
+  const void* scales;
+  const void* zero_points; /* For int4. NULL means 8. */
+} autotune_checkpoint;
+
+#define AUTOTUNE_CHECKPOINT_INIT                                                                                    \
+  {                                                                                                                 \
+    sizeof(autotune_checkpoint), AUTOTUNE_CHECKPOINT_COMPRESSED_TENSORS, AUTOTUNE_F16, 0, 0, 1, 128, 1, NULL, NULL, \
+        NULL                                                                                                        \
   }
 
 /* What a call would run. The strings are never NULL, and last until autotune_close. */
@@ -187,6 +262,8 @@ typedef struct autotune_signature {
 /* The macros' job, for callers that have no C preprocessor. `size` is that of the caller's struct. */
 autotune_status autotune_options_init(autotune_options* options, size_t size);
 autotune_status autotune_gemm_init(autotune_gemm_args* args, size_t size);
+autotune_status autotune_groups_init(autotune_groups* groups, size_t size);
+autotune_status autotune_checkpoint_init(autotune_checkpoint* checkpoint, size_t size);
 autotune_status autotune_selection_init(autotune_selection* selection, size_t size);
 autotune_status autotune_verdict_init(autotune_verdict* verdict, size_t size);
 autotune_status autotune_signature_init(autotune_signature* signature, size_t size);
@@ -211,6 +288,26 @@ autotune_status autotune_gemm_if_faster(autotune_handle library, const autotune_
 /* Says what autotune_gemm would run, and loads it. a, b and c count for their alignment only, and may be NULL. */
 autotune_status autotune_gemm_select(autotune_handle library, const autotune_gemm_args* args, autotune_stream stream,
                                      autotune_selection* selection);
+
+/* The same three for a grouped product. `batch` must be 1. The host never reads the ends, so a captured graph serves
+   any routing. */
+autotune_status autotune_grouped(autotune_handle library, const autotune_gemm_args* args, const autotune_groups* groups,
+                                 autotune_stream stream);
+autotune_status autotune_grouped_if_faster(autotune_handle library, const autotune_gemm_args* args,
+                                           const autotune_groups* groups, autotune_stream stream,
+                                           autotune_verdict* verdict);
+autotune_status autotune_grouped_select(autotune_handle library, const autotune_gemm_args* args,
+                                        const autotune_groups* groups, autotune_stream stream,
+                                        autotune_selection* selection);
+
+/* The format and size that a checkpoint's weights have once they are reordered. It needs no GPU. */
+autotune_status autotune_checkpoint_format(const autotune_checkpoint* checkpoint, autotune_weight_format* format,
+                                           size_t* bytes);
+
+/* Queues the reordering into `weights`, which holds that many bytes and is aligned to 16. The result serves every
+   config, m and GPU. Its layout may change between releases, so do not store it. */
+autotune_status autotune_checkpoint_reorder(autotune_handle library, const autotune_checkpoint* checkpoint,
+                                            void* weights, autotune_stream stream);
 
 /* Reads a manifest and its sources. A name without a dot or a slash is that of a kernel in one of the library's packs.
    It needs no GPU, and compiles nothing. */

@@ -134,7 +134,7 @@ PackSamples samples() {
   for (const ElementType in : {ElementType::BF16, ElementType::F16, ElementType::F32, ElementType::E4M3}) {
     for (const ElementType out : {default_output(in), ElementType::F32}) {
       Gemm gemm = plain_product({1, 1, 1}, in, out);
-      for (size_t activation = 0; activation < activation_names.size(); ++activation) {
+      for (size_t activation = 0; activation < static_cast<size_t>(Activation::Swiglu); ++activation) {
         Gemm activated = gemm;
         activated.epilogue.activation = static_cast<Activation>(activation);
         all.for_last_resort.push_back(to_problem(activated));

@@ -10,7 +10,8 @@
 namespace autotune::gemm {
 
 double Gemm::flops() const {
-  return 2.0 * static_cast<double>(shape.batch * shape.m * shape.n) * static_cast<double>(shape.k);
+  const int64_t products = grouping == Grouping::None ? shape.batch : 1;
+  return 2.0 * static_cast<double>(products * shape.m * shape.n) * static_cast<double>(shape.k);
 }
 
 std::string Gemm::layout() const { return std::string(layout_names[(a.k_major ? 0 : 2) + (b.k_major ? 1 : 0)]); }
@@ -21,9 +22,28 @@ void Gemm::set_layout(std::string_view text) {
   b.k_major = index % 2 == 1;
 }
 
+std::string Gemm::scaling() const {
+  const auto name = [](Scaling each) { return std::string(scaling_names[static_cast<size_t>(each)]); };
+  if (a.scaling == Scaling::RowBlock && b.scaling == Scaling::Block) return "block";
+  return a.scaling == b.scaling ? name(a.scaling) : name(a.scaling) + "+" + name(b.scaling);
+}
+
+void Gemm::set_scaling(std::string_view text) {
+  constexpr std::array<std::string_view, 6> names{"tensor", "row", "1x128", "128x128", "column", "block"};
+  const std::vector<std::string> parts = split(text, "+, ");
+  if (parts.empty() || parts.size() > 2)
+    refuse_input(fmt::format("scaling '{}' must be tensor, row, block, or A's and B's, as in 1x128+row", text));
+  const auto read = [&](const std::string& part, Scaling for_block) {
+    const std::array values{Scaling::Tensor, Scaling::Row, Scaling::RowBlock, Scaling::Block, Scaling::Row, for_block};
+    return values.at(index_of_name("scaling", part, names));
+  };
+  a.scaling = read(parts.front(), Scaling::RowBlock);
+  b.scaling = read(parts.back(), Scaling::Block);
+}
+
 void Gemm::align_as_contiguous() {
   a.alignment = alignment_of(static_cast<uint64_t>(stored_a().line_bytes()));
-  b.alignment = alignment_of(static_cast<uint64_t>(stored_b().line_bytes()));
+  b.alignment = alignment_of(static_cast<uint64_t>(weights.is_quantized() ? 0 : stored_b().line_bytes()));
   c.alignment = alignment_of(static_cast<uint64_t>(stored_c().line_bytes()));
 }
 
@@ -41,7 +61,8 @@ std::string Epilogue::name() const {
 }
 
 void Epilogue::set_steps(std::string_view text) {
-  constexpr std::array<std::string_view, 6> steps{"none", "relu", "gelu", "silu", "bias", "row_bias"};
+  constexpr std::array<std::string_view, 8> steps{"none",   "relu",  "gelu", "silu",
+                                                  "swiglu", "geglu", "bias", "row_bias"};
   bias = Bias::None;
   activation = Activation::None;
   for (const std::string& step : split(text, "+ ")) {
@@ -59,32 +80,62 @@ void Epilogue::set_steps(std::string_view text) {
   }
 }
 
+Objection why_not_a_product(const Gemm& gemm) {
+  if (gemm.is_plain()) return std::nullopt;
+  const bool is_16_bit = size_of(gemm.input_type()) == 2;
+  if (std::max(gemm.a.scaling, gemm.b.scaling) > Scaling::None && gemm.input_type() != ElementType::E4M3)
+    return "scales are for e4m3 inputs only";
+  if (gemm.weights.is_quantized() && !is_16_bit) return "quantized weights need f16 or bf16 activations";
+  if (gemm.weights.is_quantized() && !gemm.b.k_major) return "quantized weights are stored NxK, as in the layout nt";
+  if (gemm.input_type() == ElementType::F32) return "grouped and gated products need f16, bf16 or e4m3 inputs";
+  if (gemm.grouping == Grouping::None && gemm.shape.batch > 1)
+    return "a product with row or block scales, quantized weights or a gate has no batches; use a grouped one";
+  if (gemm.epilogue.is_gated() && gemm.shape.n % 2 != 0) return "a gated product needs an even N";
+  if (gemm.grouping == Grouping::K && (!is_16_bit || gemm.weights.is_quantized() || gemm.epilogue.name() != "none"))
+    return "groups along K need f16 or bf16 inputs, and no bias or activation";
+  if (gemm.grouping != Grouping::None && std::max({gemm.shape.m, gemm.shape.k, gemm.shape.batch}) > INT32_MAX)
+    return "a grouped product's M, K and number of groups must be below 2^31, as its ends are";
+  return std::nullopt;
+}
+
 Problem to_problem(const Gemm& gemm) {
-  Settings details;
-  if (gemm.a.is_shared) details.push_back({"shares_a", 1});
-  if (gemm.b.is_shared) details.push_back({"shares_b", 1});
-  return {.operation = std::string(operation_name),
-          .variant = {{"dtype", std::string(name_of(gemm.input_type()))},
-                      {"out_dtype", std::string(name_of(gemm.c.type))},
-                      {"math", std::string(math_names[static_cast<size_t>(gemm.math)])},
-                      {"layout", gemm.layout()},
-                      {"epilogue", gemm.epilogue.name()},
-                      {"reads_c", int64_t{gemm.epilogue.reads_c}},
-                      {"align_a", gemm.a.alignment},
-                      {"align_b", gemm.b.alignment},
-                      {"align_c", gemm.c.alignment}},
-          .sizes = {{"m", gemm.shape.m}, {"n", gemm.shape.n}, {"k", gemm.shape.k}, {"batch", gemm.shape.batch}},
-          .details = std::move(details)};
+  const bool is_grouped = gemm.grouping != Grouping::None;
+  const auto& [m, n, k, batch] = gemm.shape;
+  Problem problem{.operation = std::string(is_grouped ? grouped_name : operation_name),
+                  .variant = {{"dtype", std::string(name_of(gemm.input_type()))},
+                              {"out_dtype", std::string(name_of(gemm.c.type))},
+                              {"math", std::string(math_names[static_cast<size_t>(gemm.math)])},
+                              {"layout", gemm.layout()},
+                              {"epilogue", gemm.epilogue.name()},
+                              {"reads_c", int64_t{gemm.epilogue.reads_c}},
+                              {"align_a", gemm.a.alignment},
+                              {"align_b", gemm.b.alignment},
+                              {"align_c", gemm.c.alignment}},
+                  .sizes = {{"m", m}, {"n", n}, {"k", k}, {is_grouped ? "groups" : "batch", batch}}};
+  if (gemm.a.is_shared) problem.details.push_back({"shares_a", 1});
+  if (gemm.b.is_shared) problem.details.push_back({"shares_b", 1});
+  // A grouped product has no f32 inputs, and so no math.
+  if (is_grouped) problem.variant[2] = {"along", std::string(grouping_names[static_cast<size_t>(gemm.grouping)])};
+  if (std::max(gemm.a.scaling, gemm.b.scaling) > Scaling::Tensor)
+    problem.variant.push_back({"scaling", gemm.scaling()});
+  if (gemm.weights.is_quantized()) problem.variant.push_back({"weights", gemm.weights.name()});
+  return problem;
 }
 
 Gemm from_problem(const Problem& problem) {
   const Settings& variant = problem.variant;
   const Settings& sizes = problem.sizes;
+  const bool is_grouped = problem.operation == grouped_name;
   Gemm gemm;
-  gemm.shape = {integer(sizes, "m"), integer(sizes, "n"), integer(sizes, "k"), integer(sizes, "batch")};
+  gemm.shape = {integer(sizes, "m"), integer(sizes, "n"), integer(sizes, "k"),
+                integer(sizes, is_grouped ? "groups" : "batch")};
   gemm.set_input_type(static_cast<ElementType>(index_of_name("dtype", word(variant, "dtype"), type_names)));
   gemm.c.type = static_cast<ElementType>(index_of_name("dtype", word(variant, "out_dtype"), type_names));
-  gemm.math = static_cast<Math>(index_of_name("math", word(variant, "math"), math_names));
+  if (is_grouped) {
+    gemm.grouping = static_cast<Grouping>(index_of_name("along", word(variant, "along"), grouping_names));
+  } else {
+    gemm.math = static_cast<Math>(index_of_name("math", word(variant, "math"), math_names));
+  }
   gemm.set_layout(word(variant, "layout"));
   gemm.epilogue.set_steps(word(variant, "epilogue"));
   gemm.epilogue.reads_c = integer(variant, "reads_c") != 0;
@@ -96,8 +147,15 @@ Gemm from_problem(const Problem& problem) {
   }
   gemm.a.is_shared = find_value(problem.details, "shares_a") != nullptr;
   gemm.b.is_shared = find_value(problem.details, "shares_b") != nullptr;
-  // Each of the nine keys of the variant and the four sizes has been read, so any other is a later release's.
-  if (variant.size() > 9 || sizes.size() > 4) refuse_input("the problem has a key that this release does not know");
+
+  const bool has_scaling = find_value(variant, "scaling") != nullptr;
+  const bool has_weights = find_value(variant, "weights") != nullptr;
+  if (has_scaling) gemm.set_scaling(word(variant, "scaling"));
+  if (has_weights) gemm.weights = WeightFormat::read(word(variant, "weights"), gemm.input_type());
+  // Each key that this release knows has been read, so any other is a later release's.
+  if (variant.size() > 9U + size_t{has_scaling} + size_t{has_weights} || sizes.size() > 4)
+    refuse_input("the problem has a key that this release does not know");
+  if (const Objection objection = why_not_a_product(gemm)) refuse_input(std::string(*objection));
   return gemm;
 }
 

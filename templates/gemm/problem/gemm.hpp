@@ -1,15 +1,18 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
 
 #include "core/element.hpp"
 #include "core/operation.hpp"
+#include "gemm/problem/weights.hpp"
 
 namespace autotune::gemm {
 
 inline constexpr std::string_view operation_name = "gemm";
+inline constexpr std::string_view grouped_name = "grouped";
 
 /// The largest stride that TMA takes. The limit also keeps every index far from overflow.
 inline constexpr int64_t most_operand_bytes = int64_t{1} << 40;
@@ -25,8 +28,14 @@ inline constexpr std::array<std::string_view, 3> math_names{"fma", "split", "tf3
 enum class Bias : uint8_t { None, Column, Row };
 inline constexpr std::array<std::string_view, 3> bias_names{"none", "column", "row"};
 
-enum class Activation : uint8_t { None, Relu, Gelu, Silu };
-inline constexpr std::array<std::string_view, 4> activation_names{"none", "relu", "gelu", "silu"};
+/// The last two are gated: C is the activation of the first half of the product's columns, times the second half.
+enum class Activation : uint8_t { None, Relu, Gelu, Silu, Swiglu, Geglu };
+inline constexpr std::array<std::string_view, 6> activation_names{"none", "relu", "gelu", "silu", "swiglu", "geglu"};
+
+/// The size that a grouped product's groups divide among them. With `M`, each group of A's rows has a B of its own.
+/// With `K`, as in a weight gradient, each group of A's columns and B's rows gives a C of its own.
+enum class Grouping : uint8_t { None, M, K };
+inline constexpr std::array<std::string_view, 3> grouping_names{"none", "m", "k"};
 
 inline constexpr std::array<std::string_view, 4> layout_names{"nn", "nt", "tn", "tt"};
 
@@ -34,7 +43,7 @@ struct Shape {
   int64_t m = 0;
   int64_t n = 0;
   int64_t k = 0;
-  int64_t batch = 1;
+  int64_t batch = 1;  // Or a grouped product's number of groups.
 
   bool operator==(const Shape&) const = default;
 };
@@ -42,8 +51,13 @@ struct Shape {
 /// The largest power of two, up to `best_alignment` bytes, that every line of a matrix starts on.
 using Alignment = uint8_t;
 
-/// `Tensor`: the call may pass one factor for the whole operand.
-enum class Scaling : uint8_t { None, Tensor };
+/// The elements of an e4m3 operand that share a factor: all, a row of A or column of B, 128 of K in such a row or
+/// column, or 128 of K in 128 of them.
+enum class Scaling : uint8_t { None, Tensor, Row, RowBlock, Block };
+inline constexpr std::array<std::string_view, 5> scaling_names{"none", "tensor", "row", "1x128", "128x128"};
+inline constexpr int64_t scale_block = 128;
+
+constexpr bool varies_along_k(Scaling scaling) { return scaling >= Scaling::RowBlock; }
 
 /// A or B. Both are described alike, so a column-major call or a swap exchanges them whole.
 struct Operand {
@@ -70,6 +84,8 @@ struct Epilogue {
   bool reads_c = false;
 
   bool operator==(const Epilogue&) const = default;
+
+  bool is_gated() const { return activation >= Activation::Swiglu; }
 
   /// `none`, or `bias` or `row_bias` and an activation joined by `+`.
   std::string name() const;
@@ -101,12 +117,25 @@ struct Gemm {
   Result c;
   Math math = Math::Fma;  // Always Fma unless the inputs are f32.
   Epilogue epilogue;
+  Grouping grouping = Grouping::None;
+  WeightFormat weights;  // If B is quantized. It then has A's type here, and is aligned and K-major.
 
   bool operator==(const Gemm&) const = default;
 
-  Storage stored_a() const { return stored(a, shape.m); }
-  Storage stored_b() const { return stored(b, shape.n); }
-  Storage stored_c() const { return {shape.m, shape.n, shape.batch, c.type, c.alignment}; }
+  /// A product that is not plain runs on the kernels in gemm/linear/. It has no batches and no f32 inputs.
+  bool is_plain() const {
+    return grouping == Grouping::None && !weights.is_quantized() && !epilogue.is_gated() &&
+           std::max(a.scaling, b.scaling) <= Scaling::Tensor;
+  }
+
+  int64_t c_columns() const { return epilogue.is_gated() ? shape.n / 2 : shape.n; }
+
+  Storage stored_a() const { return stored(a, shape.m, grouping != Grouping::None); }
+  /// For quantized weights, as it would be if they were not.
+  Storage stored_b() const { return stored(b, shape.n, grouping == Grouping::K); }
+  Storage stored_c() const {
+    return {shape.m, c_columns(), grouping == Grouping::M ? 1 : shape.batch, c.type, c.alignment};
+  }
   double flops() const;
 
   /// Assumes that A and B have the same type.
@@ -119,6 +148,10 @@ struct Gemm {
   /// `nn`, `nt`, `tn` or `tt`.
   std::string layout() const;
   void set_layout(std::string_view text);
+
+  /// `tensor`, `row`, `block` (1x128 for A and 128x128 for B), or A's and B's scalings joined by `+`.
+  std::string scaling() const;
+  void set_scaling(std::string_view text);
 
   /// Gives each matrix the alignment that it has without padding between its lines.
   void align_as_contiguous();
@@ -133,9 +166,9 @@ struct Gemm {
   }
 
  private:
-  Storage stored(const Operand& operand, int64_t extent) const {
-    return {operand.k_major ? extent : shape.k, operand.k_major ? shape.k : extent, operand.is_shared ? 1 : shape.batch,
-            operand.type, operand.alignment};
+  Storage stored(const Operand& operand, int64_t extent, bool is_one_matrix) const {
+    return {operand.k_major ? extent : shape.k, operand.k_major ? shape.k : extent,
+            is_one_matrix || operand.is_shared ? 1 : shape.batch, operand.type, operand.alignment};
   }
 };
 
@@ -152,6 +185,10 @@ constexpr Alignment alignment_of(uint64_t bits) {
 /// The smallest alignment that a matrix of this type can have.
 constexpr Alignment alignment_of(ElementType type) { return static_cast<Alignment>(size_of(type)); }
 
+/// Why no kernel computes such a product, in a user's terms.
+Objection why_not_a_product(const Gemm& gemm);
+
+/// These serve both operations, gemm and grouped.
 Problem to_problem(const Gemm& gemm);
 Gemm from_problem(const Problem& problem);
 
@@ -171,6 +208,13 @@ enum Slot : size_t {
   AddressBias,
   AddressScaleA,
   AddressScaleB,
+  // Only products that are not plain have the rest. These strides lead from one scale to the next.
+  ScaleAStrideM,
+  ScaleAStrideK,
+  ScaleBStrideN,
+  ScaleBStrideK,
+  ScaleBStrideGroup,
+  AddressEnds,
   SlotCount
 };
 
