@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gemm/problem/gemm.hpp"
+#include "grouped/operation.hpp"
 
 namespace autotune {
 namespace {
@@ -11,6 +12,7 @@ std::vector<const Operation*>& registry() {
   // Never destroyed, since a program's threads may still make calls while it exits.
   static auto* const all = new std::vector<const Operation*>{
       &gemm::operation(),
+      &grouped::operation(),
   };
   return *all;
 }

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
 
+#include "api/answers.hpp"
 #include "api/gemm_call.hpp"
+#include "api/gemm_request.hpp"
 #include "api/kernel_call.hpp"
 #include "api/struct_format.hpp"
+#include "api/weight_args.hpp"
 #include "cuda/process_exit.hpp"
 #include "dispatch/dispatcher.hpp"
 #include "support/failure.hpp"
@@ -87,6 +89,8 @@ T& not_null(T* pointer, const char* name) {
 
 constexpr StructFormat<autotune_options> options_format{"options", AUTOTUNE_OPTIONS_INIT, 48};
 constexpr StructFormat<autotune_gemm_args> args_format{"args", AUTOTUNE_GEMM_INIT, 192};
+constexpr StructFormat<autotune_groups> groups_format{"groups", AUTOTUNE_GROUPS_INIT, 40};
+constexpr StructFormat<autotune_checkpoint> checkpoint_format{"checkpoint", AUTOTUNE_CHECKPOINT_INIT, 80};
 constexpr StructFormat<autotune_selection> selection_format{"selection", AUTOTUNE_SELECTION_INIT, 56};
 constexpr StructFormat<autotune_verdict> verdict_format{"verdict", AUTOTUNE_VERDICT_INIT, 56};
 constexpr StructFormat<autotune_signature> signature_format{"signature", AUTOTUNE_SIGNATURE_INIT, 64};
@@ -96,57 +100,37 @@ autotune_status initialise(const StructFormat<Struct>& format, Struct* pointer, 
   return guarded([&] { format.write(pointer, format.defaults, size); });
 }
 
-class GemmRequest final : public Request {
- public:
-  explicit GemmRequest(const gemm::Gemm& problem) : problem_(problem) {}
+// The next three serve the gemm and the grouped entry points. `groups` is null, or has been read.
 
-  const Operation& operation() const override { return gemm::operation(); }
-  Problem problem() const override { return gemm::to_problem(problem_); }
-
-  Fingerprint fingerprint() const override {
-    static_assert(std::has_unique_object_representations_v<gemm::Gemm>, "padding would make equal problems differ");
-    static_assert(sizeof problem_ <= sizeof(Fingerprint));
-    Fingerprint bytes{};
-    std::memcpy(bytes.data(), &problem_, sizeof problem_);
-    return bytes;
-  }
-
- private:
-  gemm::Gemm problem_;
-};
-
-Workspace workspace_of(const autotune_gemm_args& args) {
-  return {reinterpret_cast<CUdeviceptr>(args.workspace),
-          static_cast<int64_t>(std::min<size_t>(args.workspace_bytes, std::numeric_limits<int64_t>::max()))};
+void launch_product(autotune_handle library, const autotune_gemm_args* args, const autotune_groups* groups,
+                    autotune_stream stream) {
+  Dispatcher& dispatcher = not_null(library, "library");
+  const autotune_gemm_args given = args_format.read(args);
+  const GemmCall call = read_call(given, Pointers::Required, groups);
+  if (!call.is_empty()) dispatcher.launch(GemmRequest(call.problem), call.slots, workspace_of(given), stream);
 }
 
-autotune_selection describe(const Route& route) {
-  autotune_selection selection = AUTOTUNE_SELECTION_INIT;
-  selection.device = route.device;
-  selection.match = static_cast<int32_t>(route.origin.match);
-  selection.workspace_bytes = static_cast<size_t>(route.plan->scratch_bytes());
-  selection.template_name = route.template_name;
-  selection.config = route.config;
-  selection.speedup = route.speedup.ratio;
-  selection.speedup_basis = static_cast<int64_t>(route.speedup.basis);
-  if (const std::string* database = route.origin.database()) selection.database = database->c_str();
-  if (route.origin.winner != nullptr) selection.race = route.origin.winner->winner.race_id;
-  return selection;
+void launch_product_if_faster(autotune_handle library, const autotune_gemm_args* args, const autotune_groups* groups,
+                              autotune_stream stream, autotune_verdict* verdict) {
+  Dispatcher& dispatcher = not_null(library, "library");
+  const autotune_gemm_args given = args_format.read(args);
+  const GemmCall call = read_call(given, Pointers::Required, groups);
+  if (call.is_empty()) return;
+  const StreamContext context(stream);
+  const Workspace workspace = workspace_of(given);
+  const std::shared_ptr<const Route> route = dispatcher.route_if_faster(GemmRequest(call.problem), workspace, context);
+  verdict_format.write(verdict, verdict_of(*route));
+  if (route->plan && !route->launch(call.slots, workspace.address, stream)) verdict->outcome = AUTOTUNE_OUTCOME_FAILED;
 }
 
-autotune_verdict verdict_of(const Route& route) {
-  const Speedup& speedup = route.speedup;
-  autotune_verdict verdict = AUTOTUNE_VERDICT_INIT;
-  verdict.outcome = route.outcome;
-  verdict.speedup_basis = static_cast<int32_t>(speedup.basis);
-  verdict.speedup = speedup.ratio;
-  verdict.seconds = speedup.time.count();
-  verdict.is_final = int64_t{!route.plan && route.retry == Retry::Never && route.tally == nullptr};
-  if (speedup.algorithm != nullptr) {
-    verdict.algorithm = speedup.algorithm->text.c_str();
-    verdict.algorithm_speedup = speedup.algorithm->speedup;
-  }
-  return verdict;
+void select_product(autotune_handle library, const autotune_gemm_args* args, const autotune_groups* groups,
+                    autotune_stream stream, autotune_selection* selection) {
+  Dispatcher& dispatcher = not_null(library, "library");
+  const autotune_gemm_args given = args_format.read(args);
+  const GemmCall call = read_call(given, Pointers::MayBeNull, groups);
+  if (call.is_empty()) return;
+  selection_format.write(selection,
+                         selection_of(*dispatcher.select(GemmRequest(call.problem), workspace_of(given), stream)));
 }
 
 Limits limits_of(const autotune_options& options) {
@@ -211,6 +195,14 @@ autotune_status autotune_gemm_init(autotune_gemm_args* args, size_t size) {
   return autotune::initialise(autotune::args_format, args, size);
 }
 
+autotune_status autotune_groups_init(autotune_groups* groups, size_t size) {
+  return autotune::initialise(autotune::groups_format, groups, size);
+}
+
+autotune_status autotune_checkpoint_init(autotune_checkpoint* checkpoint, size_t size) {
+  return autotune::initialise(autotune::checkpoint_format, checkpoint, size);
+}
+
 autotune_status autotune_selection_init(autotune_selection* selection, size_t size) {
   return autotune::initialise(autotune::selection_format, selection, size);
 }
@@ -254,12 +246,7 @@ void autotune_close(autotune_handle library) {
 
 autotune_status autotune_gemm(autotune_handle library, const autotune_gemm_args* args, autotune_stream stream) {
   using namespace autotune;
-  return guarded([&] {
-    Dispatcher& dispatcher = not_null(library, "library");
-    const autotune_gemm_args given = args_format.read(args);
-    const GemmCall call = read_call(given, Pointers::Required);
-    if (!call.is_empty()) dispatcher.launch(GemmRequest(call.problem), call.slots, workspace_of(given), stream);
-  });
+  return guarded([&] { launch_product(library, args, nullptr, stream); });
 }
 
 autotune_status autotune_gemm_if_faster(autotune_handle library, const autotune_gemm_args* args, autotune_stream stream,
@@ -267,17 +254,7 @@ autotune_status autotune_gemm_if_faster(autotune_handle library, const autotune_
   using namespace autotune;
   return guarded([&] {
     verdict_format.write(verdict, verdict_format.defaults);
-    Dispatcher& dispatcher = not_null(library, "library");
-    const autotune_gemm_args given = args_format.read(args);
-    const GemmCall call = read_call(given, Pointers::Required);
-    if (call.is_empty()) return;
-    const StreamContext context(stream);
-    const Workspace workspace = workspace_of(given);
-    const std::shared_ptr<const Route> route =
-        dispatcher.route_if_faster(GemmRequest(call.problem), workspace, context);
-    verdict_format.write(verdict, verdict_of(*route));
-    if (route->plan && !route->launch(call.slots, workspace.address, stream))
-      verdict->outcome = AUTOTUNE_OUTCOME_FAILED;
+    launch_product_if_faster(library, args, nullptr, stream, verdict);
   });
 }
 
@@ -285,13 +262,61 @@ autotune_status autotune_gemm_select(autotune_handle library, const autotune_gem
                                      autotune_selection* selection) {
   using namespace autotune;
   return guarded([&] {
-    Dispatcher& dispatcher = not_null(library, "library");
     selection_format.write(selection, selection_format.defaults);
-    const autotune_gemm_args given = args_format.read(args);
-    const GemmCall call = read_call(given, Pointers::MayBeNull);
-    if (call.is_empty()) return;
-    selection_format.write(selection,
-                           describe(*dispatcher.select(GemmRequest(call.problem), workspace_of(given), stream)));
+    select_product(library, args, nullptr, stream, selection);
+  });
+}
+
+autotune_status autotune_grouped(autotune_handle library, const autotune_gemm_args* args, const autotune_groups* groups,
+                                 autotune_stream stream) {
+  using namespace autotune;
+  return guarded([&] {
+    const autotune_groups given = groups_format.read(groups);
+    launch_product(library, args, &given, stream);
+  });
+}
+
+autotune_status autotune_grouped_if_faster(autotune_handle library, const autotune_gemm_args* args,
+                                           const autotune_groups* groups, autotune_stream stream,
+                                           autotune_verdict* verdict) {
+  using namespace autotune;
+  return guarded([&] {
+    verdict_format.write(verdict, verdict_format.defaults);
+    const autotune_groups given = groups_format.read(groups);
+    launch_product_if_faster(library, args, &given, stream, verdict);
+  });
+}
+
+autotune_status autotune_grouped_select(autotune_handle library, const autotune_gemm_args* args,
+                                        const autotune_groups* groups, autotune_stream stream,
+                                        autotune_selection* selection) {
+  using namespace autotune;
+  return guarded([&] {
+    selection_format.write(selection, selection_format.defaults);
+    const autotune_groups given = groups_format.read(groups);
+    select_product(library, args, &given, stream, selection);
+  });
+}
+
+autotune_status autotune_checkpoint_format(const autotune_checkpoint* checkpoint, autotune_weight_format* format,
+                                           size_t* bytes) {
+  using namespace autotune;
+  return guarded([&] {
+    const gemm::Checkpoint tensors = read_checkpoint(checkpoint_format.read(checkpoint));
+    not_null(format, "format") = to_weight_format(tensors.format());
+    not_null(bytes, "bytes") = static_cast<size_t>(tensors.bytes());
+  });
+}
+
+autotune_status autotune_checkpoint_reorder(autotune_handle library, const autotune_checkpoint* checkpoint,
+                                            void* weights, autotune_stream stream) {
+  using namespace autotune;
+  return guarded([&] {
+    Dispatcher& dispatcher = not_null(library, "library");
+    const autotune_checkpoint given = checkpoint_format.read(checkpoint);
+    const gemm::Checkpoint tensors = read_checkpoint(given);
+    const ReorderSlots slots = reorder_slots(given, weights);
+    dispatcher.launch_untuned(tensors.plan(dispatcher.facts(stream)), slots, stream);
   });
 }
 
@@ -341,7 +366,7 @@ autotune_status autotune_kernel_select(autotune_kernel kernel, const int64_t* si
   return guarded([&] {
     selection_format.write(selection, selection_format.defaults);
     const KernelRequest request(not_null(kernel, "kernel"), sizes, size_count);
-    selection_format.write(selection, describe(*kernel->dispatcher.select(request, {}, stream)));
+    selection_format.write(selection, selection_of(*kernel->dispatcher.select(request, {}, stream)));
   });
 }
 

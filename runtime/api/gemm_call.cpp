@@ -1,39 +1,18 @@
 #include "api/gemm_call.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <tuple>
 
-#include "cuda/driver.hpp"
-#include "support/failure.hpp"
+#include "api/checks.hpp"
+#include "api/weight_args.hpp"
 
 namespace autotune {
 namespace {
 
+using checks::aligned_address;
+using checks::read_enum;
+using checks::require;
 using gemm::Storage;
-
-/// Out of line and by value, so that a passing check costs only its comparison.
-template <class... Values>
-[[noreturn, gnu::noinline, gnu::cold]] void refuse(fmt::format_string<Values&...> message, Values... values) {
-  refuse_input(fmt::format(message, values...));
-}
-
-template <class... Values>
-void require(bool holds, fmt::format_string<Values&...> message, Values... values) {
-  if (!holds) refuse<Values...>(message, values...);
-}
-
-template <class Enum>
-Enum read_enum(const char* field, int32_t value, int32_t last) {
-  require(value >= 0 && value <= last, "{} is {}; it must be 0 to {}", field, value, last);
-  return static_cast<Enum>(value);
-}
-
-uint64_t aligned_address(const char* field, const void* pointer, int64_t alignment) {
-  const auto address = reinterpret_cast<uint64_t>(pointer);
-  require((address & static_cast<uint64_t>(alignment - 1)) == 0, "{} is not aligned to {} bytes", field, alignment);
-  return address;
-}
 
 struct MatrixArgs {
   const char* name;
@@ -87,10 +66,111 @@ void read_types(const autotune_gemm_args& args, gemm::Gemm& problem) {
   problem.c.type = args.out_dtype == AUTOTUNE_F32 ? ElementType::F32 : usual;
   const auto math = read_enum<gemm::Math>("math", args.math, AUTOTUNE_MATH_TF32);
   problem.math = problem.input_type() == ElementType::F32 ? math : gemm::Math::Fma;
-  problem.epilogue.activation = read_enum<gemm::Activation>("activation", args.activation, AUTOTUNE_ACT_SILU);
+  problem.epilogue.activation = read_enum<gemm::Activation>("activation", args.activation, AUTOTUNE_ACT_GEGLU);
   require(problem.a.scaling != gemm::Scaling::None || (args.scale_a == nullptr && args.scale_b == nullptr),
           "scale_a and scale_b are for e4m3 inputs only");
   require(args.reserved == 0, "reserved must be 0");
+}
+
+/// Reads what makes a product not plain. These are the rules of `gemm::why_not_a_product`, in the caller's terms.
+[[gnu::noinline]] void read_form(const autotune_gemm_args& args, const autotune_groups* groups, gemm::Gemm& problem) {
+  const ElementType in = problem.input_type();
+  for (const auto& [field, code, operand] :
+       {std::tuple{"scaling_a", args.scaling_a, &problem.a}, {"scaling_b", args.scaling_b, &problem.b}}) {
+    if (read_enum<int32_t>(field, code, AUTOTUNE_SCALING_128X128) == AUTOTUNE_SCALING_TENSOR) continue;
+    require(in == ElementType::E4M3, "{} is for e4m3 inputs only, and dtype is {}", field, name_of(in));
+    operand->scaling = static_cast<gemm::Scaling>(static_cast<int32_t>(gemm::Scaling::Tensor) + code);
+  }
+  problem.weights = read_weight_format(args.weights);
+  const bool is_quantized = problem.weights.is_quantized();
+  const bool is_gated = problem.epilogue.is_gated();
+  require(!is_quantized || size_of(in) == 2, "dtype is {}; quantized weights need f16 or bf16", name_of(in));
+  require(in != ElementType::F32, "dtype is f32; grouped and gated products need f16, bf16 or e4m3");
+  require(!is_gated || args.n % 2 == 0, "n is {}; a gated activation needs an even n", args.n);
+  require(args.order != AUTOTUNE_COL_MAJOR || !(is_quantized || is_gated || groups != nullptr),
+          "order must be AUTOTUNE_ROW_MAJOR with quantized weights, a gated activation or groups");
+  require(args.batch == 1 || (args.batch == 0 && groups == nullptr),
+          "batch is {}; it must be 1 with row or block scales, quantized weights, a gated activation or groups",
+          args.batch);
+  if (groups == nullptr) return;
+
+  require(groups->along == AUTOTUNE_ALONG_M || groups->along == AUTOTUNE_ALONG_K,
+          "along is {}; it must be AUTOTUNE_ALONG_M or AUTOTUNE_ALONG_K", groups->along);
+  require(groups->count >= 1, "count is {}; it must be positive", groups->count);
+  for (const auto& [field, size] : {std::pair{"m", args.m}, {"k", args.k}, {"count", groups->count}})
+    require(size <= INT32_MAX, "{} is {}; in a grouped product it must be below 2^31, as the ends are", field, size);
+  problem.shape.batch = groups->count;
+  problem.grouping = groups->along == AUTOTUNE_ALONG_M ? gemm::Grouping::M : gemm::Grouping::K;
+  if (problem.grouping == gemm::Grouping::M) return;
+  require(size_of(in) == 2, "dtype is {}; groups along K need f16 or bf16", name_of(in));
+  require(!is_quantized, "weights.code must be AUTOTUNE_WEIGHTS_NONE with groups along K");
+  require(args.activation == AUTOTUNE_ACT_NONE, "activation must be AUTOTUNE_ACT_NONE with groups along K");
+  require(args.bias == nullptr, "bias must be NULL with groups along K");
+}
+
+/// The kernels need only the address of reordered weights.
+[[gnu::noinline]] Matrix read_weights(const autotune_gemm_args& args, const gemm::Gemm& problem) {
+  const auto& [m, n, k, count] = problem.shape;
+  const double values = static_cast<double>(n) * static_cast<double>(k) * static_cast<double>(count);
+  require(std::max(values, static_cast<double>(n)) < static_cast<double>(gemm::most_operand_bytes),
+          "b would hold 2^40 weights or more; check n, k and the number of groups");
+  return {aligned_address("b", args.b, gemm::best_alignment), 0, 0, gemm::best_alignment};
+}
+
+struct ScaleArgs {
+  const char* name;
+  const char* across_name;  // Of the size that is not K.
+  const float* data;
+  int64_t stride_across;
+  int64_t stride_k;
+  int64_t stride_group = 0;
+};
+
+/// Puts the strides across `shape.n` and along K in two slots, and returns the stride between groups. The stride of a
+/// dimension in which the scales do not vary is 0.
+int64_t put_scale_strides(GemmCall& call, gemm::Slot first, const ScaleArgs& args, gemm::Scaling scaling,
+                          gemm::Shape shape) {
+  const auto stride = [&](const char* axis, int64_t given, int64_t count, int64_t packed) {
+    const int64_t elements = given == AUTOTUNE_STRIDE_PACKED ? packed : given;
+    require(elements >= 0, "{}_stride{} is {}; it must be 0 or more, or AUTOTUNE_STRIDE_PACKED", args.name, axis,
+            given);
+    require(static_cast<double>(elements) * static_cast<double>(count) * sizeof(float) <
+                static_cast<double>(gemm::most_operand_bytes),
+            "{0} would span 1 TiB or more; check {0}_stride{1}", args.name, axis);
+    return elements;
+  };
+  const int64_t across = gemm::scales_across(scaling, shape.n);
+  const int64_t along = gemm::scales_along_k(scaling, shape.k);
+  const int64_t stride_k = gemm::varies_along_k(scaling) ? stride("_k", args.stride_k, along, 1) : 0;
+  const int64_t line = std::max<int64_t>(along * stride_k, 1);
+  const int64_t stride_across =
+      scaling > gemm::Scaling::Tensor ? stride(args.across_name, args.stride_across, across, line) : 0;
+  call.slots[first] = static_cast<uint64_t>(stride_across);
+  call.slots[first + 1] = static_cast<uint64_t>(stride_k);
+  return args.data == nullptr ? 0 : stride("", args.stride_group, shape.batch, std::max(across * stride_across, line));
+}
+
+[[gnu::noinline]] void read_scales(const autotune_gemm_args& args, const autotune_groups* groups, Pointers pointers,
+                                   GemmCall& call) {
+  ScaleArgs a{"scale_a", "_m", args.scale_a, args.scale_a_stride_m, args.scale_a_stride_k};
+  ScaleArgs b{"scale_b", "_n", args.scale_b, args.scale_b_stride_n, args.scale_b_stride_k};
+  if (groups != nullptr) b.stride_group = groups->scale_b_stride;
+  if (args.order == AUTOTUNE_COL_MAJOR) std::swap(a, b);
+  const gemm::Gemm& problem = call.problem;
+  for (const auto& [scales, scaling] : {std::pair{&a, problem.a.scaling}, {&b, problem.b.scaling}}) {
+    require(scales->data != nullptr || scaling <= gemm::Scaling::Tensor || pointers == Pointers::MayBeNull,
+            "{} is NULL, which only AUTOTUNE_SCALING_TENSOR allows", scales->name);
+  }
+  put_scale_strides(call, gemm::ScaleAStrideM, a, problem.a.scaling, problem.swapped().shape);
+  call.slots[gemm::ScaleBStrideGroup] =
+      static_cast<uint64_t>(put_scale_strides(call, gemm::ScaleBStrideN, b, problem.b.scaling, problem.shape));
+}
+
+/// A product without terms reads no weights and no scales, so their forms do not matter.
+void drop_terms(gemm::Gemm& problem) {
+  problem.shape.k = 0;
+  problem.weights = {};
+  problem.set_input_type(problem.input_type());
 }
 
 void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
@@ -101,7 +181,7 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
 
 }  // namespace
 
-[[gnu::flatten]] GemmCall read_call(const autotune_gemm_args& args, Pointers pointers) {
+[[gnu::flatten]] GemmCall read_call(const autotune_gemm_args& args, Pointers pointers, const autotune_groups* groups) {
   GemmCall call;
   gemm::Gemm& problem = call.problem;
   read_types(args, problem);
@@ -112,8 +192,12 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
   require(args.workspace != nullptr || args.workspace_bytes == 0, "workspace is NULL, but workspace_bytes is not 0");
 
   problem.shape = {args.m, args.n, args.k, args.batch};
+  const bool is_plain =
+      (args.scaling_a | args.scaling_b | args.weights.code) == 0 && groups == nullptr && !problem.epilogue.is_gated();
+  if (!is_plain) read_form(args, groups, problem);
+  const bool is_quantized = problem.weights.is_quantized();
   const bool trans_a = read_enum<bool>("trans_a", args.trans_a, 1);
-  const bool trans_b = read_enum<bool>("trans_b", args.trans_b, 1);
+  const bool trans_b = is_quantized || read_enum<bool>("trans_b", args.trans_b, 1);
   const bool is_column_major = read_enum<bool>("order", args.order, AUTOTUNE_COL_MAJOR);
   problem.a.k_major = trans_a == is_column_major;
   problem.b.k_major = trans_b != is_column_major;
@@ -128,7 +212,7 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
   }
 
   const Matrix a = read_matrix(a_args, problem.stored_a());
-  const Matrix b = read_matrix(b_args, problem.stored_b());
+  const Matrix b = is_quantized ? read_weights(args, problem) : read_matrix(b_args, problem.stored_b());
   const Matrix c = read_matrix({"c", args.c, args.ldc, args.stride_c}, problem.stored_c());
   if (call.is_empty()) return call;
   require_separate_outputs(c, problem.stored_c());
@@ -137,6 +221,7 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
   const bool has_terms = args.alpha != 0 && args.k > 0;
   if (pointers == Pointers::Required) {
     require(args.c != nullptr, "c is NULL");
+    require(groups == nullptr || groups->ends != nullptr, "ends is NULL");
     for (const auto& [name, input] : {std::pair{"a", args.a}, {"b", args.b}}) {
       require(!has_terms || input != nullptr, "{} is NULL", name);
       require(!has_terms || input != args.c, "c is also {}; C must not overlap an input", name);
@@ -147,61 +232,23 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
   problem.c.alignment = c.alignment;
   call.slots[gemm::Beta] = std::bit_cast<uint32_t>(args.beta);
   call.slots[gemm::AddressBias] = aligned_address("bias", args.bias, size_of(problem.c.type));
+  if (groups != nullptr) call.slots[gemm::AddressEnds] = aligned_address("ends", groups->ends, sizeof(int32_t));
   if (!has_terms) {
-    problem.shape.k = 0;
+    drop_terms(problem);
     return call;
   }
   put(call, gemm::AddressA, a);
   put(call, gemm::AddressB, b);
   problem.a.alignment = a.alignment;
   problem.b.alignment = b.alignment;
-  problem.a.is_shared = a.stride == 0;
-  problem.b.is_shared = b.stride == 0;
+  problem.a.is_shared = is_plain && a.stride == 0;
+  problem.b.is_shared = is_plain && b.stride == 0;
   call.slots[gemm::Alpha] = std::bit_cast<uint32_t>(args.alpha);
   call.slots[gemm::AddressScaleA] = aligned_address("scale_a", args.scale_a, sizeof(float));
   call.slots[gemm::AddressScaleB] = aligned_address("scale_b", args.scale_b, sizeof(float));
   if (is_column_major) std::swap(call.slots[gemm::AddressScaleA], call.slots[gemm::AddressScaleB]);
+  if (!is_plain) read_scales(args, groups, pointers, call);
   return call;
-}
-
-autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots) {
-  const auto count = [&](gemm::Slot slot) { return static_cast<int64_t>(slots[slot]); };
-  const auto scalar = [&](gemm::Slot slot) { return std::bit_cast<float>(static_cast<uint32_t>(slots[slot])); };
-  autotune_gemm_args args = AUTOTUNE_GEMM_INIT;
-  args.dtype = static_cast<int32_t>(problem.input_type());
-  args.out_dtype = static_cast<int32_t>(problem.c.type);
-  args.math = static_cast<int32_t>(problem.math);
-  args.activation = static_cast<int32_t>(problem.epilogue.activation);
-  args.trans_a = int32_t{!problem.a.k_major};
-  args.trans_b = int32_t{problem.b.k_major};
-  args.m = problem.shape.m;
-  args.n = problem.shape.n;
-  args.k = problem.shape.k;
-  args.batch = problem.shape.batch;
-  args.a = as_pointer(slots[gemm::AddressA]);
-  args.b = as_pointer(slots[gemm::AddressB]);
-  args.c = as_pointer(slots[gemm::AddressC]);
-  args.bias = as_pointer(slots[gemm::AddressBias]);
-  args.lda = count(gemm::LeadingA);
-  args.ldb = count(gemm::LeadingB);
-  args.ldc = count(gemm::LeadingC);
-  args.stride_a = count(gemm::StrideA);
-  args.stride_b = count(gemm::StrideB);
-  args.stride_c = count(gemm::StrideC);
-  args.alpha = scalar(gemm::Alpha);
-  args.beta = scalar(gemm::Beta);
-  args.scale_a = static_cast<const float*>(as_pointer(slots[gemm::AddressScaleA]));
-  args.scale_b = static_cast<const float*>(as_pointer(slots[gemm::AddressScaleB]));
-  if (problem.epilogue.bias == gemm::Bias::Row) {
-    args.order = AUTOTUNE_COL_MAJOR;
-    std::swap(args.m, args.n);
-    std::swap(args.trans_a, args.trans_b);
-    std::swap(args.a, args.b);
-    std::swap(args.lda, args.ldb);
-    std::swap(args.stride_a, args.stride_b);
-    std::swap(args.scale_a, args.scale_b);
-  }
-  return args;
 }
 
 }  // namespace autotune

@@ -17,9 +17,6 @@ struct GemmCall {
 enum class Pointers : uint8_t { Required, MayBeNull };
 
 /// Throws a BadInput failure that names the field. Allocates only then.
-GemmCall read_call(const autotune_gemm_args& args, Pointers pointers);
-
-/// The arguments from which `read_call` makes this problem and these slots.
-autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots);
+GemmCall read_call(const autotune_gemm_args& args, Pointers pointers, const autotune_groups* groups = nullptr);
 
 }  // namespace autotune

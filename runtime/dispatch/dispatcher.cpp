@@ -85,6 +85,13 @@ std::shared_ptr<const Route> Dispatcher::route_if_faster(const Request& request,
   return route;
 }
 
+void Dispatcher::launch_untuned(const Plan& plan, Slots slots, CUstream stream) {
+  const StreamContext context(stream);
+  const RelaxedCapture relaxed;
+  binaries_.seek_compiler_again();
+  PreparedPlan(plan, loader_, context.device(), known_device(context.device()).most_blocks).launch(slots, 0, stream);
+}
+
 const DeviceFacts& Dispatcher::facts(CUstream stream) {
   const StreamContext context(stream);
   const RelaxedCapture relaxed;

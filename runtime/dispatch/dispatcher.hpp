@@ -49,6 +49,9 @@ class Dispatcher {
   std::shared_ptr<const Route> route_if_faster(const Request& request, Workspace workspace,
                                                const StreamContext& context);
 
+  /// Launches a plan that is not tuned and needs no scratch. It is prepared anew each time, so it suits rare calls.
+  void launch_untuned(const Plan& plan, Slots slots, CUstream stream);
+
   const DeviceFacts& facts(CUstream stream);
 
   bool records() const { return !record_path_.empty(); }

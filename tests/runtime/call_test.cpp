@@ -1,4 +1,5 @@
 // From a caller's arguments to a problem.
+#include "api/gemm_args.hpp"
 #include "api/gemm_call.hpp"
 #include "support/product.hpp"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "api/gemm_call.hpp"
+#include "api/gemm_args.hpp"
 #include "baseline/baseline.hpp"
 #include "baseline/cublas.hpp"
 

@@ -138,6 +138,18 @@ class UserKernel {
   autotune_signature signature_ = AUTOTUNE_SIGNATURE_INIT;
 };
 
+/// The format and size of a checkpoint's weights once they are reordered.
+struct ReorderedWeights {
+  autotune_weight_format format = AUTOTUNE_WEIGHT_FORMAT_INIT;
+  size_t bytes = 0;
+};
+
+[[nodiscard]] inline ReorderedWeights reordered(const autotune_checkpoint& checkpoint) {
+  ReorderedWeights weights;
+  detail::check(autotune_checkpoint_format(&checkpoint, &weights.format, &weights.bytes));
+  return weights;
+}
+
 class Library {
  public:
   Library() : Library(AUTOTUNE_OPTIONS_INIT) {}
@@ -156,6 +168,22 @@ class Library {
     autotune_selection selection = AUTOTUNE_SELECTION_INIT;
     detail::check(autotune_gemm_select(handle(), &args, stream, &selection));
     return selection;
+  }
+
+  void grouped(const autotune_gemm_args& args, const autotune_groups& groups, autotune_stream stream = nullptr) const {
+    detail::check(autotune_grouped(handle(), &args, &groups, stream));
+  }
+
+  [[nodiscard]] autotune_selection select_grouped(const autotune_gemm_args& args, const autotune_groups& groups,
+                                                  autotune_stream stream = nullptr) const {
+    autotune_selection selection = AUTOTUNE_SELECTION_INIT;
+    detail::check(autotune_grouped_select(handle(), &args, &groups, stream, &selection));
+    return selection;
+  }
+
+  /// `weights` holds `reordered(checkpoint).bytes` bytes.
+  void reorder(const autotune_checkpoint& checkpoint, void* weights, autotune_stream stream = nullptr) const {
+    detail::check(autotune_checkpoint_reorder(handle(), &checkpoint, weights, stream));
   }
 
   [[nodiscard]] UserKernel load(const std::string& manifest_or_packed_name) const {

@@ -59,6 +59,14 @@ inline constexpr int64_t scale_block = 128;
 
 constexpr bool varies_along_k(Scaling scaling) { return scaling >= Scaling::RowBlock; }
 
+/// How many scales an operand has across its `extent` rows of A or columns of B, and along K.
+constexpr int64_t scales_across(Scaling scaling, int64_t extent) {
+  return scaling <= Scaling::Tensor ? 1 : scaling == Scaling::Block ? ceil_div(extent, scale_block) : extent;
+}
+constexpr int64_t scales_along_k(Scaling scaling, int64_t k) {
+  return varies_along_k(scaling) ? ceil_div(k, scale_block) : 1;
+}
+
 /// A or B. Both are described alike, so a column-major call or a swap exchanges them whole.
 struct Operand {
   ElementType type = ElementType::F32;

@@ -1,0 +1,76 @@
+#include "api/gemm_args.hpp"
+
+#include "api/weight_args.hpp"
+#include "cuda/driver.hpp"
+
+namespace autotune {
+namespace {
+
+int32_t scaling_code(gemm::Scaling scaling) {
+  return static_cast<int32_t>(std::max(scaling, gemm::Scaling::Tensor)) - static_cast<int32_t>(gemm::Scaling::Tensor);
+}
+
+}  // namespace
+
+autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots) {
+  const auto count = [&](gemm::Slot slot) { return static_cast<int64_t>(slots[slot]); };
+  const auto scalar = [&](gemm::Slot slot) { return std::bit_cast<float>(static_cast<uint32_t>(slots[slot])); };
+  autotune_gemm_args args = AUTOTUNE_GEMM_INIT;
+  args.dtype = static_cast<int32_t>(problem.input_type());
+  args.out_dtype = static_cast<int32_t>(problem.c.type);
+  args.math = static_cast<int32_t>(problem.math);
+  args.activation = static_cast<int32_t>(problem.epilogue.activation);
+  args.trans_a = int32_t{!problem.a.k_major};
+  args.trans_b = int32_t{problem.b.k_major};
+  args.m = problem.shape.m;
+  args.n = problem.shape.n;
+  args.k = problem.shape.k;
+  args.batch = problem.grouping == gemm::Grouping::None ? problem.shape.batch : 1;
+  args.a = as_pointer(slots[gemm::AddressA]);
+  args.b = as_pointer(slots[gemm::AddressB]);
+  args.c = as_pointer(slots[gemm::AddressC]);
+  args.bias = as_pointer(slots[gemm::AddressBias]);
+  args.lda = count(gemm::LeadingA);
+  args.ldb = count(gemm::LeadingB);
+  args.ldc = count(gemm::LeadingC);
+  args.stride_a = count(gemm::StrideA);
+  args.stride_b = count(gemm::StrideB);
+  args.stride_c = count(gemm::StrideC);
+  args.alpha = scalar(gemm::Alpha);
+  args.beta = scalar(gemm::Beta);
+  args.scale_a = static_cast<const float*>(as_pointer(slots[gemm::AddressScaleA]));
+  args.scale_b = static_cast<const float*>(as_pointer(slots[gemm::AddressScaleB]));
+  if (!problem.is_plain()) {
+    args.scaling_a = scaling_code(problem.a.scaling);
+    args.scaling_b = scaling_code(problem.b.scaling);
+    args.scale_a_stride_m = count(gemm::ScaleAStrideM);
+    args.scale_a_stride_k = count(gemm::ScaleAStrideK);
+    args.scale_b_stride_n = count(gemm::ScaleBStrideN);
+    args.scale_b_stride_k = count(gemm::ScaleBStrideK);
+    args.weights = to_weight_format(problem.weights);
+  }
+  if (problem.epilogue.bias == gemm::Bias::Row) {
+    args.order = AUTOTUNE_COL_MAJOR;
+    std::swap(args.m, args.n);
+    std::swap(args.trans_a, args.trans_b);
+    std::swap(args.a, args.b);
+    std::swap(args.lda, args.ldb);
+    std::swap(args.stride_a, args.stride_b);
+    std::swap(args.scale_a, args.scale_b);
+    std::swap(args.scaling_a, args.scaling_b);
+    std::swap(args.scale_a_stride_m, args.scale_b_stride_n);
+    std::swap(args.scale_a_stride_k, args.scale_b_stride_k);
+  }
+  return args;
+}
+
+autotune_groups to_groups(const gemm::Gemm& problem, Slots slots) {
+  autotune_groups groups = AUTOTUNE_GROUPS_INIT;
+  groups.along = problem.grouping == gemm::Grouping::K ? AUTOTUNE_ALONG_K : AUTOTUNE_ALONG_M;
+  groups.count = problem.shape.batch;
+  groups.ends = static_cast<const int32_t*>(as_pointer(slots[gemm::AddressEnds]));
+  groups.scale_b_stride = static_cast<int64_t>(slots[gemm::ScaleBStrideGroup]);
+  return groups;
+}
+
+}  // namespace autotune
