@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <autotune/autotune.hpp>
@@ -42,19 +43,37 @@ void open_library(Library* library, const std::optional<std::string>& databases,
   new (library) Library(options);
 }
 
-void run_gemm(const Library& library, autotune_gemm_args args, Address a, Address b, Address c, Address bias,
-              Address scale_a, Address scale_b, float alpha, float beta, int device, Address stream,
+/// A product's arguments, with its groups if it has any.
+struct Product : autotune_gemm_args {
+  autotune_groups groups = AUTOTUNE_GROUPS_INIT;
+
+  autotune_selection select(const Library& library, Address stream) const {
+    if (groups.count == 0) return library.select(*this, stream_at(stream));
+    autotune_selection selection = AUTOTUNE_SELECTION_INIT;
+    detail::check(autotune_grouped_select(library.handle(), this, &groups, stream_at(stream), &selection));
+    return selection;
+  }
+
+  autotune_status queue(const Library& library, Address stream) const {
+    if (groups.count == 0) return autotune_gemm(library.handle(), this, stream_at(stream));
+    return autotune_grouped(library.handle(), this, &groups, stream_at(stream));
+  }
+};
+
+void run_gemm(const Library& library, Product args, Address a, Address b, Address c, Address bias, Address scale_a,
+              Address scale_b, Address ends, float alpha, float beta, int device, Address stream,
               nb::handle allocator) {
   args.a = pointer_to(a), args.b = pointer_to(b), args.c = pointer_to(c), args.bias = pointer_to(bias);
   args.scale_a = static_cast<const float*>(pointer_to(scale_a));
   args.scale_b = static_cast<const float*>(pointer_to(scale_b));
+  args.groups.ends = static_cast<const int32_t*>(pointer_to(ends));
   args.alpha = alpha, args.beta = beta;
   const bool has_allocator = !allocator.is_none();
   args.workspace_bytes = without_gil([&] {
-    const autotune_selection selection = library.select(args, stream_at(stream));
+    const autotune_selection selection = args.select(library, stream);
     require_device(selection, device);
     const size_t wanted = has_allocator ? selection.workspace_bytes : 0;
-    if (wanted == 0) library.gemm(args, stream_at(stream));
+    if (wanted == 0) detail::check(args.queue(library, stream));
     return wanted;
   });
   if (args.workspace_bytes == 0) return;
@@ -62,9 +81,40 @@ void run_gemm(const Library& library, autotune_gemm_args args, Address a, Addres
   // The allocator is stream-ordered, so freed scratch is reused only after this stream's work.
   const nb::object scratch = allocator[0](args.workspace_bytes, stream);
   args.workspace = pointer_to(nb::cast<Address>(nb::int_(scratch)));
-  const autotune_status status = without_gil([&] { return autotune_gemm(library.handle(), &args, stream_at(stream)); });
+  const autotune_status status = without_gil([&] { return args.queue(library, stream); });
   allocator[1](scratch);
   detail::check(status);
+}
+
+/// The verdict's outcome, its speed, and whether it is final.
+std::tuple<int32_t, double, bool> grouped_if_faster(const Library& library, Product args, Address a, Address b,
+                                                    Address c, Address ends, Address stream) {
+  args.a = pointer_to(a), args.b = pointer_to(b), args.c = pointer_to(c);
+  args.groups.ends = static_cast<const int32_t*>(pointer_to(ends));
+  autotune_verdict verdict = AUTOTUNE_VERDICT_INIT;
+  detail::check(autotune_grouped_if_faster(library.handle(), &args, &args.groups, stream_at(stream), &verdict));
+  return {verdict.outcome, verdict.speedup, verdict.is_final != 0};
+}
+
+/// For aligned operands. It is 0 if unknown.
+double selected_speed(const Library& library, const Product& args, Address stream) {
+  return args.select(library, stream).speedup;
+}
+
+/// The fields of the weights' format, and their bytes.
+std::tuple<int32_t, int32_t, int32_t, int32_t, size_t> format_of(autotune_checkpoint checkpoint, bool has_zeros) {
+  autotune_weight_format format = AUTOTUNE_WEIGHT_FORMAT_INIT;
+  size_t bytes = 0;
+  checkpoint.zero_points = has_zeros ? &format : nullptr;  // It is not read.
+  detail::check(autotune_checkpoint_format(&checkpoint, &format, &bytes));
+  return {format.code, format.group_size, format.scale_dtype, format.zero_points, bytes};
+}
+
+void reorder(const Library& library, autotune_checkpoint checkpoint, Address values, Address scales, Address zeros,
+             Address weights, Address stream) {
+  checkpoint.values = pointer_to(values), checkpoint.scales = pointer_to(scales);
+  checkpoint.zero_points = pointer_to(zeros);
+  detail::check(autotune_checkpoint_reorder(library.handle(), &checkpoint, pointer_to(weights), stream_at(stream)));
 }
 
 void attach_drop_in(const Library* library, int32_t math) {
@@ -124,9 +174,9 @@ nb::object read_capsule(nb::handle capsule) {
 }
 
 void bind_gemm_args(nb::module_& module) {
-  using Args = autotune_gemm_args;
+  using Args = Product;
   nb::class_<Args>(module, "GemmArgs")
-      .def("__init__", [](Args* args) { *args = AUTOTUNE_GEMM_INIT; })
+      .def("__init__", [](Args* args) { new (args) Args{AUTOTUNE_GEMM_INIT}; })
       .def_rw("dtype", &Args::dtype)
       .def_rw("out_dtype", &Args::out_dtype)
       .def_rw("math", &Args::math)
@@ -143,7 +193,42 @@ void bind_gemm_args(nb::module_& module) {
       .def_rw("batch", &Args::batch)
       .def_rw("stride_a", &Args::stride_a)
       .def_rw("stride_b", &Args::stride_b)
-      .def_rw("stride_c", &Args::stride_c);
+      .def_rw("stride_c", &Args::stride_c)
+      .def_rw("scaling_a", &Args::scaling_a)
+      .def_rw("scaling_b", &Args::scaling_b)
+      .def_rw("scale_a_stride_m", &Args::scale_a_stride_m)
+      .def_rw("scale_a_stride_k", &Args::scale_a_stride_k)
+      .def_rw("scale_b_stride_n", &Args::scale_b_stride_n)
+      .def_rw("scale_b_stride_k", &Args::scale_b_stride_k)
+      .def_prop_ro("weights",
+                   [](const Args& args) {
+                     const auto& [code, group_size, scale_dtype, zero_points] = args.weights;
+                     return std::tuple(code, group_size, scale_dtype, zero_points);
+                   })
+      .def_prop_ro(
+          "groups",
+          [](const Args& args) { return std::tuple(args.groups.along, args.groups.count, args.groups.scale_b_stride); })
+      .def("set_weights",
+           [](Args& args, int32_t code, int32_t group_size, int32_t scale_dtype, int32_t zero_points) {
+             args.weights = {code, group_size, scale_dtype, zero_points};
+           })
+      .def("set_groups", [](Args& args, int64_t along, int64_t count, int64_t scale_b_stride) {
+        args.groups.along = along, args.groups.count = count, args.groups.scale_b_stride = scale_b_stride;
+      });
+}
+
+void bind_checkpoint(nb::module_& module) {
+  using Checkpoint = autotune_checkpoint;
+  nb::class_<Checkpoint>(module, "Checkpoint")
+      .def("__init__", [](Checkpoint* checkpoint) { *checkpoint = AUTOTUNE_CHECKPOINT_INIT; })
+      .def_rw("layout", &Checkpoint::layout)
+      .def_rw("scale_dtype", &Checkpoint::scale_dtype)
+      .def_rw("n", &Checkpoint::n)
+      .def_rw("k", &Checkpoint::k)
+      .def_rw("count", &Checkpoint::count)
+      .def_rw("scale_k", &Checkpoint::scale_k)
+      .def_rw("scale_n", &Checkpoint::scale_n)
+      .def("format", format_of);
 }
 
 void bind_errors(nb::module_& module) {
@@ -168,6 +253,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
   nb::set_leak_warnings(false);  // Libraries stay open, since a captured graph may outlive the interpreter's objects.
   bind_errors(module);
   bind_gemm_args(module);
+  bind_checkpoint(module);
   module.def("version", autotune_version);
   module.def("redirect_imports", autotune_cublas_redirect_imports);
   module.def("attach_drop_in", attach_drop_in, nb::arg().none(), nb::arg());
@@ -186,6 +272,9 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
   nb::class_<Library>(module, "Library", nb::is_weak_referenceable())
       .def("__init__", open_library, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
       .def("load", &Library::load)
+      .def("grouped_if_faster", grouped_if_faster, nb::call_guard<nb::gil_scoped_release>())
+      .def("selected_speed", selected_speed, nb::call_guard<nb::gil_scoped_release>())
+      .def("reorder", reorder, nb::call_guard<nb::gil_scoped_release>())
       .def("gemm", run_gemm, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }

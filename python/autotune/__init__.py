@@ -7,6 +7,7 @@ from ._matmul import Activation, Math, matmul
 from ._native import Error
 from ._native import version as _version
 from ._tuning import Result, TuningError, tune
+from ._weight import Weight
 
 __all__ = [
     "Activation",
@@ -17,6 +18,7 @@ __all__ = [
     "Result",
     "Stream",
     "TuningError",
+    "Weight",
     "configure",
     "matmul",
     "tune",

@@ -56,6 +56,13 @@ def address_of(stream: Stream | int | None) -> int | None:
     )
 
 
+def held(name: str, view: View) -> View:
+    """Refuses a null address, which the C API would take for an absent operand."""
+    if view[0] == 0 and 0 not in view[1][2]:
+        raise ValueError(f"{name} has no memory")
+    return view
+
+
 def _export(array: Any, stream: int) -> object:
     try:
         return array.__dlpack__(stream=stream, max_version=(1, 1), copy=False)

@@ -26,6 +26,10 @@ class NeedsCopy(Exception):
     """The C API cannot describe this input's strides."""
 
 
+def ceil_div(length: int, size: int) -> int:
+    return -(-length // size)
+
+
 def contiguous_strides(shape: Sizes) -> Sizes:
     return tuple(math.prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
 
@@ -56,7 +60,7 @@ def result_shape(a: Sizes, b: Sizes) -> Sizes:
     return (*(y if x == 1 else x for x, y in pairs), *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
 
 
-def _storage(rows: int, columns: int, row_stride: int, column_stride: int) -> tuple[bool, int] | None:
+def storage(rows: int, columns: int, row_stride: int, column_stride: int) -> tuple[bool, int] | None:
     """Whether a matrix is stored transposed, and its leading dimension. A vector is taken as one long line."""
     if rows == 0 or columns == 0:
         return False, 0
@@ -69,7 +73,7 @@ def _storage(rows: int, columns: int, row_stride: int, column_stride: int) -> tu
     return None
 
 
-def _overlaps_itself(shape: Sizes, strides: Sizes) -> bool:
+def overlaps_itself(shape: Sizes, strides: Sizes) -> bool:
     reach = 0
     for stride, size in sorted(zip(strides, shape, strict=True)):
         if size > 1 and stride <= reach:
@@ -134,7 +138,7 @@ def describe(a: Layout, b: Layout, out: Layout, folds_columns: bool) -> tuple[Ge
     (a_type, _, a_shape, a_strides), (_, _, b_shape, b_strides), (c_type, _, c_shape, c_strides) = a, b, out
     if 0 in c_shape:
         return args, []
-    if _overlaps_itself(c_shape, c_strides):
+    if overlaps_itself(c_shape, c_strides):
         raise ValueError("out has a negative stride, or elements that share memory")
     rows = Axis(a_shape[-2], a_strides[-2], 0, c_strides[batch_rank(a, b)]) if len(a_shape) > 1 else Axis(1, 0, 0, 0)
     columns = Axis(b_shape[-1], 0, b_strides[-1], c_strides[-1]) if len(b_shape) > 1 else Axis(1, 0, 0, 0)
@@ -142,9 +146,9 @@ def describe(a: Layout, b: Layout, out: Layout, folds_columns: bool) -> tuple[Ge
 
     def storages(rows: Axis, columns: Axis) -> tuple[tuple[bool, int] | None, ...]:
         return (
-            _storage(rows.size, terms.size, rows.a, terms.a),
-            _storage(terms.size, columns.size, terms.b, columns.b),
-            _storage(rows.size, columns.size, rows.c, columns.c),
+            storage(rows.size, terms.size, rows.a, terms.a),
+            storage(terms.size, columns.size, terms.b, columns.b),
+            storage(rows.size, columns.size, rows.c, columns.c),
         )
 
     if storages(rows, columns)[2] is None:

@@ -42,6 +42,7 @@ _lock = threading.Lock()
 _current: Library | None = None
 _kept: list[Library] = []  # Closing one would unload kernels that queued calls and captured graphs still use.
 _drop_in_math: int | None = None  # None while this package does not use the drop-in.
+serving: tuple[int, Library | None] = 0, None  # How often the drop-in's library has changed, and that library.
 
 
 def configure(
@@ -76,7 +77,7 @@ def use_drop_in(math: int | None) -> None:
     global _drop_in_math
     _drop_in_math = math
     if math is None:
-        return attach_drop_in(None, NO_MATH)
+        return _attach(None, NO_MATH)
     usable = options.before_tuning()
     try:
         library = current() if usable == options else usable.open()
@@ -85,7 +86,13 @@ def use_drop_in(math: int | None) -> None:
         library = replace(options, databases=()).open()
     if library is not _current:
         _kept.append(library)
+    _attach(library, math)
+
+
+def _attach(library: Library | None, math: int) -> None:
+    global serving
     attach_drop_in(library, math)
+    serving = serving[0] + 1, library
 
 
 def current() -> Library:
@@ -110,7 +117,7 @@ def recording() -> Iterator[Path]:
     with _lock:
         _current = options.before_tuning().open(str(workload))
         if _drop_in_math is not None:
-            attach_drop_in(_current, _drop_in_math)
+            _attach(_current, _drop_in_math)
         atexit.register(_end_recording, [_current], folder, os.getpid())
     try:
         yield workload

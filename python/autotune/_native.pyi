@@ -21,6 +21,28 @@ class GemmArgs:
     stride_a: int
     stride_b: int
     stride_c: int
+    scaling_a: int
+    scaling_b: int
+    scale_a_stride_m: int
+    scale_a_stride_k: int
+    scale_b_stride_n: int
+    scale_b_stride_k: int
+    @property
+    def weights(self) -> tuple[int, int, int, int]: ...
+    @property
+    def groups(self) -> tuple[int, int, int]: ...
+    def set_weights(self, code: int, group_size: int, scale_dtype: int, zero_points: int, /) -> None: ...
+    def set_groups(self, along: int, count: int, scale_b_stride: int, /) -> None: ...
+
+class Checkpoint:
+    layout: int
+    scale_dtype: int
+    n: int
+    k: int
+    count: int
+    scale_k: int
+    scale_n: int
+    def format(self, has_zeros: bool, /) -> tuple[int, int, int, int, int]: ...
 
 class Kernel:
     @property
@@ -37,6 +59,13 @@ class Kernel:
 class Library:
     def __init__(self, databases: str | None, never_compile: bool, max_sms: int, record: str | None, /) -> None: ...
     def load(self, manifest_or_packed_name: str, /) -> Kernel: ...
+    def grouped_if_faster(
+        self, args: GemmArgs, a: int, b: int, c: int, ends: int, stream: int, /
+    ) -> tuple[int, float, bool]: ...
+    def selected_speed(self, args: GemmArgs, stream: int, /) -> float: ...
+    def reorder(
+        self, checkpoint: Checkpoint, values: int, scales: int, zeros: int, weights: int, stream: int, /
+    ) -> None: ...
     def gemm(
         self,
         args: GemmArgs,
@@ -46,6 +75,7 @@ class Library:
         bias: int,
         scale_a: int,
         scale_b: int,
+        ends: int,
         alpha: float,
         beta: float,
         device: int,

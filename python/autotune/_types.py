@@ -28,4 +28,7 @@ TYPES = (
     ElementType("bool", "bool", 6, 1, "?"),
 )
 F32, F16, BF16, E4M3 = range(4)
+I16, I32, U8, U32 = 6, 7, 9, 11
 BYTES = 255  # A buffer of a user's kernel that may have any type.
+
+SCALE_BLOCK = 128  # The elements along an axis of a block-scaled e4m3 operand that share a scale.

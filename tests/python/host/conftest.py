@@ -32,7 +32,7 @@ class Emulator:
     def __init__(self):
         self.calls = []
 
-    def gemm(self, args, a, b, c, bias, scale_a, scale_b, alpha, beta, device, stream, allocator):
+    def gemm(self, args, a, b, c, bias, scale_a, scale_b, ends, alpha, beta, device, stream, allocator):
         dtype = np.dtype(TYPES[args.dtype].library_name)
 
         def elements(address, shape, strides):

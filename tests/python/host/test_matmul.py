@@ -142,7 +142,7 @@ SHARED = zeros(8, 4)
         ({"a": SHARED[:4], "out": SHARED[3:7]}, ValueError, "memory that a spans"),
         ({"bias": zeros(5)}, ValueError, "vector of 4 f32"),
         ({"bias": zeros(8)[::2]}, ValueError, "contiguous vector"),
-        ({"scale_a": zeros(4)}, ValueError, "one f32 value"),
+        ({"scale_a": zeros(4)}, ValueError, "for e4m3 inputs only"),
         ({"math": "fast"}, ValueError, "math is 'fast'"),
         ({"activation": "tanh"}, ValueError, "activation is 'tanh'"),
     ],
@@ -207,8 +207,8 @@ def test_scratch_comes_from_the_callers_allocator(stand_in, on_gpu, monkeypatch)
 
 def test_the_librarys_errors_are_pythons(stand_in, on_gpu):
     arrays = [on_gpu(zeros(4, 4)) for _ in range(3)]
-    with pytest.raises(ValueError, match="for e4m3 inputs only"):
-        autotune.matmul(*arrays, scale_a=on_gpu(zeros(1)))
+    with pytest.raises(ValueError, match="need f16, bf16 or e4m3"):
+        autotune.matmul(*arrays[:2], on_gpu(zeros(4, 2)), activation="swiglu")
     autotune.configure("missing.db")
     with pytest.raises(autotune.Error, match=r"missing\.db"):
         autotune.matmul(*arrays)
