@@ -8,9 +8,6 @@
 namespace autotune::gemm {
 namespace {
 
-constexpr size_t expected_slot = SlotCount;
-constexpr size_t allowed_slot = SlotCount + 1;
-
 /// Adds a matrix that has exactly the problem's alignment class, with as little padding as that allows.
 void add_matrix(TestCase& test_case, Buffer buffer, const Location& location, Storage storage) {
   const int64_t size = size_of(storage.type);
@@ -27,17 +24,6 @@ void add_matrix(TestCase& test_case, Buffer buffer, const Location& location, St
 
 Buffer scale(const char* name, Slot slot, double value) {
   return {.name = name, .slot = slot, .count = 1, .fill = {Fill::Kind::Uniform, value, value}};
-}
-
-/// The worst-case bound grows with K, and would let a deep product lose a whole tile of terms unnoticed. On random data
-/// rounding errors grow with its square root.
-Words tolerance_words(const Gemm& gemm) {
-  const double accumulation = (16 + 2 * std::sqrt(static_cast<double>(gemm.shape.k))) * 0x1p-24;
-  // TF32 rounds the inputs, and Hopper keeps about 14 bits of a sum of e4m3 products until it is moved into FP32.
-  const double input_rounding = gemm.math == Math::Tf32 ? 0x1p-9 : gemm.input_type() == ElementType::E4M3 ? 0x1p-10 : 0;
-  constexpr std::array output_rounding{0x1p-21, 0x1.01p-11, 0x1.01p-8};
-  return {Word::real(accumulation + input_rounding), Word::real(output_rounding.at(static_cast<size_t>(gemm.c.type))),
-          Word::real(gemm.c.type == ElementType::F16 ? 0x1p-25 : 0x1p-126)};
 }
 
 Launch reference_launch(const Gemm& gemm, const DeviceFacts& device) {
@@ -57,7 +43,18 @@ Launch reference_launch(const Gemm& gemm, const DeviceFacts& device) {
 
 }  // namespace
 
-TestCase test_case(const Gemm& gemm, const DeviceFacts& device) {
+/// The worst-case bound grows with K, and would let a deep product lose a whole tile of terms unnoticed. On random data
+/// rounding errors grow with its square root.
+Words tolerance_words(const Gemm& gemm) {
+  const double accumulation = (16 + 2 * std::sqrt(static_cast<double>(gemm.shape.k))) * 0x1p-24;
+  // TF32 rounds the inputs, and Hopper keeps about 14 bits of a sum of e4m3 products until it is moved into FP32.
+  const double input_rounding = gemm.math == Math::Tf32 ? 0x1p-9 : gemm.input_type() == ElementType::E4M3 ? 0x1p-10 : 0;
+  constexpr std::array output_rounding{0x1p-21, 0x1.01p-11, 0x1.01p-8};
+  return {Word::real(accumulation + input_rounding), Word::real(output_rounding.at(static_cast<size_t>(gemm.c.type))),
+          Word::real(gemm.c.type == ElementType::F16 ? 0x1p-25 : 0x1p-126)};
+}
+
+TestCase test_operands(const Gemm& gemm) {
   using Access = Buffer::Access;
   TestCase test_case;
   test_case.slots.resize(allowed_slot + 1);
@@ -72,15 +69,21 @@ TestCase test_case(const Gemm& gemm, const DeviceFacts& device) {
               .allowed_slot = allowed_slot},
              given_c, gemm.stored_c());
   if (gemm.epilogue.bias != Bias::None) {
-    const int64_t count = gemm.epilogue.bias == Bias::Row ? gemm.shape.m : gemm.shape.n;
+    const int64_t groups = gemm.grouping == Grouping::M ? gemm.shape.batch : 1;
+    const int64_t count = gemm.epilogue.bias == Bias::Row ? gemm.shape.m : groups * gemm.shape.n;
     test_case.buffers.push_back({.name = "bias", .slot = AddressBias, .type = gemm.c.type, .count = count});
   }
-  // The scales and their product differ from each other and from 1, so a kernel that drops or repeats one fails.
-  if (gemm.a.scaling == Scaling::Tensor) test_case.buffers.push_back(scale("scale_a", AddressScaleA, 0.375));
-  if (gemm.b.scaling == Scaling::Tensor) test_case.buffers.push_back(scale("scale_b", AddressScaleB, 1.75));
   test_case.slots[Alpha] = std::bit_cast<uint32_t>(1.0F);
   // Below 1, so that C stays bounded while the timed launches update it again and again.
   test_case.slots[Beta] = std::bit_cast<uint32_t>(gemm.epilogue.reads_c ? 0.5F : 0.0F);
+  return test_case;
+}
+
+TestCase test_case(const Gemm& gemm, const DeviceFacts& device) {
+  TestCase test_case = test_operands(gemm);
+  // The scales and their product differ from each other and from 1, so a kernel that drops or repeats one fails.
+  if (gemm.a.scaling == Scaling::Tensor) test_case.buffers.push_back(scale("scale_a", AddressScaleA, 0.375));
+  if (gemm.b.scaling == Scaling::Tensor) test_case.buffers.push_back(scale("scale_b", AddressScaleB, 1.75));
   test_case.reference.launches.push_back(reference_launch(gemm, device));
   return test_case;
 }

@@ -1,0 +1,216 @@
+// The consumer: a warpgroup that multiplies the stages by wgmma.
+#pragma once
+
+#include "gemm/linear/hopper/stages.cuh"
+
+class Consumer {
+ public:
+  DEVICE Consumer(Shared& shared, int warp) : shared_(shared), warp_(warp) {}
+
+  /// The shuffles tell the compiler that the values which steer wgmma are the same across the warp.
+  DEVICE Job take_job() {
+    shared_.job_posted[queue_.index].wait(queue_.parity);
+    Job job = shared_.jobs[queue_.index];
+    job.tokens = __shfl_sync(~0U, job.tokens, 0);
+    job.depth = __shfl_sync(~0U, job.depth, 0);
+    shared_.job_taken[queue_.index].arrive();
+    queue_.advance();
+    return job;
+  }
+
+  /// Adds the job's products to the sums, with the narrowest wgmma that covers its tokens.
+  template <int width = NARROWEST>
+  DEVICE void multiply(const Job& job, Tile::Sums& sums) {
+    if constexpr (width < Tile::n) {
+      if (job.tokens > width) return multiply<width + NARROWEST>(job, sums);
+    }
+    int previous = -1;
+#pragma unroll
+    for (int slab = 0; slab < Tile::slabs; ++slab) fence_operand(part<width>(sums, slab));
+#pragma unroll 1
+    for (int left = job.depth; left > 0; left -= TILE_K, ring_.advance()) {
+      shared_.full[ring_.index].wait(ring_.parity);
+#pragma unroll
+      for (int chunk = 0; chunk < chunks; ++chunk) {
+        if constexpr (sizeof(InA) == 1) {
+          add_e4m3<width>(sums, chunk);
+        } else if constexpr (promotes) {
+          add_groups<width>(sums, chunk);
+        } else {
+          start_products<width>(sums, chunk, chunk == 0 ? previous : -1);
+        }
+      }
+      previous = ring_.index;
+    }
+    if constexpr (!promotes) {
+      wgmma_wait<0>();
+#pragma unroll
+      for (int slab = 0; slab < Tile::slabs; ++slab) fence_operand(part<width>(sums, slab));
+      if (previous >= 0) release(previous);
+    }
+  }
+
+ private:
+  template <int width>
+  using Slab = float[width / 2];
+
+  /// The tensor cores' sums are then multiplied by their scales and added in FP32, after each chunk or group.
+  static constexpr bool promotes = sizeof(InA) == 1 || (is_quantized && !scales_weights);
+
+  template <int width>
+  static DEVICE Slab<width>& part(Tile::Sums& sums, int slab) {
+    return reinterpret_cast<Slab<width>&>(sums.slab[slab]);
+  }
+
+  DEVICE int slab_in_tile(int slab) const { return warp_ / 4 * Tile::slabs + slab; }
+
+  /// wgmma_wait covers only the calling warp, so every warp arrives on the empty barrier of each producer.
+  DEVICE void release(int stage) const {
+    if constexpr (is_quantized || has_block_scales) __syncwarp();  // An arrival orders only its own lane's reads.
+    if constexpr (Tile::Cluster::n == 1) {
+      if (lane_index() == 0) shared_.empty[stage].arrive();
+    } else if (lane_index() < Tile::Cluster::n) {
+      shared_.empty[stage].arrive_in_block(lane_index());
+    }
+  }
+
+  /// An MN-major tile is made of panels of 64 by 64.
+  template <bool k_major>
+  static DEVICE u64 descriptor(const u8* tile, int bytes_on, int k) {
+    return advanced(matrix_descriptor<128>(tile, k_major ? 16 : 64 * 128),
+                    bytes_on + k * (k_major ? static_cast<int>(sizeof(InA)) : 128));
+  }
+
+  DEVICE u64 tokens(int k, int first = 0) const {
+    return descriptor<a_k_major>(shared_.tokens[ring_.index][0] + first * 128, k / row_k * Tile::tokens * 128,
+                                 k % row_k);
+  }
+
+  DEVICE UnitReader unit(int slab, int chunk) const {
+    return UnitReader(shared_.weights[ring_.index][slab_in_tile(slab)][chunk] + warp_ % 4 * unit_bytes);
+  }
+
+  template <int width>
+  DEVICE void issue_from_shared(Slab<width>& sums, int slab, int chunk, bool add) const {
+    const u8* box = shared_.weights[ring_.index][swapped ? slab_in_tile(slab) : 0][0];
+#pragma unroll
+    for (int k = 0; k < chunk_k; k += row_k / 4) {
+      const u64 weights = descriptor<b_k_major>(box, chunk * weight_box_bytes, k);
+      if constexpr (swapped) {
+        Wgmma<width>::template start<InA, !b_k_major, !a_k_major>(sums, weights, tokens(chunk * chunk_k + k),
+                                                                  add || k > 0);
+      } else {
+        Wgmma<width>::template start<InA, false, false>(sums, tokens(chunk * chunk_k + k, slab_in_tile(slab) * 64),
+                                                        weights, add || k > 0);
+      }
+    }
+  }
+
+  /// Decodes `count` fragments from k on. Their registers are in use until their products end.
+  template <int count>
+  static DEVICE void decode(Fragment (&fragments)[count], const UnitReader& weights, int k) {
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+      fragments[i] = weights.fragment(k + 16 * i);
+      fence_operand(fragments[i]);
+    }
+  }
+
+  template <int width, int count>
+  DEVICE void issue_decoded(Slab<width>& sums, const Fragment (&fragments)[count], int k, bool add) const {
+#pragma unroll
+    for (int i = 0; i < count; ++i)
+      Wgmma<width>::template start<Half, false>(sums, fragments[i], tokens(k + 16 * i), add || i > 0);
+  }
+
+  /// One wgmma group stays in flight while the next is issued. The previous stage is free once that has happened.
+  template <int width>
+  DEVICE void start_products(Tile::Sums& sums, int chunk, int previous_stage) const {
+    constexpr int batch_k = smaller(chunk_k, 64);
+    const UnitReader weights[2] = {unit(0, chunk), unit(Tile::slabs - 1, chunk)};
+#pragma unroll
+    for (int k = 0; k < chunk_k; k += batch_k) {
+      Fragment fragments[Tile::slabs][batch_k / 16];
+#pragma unroll
+      for (int slab = 0; is_quantized && slab < Tile::slabs; ++slab) decode(fragments[slab], weights[slab], k);
+      wgmma_fence();
+#pragma unroll
+      for (int slab = 0; slab < Tile::slabs; ++slab) {
+        if constexpr (is_quantized) {
+          issue_decoded<width>(part<width>(sums, slab), fragments[slab], chunk * chunk_k + k, true);
+        } else {
+          issue_from_shared<width>(part<width>(sums, slab), slab, chunk, true);
+        }
+      }
+      wgmma_commit();
+      wgmma_wait<1>();
+      if (k == 0 && previous_stage >= 0) release(previous_stage);
+    }
+  }
+
+  template <int width>
+  DEVICE void add_groups(Tile::Sums& sums, int chunk) const {
+    constexpr int batch_k = smaller(group_k, 64);
+#pragma unroll
+    for (int slab = 0; slab < Tile::slabs; ++slab) {
+      const UnitReader weights = unit(slab, chunk);
+#pragma unroll
+      for (int group = 0; group < chunk_k; group += group_k) {
+        Slab<width> partial;
+#pragma unroll
+        for (int k = 0; k < group_k; k += batch_k) {
+          Fragment fragments[batch_k / 16];
+          decode(fragments, weights, group + k);
+          wgmma_fence();
+          issue_decoded<width>(partial, fragments, chunk * chunk_k + group + k, k > 0);
+          wgmma_commit();
+        }
+        wgmma_wait<0>();
+        fence_operand(partial);
+        if (chunk == chunks - 1 && slab == Tile::slabs - 1 && group + group_k == chunk_k) release(ring_.index);
+#pragma unroll
+        for (int i = 0; i < width / 2; ++i)
+          sums.slab[slab][i] = fmaf(partial[i], weights.scale(group, i / 2 % 2), sums.slab[slab][i]);
+        fence_operand(part<width>(sums, slab));
+      }
+    }
+  }
+
+  /// Hopper keeps only about 14 bits of a sum of e4m3 products, so they are promoted even without block scales.
+  template <int width>
+  DEVICE void add_e4m3(Tile::Sums& sums, int chunk) const {
+    constexpr int own_tokens = swapped ? width / 4 : 2;
+#pragma unroll
+    for (int slab = 0; slab < Tile::slabs; ++slab) {
+      Slab<width> partial;
+      wgmma_fence();
+      issue_from_shared<width>(partial, slab, chunk, false);
+      wgmma_commit();
+
+      float factors[own_tokens];
+#pragma unroll
+      for (int i = 0; i < own_tokens; ++i) {
+        const float* scales = shared_.scales[has_block_scales ? ring_.index * chunks + chunk : 0];
+        const int token = swapped ? i / 2 * 8 + lane_index() % 4 * 2 + i % 2
+                                  : slab_in_tile(slab) * 64 + warp_ % 4 * 16 + i * 8 + lane_index() / 4;
+        factors[i] = varies_along_k(token_sharing) ? scales[token] : 1.0F;
+        if constexpr (varies_along_k(weight_sharing))
+          factors[i] *= scales[Tile::tokens + (swapped ? slab_in_tile(slab) : 0)];
+      }
+      if constexpr (has_block_scales) fence_operand(factors);
+
+      wgmma_wait<0>();
+      fence_operand(partial);
+      if (chunk == chunks - 1 && slab == Tile::slabs - 1) release(ring_.index);
+#pragma unroll
+      for (int i = 0; i < width / 2; ++i)
+        sums.slab[slab][i] = fmaf(partial[i], factors[swapped ? i / 4 * 2 + i % 2 : i / 2 % 2], sums.slab[slab][i]);
+      fence_operand(part<width>(sums, slab));
+    }
+  }
+
+  Shared& shared_;
+  int warp_;
+  Position<stages> ring_;
+  Position<queue_length> queue_;
+};

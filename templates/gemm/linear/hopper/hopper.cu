@@ -1,0 +1,111 @@
+// Scaled, quantized, gated and grouped products on Hopper's tensor cores: persistent and warp-specialised.
+#include "ptx/wgmma.cuh"
+
+// A group's last tile may use any of these widths, the multiples of NARROWEST up to TILE_N.
+DEFINE_WIDTHS;
+
+#include "gemm/linear/hopper/consumer.cuh"
+#include "gemm/linear/hopper/output.cuh"
+#include "ptx/dependent_launch.cuh"
+
+using Merge = ClusterMerge<Tile, false>;
+using Finder = JobFinder<Tile::tokens, TOKEN_STEP, Tile::columns * Tile::Cluster::n>;
+
+/// The producer is the warp after the consumers. It is one of a warpgroup if they need that one's registers.
+constexpr int threads = THREADS;
+constexpr bool moves_registers = threads == (Tile::consumers + 1) * 128;
+
+struct Options {
+  alignas(8) int band;
+  alignas(8) int token_box_bytes;
+};
+
+/// The first load waits for all the barriers, so four warps share them.
+DEVICE void set_up_barriers(Shared& shared, int warp) {
+  if (warp < 4 && elect_one()) {
+#pragma unroll
+    for (int first = 0; first < stages; first += 4) {
+      if (first + warp >= stages) break;
+      shared.full[first + warp].init(1);
+      shared.empty[first + warp].init(Tile::consumer_warps * Tile::Cluster::n);
+    }
+    static_assert(queue_length == 4);
+    shared.job_posted[warp].init(1);
+    shared.job_taken[warp].init(Tile::consumer_warps * 32);
+    if (warp == 3) Merge::init(shared);
+    fence_barrier_init();
+  }
+  __syncwarp();
+  Tile::Cluster::arrive();
+}
+
+/// A cluster that divides K needs the other blocks' barriers only when it merges.
+DEVICE void wait_to_start() {
+  named_sync<threads>(NamedBarrier::start);
+  if (Tile::Cluster::n > 1) Tile::Cluster::wait();
+}
+
+/// The first job is found while the barriers are set up. Only the groups' ends must wait for the earlier kernels.
+DEVICE void produce(Producer producer, Finder finder) {
+  u32 item = blockIdx.x / Tile::Cluster::size;
+  if (grouping != Grouping::none) wait_for_earlier_kernels();
+  Job job = Producer::own_part(finder.find(item));
+  compute_now(job.first_column, job.depth);
+  wait_to_start();
+  wait_for_earlier_kernels();
+  while (true) {
+    producer.post(job);
+    if (job.tokens == 0) break;
+    producer.load(job);
+    if (Tile::Cluster::k > 1) break;
+    job = Producer::own_part(finder.find(item += gridDim.x / Tile::Cluster::size));
+  }
+  producer.drain();
+}
+
+DEVICE void consume(Shared& shared, const Product& product, const TensorMap& c, int warp) {
+  Consumer consumer(shared, warp);
+  Output output(shared, product, c, warp);
+  do {
+    const Job job = consumer.take_job();
+    if (job.tokens == 0) break;
+    StripResults<swapped>::prefetch(product, job, Tile::columns, static_cast<int>(threadIdx.x), Tile::consumers * 128);
+    Tile::Sums sums = {};
+    consumer.multiply(job, sums);
+    if (Merge::merge(shared, sums, warp)) output.store(job, sums);
+  } while (Tile::Cluster::k == 1);
+  output.drain();
+}
+
+extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
+    linear_hopper(const __grid_constant__ Product product, const Options options,
+                  const __grid_constant__ TensorMap tokens, const __grid_constant__ TensorMap weights,
+                  const __grid_constant__ TensorMap c) {
+  extern __shared__ Shared memory[];
+  Shared& shared = memory[0];
+  // The shuffle tells the compiler that the value is the same across the warp.
+  const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
+  if (warp == Tile::consumer_warps && elect_one()) {
+    if (!is_quantized) prefetch_tensor_map(weights);
+    prefetch_tensor_map(tokens);
+    if (BOX_BUFFERS > 0) prefetch_tensor_map(c);
+  }
+  set_up_barriers(shared, warp);
+
+  if (warp < Tile::consumer_warps) {
+    wait_to_start();
+    wait_for_earlier_kernels();
+    let_next_kernel_start();
+    if constexpr (moves_registers) claim_registers<224>();
+    consume(shared, product, c, warp);
+  } else {
+    if constexpr (moves_registers) release_registers<56>();
+    if (warp == Tile::consumer_warps) {
+      produce({shared, product, tokens, weights, options.token_box_bytes}, {product, options.band});
+    } else {
+      wait_to_start();
+    }
+    // A warp that exits between its arrival and the barrier's end makes the cluster hang.
+    if (Tile::Cluster::k > 1) Tile::Cluster::wait();
+  }
+}
