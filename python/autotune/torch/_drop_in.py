@@ -8,13 +8,14 @@ from torch import Tensor
 
 from .. import _library, _native
 from .._matmul import Math, number_of
+from . import _grouped
 
 _is_decided = False  # Whether `enable` or `disable` has been called.
 _math: Math | None = None
 
 
 def enable(math: Math | None = None) -> None:
-    """Serves the whole process's cuBLAS products from now on, wherever the databases say that autotune is faster.
+    """Serves the process's cuBLAS and grouped products from now on, wherever the databases say that autotune is faster.
 
     `math` is what f32 products may use, beyond what PyTorch asks for. Left out, it is what AUTOTUNE_MATH says.
     """
@@ -23,10 +24,11 @@ def enable(math: Math | None = None) -> None:
 
 
 def disable() -> None:
-    """Leaves every product to cuBLAS again. CUDA graphs keep the kernels that they captured."""
+    """Leaves every product to cuBLAS and PyTorch again. CUDA graphs keep the kernels that they captured."""
     global _is_decided
     _is_decided = True
     _library.use_drop_in(None)
+    _grouped.uninstall()
 
 
 def resume() -> None:
@@ -38,6 +40,7 @@ def _start(math: Math | None) -> bool:
     global _is_decided, _math
     _library.use_drop_in(_number(math))
     _is_decided, _math = True, math
+    _grouped.install()
     return _native.redirect_imports() > 0
 
 

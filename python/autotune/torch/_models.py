@@ -76,10 +76,9 @@ def tune(
     del outputs
     torch.cuda.empty_cache()  # The tuner is another process.
 
-    kernels = [
-        manifest for name, manifest in _library.manifests.items() if workload.with_suffix(f".{name}.csv").exists()
-    ]
-    operations = [None, *kernels] if workload.exists() else kernels
+    # Each operation is recorded in files of its own, and one run of the tuner reads those of all the built-in ones.
+    own_files = {workload.with_suffix(f".{name}.csv"): manifest for name, manifest in _library.manifests.items()}
+    operations = dict.fromkeys(own_files.get(path) for path in sorted(workload.parent.glob("*.csv")))
     if not operations:
         warnings.warn(
             "there is nothing to tune: the model's products are tuned already, are not on a GPU, or are of types that "
