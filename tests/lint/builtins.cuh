@@ -31,12 +31,13 @@ extern __device__ const Index3 threadIdx, blockIdx, blockDim, gridDim;
 #pragma clang force_cuda_host_device begin
 unsigned long long __cvta_generic_to_shared(const void*);
 void __syncwarp();
-int __all_sync(unsigned, int), __clzll(long long);
+int __all_sync(unsigned, int), __clzll(long long), __ffs(int);
+unsigned __ballot_sync(unsigned, int);
 unsigned __umulhi(unsigned, unsigned);
 float __int_as_float(int);
 unsigned __float_as_uint(float), __vmaxu4(unsigned, unsigned), __funnelshift_r(unsigned, unsigned, unsigned);
 float __uint_as_float(unsigned), __expf(float), __fdividef(float, float), __fmul_rn(float, float), __fsqrt_rn(float);
-float cospif(float), fabsf(float), fmaf(float, float, float), logf(float), rsqrtf(float);
+float cospif(float), expf(float), sqrtf(float), fabsf(float), fmaf(float, float, float), logf(float), rsqrtf(float);
 long long __double_as_longlong(double);
 bool isfinite(double), isinf(double), isnan(double);
 double copysign(double, double), fmax(double, double), fmin(double, double);
@@ -45,10 +46,13 @@ double __longlong_as_double(long long), __fma_rn(double, double, double), exp(do
 // clang-format off
 template <class T> T __ldcg(const T*);
 template <class T> T __ldcs(const T*);
+template <class T> T __ldg(const T*);
 template <class T> T __shfl_sync(unsigned, T, int);
+template <class T> T __shfl_up_sync(unsigned, T, int);
 template <class T> T __shfl_xor_sync(unsigned, T, int);
 template <class T, class U> T atomicAdd(T*, U);
 template <class T, class U> T atomicMax(T*, U);
+template <class T, class U> T atomicOr(T*, U);
 template <class T, class U> auto max(T a, U b) -> decltype(a + b);
 template <class T, class U> auto min(T a, U b) -> decltype(a + b);
 // clang-format on

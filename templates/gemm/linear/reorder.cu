@@ -99,7 +99,7 @@ extern "C" __global__ void __launch_bounds__(256) reorder_weights(Tensors tensor
     __syncthreads();
     for (int i = thread; i < to.value_bytes / 4; i += 256) reinterpret_cast<u32*>(unit)[i] = values[i];
 
-    const i64 scale_count = unit_rows * unit_k / to.group_k;
+    const i64 scale_count = unit_k / to.group_k * unit_rows;
     if (thread < scale_count) {
       const int row = thread % unit_rows;
       const i64 k = first_k + thread / unit_rows * to.group_k;

@@ -88,7 +88,7 @@ __device__ double weight_at(const Product& p, i64 group, i64 column, i64 k) {
   const i64 slabs = (p.n + 63) / 64, blocks = (p.k + 127) / 128;
   const Unit& unit =
       reinterpret_cast<const Unit*>(p.b.data)[((group * slabs + column / 64) * blocks + k / 128) * 4 + column / 16 % 4];
-  const int upper = column % 8, lower = column / 8 % 2, input = k % 128;
+  const int upper = int(column % 8), lower = int(column / 8 % 2), input = int(k % 128);
   const int first_bit = (input / 8 * 2 + lower) * Unit::bits;  // Among the lane's even inputs, or its odd ones.
   const unsigned word = unit.words[first_bit / 64][upper][input / 2 % 4][first_bit / 16 % 4];
   const auto value = Byte(word >> (input % 2 * 16 + first_bit % 16) & ((1U << Unit::bits) - 1));

@@ -51,7 +51,7 @@ class JobFinder {
     const int count = static_cast<int>(product_.shape.batch);
     const int limit = static_cast<int>(grouping == Grouping::k ? product_.shape.k : product_.shape.m);
     // Later calls then do not wait for memory one after another.
-    if (next_group_ == 0 && lane * 32 < count) prefetch_to_l1(product_.ends + lane * 32);
+    if (next_group_ == 0 && lane * 32 < count) prefetch_to_l1(product_.ends + i64{lane} * 32);
     const int group = next_group_ + lane;
     const int earlier_end = __shfl_sync(~0U, end_, 31);
     const u32 earlier_items = __shfl_sync(~0U, item_end_, 31);

@@ -82,12 +82,12 @@ class Consumer {
   }
 
   DEVICE u64 tokens(int k, int first = 0) const {
-    return descriptor<a_k_major>(shared_.tokens[ring_.index][0] + first * 128, k / row_k * Tile::tokens * 128,
+    return descriptor<a_k_major>(shared_.tokens[ring_.index][0] + i64{first} * 128, k / row_k * Tile::tokens * 128,
                                  k % row_k);
   }
 
   DEVICE UnitReader unit(int slab, int chunk) const {
-    return UnitReader(shared_.weights[ring_.index][slab_in_tile(slab)][chunk] + warp_ % 4 * unit_bytes);
+    return UnitReader(shared_.weights[ring_.index][slab_in_tile(slab)][chunk] + i64{warp_ % 4} * unit_bytes);
   }
 
   template <int width>

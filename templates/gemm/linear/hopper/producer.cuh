@@ -95,7 +95,7 @@ class Producer {
     const int first = first_weight(job, box);
     if constexpr (is_quantized) {
       const i64 unit = unit_index(product_.shape.n, product_.shape.k, job.group, first & -slab_rows, 0) +
-                       static_cast<u32>(k) / unit_k * (slab_rows / unit_rows);
+                       i64{static_cast<u32>(k) / unit_k} * (slab_rows / unit_rows);
       bulk_load(to, reinterpret_cast<const u8*>(product_.b.data) + unit * unit_bytes, sizeof to, full);
     } else {
 #pragma unroll
@@ -110,7 +110,7 @@ class Producer {
     const int first = job.first_token + box * box_tokens;
 #pragma unroll
     for (int part = 0; part < TILE_K / row_k; ++part, k += row_k) {
-      u8* to = shared_.tokens[ring_.index][part] + box * box_tokens * 128;
+      u8* to = shared_.tokens[ring_.index][part] + i64{box} * box_tokens * 128;
       const Corner corner = grouping == Grouping::k ? ragged_corner(first, k, end_k - k) : Corner{k, first, 0};
       if constexpr (Tile::Cluster::n == 1) {
         tma_load(to, tokens_, corner, full);

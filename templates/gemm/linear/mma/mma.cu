@@ -112,7 +112,7 @@ DEVICE void multiply_chunk(Sums& sums, const Stage& stage, const Product& produc
         auto* four = reinterpret_cast<float(*)[4]>(target.strip[i % (strips * halves)]);
 #pragma unroll
         for (int octet = 0; octet < octets; ++octet)
-          mma<Half>(four[octet], fragment, tokens[octet].at[2 * step], tokens[octet].at[2 * step + 1]);
+          mma<Half>(four[octet], fragment, tokens[octet].at[step + step], tokens[octet].at[step + step + 1]);
       }
     }
 #pragma unroll
