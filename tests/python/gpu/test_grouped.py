@@ -136,7 +136,8 @@ def test_rows_past_the_last_end_keep_beta_times_out():
     [("bf16", 23, "swiglu"), ("bf16", 901, "geglu"), ("block", 901, "swiglu"), ("mxfp4", 23, "swiglu")],
 )
 def test_a_gate_and_a_bias_for_each_group(kind, rows, activation):
-    operands, bias = KINDS[kind](rows, 2 * 136, 416), normal(GROUPS, 2 * 136)
+    n = 2 * (192 if kind == "mxfp4" else 136)
+    operands, bias = KINDS[kind](rows, n, 416), normal(GROUPS, n)
     for name in ("ragged", "rows past the last end"):
         ends = routings(rows)[name]
         result = autotune.matmul(

@@ -145,10 +145,10 @@ def test_tensors_in_other_strides_and_types():
     check(autotune.matmul(x, autotune.Weight.from_checkpoint("mxfp4", weight=packed, weight_scale=scales)), x, layer)
 
 
-@pytest.mark.parametrize(("activation", "m"), [("swiglu", 3), ("swiglu", 150), ("geglu", 150)])
+@pytest.mark.parametrize(("activation", "m", "half"), [("swiglu", 3, 192), ("swiglu", 150, 320), ("geglu", 150, 164)])
 @pytest.mark.parametrize("kind", ["bf16", "block", "int4"])
-def test_a_gate(kind, activation, m):
-    n, k, scales = 2 * 164, 384, {}
+def test_a_gate(kind, activation, m, half):
+    n, k, scales = 2 * half, 384, {}
     if kind == "block":
         (a, scale_a, left), (b, scale_b, right) = scaled(m, k, (1, 128)), scaled(n, k, (128, 128))
         b, scales, unit = b.T, {"scale_a": scale_a, "scale_b": scale_b.T}, formats.E4M3_TERMS
