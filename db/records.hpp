@@ -128,7 +128,7 @@ struct FasterAlgorithm {
 /// A race's winner measured afresh through the library, beside the baseline if there is one.
 struct Benchmark {
   Timing timing;
-  std::string baseline_name;
+  std::string baseline_name;  // "FUNCTION on PROBLEM" if the baseline lacks this problem, and ran that one unchecked.
   std::optional<Timing> baseline;
   FasterAlgorithm algorithm;
 };

@@ -4,13 +4,10 @@
 #include "cuda/driver.hpp"
 
 namespace autotune {
-namespace {
 
 int32_t scaling_code(gemm::Scaling scaling) {
   return static_cast<int32_t>(std::max(scaling, gemm::Scaling::Tensor)) - static_cast<int32_t>(gemm::Scaling::Tensor);
 }
-
-}  // namespace
 
 autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots) {
   const auto count = [&](gemm::Slot slot) { return static_cast<int64_t>(slots[slot]); };

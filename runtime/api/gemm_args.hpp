@@ -7,6 +7,9 @@
 
 namespace autotune {
 
+/// One of AUTOTUNE_SCALING_...
+int32_t scaling_code(gemm::Scaling scaling);
+
 autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots);
 
 /// Requires a grouped problem.

@@ -87,6 +87,7 @@ void read_types(const autotune_gemm_args& args, gemm::Gemm& problem) {
   require(!is_quantized || size_of(in) == 2, "dtype is {}; quantized weights need f16 or bf16", name_of(in));
   require(in != ElementType::F32, "dtype is f32; grouped and gated products need f16, bf16 or e4m3");
   require(!is_gated || args.n % 2 == 0, "n is {}; a gated activation needs an even n", args.n);
+  require(!is_gated || args.beta == 0, "beta is {}; a gated activation needs 0", args.beta);
   require(args.order != AUTOTUNE_COL_MAJOR || !(is_quantized || is_gated || groups != nullptr),
           "order must be AUTOTUNE_ROW_MAJOR with quantized weights, a gated activation or groups");
   require(args.batch == 1 || (args.batch == 0 && groups == nullptr),
@@ -109,7 +110,7 @@ void read_types(const autotune_gemm_args& args, gemm::Gemm& problem) {
 }
 
 /// The kernels need only the address of reordered weights.
-[[gnu::noinline]] Matrix read_weights(const autotune_gemm_args& args, const gemm::Gemm& problem) {
+[[gnu::noinline]] Matrix weights_matrix(const autotune_gemm_args& args, const gemm::Gemm& problem) {
   const auto& [m, n, k, count] = problem.shape;
   const double values = static_cast<double>(n) * static_cast<double>(k) * static_cast<double>(count);
   require(std::max(values, static_cast<double>(n)) < static_cast<double>(gemm::most_operand_bytes),
@@ -212,7 +213,7 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
   }
 
   const Matrix a = read_matrix(a_args, problem.stored_a());
-  const Matrix b = is_quantized ? read_weights(args, problem) : read_matrix(b_args, problem.stored_b());
+  const Matrix b = is_quantized ? weights_matrix(args, problem) : read_matrix(b_args, problem.stored_b());
   const Matrix c = read_matrix({"c", args.c, args.ldc, args.stride_c}, problem.stored_c());
   if (call.is_empty()) return call;
   require_separate_outputs(c, problem.stored_c());

@@ -47,8 +47,11 @@ enum MatmulAttribute : int {
   AuxType = 22,
   AuxScalePointer = 23,
   AuxAmaxPointer = 24,
-  BiasType = 26
+  BiasType = 26,
+  ScaleAMode = 31,
+  ScaleBMode = 32
 };
+enum ScaleMode : int { ScalarScale = 0, OuterVectorScale = 3, Vector128Scale = 4, Block128Scale = 5 };
 enum EpilogueBit : int { EpilogueNone = 1, EpilogueRelu = 2, EpilogueBias = 4, EpilogueGelu = 32 };
 enum LayoutAttribute : int {
   LayoutType = 0,
@@ -66,6 +69,25 @@ enum Reduction : int { NoReduction = 0, ReductionInComputeType = 2 };
 
 /// For each of the C API's input types.
 inline constexpr std::array<int, 4> data_types{R32F, R16F, R16BF, R8FE4M3};
+
+/// For each of the C API's scalings. All but the first need cuBLAS 12.9.
+inline constexpr std::array<int32_t, 4> scale_modes{ScalarScale, OuterVectorScale, Vector128Scale, Block128Scale};
+inline constexpr size_t first_version_with_scale_modes = 120900;
+
+/// In elements, from one scale to the next.
+struct ScaleStrides {
+  int64_t across = 0;  // Along M for A, and along N for B.
+  int64_t k = 0;
+
+  bool operator==(const ScaleStrides&) const = default;
+};
+
+/// The layout that a mode prescribes, for an operand whose other size, `extent`, is a multiple of 4.
+constexpr ScaleStrides scale_strides(int32_t mode, int64_t extent, int64_t k) {
+  if (mode == Vector128Scale) return {1, extent};
+  if (mode == Block128Scale) return {((k - 1) / 512 + 1) * 4, 1};  // ceil(k / 128), rounded up to a multiple of 4.
+  return {mode == OuterVectorScale ? 1 : 0, 0};
+}
 
 using Algorithm = std::array<uint64_t, 8>;
 

@@ -111,6 +111,22 @@ std::filesystem::path recording_of(const std::filesystem::path& path, const Oper
   return path.parent_path() / (name + path.extension().string());
 }
 
+std::vector<std::filesystem::path> recordings_of(const std::filesystem::path& path, const Operation& operation) {
+  std::vector<Problem> problems(1);
+  for (const std::string& key : operation.optional_keys()) {
+    for (Problem problem : std::vector(problems)) {
+      problem.variant.push_back({key, ""});
+      problems.push_back(std::move(problem));
+    }
+  }
+  std::vector<std::filesystem::path> paths;
+  for (const Problem& problem : problems) {
+    std::filesystem::path its = recording_of(path, operation, problem);
+    if (std::error_code unknown; exists(its, unknown)) paths.push_back(std::move(its));
+  }
+  return paths;
+}
+
 WorkloadLines workload_lines(const Problem& problem) {
   WorkloadLines lines;
   for (const Settings* part : {&problem.sizes, &problem.variant}) {

@@ -17,6 +17,9 @@ inline constexpr int most_workload_bytes = 4 << 20;
 std::filesystem::path recording_of(const std::filesystem::path& path, const Operation& operation,
                                    const Problem& problem);
 
+/// Those of the operation's files that exist.
+std::vector<std::filesystem::path> recordings_of(const std::filesystem::path& path, const Operation& operation);
+
 /// A problem as CSV text for a workload file. Both lines end with a comma, before the last column, `calls`.
 struct WorkloadLines {
   std::string header;

@@ -21,12 +21,14 @@ struct Field {
   Kind kind = Kind::Size;
   const char* value_name = "";
   const char* help = "";
-  std::span<const std::string_view> choices;  // Stored rows can be filtered by a field that has choices.
-  std::optional<Setting> applies_with;        // The field applies only to variants with this setting.
-  std::string_view synonyms;                  // Other accepted column names.
+  /// Stored rows can be filtered by a field that has choices. A value such as `bias+gelu` has each of its parts.
+  std::span<const std::string_view> choices;
+  std::optional<Setting> applies_with;  // The field applies only to variants with this setting.
+  std::string_view synonyms;            // Other accepted column names.
   /// Other tools' column names for this field, without underscores. They are refused with `advice`.
   std::string_view foreign_columns;
   std::string_view advice;
+  std::string_view if_absent;  // The choice of a variant that leaves the key out.
 
   std::string flag() const;
 };

@@ -167,7 +167,7 @@ struct DescribedProblems {
 struct ProblemName {
   std::string type;
   std::string shape;
-  std::string input_type;  // The type without that of the result.
+  std::string input_type;  // The type without that of the result. A pack is made fast for whole input types.
 
   std::string text() const { return type + " " + shape; }
 };
@@ -260,8 +260,14 @@ class Operation {
   }
   virtual PackSamples samples() const { return {}; }
 
+  /// The plans of the entry points that prepare this operation's inputs. Every pack of it holds their kernels.
+  virtual std::vector<Plan> preparations(const DeviceFacts& /*device*/) const { return {}; }
+
   /// A kernel of each template. Their ids change when a release compiles the same source with other macros.
   virtual std::vector<Kernel> sample_kernels() const { return {}; }
+
+  /// The sample kernels of the templates that a kind is calibrated with.
+  virtual std::vector<Kernel> sample_kernels_of(const Settings& /*kind*/) const { return sample_kernels(); }
 };
 
 }  // namespace autotune

@@ -4,10 +4,14 @@
 
 #include "gemm/fallback/fallback.hpp"
 #include "gemm/families/family.hpp"
+#include "gemm/linear/checkpoint.hpp"
+#include "gemm/linear/linear.hpp"
 #include "gemm/pieces/pieces.hpp"
 #include "gemm/problem/calibration.hpp"
 #include "gemm/problem/fields.hpp"
 #include "gemm/problem/measures.hpp"
+#include "gemm/problem/model_kinds.hpp"
+#include "gemm/problem/reading.hpp"
 #include "gemm/problem/test_case.hpp"
 #include "support/failure.hpp"
 
@@ -18,7 +22,9 @@ class GemmOperation final : public ProductOperation {
  public:
   std::string_view name() const override { return operation_name; }
   std::span<const Field> fields() const override { return gemm::fields(); }
-  DescribedProblems read(const Description& description) const override { return gemm::read(description); }
+  DescribedProblems read(const Description& description) const override {
+    return gemm::read(description, Grouping::None);
+  }
 
   std::vector<Problem> alternatives(const Problem& problem) const override {
     Gemm fma = from_problem(problem);
@@ -55,6 +61,10 @@ class GemmOperation final : public ProductOperation {
 
   PackSamples samples() const override { return gemm::samples(); }
   std::vector<Kernel> sample_kernels() const override { return gemm::sample_kernels(); }
+
+  std::vector<Kernel> sample_kernels_of(const Settings& kind) const override {
+    return is_plain(kind) ? sample_kernels() : linear_sample_kernels();
+  }
 };
 
 }  // namespace
@@ -82,7 +92,7 @@ std::optional<Position> ProductOperation::position(const Problem& problem) const
 
 Templates ProductOperation::templates(const Problem& problem, const DeviceFacts& device) const {
   const Gemm gemm = from_problem(problem);
-  if (!gemm.is_plain()) return {};
+  if (!gemm.is_plain()) return linear_templates(gemm, device);
   Templates families;
   for (const auto make : {make_hopper, make_mma, make_simt, make_sliced, make_gemv})
     families.push_back(make_for_any_size(make, gemm, device));
@@ -92,14 +102,17 @@ Templates ProductOperation::templates(const Problem& problem, const DeviceFacts&
 
 TestCase ProductOperation::test_case(const Problem& problem, const DeviceFacts& device) const {
   const Gemm gemm = from_problem(problem);
-  if (!gemm.is_plain()) return {};
-  return gemm::test_case(gemm, device);
+  return gemm.is_plain() ? gemm::test_case(gemm, device) : linear_test_case(gemm, device);
 }
 
 std::optional<Plan> ProductOperation::last_resort(const Problem& problem, const DeviceFacts& device) const {
   const Gemm gemm = from_problem(problem);
-  if (!gemm.is_plain()) return std::nullopt;
-  return gemm::last_resort(gemm, device);
+  return gemm.is_plain() ? gemm::last_resort(gemm, device) : linear_last_resort(gemm, device);
+}
+
+// One binary reorders every checkpoint.
+std::vector<Plan> ProductOperation::preparations(const DeviceFacts& device) const {
+  return {Checkpoint{.n = slab_rows, .k = unit_k}.plan(device)};
 }
 
 std::vector<Settings> ProductOperation::kinds_serving(const Problem& problem) const {

@@ -17,6 +17,7 @@ class ProductOperation : public Operation {
   Templates templates(const Problem& problem, const DeviceFacts& device) const override;
   TestCase test_case(const Problem& problem, const DeviceFacts& device) const override;
   std::optional<Plan> last_resort(const Problem& problem, const DeviceFacts& device) const override;
+  std::vector<Plan> preparations(const DeviceFacts& device) const override;
 
   std::vector<Settings> kinds_serving(const Problem& problem) const override;
   std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple) const override;

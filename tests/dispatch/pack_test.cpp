@@ -52,6 +52,18 @@ TEST_F(Packs, ServeEveryCallOnEveryGpuWithoutACompiler) {
     use_device(i % stand_in::DeviceCount);
     EXPECT_NO_THROW(library.gemm(args)) << i;
   }
+  autotune_checkpoint checkpoint = AUTOTUNE_CHECKPOINT_INIT;
+  checkpoint.n = checkpoint.k = 512, checkpoint.values = tuned_.a, checkpoint.scales = tuned_.c;
+  autotune_gemm_args quantized = tuned_;
+  quantized.weights = reordered(checkpoint).format;
+  autotune_groups groups = AUTOTUNE_GROUPS_INIT;
+  groups.count = 4, groups.ends = static_cast<const int32_t*>(as_pointer(256));
+  for (int device = 0; device < stand_in::DeviceCount; ++device) {
+    use_device(device);
+    EXPECT_NO_THROW(library.reorder(checkpoint, const_cast<void*>(quantized.b)));
+    EXPECT_NO_THROW(library.gemm(quantized));
+    EXPECT_NO_THROW(library.grouped(tuned_, groups));
+  }
   EXPECT_THAT(messages_, testing::Each(HasSubstr("autotune db pack --workload")));
   EXPECT_EQ(counts_.compiles, 0);
 }

@@ -18,7 +18,7 @@ class Recording : public OnStandIn {
  protected:
   std::map<int64_t, double> calls_by_m() {
     std::map<int64_t, double> calls;
-    for (const Case& each : read_workload(path_, default_operation(), {}, {})) calls[each.sizes[0]] += each.calls;
+    for (const Case& each : read_workload(path_, {&default_operation()}, {}, {})) calls[each.sizes[0]] += each.calls;
     return calls;
   }
 
@@ -142,6 +142,49 @@ TEST_F(Recording, OnceItIsTunedCostliestFirstEveryCallIsAnExactMatch) {
     EXPECT_EQ(library.select(args).match, AUTOTUNE_MATCH_EXACT);
   }
   EXPECT_FALSE(std::filesystem::exists(path_));
+}
+
+TEST_F(Recording, OneNameTunesFiltersAndPacksTheCallsOfEveryFile) {
+  std::vector<autotune_gemm_args> calls(3, call(64, 256, 512));
+  calls[0].dtype = AUTOTUNE_E4M3, calls[0].scaling_a = AUTOTUNE_SCALING_ROW;
+  calls[0].scale_a = static_cast<const float*>(as_pointer(256));
+  calls[1].weights = {AUTOTUNE_WEIGHTS_INT4, 64, AUTOTUNE_F16, 1};
+  calls[2].activation = AUTOTUNE_ACT_SWIGLU;
+  autotune_groups groups = AUTOTUNE_GROUPS_INIT;
+  groups.count = 4, groups.ends = static_cast<const int32_t*>(as_pointer(256));
+  for (const autotune_gemm_args& args : calls) {
+    const Library library = open();
+    library.gemm(args);
+    library.grouped(args, groups);
+  }
+  EXPECT_EQ(run(folder_, "ls record*").out,
+            "record.csv\nrecord.grouped.csv\nrecord.grouped.scaling.csv\nrecord.grouped.weights.csv\n"
+            "record.scaling.csv\nrecord.weights.csv\n");
+  const auto output = [&](const std::string& command) {
+    const Ending ending = run(folder_, command);
+    EXPECT_EQ(ending.status, 0) << ending.err;
+    return ending.out;
+  };
+  output("scripted_autotune --workload record.csv --db t.db --template direct --trials 1");
+  for (const auto& [filter, count] :
+       std::vector<std::pair<std::string, std::string>>{{"--workload record.csv", "6"},
+                                                        {"--kernel grouped --workload record.csv", "3"},
+                                                        {"--kernel grouped --workload record.grouped.csv", "3"},
+                                                        {"--scaling row", "2"},
+                                                        {"--weights none --epilogue swiglu", "2"},
+                                                        {"--weights int4 --along m", "1"}})
+    EXPECT_EQ(output("autotune db list --db t.db " + filter + " | grep -c 64x256x512"), count + "\n") << filter;
+
+  db::Connection(folder_ / "t.db", db::Connection::Mode::Write)
+      .execute(fmt::format("UPDATE gpus SET name = '{}'", stand_in::device_kinds[stand_in::Hopper].name));
+  output("autotune db pack --db t.db --workload record.csv --out pack.db && rm -r cache");
+  autotune_options options = AUTOTUNE_OPTIONS_INIT;
+  options.never_compile = 1;
+  const Library library = open(folder_ / "pack.db", options);
+  for (const autotune_gemm_args& args : calls) {
+    EXPECT_EQ(library.select(args).match, AUTOTUNE_MATCH_EXACT);
+    EXPECT_EQ(library.select_grouped(args, groups).match, AUTOTUNE_MATCH_EXACT);
+  }
 }
 
 }  // namespace

@@ -98,9 +98,32 @@ TEST_F(Calibrate, APackOfItRunsWhatACompilerWould) {
   EXPECT_EQ(packed["config"], query("--gpu Scripted")["config"]);
 }
 
+TEST_F(Calibrate, KindsThatAreNotPlainAreChosenOnlyByName) {
+  for (const auto& [flags, kinds] :
+       std::vector<std::pair<std::string, std::string>>{{"--dtype bf16", "4 kinds"},
+                                                        {"--dtype e4m3 --layout nt", "1 kind"},
+                                                        {"--scaling row,block", "2 kinds"},
+                                                        {"--weights int4", "1 kind"},
+                                                        {"--epilogue swiglu", "1 kind"},
+                                                        {"--kernel grouped", "3 kinds"},
+                                                        {"--kernel grouped --dtype e4m3", "2 kinds"},
+                                                        {"--along k", "1 kind"}})
+    EXPECT_THAT(autotune("calibrate --budget 1ms " + flags).err, HasSubstr("Calibrating " + kinds)) << flags;
+}
+
+TEST_F(Calibrate, AGroupedPortfolioServesOtherShapesAndIsPacked) {
+  EXPECT_EQ(report("calibrate --kernel grouped --weights int4 --template direct")["results"][0]["operation"],
+            "grouped");
+  EXPECT_EQ(report("db pack --gpu Scripted --weights int4 --out pack.db")["calibrations"], 1);
+  const std::string query = "query --shape 300x1536x2048 --weights int4 --gpu Scripted --db pack.db --never-compile";
+  EXPECT_EQ(report(query + " --groups 32")["results"][0]["match"], "calibrated");
+  EXPECT_EQ(report(query)["results"][0]["speedup_basis"], "unknown");
+}
+
 TEST_F(Calibrate, BadOptionsAreRefusedBeforeAnythingIsStored) {
   for (const char* options : {"--dtype f64", "--layout xx", "--template nothing", "--budget soon", "--shape 64",
-                              "--dtype bf16 --template sliced", "--dtype bf16 --math split"})
+                              "--dtype bf16 --template sliced", "--dtype bf16 --math split",
+                              "--dtype bf16 --scaling row", "--kernel my.toml"})
     EXPECT_EQ(autotune(std::string("calibrate ") + options).status, 2) << options;
   EXPECT_FALSE(std::filesystem::exists(folder_ / "t.db"));
 }

@@ -80,6 +80,13 @@ TEST(CublasApi, AgreesWithNvidiasHeaders) {
            {AlignmentD, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}}) {
     EXPECT_EQ(ours, theirs);
   }
+#if CUBLAS_VERSION >= 120900
+  EXPECT_EQ(int{ScaleAMode}, CUBLASLT_MATMUL_DESC_A_SCALE_MODE);
+  EXPECT_EQ(int{ScaleBMode}, CUBLASLT_MATMUL_DESC_B_SCALE_MODE);
+  EXPECT_EQ(scale_modes, (std::array<int32_t, 4>{
+                             CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F,
+                             CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F}));
+#endif
   EXPECT_EQ(sizeof(Heuristic), sizeof(cublasLtMatmulHeuristicResult_t));
   EXPECT_EQ(offsetof(Heuristic, state), offsetof(cublasLtMatmulHeuristicResult_t, state));
 #else

@@ -69,6 +69,39 @@ TEST_F(WorkloadFile, EmptyCellsAndMissingColumnsTakeTheFlags) {
   EXPECT_THAT(cases("m,n,k\n8,8,8"), ElementsAre(": f32 fma 8x8x8 nn", ": f32 split 8x8x8 nn"));
 }
 
+TEST_F(WorkloadFile, ScalesWeightsGatesAndGroupsImplyTheirTypesLayoutsAndOperation) {
+  const std::string header = "m,n,k,scaling,weights,epilogue,groups,along,dtype\n";
+  std::string file = header;
+  std::vector<std::string> names;
+  for (const auto& [row, flags, name] : std::vector<std::array<std::string, 3>>{
+           {"tensor", "--scaling tensor", "e4m3 64x64x64 nt"},
+           {"block", "--scaling block", "e4m3 block 64x64x64 nt"},
+           {"1x128+row", "--scaling 1x128+row", "e4m3 1x128+row 64x64x64 nt"},
+           {",int4", "--weights int4", "bf16 int4+g128+bf16 64x64x64 nt"},
+           {",int4+g64+zeros,,,,f16", "--weights int4+g64+zeros --dtype f16", "f16 int4+g64+f16+zeros 64x64x64 nt"},
+           {",,swiglu", "--epilogue swiglu", "bf16 64x64x64 nt swiglu"},
+           {",,,8", "--kernel grouped --groups 8", "bf16 64x64x64 nt groups 8"},
+           {",mxfp4,,1", "--groups 1 --weights mxfp4", "bf16 mxfp4 64x64x64 nt groups 1"},
+           {",,,8,k", "--groups 8 --along k", "bf16 64x64x64 tn groups 8 along k"}}) {
+    EXPECT_EQ(problems_of(parse(header + "64,64,64," + row)), problems_of(workload_of("--shape 64 " + flags))) << row;
+    file += "64,64,64," + row + "\n";
+    names.push_back(": " + name);
+  }
+  EXPECT_EQ(cases(file), names);
+  for (const Case& each : parse(file).cases) EXPECT_EQ(each.operation->name(), each.problem().operation);
+  EXPECT_THAT([&] { parse(file, "--kernel gemm"); }, fails_with(Cause::BadInput, "leave out --kernel"));
+
+  for (const auto& each : std::vector<std::pair<std::string, std::string>>{
+           {"--kernel grouped", "--groups is missing"},
+           {"--groups 2 --batch 2", "--batch has no use with grouped"},
+           {"--groups 2 --dtype f32", "need f16, bf16 or e4m3"},
+           {"--scaling row --dtype bf16", "--scaling applies only to --dtype e4m3"},
+           {"--scaling row --weights int4", "give only one of"},
+           {"--weights int4 --layout nn", "layout nt"},
+           {"--weights int4 --epilogue row_bias", "row_bias is for column-major"}})
+    EXPECT_THAT([&] { workload_of("--shape 64 " + each.first); }, fails_with(Cause::BadInput, each.second));
+}
+
 TEST_F(WorkloadFile, TunableOpsCallsAreTurnedRowMajor) {
   EXPECT_THAT(
       cases("Validator,PT_VERSION,2.11.0\n"
@@ -81,7 +114,8 @@ TEST_F(WorkloadFile, TunableOpsCallsAreTurnedRowMajor) {
             "GemmTunableOp_float_NN,nn_24_8_16,1219,1.26\n",
             "--math split"),
       ElementsAre(": bf16 16x4096x1024 nt align 8,16,16", ": f16 8x50257x64 nn bias align 16,2,2",
-                  ": f32 tf32 128x64x32 tn batch 12", ": e4m3 32x64x16 nt", ": f32 split 8x24x16 nn"));
+                  ": f32 tf32 128x64x32 tn batch 12", ": e4m3 32x64x16 nt", ": e4m3 row 32x64x16 nt",
+                  ": f32 split 8x24x16 nn"));
   EXPECT_THAT(cases("My model\r\n\r\n\"GEMMTUNABLEOP_HALF_TN\"; TN_64_8_32;;\r\n"), ElementsAre(": f16 8x64x32 nt"));
   expect_refusal("Validator,PT_VERSION,2\nGemmTunableOp_Half_TN,tn_64_8",
                  "w.csv:2: it is not a row of PyTorch's TunableOp");

@@ -29,6 +29,9 @@ struct BaselineSetting {
   std::function<Runner(Runner)> as_timed;     // Adds the separator, if the timing method has one.
   std::function<Runner()> make_default;       // Throws if the operation has no default config that runs.
   InterfaceBenches* other_benches = nullptr;  // Required for a user's kernel.
+  DeviceFacts device;
+  /// Makes another bench with the same cache mode, for a baseline that needs operands of its own.
+  std::function<std::shared_ptr<TestBench>(const TestCase&)> make_bench;
   /// Taken in the order of the baseline's own preference.
   size_t most_algorithms = std::numeric_limits<size_t>::max();
 };
@@ -38,7 +41,7 @@ std::unique_ptr<Baseline> make_baseline(const Operation& operation, BaselineSett
 /// Loads the baselines' libraries ahead of their use, which takes a good part of a second. Safe for threads.
 void preload_baselines();
 
-/// The fastest of cublasGemmEx and of cuBLASLt's heuristics.
+/// The fastest of cublasGemmEx and of cuBLASLt's heuristics, on the problem or else on its `Substitute`.
 std::unique_ptr<Baseline> make_cublas_baseline(BaselineSetting setting);
 
 /// For a user's kernel: its default config, unless that fails.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "api/gemm_args.hpp"
 #include "baseline/cublas_api.hpp"
 #include "cublas/stored_algorithm.hpp"
 #include "support/failure.hpp"
@@ -35,6 +36,18 @@ void set_attribute(Set set, const OwnedHandle& object, int attribute, T value) {
 
 int data_type(ElementType type) { return cublas::data_types.at(static_cast<size_t>(type)); }
 
+int32_t scale_mode(gemm::Scaling scaling) { return cublas::scale_modes.at(static_cast<size_t>(scaling_code(scaling))); }
+
+/// cuBLASLt takes no strides, so with any other layout it would read the wrong scales, or beyond them.
+bool has_cublas_scale_layout(const gemm::Gemm& problem, Slots slots) {
+  const auto matches = [&](gemm::Scaling scaling, int64_t extent, gemm::Slot across, gemm::Slot along) {
+    const cublas::ScaleStrides strides{static_cast<int64_t>(slots[across]), static_cast<int64_t>(slots[along])};
+    return strides == cublas::scale_strides(scale_mode(scaling), extent, problem.shape.k);
+  };
+  return matches(problem.a.scaling, problem.shape.m, gemm::ScaleAStrideM, gemm::ScaleAStrideK) &&
+         matches(problem.b.scaling, problem.shape.n, gemm::ScaleBStrideN, gemm::ScaleBStrideK);
+}
+
 std::optional<SharedLibrary> find_cublas() {
   for (int major = driver_version().value_or(Version{}).major; major >= 12; --major) {
     if (auto library = SharedLibrary::open_from_toolkit(fmt::format("libcublas.so.{}", major))) return library;
@@ -61,6 +74,10 @@ class Session {
     set_attribute(api_.matmul_set, matmul_, cublas::TransA, int32_t{problem.b.k_major});
     set_attribute(api_.matmul_set, matmul_, cublas::TransB, int32_t{!problem.a.k_major});
     set_attribute(api_.matmul_set, matmul_, cublas::Epilogue, epilogue());
+    if (!problem.is_plain()) {
+      set_attribute(api_.matmul_set, matmul_, cublas::ScaleAMode, scale_mode(problem.b.scaling));
+      set_attribute(api_.matmul_set, matmul_, cublas::ScaleBMode, scale_mode(problem.a.scaling));
+    }
     set_pointers(bench.sets()[0]);
   }
 
@@ -148,9 +165,9 @@ class Session {
   void set_pointers(Slots slots) const {
     if (problem_.epilogue.bias != gemm::Bias::None)
       set_attribute(api_.matmul_set, matmul_, cublas::BiasPointer, slots[gemm::AddressBias]);
-    if (problem_.b.scaling == gemm::Scaling::Tensor)
+    if (problem_.b.scaling != gemm::Scaling::None)
       set_attribute(api_.matmul_set, matmul_, cublas::ScaleAPointer, slots[gemm::AddressScaleB]);
-    if (problem_.a.scaling == gemm::Scaling::Tensor)
+    if (problem_.a.scaling != gemm::Scaling::None)
       set_attribute(api_.matmul_set, matmul_, cublas::ScaleBPointer, slots[gemm::AddressScaleA]);
   }
 
@@ -179,6 +196,12 @@ CublasRunners cublas_runners(const gemm::Gemm& problem, const TestBench& bench) 
   }
   const auto library = find_cublas();
   if (!library) return {.why_none = "no cuBLAS that this driver can run is installed"};
+  if (!problem.is_plain()) {
+    if (cublas::Api{*library}.lt_version() < cublas::first_version_with_scale_modes)
+      return {.why_none = "row and block scales need cuBLAS 12.9"};
+    if (!has_cublas_scale_layout(problem, bench.sets()[0]))
+      return {.why_none = "cuBLAS takes block scales only if M and N are multiples of 4"};
+  }
 
   const auto session = std::make_shared<const Session>(*library, problem, bench);
   CublasRunners runners;

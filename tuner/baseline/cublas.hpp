@@ -7,7 +7,7 @@ namespace autotune {
 
 struct CublasRunner {
   Runner runner;  // Throws if cuBLAS refuses its call.
-  const char* function;
+  std::string name;
   std::string algorithm;  // A `StoredAlgorithm`, if the drop-in may use it.
 };
 
@@ -19,6 +19,7 @@ struct CublasRunners {
   std::string why_none;  // If cuBLAS is not installed or cannot be asked.
 };
 
+/// The problem must have no quantized weights, gate or groups.
 CublasRunners cublas_runners(const gemm::Gemm& problem, const TestBench& bench);
 
 void preload_cublas();

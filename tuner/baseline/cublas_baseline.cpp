@@ -4,6 +4,7 @@
 #include "api/gemm_args.hpp"
 #include "baseline/baseline.hpp"
 #include "baseline/cublas.hpp"
+#include "baseline/substitute.hpp"
 
 namespace autotune {
 namespace {
@@ -25,9 +26,37 @@ Runner library_runner(const Library& library, const gemm::Gemm& problem, size_t 
             autotune_gemm_args args = to_args(problem, slots);
             args.workspace = as_pointer(scratch);
             args.workspace_bytes = scratch_bytes;
-            library.gemm(args, stream);
+            if (problem.grouping == gemm::Grouping::None) return library.gemm(args, stream);
+            library.grouped(args, to_groups(problem, slots), stream);
           },
           static_cast<int64_t>(scratch_bytes)};
+}
+
+autotune_selection library_selection(const Library& library, const gemm::Gemm& problem, const TestBench& bench) {
+  const autotune_gemm_args args = to_args(problem, bench.sets()[0]);
+  if (problem.grouping == gemm::Grouping::None) return library.select(args, bench.stream());
+  return library.select_grouped(args, to_groups(problem, bench.sets()[0]), bench.stream());
+}
+
+/// A substitute runs on a bench of its own, whose operands leave L2 as the problem's do. Its algorithms are not stored,
+/// since they do not compute the problem.
+CublasRunners runners_for(const gemm::Gemm& problem, const BaselineSetting& setting) {
+  const std::optional<Substitute> substitute = substitute_for(problem);
+  if (!substitute) return cublas_runners(problem, setting.bench);
+  std::shared_ptr<TestBench> bench;
+  try {
+    bench = setting.make_bench(unchecked_test_case(substitute->product, setting.device));
+  } catch (const Failure& failure) {
+    if (failure.cause() != Cause::OutOfMemory) throw;
+    return {.why_none = "the GPU has no room for the operands of " + substitute->description};
+  }
+  CublasRunners runners = cublas_runners(substitute->product, *bench);
+  for (CublasRunner& each : runners.list) {
+    each.runner.own_bench = bench;
+    each.name += " on " + substitute->description;
+    each.algorithm.clear();
+  }
+  return runners;
 }
 
 class CublasBaseline final : public Baseline {
@@ -53,7 +82,7 @@ class CublasBaseline final : public Baseline {
   }
 
   Comparison compare(const Library& library, const std::string& /*kernel_name*/, Rounds rounds) const override {
-    const autotune_selection selection = library.select(to_args(problem_, bench_.sets()[0]), bench_.stream());
+    const autotune_selection selection = library_selection(library, problem_, bench_);
     std::vector<Runner> runners{setting_.as_timed(library_runner(library, problem_, selection.workspace_bytes))};
     for (const CublasRunner& each : cublas_.list) runners.push_back(each.runner);
 
@@ -73,7 +102,7 @@ class CublasBaseline final : public Baseline {
       comparison.why_no_baseline = cublas_.why_none.empty() ? "cuBLAS does not support this problem" : cublas_.why_none;
     } else {
       const CublasRunner& best = cublas_.list[static_cast<size_t>(fastest - outcomes.begin() - 1)];
-      comparison.benchmark.baseline_name = best.function;
+      comparison.benchmark.baseline_name = best.name;
       comparison.benchmark.baseline = fastest->timing;
       const double gain = outcomes[1].timing.seconds / fastest->timing.seconds;
       if (!best.algorithm.empty() && gain >= least_algorithm_gain)
@@ -86,7 +115,7 @@ class CublasBaseline final : public Baseline {
   BaselineSetting setting_;
   TestBench& bench_ = setting_.bench;
   gemm::Gemm problem_ = gemm::from_problem(setting_.problem);
-  CublasRunners cublas_ = cublas_runners(problem_, bench_);
+  CublasRunners cublas_ = runners_for(problem_, setting_);
 };
 
 }  // namespace

@@ -56,7 +56,7 @@ Survey::Shape shape_of(const CalibrationJob& job, const Problem& problem) {
 /// Equal for two runs that would calibrate alike.
 std::string describe_search(const CalibrationJob& job, const Builder& builder) {
   std::string code = builder.compiler_name();
-  for (const Kernel& kernel : job.operation.sample_kernels()) code += kernel.id();
+  for (const Kernel& kernel : job.operation.sample_kernels_of(job.kind)) code += kernel.id();
   std::string text;
   for (const std::string& name :
        std::set(job.options.narrowing.templates.begin(), job.options.narrowing.templates.end()))

@@ -14,7 +14,7 @@ class TestBench;
 struct Runner {
   std::function<void(Slots slots, CUdeviceptr scratch, CUstream stream)> launch;
   int64_t scratch_bytes = 0;
-  std::shared_ptr<TestBench> own_bench;  // If its interface values are not those of the problem's usual bench.
+  std::shared_ptr<TestBench> own_bench;  // If its operands are not those of the problem's usual bench.
 };
 
 Runner runner_of(PreparedPlan plan);

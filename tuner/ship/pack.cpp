@@ -136,6 +136,7 @@ size_t add_winners(db::Database& pack, const Operation& operation, const PackOrd
   std::set<const StoredWinner*> needed;
   for (const DeviceFacts& device : order.devices) {
     for (const Problem& problem : order.workload) {
+      if (problem.operation != operation.name()) continue;
       const auto choice = first_choice(operation, problem, device, winners);
       if (choice && choice->origin.match < Match::Nearest) needed.insert(choice->origin.winner);
       if (choice && choice->origin.match < Match::Nearest && choice->plan.scratch_bytes == 0) continue;
@@ -183,6 +184,7 @@ std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& 
   const PackSamples samples = operation.samples();
   for (const DeviceFacts& device : order.devices) {
     for (const Problem& problem : order.workload) {
+      if (problem.operation != operation.name()) continue;
       for (const int64_t scratch_bytes : {any_scratch, int64_t{0}})
         chooser.add_first_choice(problem, device, scratch_bytes);
     }
@@ -212,6 +214,7 @@ std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& 
   devices.insert(devices.end(), order.devices.begin(), order.devices.end());
   for (const DeviceFacts& device : devices) {
     for (const Problem& problem : samples.for_last_resort) chooser.add(operation.last_resort(problem, device).value());
+    for (const Plan& plan : operation.preparations(device)) chooser.add(plan);
   }
   return chooser.kernels();
 }

@@ -187,7 +187,11 @@ class GpuSession {
       if (defaults.empty()) refuse_input("none was found that is valid");
       return runner_of(PreparedPlan(templates_[0]->plan(defaults[0]), bench_loader_, device_));
     };
-    return {problem_, *bench_, std::bind_front(&GpuSession::as_timed, this), make_default, &*other_benches_};
+    const auto make_bench = [this](const TestCase& test_case) {
+      return std::make_shared<TestBench>(test_case, method_.cache, device_, bench_loader_);
+    };
+    return {problem_, *bench_,   std::bind_front(&GpuSession::as_timed, this), make_default, &*other_benches_,
+            facts_,   make_bench};
   }
 
   std::unique_ptr<Baseline> screened_baseline(size_t count) {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
 
-#include "operations.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
+#include "workload/workload.hpp"
 
 namespace autotune {
 namespace {
@@ -30,8 +30,12 @@ void refuse_if_meaningful(const std::string& column, const Operation& operation,
     known.push_back(lower_case(field.name));
     if (has(split(field.foreign_columns, " "), boost::erase_all_copy(column, "_"))) refuse(field.advice);
   }
-  if (std::ranges::count(default_operation().fields(), column, &Field::name) > 0)
-    refuse(fmt::format("it is for {}, and {} has no size of that name", default_operation().name(), operation.name()));
+  for (const Operation* other : unnamed_operations()) {
+    if (std::ranges::count(other->fields(), column, &Field::name) == 0) continue;
+    if (std::ranges::count(unnamed_operations(), &operation) > 0)
+      refuse(fmt::format("it is for {}; leave out --kernel, and each row gets its own operation", other->name()));
+    refuse(fmt::format("it is for {}, and {} has no size of that name", other->name(), operation.name()));
+  }
   for (const Field& field : operation.fields()) {
     const bool qualifies_it = column.starts_with(field.name + "_") || column.ends_with("_" + field.name);
     if (field.kind != Field::Kind::Size && qualifies_it && has(header.columns, field.name))

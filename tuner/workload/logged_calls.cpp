@@ -95,6 +95,10 @@ std::string read_drop_in_math(const std::string& text) {
 std::string unmeasured_workload(const LoggedCalls& calls, std::string_view math) {
   std::string header;
   std::string rows;
+  const auto has_scaling = [](const LoggedProduct& product) {
+    return product.problem && find_value(product.problem->variant, "scaling") != nullptr;
+  };
+  const bool needs_scaling = std::ranges::any_of(calls.products, has_scaling);
   for (const LoggedProduct& product : calls.products) {
     if (!product.problem) continue;
     Problem problem = *product.problem;
@@ -102,6 +106,7 @@ std::string unmeasured_workload(const LoggedCalls& calls, std::string_view math)
         word(problem.variant, "dtype") == "f32" && word(problem.variant, "math") == "fma" && math != "fma";
     if (has_other_math) set_value(problem.variant, "math", std::string(math));
     if (product.forecast.basis == AUTOTUNE_SPEEDUP_MEASURED && !has_other_math) continue;
+    if (needs_scaling && !has_scaling(product)) problem.variant.push_back({"scaling", "none"});
     const WorkloadLines lines = workload_lines(problem);
     header = lines.header;
     rows += fmt::format("{}{}\n", lines.row, product.calls);

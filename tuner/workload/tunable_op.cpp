@@ -54,8 +54,8 @@ Cells convert_tunable_op_row(const Cells& cells, std::set<std::string>& skipped)
   }
   if (call[3] == "0" || call[4] == "0" || call[5] == "0" || call[6] == "0") return {};
   const auto* types = std::ranges::find(tunable_types, its_operator.str(2), &TunableTypes::name);
-  if (types == tunable_types.end() || call[10] == "1") {
-    skipped.insert(cells[0] + (call[10] == "1" ? " with row scales" : ""));
+  if (types == tunable_types.end()) {
+    skipped.insert(cells[0]);
     return {};
   }
   const bool has_bias = its_operator[1] == "gemmandbias" || (call[11].matched && call[11] != "none");
@@ -69,6 +69,7 @@ Cells convert_tunable_op_row(const Cells& cells, std::set<std::string>& skipped)
           types->output,
           types->math,
           has_bias ? "bias" : "none",
+          call[10] == "1" ? "row" : "none",
           alignment_of_lines(call[8], types->input_bytes),
           alignment_of_lines(call[7], types->input_bytes),
           alignment_of_lines(call[9], types->output_bytes)};
@@ -77,7 +78,8 @@ Cells convert_tunable_op_row(const Cells& cells, std::set<std::string>& skipped)
 }  // namespace
 
 HeaderlessFormat tunable_op_format(std::set<std::string>& skipped) {
-  return {{"m", "n", "k", "batch", "layout", "dtype", "out_dtype", "math", "epilogue", "align_a", "align_b", "align_c"},
+  return {{"m", "n", "k", "batch", "layout", "dtype", "out_dtype", "math", "epilogue", "scaling", "align_a", "align_b",
+           "align_c"},
           is_tunable_op_row,
           [&skipped](const Cells& cells) { return convert_tunable_op_row(cells, skipped); }};
 }

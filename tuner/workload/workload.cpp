@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "operations.hpp"
+
 namespace autotune {
 
 Problem Case::problem() const {
@@ -27,6 +29,30 @@ std::vector<Case> cases_of(const Operation& operation, const DescribedProblems& 
                      .has_alternatives = described.has_alternatives});
   }
   return cases;
+}
+
+Operations unnamed_operations() {
+  const auto sizes_of = [](const Operation& operation) {
+    std::vector<std::string> names;
+    for (const Field& field : operation.fields()) {
+      if (field.kind == Field::Kind::Size) names.push_back(field.name);
+    }
+    return names;
+  };
+  Operations operations;
+  std::ranges::copy_if(built_in_operations(), std::back_inserter(operations),
+                       [&](const Operation* each) { return sizes_of(*each) == sizes_of(default_operation()); });
+  return operations;
+}
+
+const Operation& operation_for(const Operations& operations, const FieldValues& given) {
+  for (const auto& value : given) {
+    const auto owner = std::ranges::find_if(operations, [&](const Operation* each) {
+      return std::ranges::count(each->fields(), value.first, &Field::name) > 0;
+    });
+    if (owner != operations.begin() && owner != operations.end()) return **owner;
+  }
+  return *operations.front();
 }
 
 std::vector<Case> Workload::distinct() const {

@@ -6,12 +6,13 @@ namespace autotune {
 
 using KernelPointer = std::shared_ptr<const manifest::KernelOperation>;
 
-/// A problem that the user asked for. Those from flags have no label and no line.
+/// A problem that the user asked for. Those from flags have no label, file or line.
 struct Case {
   const Operation* operation = nullptr;
   std::shared_ptr<const Problem> form;  // The problem without its sizes, shared between cases to save memory.
   std::vector<int64_t> sizes;
   std::string label;
+  std::shared_ptr<const std::string> file;
   size_t line = 0;
   bool has_alternatives = false;  // A winner for any of the alternatives suffices.
   bool is_repeat = false;         // An earlier case has the same problem, under another label.
@@ -28,13 +29,21 @@ struct Case {
 /// The operation must outlive them.
 std::vector<Case> cases_of(const Operation& operation, const DescribedProblems& described);
 
-/// The cases that a command works on, which are all of one operation.
+using Operations = std::vector<const Operation*>;
+
+/// The operations that a command means if it names none: the default one, and then the built-in ones with its sizes.
+Operations unnamed_operations();
+
+/// The first of the operations, unless a later one has a field that is given and that the first lacks.
+const Operation& operation_for(const Operations& operations, const FieldValues& given);
+
+/// The cases that a command works on. If it names no operation, they may be of any of `unnamed_operations`.
 struct Workload {
-  const Operation* operation = nullptr;
-  KernelPointer kernel;     // Owns the operation, if that is a user's.
-  std::string kernel_name;  // As the user gave it.
-  std::string path;         // Empty unless the cases come from a file.
-  std::string list_name;    // That path or the range of shapes, and the shard. Empty for a single shape.
+  const Operation* operation = nullptr;  // The first case's.
+  KernelPointer kernel;                  // Owns the operation, if that is a user's.
+  std::string kernel_name;               // As the user gave it.
+  std::string path;                      // Empty unless the cases come from a file.
+  std::string list_name;                 // That path or the range of shapes, and the shard. Empty for a single shape.
   std::vector<Case> cases;
 
   std::vector<Case> distinct() const;

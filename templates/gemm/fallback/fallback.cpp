@@ -86,6 +86,16 @@ void add_samples_without_scratch(std::vector<Problem>& problems, Gemm gemm) {
   }
 }
 
+void add_first_defaults(const Gemm& gemm, const DeviceFacts& device, std::vector<Kernel>& kernels) {
+  for (const auto& source : operation().templates(to_problem(gemm), device)) {
+    if (source->why_unfit()) continue;
+    const std::vector<Config> configs = source->defaults();
+    const auto valid = std::ranges::find_if(configs, [&](const Config& each) { return !source->why_refused(each); });
+    if (valid == configs.end()) continue;
+    for (const Launch& launch : source->plan(*valid).launches) kernels.push_back(launch.kernel);
+  }
+}
+
 }  // namespace
 
 std::vector<Fallback> fallbacks(const Gemm& gemm, const DeviceFacts& device) {
@@ -118,19 +128,26 @@ std::vector<Kernel> sample_kernels() {
   for (const ElementType type : {ElementType::BF16, ElementType::F32}) {
     const Gemm gemm = plain_product({16, 1024, 1024}, type, type);
     kernels.push_back(general_launch(gemm, device, {}).kernel);
-    for (const auto& source : operation().templates(to_problem(gemm), device)) {
-      if (source->why_unfit()) continue;
-      const std::vector<Config> configs = source->defaults();
-      const auto valid = std::ranges::find_if(configs, [&](const Config& each) { return !source->why_refused(each); });
-      if (valid == configs.end()) continue;
-      for (const Launch& launch : source->plan(*valid).launches) kernels.push_back(launch.kernel);
-    }
+    add_first_defaults(gemm, device, kernels);
   }
   return kernels;
 }
 
+Gemm linear_sample() {
+  Gemm gemm = plain_product({16, 1024, 1024}, ElementType::BF16, ElementType::BF16);
+  gemm.set_layout("nt");
+  gemm.weights = WeightFormat::read("int4", ElementType::BF16);
+  return gemm;
+}
+
+std::vector<Kernel> linear_sample_kernels() {
+  std::vector<Kernel> kernels;
+  add_first_defaults(linear_sample(), typical_device("sm_90"), kernels);
+  return kernels;
+}
+
 PackSamples samples() {
-  PackSamples all;
+  PackSamples all{.for_last_resort = {to_problem(linear_sample())}};
   for (const ElementType in : {ElementType::BF16, ElementType::F16, ElementType::F32, ElementType::E4M3}) {
     for (const ElementType out : {default_output(in), ElementType::F32}) {
       Gemm gemm = plain_product({1, 1, 1}, in, out);

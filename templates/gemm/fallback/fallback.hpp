@@ -12,4 +12,10 @@ PackSamples samples();
 /// One kernel of each template. Their ids change with the macros and options that the templates are compiled with.
 std::vector<Kernel> sample_kernels();
 
+/// A product that is not plain. Its last resort serves every such product.
+Gemm linear_sample();
+
+/// As `sample_kernels`, for the templates in gemm/linear/.
+std::vector<Kernel> linear_sample_kernels();
+
 }  // namespace autotune::gemm

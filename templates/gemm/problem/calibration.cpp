@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gemm/problem/model_kinds.hpp"
+#include "support/halton.hpp"
 #include "support/text.hpp"
 
 namespace autotune::gemm {
@@ -57,14 +59,6 @@ constexpr std::array regions{&prompts,  &anything, &layers,   &layers,   &sizeab
                              &anything, &prompts,  &layers,   &shallow,  &layers,   &anything, &sizeable,
                              &prompts,  &layers,   &anything, &batched};
 
-/// The Halton sequence, whose every leading part is spread evenly.
-double halton(int64_t index, int64_t base) {
-  double share = 0;
-  for (double unit = 1; index > 0; index /= base)
-    share += (unit /= static_cast<double>(base)) * static_cast<double>(index % base);
-  return share;
-}
-
 Shape shape_in(const ShapeBox& region, int64_t index, bool is_m_contiguous) {
   const auto size = [&](int64_t Shape::*axis, int64_t base) {
     const auto least = static_cast<double>(region.least.*axis);
@@ -91,20 +85,24 @@ std::vector<Settings> kinds() {
     // A linear layer's layout goes first, and then its gradients'.
     for (const std::string_view layout : {"nt", "nn", "tn", "tt"}) all.push_back(kind_of(arithmetic, layout));
   }
+  std::ranges::move(model_kinds(Grouping::None), std::back_inserter(all));
   return all;
 }
 
-// f16 and bf16 run at the same speed.
 std::vector<Settings> kinds_serving(const Problem& problem) {
-  const std::string& type = word(problem.variant, "dtype");
-  const std::string& math = word(problem.variant, "math");
-  const std::string& layout = word(problem.variant, "layout");
-  std::vector<Settings> serving{kind_of(type, math, layout)};
-  if (type == "f16" || type == "bf16") serving.push_back(kind_of(type == "f16" ? "bf16" : "f16", math, layout));
+  const Settings& variant = problem.variant;
+  const std::string& type = word(variant, "dtype");
+  const std::optional<Settings> own =
+      is_plain(variant) ? kind_of(type, word(variant, "math"), word(variant, "layout")) : model_kind_of(variant);
+  if (!own) return {};
+  std::vector<Settings> serving{*own};
+  // f16 and bf16 run at the same speed.
+  if (type == "f16" || type == "bf16") set_value(serving.emplace_back(*own), "dtype", type == "f16" ? "bf16" : "f16");
   return serving;
 }
 
 std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple) {
+  if (!is_plain(kind)) return model_problems(kind, multiple);
   const std::string& layout = word(kind, "layout");
   const Arithmetic& arithmetic =
       *std::ranges::find(arithmetics, kind, [&](const Arithmetic& each) { return kind_of(each, layout); });
@@ -132,12 +130,17 @@ std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple)
 
 std::vector<Problem> likely_next(const Gemm& gemm) {
   std::vector<Problem> problems{to_problem(gemm)};
-  // The number of tokens is M in a row-major call, and N in a column-major one.
-  for (const auto tokens : {&Shape::m, &Shape::n}) {
+  // The number of tokens is M in a row-major call, N in a column-major one, and K in a weight gradient. A grouped
+  // product has each token several times.
+  std::vector<int64_t Shape::*> token_sizes{gemm.grouping == Grouping::K ? &Shape::k : &Shape::m};
+  if (gemm.is_plain()) token_sizes.push_back(&Shape::n);
+  const int64_t most_tokens = gemm.grouping == Grouping::None ? 32768 : 262144;
+  for (const auto tokens : token_sizes) {
     // A line's length decides how wide its vectors are, so lines keep their lengths modulo 16.
-    const bool is_line_length = tokens == &Shape::n || !gemm.a.k_major;
+    const bool is_line_length =
+        tokens == &Shape::k ? gemm.a.k_major || gemm.b.k_major : tokens == &Shape::n || !gemm.a.k_major;
     Gemm other = gemm;
-    for (int64_t count = 1; count <= 32768; count += 1 + count / 4) {
+    for (int64_t count = 1; count <= most_tokens; count += 1 + count / 4) {
       other.shape.*tokens = is_line_length ? count / 16 * 16 + (gemm.shape.*tokens + 15) % 16 + 1 : count;
       const bool fits = largest_matrix_bytes(other) < static_cast<double>(most_operand_bytes);
       if (Problem problem = to_problem(other); fits && problem != problems.back())

@@ -61,19 +61,17 @@ std::string Epilogue::name() const {
 }
 
 void Epilogue::set_steps(std::string_view text) {
-  constexpr std::array<std::string_view, 8> steps{"none",   "relu",  "gelu", "silu",
-                                                  "swiglu", "geglu", "bias", "row_bias"};
   bias = Bias::None;
   activation = Activation::None;
   for (const std::string& step : split(text, "+ ")) {
-    const size_t index = index_of_name("epilogue", step, steps);
+    const size_t index = index_of_name("epilogue", step, epilogue_steps);
     const bool is_bias = index >= activation_names.size();
     if (activation != Activation::None || (is_bias && bias != Bias::None)) {
       throw Failure(Cause::BadInput,
                     fmt::format("epilogue '{}' must be at most a bias and then an activation, as in bias+gelu", text));
     }
     if (is_bias) {
-      bias = steps[index] == "bias" ? Bias::Column : Bias::Row;
+      bias = epilogue_steps[index] == "bias" ? Bias::Column : Bias::Row;
     } else {
       activation = static_cast<Activation>(index);
     }
@@ -87,6 +85,9 @@ Objection why_not_a_product(const Gemm& gemm) {
     return "scales are for e4m3 inputs only";
   if (gemm.weights.is_quantized() && !is_16_bit) return "quantized weights need f16 or bf16 activations";
   if (gemm.weights.is_quantized() && !gemm.b.k_major) return "quantized weights are stored NxK, as in the layout nt";
+  if (gemm.epilogue.bias == Bias::Row &&
+      (gemm.weights.is_quantized() || gemm.epilogue.is_gated() || gemm.grouping != Grouping::None))
+    return "row_bias is for column-major calls, which take no quantized weights, gate or groups";
   if (gemm.input_type() == ElementType::F32) return "grouped and gated products need f16, bf16 or e4m3 inputs";
   if (gemm.grouping == Grouping::None && gemm.shape.batch > 1)
     return "a product with row or block scales, quantized weights or a gate has no batches; use a grouped one";

@@ -31,6 +31,8 @@ inline constexpr std::array<std::string_view, 3> bias_names{"none", "column", "r
 /// The last two are gated: C is the activation of the first half of the product's columns, times the second half.
 enum class Activation : uint8_t { None, Relu, Gelu, Silu, Swiglu, Geglu };
 inline constexpr std::array<std::string_view, 6> activation_names{"none", "relu", "gelu", "silu", "swiglu", "geglu"};
+inline constexpr std::array<std::string_view, 8> epilogue_steps{"none",   "relu",  "gelu", "silu",
+                                                                "swiglu", "geglu", "bias", "row_bias"};
 
 /// The size that a grouped product's groups divide among them. With `M`, each group of A's rows has a B of its own.
 /// With `K`, as in a weight gradient, each group of A's columns and B's rows gives a C of its own.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "manifest/manifest.hpp"
 #include "manifest/starter/draft.hpp"

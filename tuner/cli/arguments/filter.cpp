@@ -16,13 +16,13 @@
 namespace autotune {
 namespace {
 
-std::vector<Value> read_choices(const Flags& flags, const Field& field) {
-  std::vector<Value> values;
+std::vector<std::string> read_choices(const Flags& flags, const Field& field) {
+  std::vector<std::string> values;
   for (const std::string& word : split(flags.text(field.flag()), ", ")) {
     const std::string type = standard_type_name(word);
     const size_t index =
         index_of_name(field.name, std::ranges::count(field.choices, type) > 0 ? type : word, field.choices);
-    values.emplace_back(std::string(field.choices[index]));
+    values.emplace_back(field.choices[index]);
   }
   if (values.empty()) refuse_input(fmt::format("--{} needs a value", field.flag()));
   return values;
@@ -54,7 +54,8 @@ bool Filter::keeps_variant(const Problem& problem) const {
     if (condition && std::ranges::count(problem.variant, *condition) == 0)
       return std::ranges::any_of(variants, [&](const Variant& other) { return other.field.name == condition->name; });
     const Value* value = find_value(problem.variant, wanted.field.name);
-    return value != nullptr && std::ranges::count(wanted.values, *value) > 0;
+    const std::vector<std::string> parts = split(value != nullptr ? to_text(*value) : wanted.field.if_absent, "+");
+    return std::ranges::find_first_of(wanted.values, parts) != wanted.values.end();
   });
 }
 
@@ -134,8 +135,10 @@ Filter read_filter(const Flags& flags, const DatabaseList& databases, BareNames 
   Workload& workload = filter.workload;
   workload.operation = sole_operation(filter.kernels);
   if (workload.operation == nullptr) refuse_input("with --workload, --kernel must name the manifest");
-  workload.path = workload_for(*workload.operation, flags.path("workload"), note);
-  workload.cases = read_workload(workload.path, *workload.operation, {}, note);
+  const Operations operations = filter.kernels.names.empty() ? unnamed_operations() : Operations{workload.operation};
+  workload.cases = read_workload(flags.path("workload"), operations, {}, note);
+  workload.path = *workload.cases.at(0).file;
+  workload.operation = workload.cases[0].operation;
   for (const Case& each : workload.cases) {
     const Problem problem = each.problem();
     filter.problems.emplace(to_text(problem.variant), to_text(problem.sizes));

@@ -10,7 +10,7 @@ namespace autotune {
 struct Filter {
   struct Variant {
     Field field;
-    std::vector<Value> values;
+    std::vector<std::string> values;
   };
 
   std::vector<std::string> gpus;  // Substrings of GPU labels, in lower case.

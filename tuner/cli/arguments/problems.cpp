@@ -15,16 +15,12 @@
 namespace autotune {
 namespace {
 
-FieldValues read_fields(const Flags& flags, const Operation& operation) {
-  FieldValues values;
-  for (const Field& field : flag_fields()) {
-    if (!flags.has(field.flag())) continue;
-    const auto own = std::ranges::find(operation.fields(), field.name, &Field::name);
+void require_fields(const FieldValues& values, const Operation& operation) {
+  for (const auto& [name, text] : values) {
+    const auto own = std::ranges::find(operation.fields(), name, &Field::name);
     if (own == operation.fields().end() || own->kind == Field::Kind::Size)
-      refuse_input(fmt::format("--{} has no use with {}", field.flag(), operation.name()));
-    values.emplace_back(field.name, field.kind == Field::Kind::Switch ? "yes" : flags.text(field.flag()));
+      refuse_input(fmt::format("--{} has no use with {}", Field{name}.flag(), operation.name()));
   }
-  return values;
 }
 
 }  // namespace
@@ -38,6 +34,15 @@ std::vector<Field> flag_fields() {
     }
   }
   return fields;
+}
+
+FieldValues read_fields(const Flags& flags) {
+  FieldValues values;
+  for (const Field& field : flag_fields()) {
+    if (flags.has(field.flag()))
+      values.emplace_back(field.name, field.kind == Field::Kind::Switch ? "yes" : flags.text(field.flag()));
+  }
+  return values;
 }
 
 void add_problem_options(OptionList& options, Shapes shapes) {
@@ -59,20 +64,24 @@ Workload read_problems(const Flags& flags, const DatabaseList& databases, Shapes
   if (flags.all("kernel").size() > 1) refuse_input("give --kernel only once");
   flags.allow_only_one_of({"shape", "workload"});
   const Kernels kernels = read_kernels(flags, databases);
-  const Operation& operation = kernels.names.empty() ? default_operation() : *kernels.find(kernels.names[0]);
+  const Operations operations =
+      kernels.names.empty() ? unnamed_operations() : Operations{kernels.find(kernels.names[0])};
+  Description description{read_fields(flags)};
+  const Operation& operation = operation_for(operations, description.flags);
   Workload workload{&operation};
   if (!kernels.manifests.empty()) workload = {&operation, kernels.manifests[0], flags.all("kernel")[0]};
 
   // Any other operation may have a default shape, or else names the size that is missing.
-  if (!flags.has("shape") && !flags.has("workload") && &operation == &default_operation())
+  if (!flags.has("shape") && !flags.has("workload") && std::ranges::count(unnamed_operations(), &operation) > 0)
     refuse_input("--shape is missing, as in: --shape 2048x2048x2048. See --help");
-  Description description{read_fields(flags, operation)};
+  require_fields(description.flags, operation);
   if (!flags.has("workload")) description.shape = flags.text("shape");
   const DescribedProblems described = operation.read(description);
   if (described.is_range && shapes == Shapes::One) refuse_input("this command takes one shape, not a range");
   if (flags.has("workload")) {
-    workload.list_name = workload.path = workload_for(operation, flags.path("workload"), note);
-    workload.cases = read_workload(workload.path, operation, description.flags, note);
+    workload.cases = read_workload(flags.path("workload"), operations, description.flags, note);
+    workload.list_name = workload.path = *workload.cases.at(0).file;
+    workload.operation = workload.cases[0].operation;
   } else {
     if (described.is_range) workload.list_name = flags.text("shape");
     workload.cases = cases_of(operation, described);

@@ -21,4 +21,7 @@ std::string tune_command_for(const Flags& flags);
 /// The built-in operations' fields that have flags, each name once.
 std::vector<Field> flag_fields();
 
+/// The values of those that were given.
+FieldValues read_fields(const Flags& flags);
+
 }  // namespace autotune

@@ -6,6 +6,7 @@
 
 #include "cli/arguments/filter.hpp"
 #include "cli/arguments/gpus.hpp"
+#include "cli/arguments/problems.hpp"
 #include "cli/arguments/search.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/databases.hpp"
@@ -21,6 +22,7 @@ namespace {
 constexpr Seconds least_share_of_budget{10};
 
 struct CalibrateOptions {
+  const Operation* operation = nullptr;
   std::vector<Settings> kinds;
   SearchOptions search;
   std::optional<Budget> budget;
@@ -29,6 +31,7 @@ struct CalibrateOptions {
 };
 
 void add_calibrate_options(OptionList& options) {
+  options.one("kernel", "NAME", "the operation, one of: " + built_in_names());
   add_variant_filters(options);
   add_template_option(options);
   add_device_option(options);
@@ -38,15 +41,31 @@ void add_calibrate_options(OptionList& options) {
   options.flag("force", "measure again what is already stored");
 }
 
-/// Leaves out a kind that an earlier one serves.
+const Operation& read_operation(const Flags& flags) {
+  if (!flags.has("kernel")) return operation_for(unnamed_operations(), read_fields(flags));
+  const Operation* operation = find_operation(flags.text("kernel"));
+  if (operation == nullptr || operation->kinds().empty())
+    refuse_input(
+        fmt::format("--kernel is '{}'; only these can be calibrated: {}", flags.text("kernel"), built_in_names()));
+  return *operation;
+}
+
+/// A kind with a key that the operation's first kind lacks is chosen only by naming that key, or if no other kind has
+/// the named values. A kind that an earlier one serves is left out.
 std::vector<Settings> read_kinds(const Flags& flags, const Operation& operation) {
   const Filter filter{.variants = read_variant_filters(flags)};
+  std::vector<Settings> matching = operation.kinds();
+  const Settings usual = matching.at(0);
+  std::erase_if(matching, [&](const Settings& kind) { return !filter.keeps_variant({{}, kind}); });
+  const auto is_unasked = [&](const Settings& kind) {
+    return std::ranges::any_of(
+        kind, [&](const Setting& key) { return find_value(usual, key.name) == nullptr && !flags.has(key.name); });
+  };
+  if (!std::ranges::all_of(matching, is_unasked)) std::erase_if(matching, is_unasked);
   std::vector<Settings> kinds;
-  for (const Settings& kind : operation.kinds()) {
-    const Problem problem{std::string(operation.name()), kind};
-    const std::vector<Settings> serving = operation.kinds_serving(problem);
-    if (filter.keeps_variant(problem) && std::ranges::find_first_of(kinds, serving) == kinds.end())
-      kinds.push_back(kind);
+  for (const Settings& kind : matching) {
+    const std::vector<Settings> serving = operation.kinds_serving({std::string(operation.name()), kind});
+    if (std::ranges::find_first_of(kinds, serving) == kinds.end()) kinds.push_back(kind);
   }
   const auto applies = [&](const Filter::Variant& wanted) {
     const std::optional<Setting>& condition = wanted.field.applies_with;
@@ -59,9 +78,11 @@ std::vector<Settings> read_kinds(const Flags& flags, const Operation& operation)
 }
 
 CalibrateOptions read_calibrate_options(const Flags& flags) {
-  const Operation& operation = default_operation();
-  CalibrateOptions options{
-      .kinds = read_kinds(flags, operation), .device = read_device(flags), .compilers = read_compiler_options(flags)};
+  const Operation& operation = read_operation(flags);
+  CalibrateOptions options{.operation = &operation,
+                           .kinds = read_kinds(flags, operation),
+                           .device = read_device(flags),
+                           .compilers = read_compiler_options(flags)};
   const Templates templates = operation.templates(operation.calibration_problems(options.kinds[0], 1).at(0), {});
   options.search.narrowing = read_narrowing(flags, templates);
   options.search.trial_timeout = flags.duration("trial-timeout");
@@ -89,7 +110,7 @@ class CalibrationDisplay final : public CalibrationProgress {
 std::vector<CalibrationJob> jobs_for(const CalibrateOptions& options, const DeviceFacts& device) {
   std::vector<CalibrationJob> jobs;
   for (const Settings& kind : options.kinds) {
-    const CalibrationJob job{default_operation(), kind, device, options.search};
+    const CalibrationJob job{*options.operation, kind, device, options.search};
     can_calibrate(job) ? jobs.push_back(job)
                        : note(fmt::format("Leaving out {}, which those templates cannot run", to_text(kind)));
   }
@@ -160,7 +181,9 @@ constinit const CommandSpec calibrate_command{
     "calibrate",
     "Usage: autotune calibrate [--dtype TYPE] [--layout LAYOUT] [--budget TIME] [options]\n"
     "Measures this GPU over a spread of shapes, and stores a portfolio of kernels that serves the shapes nobody\n"
-    "tuned. Without --dtype and --layout it does every type and layout; f16 then uses bf16's calibration.\n",
+    "tuned. Without --dtype and --layout it does every type and layout; f16 then uses bf16's calibration.\n"
+    "Scaled, quantized, gated and grouped products are calibrated only with --scaling, --weights, --epilogue swiglu\n"
+    "or --kernel grouped.\n",
     add_calibrate_options, run_calibrate};
 
 }  // namespace autotune

@@ -34,7 +34,7 @@ void throw_if_any(const Workload& workload, const std::vector<FailedCase>& faile
   if (workload.list_name.empty() && kinds_of_gpu == 1) throw Failure(failed[0].failure);
   std::string text = fmt::format("{} of {} cases failed:", failed.size(), workload.cases.size() * kinds_of_gpu);
   for (const auto& [asked, gpu, failure] : std::span(failed).first(std::min(failed.size(), most_listed))) {
-    text += fmt::format("\n  {}{}{}: {}", asked.line > 0 ? fmt::format("{}:{}: ", workload.path, asked.line) : "",
+    text += fmt::format("\n  {}{}{}: {}", asked.line > 0 ? fmt::format("{}:{}: ", *asked.file, asked.line) : "",
                         asked.name().text(), kinds_of_gpu > 1 ? " on " + gpu : "", failure.what());
   }
   if (failed.size() > most_listed)

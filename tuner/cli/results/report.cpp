@@ -60,6 +60,10 @@ std::string reference_line(const Report& report, const std::string& ranges = "")
                      ranges.empty() ? "" : " for ", ranges);
 }
 
+bool ran_a_substitute(const db::Benchmark& benchmark) {
+  return benchmark.baseline_name.find(" on ") != std::string::npos;
+}
+
 Row measurement_cells(const Report& report, const Result& result) {
   const auto spread = [](const db::Timing& timing) { return fmt::format("{:.1f}%", timing.spread * 100); };
   const auto error = [](const db::Timing& timing) { return fmt::format("{:.1e}", timing.error); };
@@ -71,7 +75,8 @@ Row measurement_cells(const Report& report, const Result& result) {
   if (report.lacks_library())
     ours.insert(ours.begin() + 3, format_gigabytes(result.asked.work().bytes, timing.seconds));
   if (!baseline) return joined(ours, {"| -", "-", "-", "| -"});
-  return joined(ours, {"| " + format_time(baseline->seconds), spread(*baseline), error(*baseline),
+  return joined(ours, {"| " + format_time(baseline->seconds), spread(*baseline),
+                       ran_a_substitute(result.measured.benchmark) ? "-" : error(*baseline),
                        fmt::format("| {:.3f}", baseline->seconds / timing.seconds)});
 }
 
@@ -97,6 +102,10 @@ void print_shape(const Report& report, std::ostream& out) {
         {type, format_config(report.operation().name(), measured.template_name, measured.config) + measured.remark});
     verification = reference_line(report, measured.verified_for);
     for (const std::string& each : measured.notes) verification += "Note: " + each + "\n";
+    if (ran_a_substitute(measured.benchmark)) {
+      verification += fmt::format("\n{} lacks this problem, so its time is that of {}\n",
+                                  report.operation().baseline_name(), measured.benchmark.baseline_name);
+    }
   });
   if (configs.empty()) return;
   const std::string shape = report.workload.cases[0].name().shape;
@@ -137,8 +146,10 @@ void print_list(const Report& report, std::ostream& out) {
   const std::string& name = report.workload.list_name;
   out << report_title(report, name.empty() ? "Results" : name) << columns.format(header);
   Summaries summaries;
+  bool has_substitutes = false;
   report.for_each_result([&](const Result& result) {
     out << columns.format(cells(result));
+    has_substitutes |= ran_a_substitute(result.measured.benchmark);
     summaries.add(result.asked, result.measured.benchmark);
   });
   for (const FailedCase& failed : report.failed)
@@ -150,6 +161,11 @@ void print_list(const Report& report, std::ostream& out) {
   }
   means.push_back(summary_cells(summaries.overall()));
   out << '\n' << format_table(means) << (summaries.overall().count > 0 ? reference_line(report) : "");
+  if (has_substitutes) {
+    out << fmt::format(
+        "\nWhere {} has a time but no error, it lacks the problem and ran a plain one; --json names it\n",
+        report.operation().baseline_name());
+  }
   if (!report.operation().verifies_ranges()) return;
   report.for_each_result([&](const Result& result) {
     if (result.measured.verified_for.empty()) return;

@@ -96,14 +96,17 @@ PackOrder order_of(const Filter& filter, std::vector<DeviceFacts> devices) {
   return order;
 }
 
-std::vector<const Operation*> operations_to_pack(const Kernels& kernels, const Winners& winners) {
-  std::vector<const Operation*> operations;
+Operations operations_to_pack(const Filter& filter, const Winners& winners) {
+  const Kernels& kernels = filter.kernels;
+  Operations operations;
   std::ranges::transform(kernels.names, std::back_inserter(operations), std::bind_front(&Kernels::find, &kernels));
   if (!operations.empty()) return operations;
   std::set<std::string> stored;
   for (const StoredWinner& each : winners.all()) stored.insert(each.winner.key.operation);
+  for (const StoredCalibration& each : winners.calibrations()) stored.insert(each.row.operation);
   for (const Operation* operation : built_in_operations()) {
-    if (stored.erase(std::string(operation->name())) > 0 || operation == &default_operation())
+    if (stored.erase(std::string(operation->name())) > 0 || operation == &default_operation() ||
+        std::ranges::count(filter.workload.cases, operation, &Case::operation) > 0)
       operations.push_back(operation);
   }
   if (!stored.empty())
@@ -155,7 +158,7 @@ void run_pack(const Flags& flags, const CommonOptions& common) {
   catch_interrupts();
   db::Database pack = start_pack(options.out);
   refuse_to_replace_input(common.databases(), options.filter, options.out);
-  const std::vector<const Operation*> operations = operations_to_pack(options.filter.kernels, winners);
+  const Operations operations = operations_to_pack(options.filter, winners);
   size_t invalid = 0;
   for (const Operation* operation : operations) {
     add_calibrations(pack, *operation, order, winners);
@@ -167,12 +170,14 @@ void run_pack(const Flags& flags, const CommonOptions& common) {
                      format_count(invalid, "winner") + " that cannot run"));
   const Winners packed = read_winners({{pack.path()}, DatabaseList::Origin::Caller});
   std::vector<Kernel> kernels;
+  std::set<std::string> ids;  // Operations may share kernels.
   for (const Operation* operation : operations) {
     const std::vector<Kernel> its = choose_kernels(*operation, order, packed);
     if (its.empty())
       refuse_input(
           fmt::format("no valid config of {} was found to pack; name its shapes with --workload", operation->name()));
-    kernels.insert(kernels.end(), its.begin(), its.end());
+    std::ranges::copy_if(its, std::back_inserter(kernels),
+                         [&](const Kernel& each) { return ids.insert(each.id()).second; });
   }
   // An older NVRTC does not know the newest GPUs, which then go without their last resort.
   std::erase_if(kernels, [&](const Kernel& kernel) {
