@@ -44,6 +44,10 @@ Descriptor describe_matmul(const RealLt& lt, const autotune_gemm_args& args, int
   }
   if (args.scale_b != nullptr) matmul.set(ScaleAPointer, args.scale_b);
   if (args.scale_a != nullptr) matmul.set(ScaleBPointer, args.scale_a);
+  if (args.scaling_b != AUTOTUNE_SCALING_TENSOR) {
+    matmul.set(ScaleAMode, scale_modes.at(static_cast<size_t>(args.scaling_b)));
+    matmul.set(ScaleBMode, scale_modes.at(static_cast<size_t>(args.scaling_a)));
+  }
   return matmul;
 }
 

@@ -1,6 +1,7 @@
 #include "cublas/lt_call.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <mutex>
 
 #include "cublas/byte_map.hpp"
@@ -57,6 +58,21 @@ bool has_known_epilogue(const Descriptions& all) {
          (matmul.bias_stride == 0 && (matmul.bias_type == -1 ? usual_type : matmul.bias_type) == all.d.type);
 }
 
+/// The scale modes that cuBLASLt has on Hopper, and only where it documents their layouts.
+bool has_known_scale_modes(const Descriptions& all) {
+  const auto& [matmul, a, b, c, d] = all;
+  if (!matmul.has_scale_modes()) return true;
+  const auto is_usable = [](const float* scales) {
+    return scales != nullptr && std::bit_cast<uintptr_t>(scales) % 16 == 0;
+  };
+  const bool is_tn = matmul.trans_a != OpN && matmul.trans_b == OpN && a.order == ColumnOrder &&
+                     b.order == ColumnOrder && d.order == ColumnOrder;
+  if (!is_tn || d.batch != 1 || !is_usable(matmul.scale_a) || !is_usable(matmul.scale_b)) return false;
+  const auto [low, high] = std::minmax(matmul.scale_a_mode, matmul.scale_b_mode);
+  if (low == OuterVectorScale) return high == low;
+  return low == Vector128Scale && high <= Block128Scale && d.rows % 4 == 0 && d.columns % 4 == 0;
+}
+
 std::optional<Fate> find_obstacle(const Descriptions& all, const MatmulArguments& given) {
   const auto& [matmul, a, b, c, d] = all;
   if (given.handle == nullptr || !is_consistent(all)) return Fate::EmptyOrInvalid;
@@ -67,7 +83,7 @@ std::optional<Fate> find_obstacle(const Descriptions& all, const MatmulArguments
     return each.order == ColumnOrder || each.order == RowOrder;
   };
   const bool is_known = has_known_order(a) && has_known_order(b) && has_known_order(d) && c == d &&
-                        has_known_epilogue(all) && (!has_scales || a.type == R8FE4M3);
+                        has_known_epilogue(all) && (!has_scales || (a.type == R8FE4M3 && has_known_scale_modes(all)));
   return is_known ? std::nullopt : std::optional(Fate::OtherOptions);
 }
 
@@ -106,6 +122,17 @@ void add_epilogue(const Descriptions& all, autotune_gemm_args& args) {
   if (all.d.order == RowOrder) std::swap(args.scale_a, args.scale_b);
 }
 
+/// Requires `has_known_scale_modes`, so the call's A is the C API's B.
+void add_scale_modes(const MatmulDescription& matmul, autotune_gemm_args& args) {
+  const auto scaling = [](int32_t mode) {
+    return static_cast<int32_t>(std::ranges::find(scale_modes, mode) - scale_modes.begin());
+  };
+  const ScaleStrides a = scale_strides(matmul.scale_b_mode, args.m, args.k);
+  const ScaleStrides b = scale_strides(matmul.scale_a_mode, args.n, args.k);
+  args.scaling_a = scaling(matmul.scale_b_mode), args.scale_a_stride_m = a.across, args.scale_a_stride_k = a.k;
+  args.scaling_b = scaling(matmul.scale_a_mode), args.scale_b_stride_n = b.across, args.scale_b_stride_k = b.k;
+}
+
 bool ask_if_supported(const RealLt& lt, const MatmulArguments& given) {
   Heuristic found{};
   if (given.algorithm != nullptr) {
@@ -124,8 +151,9 @@ bool ask_if_supported(const RealLt& lt, const MatmulArguments& given) {
   return is_answered && count > 0;
 }
 
-bool has_plain_descriptors(const DescriptorReader& reader, const MatmulArguments& given) {
-  return reader.is_plain_matmul(given.matmul) && reader.is_plain_layout(given.a_layout) &&
+bool has_plain_descriptors(const DescriptorReader& reader, const MatmulArguments& given,
+                           const MatmulDescription& matmul) {
+  return reader.is_plain_matmul(given.matmul, matmul) && reader.is_plain_layout(given.a_layout) &&
          reader.is_plain_layout(given.b_layout) && reader.is_plain_layout(given.d_layout) &&
          (given.c_layout == given.d_layout || reader.is_plain_layout(given.c_layout));
 }
@@ -172,7 +200,7 @@ Attempt try_matmul(Abi abi, const MatmulArguments& given, const Descriptions& al
   const Answer answer = is_known ? known->second : Answer();
   lock.unlock();
   if (answer.settings == &settings && answer.permitted_math == settings.permitted_math()) return answer.refusal;
-  if (!has_plain_descriptors(for_abi<DescriptorReader>(abi), given))
+  if (!has_plain_descriptors(for_abi<DescriptorReader>(abi), given, all.matmul))
     return {.fate = Fate::OtherOptions, .math = call.args.math};
 
   const auto& lt = for_abi<RealLt>(abi);
@@ -199,6 +227,7 @@ std::optional<int> offer_matmul(Abi abi, const MatmulArguments& arguments) {
   Call call(product_of(*all, arguments), find_obstacle(*all, arguments));
   if (!call.obstacle) {
     add_epilogue(*all, call.args);
+    if (all->matmul.has_scale_modes()) add_scale_modes(all->matmul, call.args);
     call.handle = arguments.handle;
     call.stream = arguments.stream;
     call.workspace = {arguments.workspace, arguments.workspace_bytes};

@@ -33,6 +33,11 @@ DescriptorReader::DescriptorReader(const Imports& imports) : lt_(for_abi<RealLt>
                    BiasType, BiasBatchStride, ScaleAPointer, ScaleBPointer, AuxPointer, AuxLeading, AuxBatchStride,
                    AuxType, AuxScalePointer, AuxAmaxPointer, AlphaBatchStride});
   lt_.matmul_destroy(fresh);
+  const auto is_scale_mode = [](const Default& each) {
+    return each.attribute == ScaleAMode || each.attribute == ScaleBMode;
+  };
+  std::ranges::copy_if(matmul_defaults_, std::back_inserter(scale_mode_defaults_), is_scale_mode);
+  std::erase_if(matmul_defaults_, is_scale_mode);
   has_defaults_ = true;
 }
 
@@ -82,7 +87,9 @@ std::optional<MatmulDescription> DescriptorReader::matmul(Handle descriptor) con
       read(MatmulScaleType, found.scale_type) && read(MatmulPointerMode, found.pointer_mode) &&
       read(TransA, found.trans_a) && read(TransB, found.trans_b) && read(Epilogue, found.epilogue) &&
       read(ScaleAPointer, found.scale_a) && read(ScaleBPointer, found.scale_b) && read(BiasPointer, found.bias) &&
-      (found.bias == nullptr || (read(BiasType, found.bias_type) && read(BiasBatchStride, found.bias_stride)));
+      (found.bias == nullptr || (read(BiasType, found.bias_type) && read(BiasBatchStride, found.bias_stride))) &&
+      (found.scale_a == nullptr || scale_mode_defaults_.empty() || read(ScaleAMode, found.scale_a_mode)) &&
+      (!found.has_scale_modes() || read(ScaleBMode, found.scale_b_mode));
   return is_read ? std::optional(found) : std::nullopt;
 }
 

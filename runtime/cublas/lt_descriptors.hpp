@@ -32,6 +32,12 @@ struct MatmulDescription {
   int64_t bias_stride = 0;
   const float* scale_a = nullptr;
   const float* scale_b = nullptr;
+  /// So that other calls do not pay for them, A's mode is read only if it has scales, and B's only if A's is not
+  /// scalar. `is_plain_matmul` checks the modes that were not read.
+  int32_t scale_a_mode = ScalarScale;
+  int32_t scale_b_mode = ScalarScale;
+
+  bool has_scale_modes() const { return scale_a_mode != ScalarScale; }
 };
 
 /// Reads cuBLASLt's descriptors. It asks cuBLASLt which attributes exist, so that it notices those of later versions.
@@ -45,7 +51,10 @@ class DescriptorReader {
 
   /// Whether the attributes that `layout` and `matmul` do not read, and that could matter, have their defaults.
   bool is_plain_layout(Handle descriptor) const { return has_defaults(descriptor, lt_.layout_get, layout_defaults_); }
-  bool is_plain_matmul(Handle descriptor) const { return has_defaults(descriptor, lt_.matmul_get, matmul_defaults_); }
+  bool is_plain_matmul(Handle descriptor, const MatmulDescription& read) const {
+    return has_defaults(descriptor, lt_.matmul_get, matmul_defaults_) &&
+           (read.has_scale_modes() || has_defaults(descriptor, lt_.matmul_get, scale_mode_defaults_));
+  }
 
  private:
   struct Default {
@@ -61,6 +70,7 @@ class DescriptorReader {
   bool has_defaults_ = false;
   std::vector<Default> layout_defaults_;
   std::vector<Default> matmul_defaults_;
+  std::vector<Default> scale_mode_defaults_;  // Empty before cuBLAS 12.8.
 };
 
 }  // namespace autotune::cublas

@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "api/gemm_call.hpp"
 #include "cublas/stored_algorithm.hpp"
 #include "support/cublas_calls.hpp"
@@ -10,6 +12,12 @@
 
 namespace autotune::test {
 namespace {
+
+float scale_of(const float* scales, int32_t scaling, int64_t line, int64_t line_stride, int64_t k, int64_t k_stride) {
+  if (scales == nullptr) return 1;
+  if (scaling <= AUTOTUNE_SCALING_ROW) return scales[scaling == AUTOTUNE_SCALING_ROW ? line * line_stride : 0];
+  return scales[line / (scaling == AUTOTUNE_SCALING_128X128 ? 128 : 1) * line_stride + k / 128 * k_stride];
+}
 
 void compute_on_host(const autotune_gemm_args& args) {
   using stand_in::load_element;
@@ -19,7 +27,9 @@ void compute_on_host(const autotune_gemm_args& args) {
     const int64_t matrix = i / (args.m * args.n), row = i / args.n % args.m, column = i % args.n;
     float sum = 0;
     for (int64_t k = 0; k < args.k; ++k) {
-      sum += load_element(args.a, in,
+      sum += scale_of(args.scale_a, args.scaling_a, row, args.scale_a_stride_m, k, args.scale_a_stride_k) *
+             scale_of(args.scale_b, args.scaling_b, column, args.scale_b_stride_n, k, args.scale_b_stride_k) *
+             load_element(args.a, in,
                           matrix * args.stride_a + (args.trans_a != 0 ? k * args.lda + row : row * args.lda + k)) *
              load_element(args.b, in,
                           matrix * args.stride_b + (args.trans_b != 0 ? column * args.ldb + k : k * args.ldb + column));
@@ -230,6 +240,50 @@ TEST_P(DropIn, ScalesAndGeluFollowTheirOperands) {
   EXPECT_EQ(args.b, call.a.data);
   EXPECT_EQ(args.scale_b, as_pointer(4));
   EXPECT_EQ(args.scale_a, as_pointer(8));
+}
+
+TEST_P(DropIn, CallsWithScaleModesGetCublassResultsWhetherServedOrGivenAnAlgorithm) {
+  if (GetParam() == 12) return;  // The stand-in for cuBLAS 12 predates them.
+  real_.computes = true;
+  std::vector<float> arena(CublasComparison::arena_bytes / sizeof(float));
+  CublasComparison comparison(
+      cublas_.api, arena.data(), [] {}, {}, 1);
+  for (int i = 0; i < 24 && !HasFailure(); ++i) comparison.compare_one_with_scale_modes(handle_);
+  std::set<std::pair<int32_t, int32_t>> scalings;
+  for (const autotune_gemm_args& args : offers_) scalings.emplace(args.scaling_a, args.scaling_b);
+  EXPECT_EQ(scalings, (std::set<std::pair<int32_t, int32_t>>{{1, 1}, {2, 2}, {2, 3}, {3, 2}}));
+
+  const std::string stored = cublas::StoredAlgorithm{cublas_.api.lt_version(), 0, {7}}.text();
+  verdict_ = {sizeof verdict_, AUTOTUNE_OUTCOME_NOT_FASTER, AUTOTUNE_SPEEDUP_MEASURED, 0.9, 1e-5, stored.c_str(), 1.3};
+  int used = 0;
+  for (int i = 0; i < 10 && !HasFailure(); ++i) {
+    comparison.compare_one_with_scale_modes(handle_);
+    used += int{real_.last_algorithm[0] == 7};
+  }
+  EXPECT_GT(used, 3);
+}
+
+TEST_P(DropIn, ScaleModesAreForwardedWhereTheirLayoutIsInDoubt) {
+  using namespace cublas;
+  CublasCall blocks{.function = CublasCall::LtMatmul,
+                    .attributes = {{ScaleAMode, Block128Scale}, {ScaleBMode, Vector128Scale}},
+                    .pointers = {{ScaleAPointer, as_pointer(16)}, {ScaleBPointer, as_pointer(32)}}};
+  blocks.a.type = blocks.b.type = R8FE4M3;
+  EXPECT_EQ(served(blocks).value().scaling_b, GetParam() == 12 ? 0 : AUTOTUNE_SCALING_128X128);
+  if (GetParam() == 12) return;
+  const int32_t mxfp8 = 2;
+  for (const auto& change : std::vector<std::function<void(CublasCall&)>>{
+           [](CublasCall& call) { call.n = 510; }, [](CublasCall& call) { call.batch = 2; },
+           [](CublasCall& call) { call.trans_b = OpT; }, [](CublasCall& call) { call.c.order = RowOrder; },
+           [](CublasCall& call) { call.pointers[ScaleBPointer] = as_pointer(36); },
+           [](CublasCall& call) { call.pointers[ScaleAPointer] = nullptr; },
+           [](CublasCall& call) { call.attributes[ScaleAMode] = ScalarScale; },
+           [](CublasCall& call) { call.attributes[ScaleAMode] = OuterVectorScale; },
+           [](CublasCall& call) { call.attributes[ScaleAMode] = call.attributes[ScaleBMode] = mxfp8; }}) {
+    CublasCall call = blocks;
+    change(call);
+    EXPECT_FALSE(served(call)) << testing::PrintToString(call.attributes);
+  }
 }
 
 TEST_P(DropIn, AStoredAlgorithmRunsOnlyInItsVersionAndWithItsWorkspace) {

@@ -31,11 +31,15 @@ TEST_F(DropInOnGpu, RandomCallsGetCublassStatusesAndResults) {
                               static_cast<unsigned>(GTEST_FLAG_GET(random_seed)));
   int refused = 0;
   for (int i = 0; i < 300; ++i) refused += int{comparison.compare_one(handle) != cublas::Success};
+  const int plain_calls = served_calls.exchange(0);
+  const bool has_scale_modes = api.lt_version() >= cublas::first_version_with_scale_modes && facts().architecture == 90;
+  for (int i = 0; has_scale_modes && i < 80; ++i) comparison.compare_one_with_scale_modes(handle);
   attach_drop_in(nullptr);
   api.destroy(handle);
   driver().library.function<CUresult(void*)>("cuMemFreeHost")(arena);
   EXPECT_GT(refused, 20);
-  EXPECT_GT(served_calls, 120);
+  EXPECT_GT(plain_calls, 120);
+  EXPECT_GE(served_calls, has_scale_modes ? 25 : 0);
 }
 
 }  // namespace

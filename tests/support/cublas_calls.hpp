@@ -140,9 +140,18 @@ class CublasComparison {
       : api_(api), arena_(static_cast<char*>(arena)), wait_(std::move(wait)), types_(std::move(types)), random_(seed) {}
 
   /// Returns the status.
-  int compare_one(cublas::Handle handle) {
-    const CublasCall call = random_call();
+  int compare_one(cublas::Handle handle) { return compare(random_call(), handle); }
+
+  /// The same for an e4m3 call with scale modes. The scales are 1, 2 and 4, so the sums stay exact in f32.
+  int compare_one_with_scale_modes(cublas::Handle handle) { return compare(random_scaled_call(), handle); }
+
+ private:
+  int compare(const CublasCall& call, cublas::Handle handle) {
     for (size_t part = 0; part < 5; ++part) fill(part, part < 2 ? call.a.type : call.c.type);
+    if (call.attributes.contains(cublas::ScaleAMode)) {
+      std::generate_n(reinterpret_cast<float*>(arena_ + 4 * part_bytes), 2 * most_scales,
+                      [&] { return static_cast<float>(1 << random_() % 3); });
+    }
     const std::string before(arena_, arena_bytes);
     std::array<std::pair<int, std::string>, 2> results;
     for (const bool uses_drop_in : {false, true}) {
@@ -157,12 +166,13 @@ class CublasComparison {
         "function {} {}x{}x{} batch {} ops {} {} types {} {} leading {} {} {} orders {} {} {}", int{call.function},
         call.m, call.n, call.k, call.batch, call.trans_a, call.trans_b, call.a.type, call.c.type, call.a.leading,
         call.b.leading, call.c.leading, call.a.order, call.b.order, call.c.order);
-    EXPECT_EQ(results[1].first, results[0].first) << name;
-    EXPECT_TRUE(results[1].second == results[0].second) << name;
+    EXPECT_EQ(results[1].first, results[0].first) << name << testing::PrintToString(call.attributes);
+    EXPECT_TRUE(results[1].second == results[0].second) << name << testing::PrintToString(call.attributes);
     return results[0].first;
   }
 
- private:
+  static constexpr size_t most_scales = 2048;
+
   static size_t size_of(int type) { return type == cublas::R32F ? 4 : type == cublas::R8FE4M3 ? 1 : 2; }
 
   bool one_in(unsigned count) { return random_() % count == 0; }
@@ -223,6 +233,36 @@ class CublasComparison {
     }
     if (is_lt && one_in(6)) call.other_c = arena_ + 4 * part_bytes;
     if (one_in(4)) spoil(call);
+    return call;
+  }
+
+  /// Some have modes or sizes that cuBLASLt refuses, or that the drop-in forwards.
+  CublasCall random_scaled_call() {
+    using namespace cublas;
+    CublasCall call{.function = CublasCall::LtMatmul,
+                    .m = pick<int64_t>(random_, {16, 48, 144}),
+                    .n = pick<int64_t>(random_, {4, 7, 16, 20, 132}),
+                    .k = pick<int64_t>(random_, {128, 256, 400, 640}),
+                    .alpha = pick<float>(random_, {1, -2}),
+                    .beta = pick<float>(random_, {0, 0, 1})};
+    call.a = {arena_, R8FE4M3, call.k};
+    call.b = {arena_ + part_bytes, R8FE4M3, call.k};
+    call.c = {arena_ + 2 * part_bytes, one_in(2) ? R32F : R16BF, call.m};
+    const auto [a_mode, b_mode] = pick<std::pair<int32_t, int32_t>>(random_, {{OuterVectorScale, OuterVectorScale},
+                                                                              {OuterVectorScale, OuterVectorScale},
+                                                                              {Block128Scale, Vector128Scale},
+                                                                              {Block128Scale, Vector128Scale},
+                                                                              {Vector128Scale, Block128Scale},
+                                                                              {Vector128Scale, Vector128Scale},
+                                                                              {Block128Scale, Block128Scale},
+                                                                              {ScalarScale, OuterVectorScale}});
+    call.attributes = {{ScaleAMode, a_mode}, {ScaleBMode, b_mode}};
+    const auto* scales = reinterpret_cast<const float*>(arena_ + 4 * part_bytes);
+    call.pointers = {{ScaleAPointer, scales}, {ScaleBPointer, scales + most_scales}};
+    if (call.c.type == R16BF && one_in(3)) {
+      call.attributes[Epilogue] = EpilogueBias;
+      call.pointers[BiasPointer] = arena_ + 3 * part_bytes;
+    }
     return call;
   }
 

@@ -1,5 +1,5 @@
 // Libraries that stand in for libcublas and libcublasLt, with their names and symbol versions. They refuse some of what
-// those would, keep count, and can compute in f32 and bf16 on host memory.
+// those would, keep count, and can compute in f32, bf16 and e4m3 on host memory.
 #pragma once
 
 #include <bit>
@@ -23,6 +23,10 @@ inline constexpr uint64_t bad_algorithm = 666;
 
 inline float load_element(const void* data, int type, int64_t index) {
   if (type == cublas::R32F) return static_cast<const float*>(data)[index];
+  if (type == cublas::R8FE4M3) {
+    const uint32_t bits = static_cast<const uint8_t*>(data)[index];
+    return std::bit_cast<float>((bits & 0x80) << 24 | (bits & 0x7f) << 20) * 0x1p120F;
+  }
   return std::bit_cast<float>(uint32_t{static_cast<const uint16_t*>(data)[index]} << 16);
 }
 

@@ -54,12 +54,26 @@ struct View {
   bool is_valid;
 };
 
+/// The factor of an element of A, or of B, which has `extent` rows or columns and `depth` of K.
+float scale_of(const Descriptor* matmul, int pointer, int mode, int64_t line, int64_t k, int64_t extent,
+               int64_t depth) {
+  const auto* scales = std::bit_cast<const float*>(matmul->at(pointer).value);
+  if (scales == nullptr) return 1;
+  const int64_t kind = matmul->contains(mode) ? matmul->at(mode).value : int64_t{ScalarScale};
+  if (kind == Vector128Scale) return scales[k / 128 * extent + line];
+  if (kind == Block128Scale) return scales[line / 128 * (((depth + 127) / 128 + 3) / 4 * 4) + k / 128];
+  return scales[kind == OuterVectorScale ? line : 0];
+}
+
 int check(const Descriptor* matmul, const Descriptor* a_layout, const Descriptor* b_layout, const Descriptor* c_layout,
           const Descriptor* d_layout, const Algorithm* algorithm) {
   const View a(a_layout, matmul->at(TransA).value), b(b_layout, matmul->at(TransB).value), c(c_layout), d(d_layout);
   if (!a.is_valid || !b.is_valid || !c.is_valid || !d.is_valid || a.rows != d.rows || a.columns != b.rows ||
       b.columns != d.columns || a.batch != d.batch)
     return invalid_value;
+  if (matmul->contains(ScaleAMode) && matmul->at(ScaleAMode).value == Block128Scale &&
+      matmul->at(ScaleBMode).value == Block128Scale)
+    return not_supported;
   const bool has_epilogue = matmul->at(Epilogue).value != EpilogueNone;
   return a.type != b.type || (a.type == R32F && d.type != R32F) ||
                  (has_epilogue && d_layout->at(LayoutOrder).value == RowOrder) ||
@@ -90,6 +104,7 @@ int cublasLtMatmulDescCreate(Descriptor** made, int compute_type, int scale_type
                          {BiasType, {4, -1}}};
   for (const int attribute : {2, 3, 4, 15, 90}) (**made)[attribute] = {4, 0};
   for (const int attribute : {8, 10, 17, 18, 20}) (**made)[attribute] = {8, 0};
+  if (MAJOR >= 13) (**made)[ScaleAMode] = (**made)[ScaleBMode] = {4, ScalarScale};
   return Success;
 }
 
@@ -150,8 +165,14 @@ int cublasLtMatmul(Handle /*handle*/, Descriptor* matmul, const float* alpha, co
   for (int64_t i = 0; state.computes && i < d.batch * d.rows * d.columns; ++i) {
     const int64_t matrix = i / (d.rows * d.columns), row = i % d.rows, column = i / d.rows % d.columns;
     float sum = 0;
-    for (int64_t k = 0; k < a.columns; ++k)
-      sum += load_element(a_data, a.type, a.at(matrix, row, k)) * load_element(b_data, b.type, b.at(matrix, k, column));
+    for (int64_t start = 0; start < a.columns; start += 128) {
+      float part = 0;
+      for (int64_t k = start; k < std::min(start + 128, a.columns); ++k)
+        part +=
+            load_element(a_data, a.type, a.at(matrix, row, k)) * load_element(b_data, b.type, b.at(matrix, k, column));
+      sum += part * scale_of(matmul, ScaleAPointer, ScaleAMode, row, start, d.rows, a.columns) *
+             scale_of(matmul, ScaleBPointer, ScaleBMode, column, start, d.columns, a.columns);
+    }
     sum = *alpha * sum + (*beta != 0 ? *beta * load_element(c_data, c.type, c.at(matrix, row, column)) : 0);
     if ((epilogue & EpilogueBias) != 0) sum += load_element(bias, d.type, row);
     store_element(d_data, d.type, d.at(matrix, row, column),
