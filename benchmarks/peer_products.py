@@ -194,7 +194,7 @@ def humming(row: Row, operands: Operands) -> Call:
     layer.transform()
     # Left to itself it compiles its kernels for every M, and runs this one.
     choices = import_module("humming.tune").get_heuristics_config(layer.humming_config)
-    chosen = json.dumps([each for each in choices if each[0] < row.m <= each[1]])
+    chosen = json.dumps(next(config for above, most, config in choices if above < row.m <= most))
     scale = x_scale.clone(memory_format=torch.contiguous_format) if inputs else None
     return Call(lambda: layer(x, input_scale=scale, tuning_config=chosen))
 

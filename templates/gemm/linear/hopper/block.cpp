@@ -112,12 +112,12 @@ int64_t HopperBlock::blocks_per_sm() const {
 }
 
 Objection HopperBlock::why_invalid() const {
-  if (halves(gemm) == 2 && (!swaps || tile.m % 128 != 0)) return "a gate needs swapped tiles of 128 or 256 rows";
+  if (halves(gemm) == 2 && (!swaps || tile.m < 128)) return "a gate needs swapped tiles of 128 or 256 rows";
   if (!swaps && size_of(gemm.a.type) != 1) return "only e4m3 gains by not being swapped";
   if (!swaps && (tile.n % 64 != 0 || (gemm.b.scaling == Scaling::Block && tile.n > scale_block)))
     return "unless swapped, a tile has a multiple of 64 columns, within one block of scales";
   if (scales_weights && !can_scale_weights(gemm)) return "only weights with scales of A's type are scaled";
-  if (registers() > (consumers() == 3 ? 88 : 224)) return "the sums do not fit in registers";
+  if (registers() > 224) return "the sums do not fit in registers";
   if (const Objection objection = why_not_loaded()) return objection;
   if (shared_bytes(box_buffers()) > device.shared_bytes_per_block) return "the stages do not fit in shared memory";
   if (stores_by_tma && !can_store_by_tma(gemm))

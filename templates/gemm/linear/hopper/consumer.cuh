@@ -3,9 +3,32 @@
 
 #include "gemm/linear/hopper/stages.cuh"
 
+/// The wgmma descriptors of an operand's stages. An MN-major tile is made of panels of 64 by 64.
+template <bool k_major, int stage_bytes>
+class Descriptors {
+ public:
+  /// The shuffle keeps ptxas from working the address out again at every step, while the tensor cores wait.
+  DEVICE explicit Descriptors(const u8* first) : address_(__shfl_sync(~0U, shared_address(first) % 0x40000 / 16, 0)) {}
+
+  /// Of element k of the tile that lies `bytes_on` into a stage.
+  DEVICE u64 at(int stage, int bytes_on, int k) const {
+    constexpr u32 panel = (k_major ? 1 : 64 * 128 / 16) << 16;
+    constexpr u64 swizzle_and_stride = u64{1} << 62 | u64{8 * 128 / 16} << 32;  // As `matrix_descriptor<128>` has them.
+    const int offset = (bytes_on + k * (k_major ? static_cast<int>(sizeof(InA)) : 128)) / 16;
+    return swizzle_and_stride | (address_ + stage * (stage_bytes / 16) + offset + panel);
+  }
+
+ private:
+  u32 address_;
+};
+
 class Consumer {
  public:
-  DEVICE Consumer(Shared& shared, int warp) : shared_(shared), warp_(warp) {}
+  DEVICE Consumer(Shared& shared, int warp)
+      : shared_(shared),
+        warp_(warp),
+        tokens_(&shared.tokens[0][0][swapped ? 0 : slab_in_tile(0) * 64 * 128]),
+        weights_(shared.weights[0][swapped ? slab_in_tile(0) : 0][0]) {}
 
   /// The shuffles tell the compiler that the values which steer wgmma are the same across the warp.
   DEVICE Job take_job() {
@@ -74,16 +97,8 @@ class Consumer {
     }
   }
 
-  /// An MN-major tile is made of panels of 64 by 64.
-  template <bool k_major>
-  static DEVICE u64 descriptor(const u8* tile, int bytes_on, int k) {
-    return advanced(matrix_descriptor<128>(tile, k_major ? 16 : 64 * 128),
-                    bytes_on + k * (k_major ? static_cast<int>(sizeof(InA)) : 128));
-  }
-
-  DEVICE u64 tokens(int k, int first = 0) const {
-    return descriptor<a_k_major>(shared_.tokens[ring_.index][0] + i64{first} * 128, k / row_k * Tile::tokens * 128,
-                                 k % row_k);
+  DEVICE u64 tokens(int k, int slab = 0) const {
+    return tokens_.at(ring_.index, (k / row_k * Tile::tokens + slab * 64) * 128, k % row_k);
   }
 
   DEVICE UnitReader unit(int slab, int chunk) const {
@@ -92,16 +107,14 @@ class Consumer {
 
   template <int width>
   DEVICE void issue_from_shared(Slab<width>& sums, int slab, int chunk, bool add) const {
-    const u8* box = shared_.weights[ring_.index][swapped ? slab_in_tile(slab) : 0][0];
 #pragma unroll
     for (int k = 0; k < chunk_k; k += row_k / 4) {
-      const u64 weights = descriptor<b_k_major>(box, chunk * weight_box_bytes, k);
+      const u64 weights = weights_.at(ring_.index, ((swapped ? slab : 0) * chunks + chunk) * weight_box_bytes, k);
       if constexpr (swapped) {
         Wgmma<width>::template start<InA, !b_k_major, !a_k_major>(sums, weights, tokens(chunk * chunk_k + k),
                                                                   add || k > 0);
       } else {
-        Wgmma<width>::template start<InA, false, false>(sums, tokens(chunk * chunk_k + k, slab_in_tile(slab) * 64),
-                                                        weights, add || k > 0);
+        Wgmma<width>::template start<InA, false, false>(sums, tokens(chunk * chunk_k + k, slab), weights, add || k > 0);
       }
     }
   }
@@ -211,6 +224,8 @@ class Consumer {
 
   Shared& shared_;
   int warp_;
+  Descriptors<a_k_major, sizeof(Shared::tokens) / stages> tokens_;
+  Descriptors<b_k_major, sizeof(Shared::weights) / stages> weights_;
   Position<stages> ring_;
   Position<queue_length> queue_;
 };

@@ -49,7 +49,7 @@ class LinearHopper final : public Family {
 
   const std::vector<Parameter>& parameters() const override {
     static const std::vector<Parameter> parameters{
-        {"tile_m", {64, 128, 192, 256}},
+        {"tile_m", {64, 128, 256}},
         {"tile_n", {8, 16, 24, 32, 48, 64, 80, 96, 112, 128, 144, 160, 192, 224, 256}},
         {"tile_k", {64, 128, 256}},
         {"stages", {stage_counts.begin(), stage_counts.end()}},

@@ -26,7 +26,7 @@ DEVICE void set_up_barriers(Shared& shared, int warp) {
 #pragma unroll
     for (int first = 0; first < stages; first += 4) {
       if (first + warp >= stages) break;
-      shared.full[first + warp].init(1);
+      shared.full[first + warp].init(has_block_scales ? 2 : 1);
       shared.empty[first + warp].init(Tile::consumer_warps * Tile::Cluster::n);
     }
     static_assert(queue_length == 4);
@@ -73,6 +73,8 @@ DEVICE void consume(Shared& shared, const Product& product, const TensorMap& c, 
     Tile::Sums sums = {};
     consumer.multiply(job, sums);
     if (Merge::merge(shared, sums, warp)) output.store(job, sums);
+    // Unless the warp is known to converge here, ptxas keeps wgmma's descriptors out of the uniform registers.
+    __syncwarp();
   } while (Tile::Cluster::k == 1);
   output.drain();
 }

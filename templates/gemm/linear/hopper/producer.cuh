@@ -46,18 +46,15 @@ class Producer {
     // Weights beyond C's last column are left as they are, since their results are not stored.
     const int columns_left = max(product_.c_columns() - job.first_column, 0);
     const int boxes_of_weights = min(ceil_div(columns_left, box_weights) * halves, weight_boxes);
-    const int bytes = token_boxes * token_box_bytes_ * (TILE_K / row_k) + boxes_of_weights * chunks * weight_box_bytes;
+    const bool copies_scales_whole = has_adjacent_scales(job);
+    const int chunk_bytes = boxes_of_weights * weight_box_bytes + (copies_scales_whole ? job.tokens * 4 : 0);
+    const int bytes = token_boxes * token_box_bytes_ * (TILE_K / row_k) + chunks * chunk_bytes;
     const int end_k = job.first_k + job.depth;
 
 #pragma unroll 1
     for (int k = job.first_k; k < end_k; k += TILE_K, ring_.advance()) {
       Barrier& full = shared_.full[ring_.index];
       shared_.empty[ring_.index].wait(ring_.parity ^ 1);
-      if constexpr (has_block_scales) {
-        load_scales(job, k / scale_block);
-        full.expect_copies();
-        __syncwarp();
-      }
       if (elect_one()) {
         full.arrive_expecting(bytes);
 #pragma unroll
@@ -69,7 +66,13 @@ class Producer {
           const int box = nth * Tile::Cluster::n + Tile::Cluster::rank().n;
           if (box < token_boxes) load_tokens(job, box, k, end_k, full);
         }
+#pragma unroll
+        for (int chunk = 0; copies_scales_whole && chunk < chunks; ++chunk) {
+          bulk_load(shared_.scales[ring_.index * chunks + chunk],
+                    product_.token_scale(job.first_token, k / scale_block + chunk), job.tokens * 4, full);
+        }
       }
+      if constexpr (has_block_scales) load_scales(job, k / scale_block, !copies_scales_whole, full);
       __syncwarp();  // A lane that fell a lap behind would wait for the wrong phase.
     }
   }
@@ -120,22 +123,35 @@ class Producer {
     }
   }
 
-  /// Scales may have any strides, so the lanes copy them one by one. A box of weights lies within one block of scales.
-  DEVICE void load_scales(const Job& job, int k_block) const {
+  /// Whether the tokens' scales for each block of K are whole, aligned pieces of 16 bytes.
+  DEVICE bool has_adjacent_scales(const Job& job) const {
+    const auto first = reinterpret_cast<u64>(product_.token_scale(job.first_token, 0));
+    return varies_along_k(token_sharing) && product_.a_scale_line == 1 && product_.a_scale_k % 4 == 0 &&
+           job.tokens % 4 == 0 && first % 16 == 0;
+  }
+
+  /// Scales may have any strides, so the lanes copy them one by one, and then arrive a second time on the stage's
+  /// barrier. A box of weights lies within one block of scales.
+  DEVICE void load_scales(const Job& job, int k_block, bool of_tokens, Barrier& full) const {
     const int lane = lane_index();
+    [[maybe_unused]] auto* to = shared_.scales + i64{ring_.index} * chunks;
+    if (varies_along_k(token_sharing) && of_tokens) {
+#pragma unroll 1
+      for (int token = lane; token < job.tokens; token += 32) {
+        const float* from = product_.token_scale(job.first_token + token, k_block);
 #pragma unroll
-    for (int chunk = 0; chunk < chunks; ++chunk, ++k_block) {
-      float* to = shared_.scales[ring_.index * chunks + chunk];
-      const float* from = product_.token_scale(job.first_token + lane, k_block);
-#pragma unroll
-      for (int first = 0; varies_along_k(token_sharing) && first < Tile::tokens; first += 32) {
-        if (first + lane < job.tokens) cp_async<4>(to + first + lane, from, true);
-        from += 32 * product_.a_scale_line;
+        for (int chunk = 0; chunk < chunks; ++chunk)
+          cp_async<4>(to[chunk] + token, from + chunk * product_.a_scale_k, true);
       }
-      if (const int first = first_weight(job, lane);
-          varies_along_k(weight_sharing) && lane < weight_boxes && first < product_.shape.n)
-        cp_async<4>(to + Tile::tokens + lane, product_.weight_scale(job.group, first, k_block), true);
     }
+    const int first = first_weight(job, lane);
+    const bool of_weights = varies_along_k(weight_sharing) && lane < weight_boxes && first < product_.shape.n;
+#pragma unroll
+    for (int chunk = 0; of_weights && chunk < chunks; ++chunk)
+      cp_async<4>(to[chunk] + (Tile::tokens + lane), product_.weight_scale(job.group, first, k_block + chunk), true);
+    if (of_weights || (of_tokens && lane < job.tokens)) full.expect_copies();
+    __syncwarp();
+    if (lane == 0) full.arrive();
   }
 
   Shared& shared_;

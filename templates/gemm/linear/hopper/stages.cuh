@@ -63,7 +63,7 @@ struct alignas(1024) Shared {
   ClusterMerge<Tile, false>::Buffer peer_sums;
 #endif
   /// For each chunk, the tokens' scales and then those of the boxes of weights.
-  float scales[has_block_scales ? stages * chunks : 1][has_block_scales ? Tile::tokens + 4 : 4];
+  alignas(16) float scales[has_block_scales ? stages * chunks : 1][has_block_scales ? Tile::tokens + 4 : 4];
   Job jobs[queue_length];
   Barrier full[stages];
   Barrier empty[stages];

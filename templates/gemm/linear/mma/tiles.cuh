@@ -65,10 +65,10 @@ struct alignas(16) PaddedTile {
     if constexpr (sizeof(T) == 2) {
       return given;
     } else {
-      Vector<Half, 8> piece;
+      Vector<u32, 4> pairs;
 #pragma unroll
-      for (int i = 0; i < 8; ++i) piece.at[i] = narrow<Half>(widen(given.at[i]));
-      return piece;
+      for (int i = 0; i < 8; i += 2) pairs.at[i / 2] = widen_to_f16_pair(given.at[i], given.at[i + 1]);
+      return reinterpret_cast<const Vector<Half, 8>&>(pairs);
     }
   }
 };
