@@ -24,6 +24,7 @@ TEST_F(Calibrate, StoresABoundedPortfolioWithTheBaselinesTimesAndServesUntunedSh
   EXPECT_LE(result["configs"], 24);
   for (const Calibration::Shape& shape : stored().shapes) EXPECT_TRUE(shape.baseline_seconds);
   EXPECT_EQ(count("winners"), 0);
+  EXPECT_THAT(autotune("db list").out, HasSubstr("(only template=mma)"));
 
   const nlohmann::json choice = query("--gpu Scripted");
   EXPECT_EQ(choice["match"], "calibrated");

@@ -13,6 +13,7 @@
 #include "support/text.hpp"
 #include "temporary_file.hpp"
 #include "text/format.hpp"
+#include "worker/compile_pool.hpp"
 #include "worker/serve.hpp"
 
 namespace autotune {

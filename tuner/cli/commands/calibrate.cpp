@@ -154,6 +154,7 @@ void run_calibrate(const Flags& flags, const CommonOptions& common) {
     is_whole &= stored && !stored->partial;
     std::optional<Seconds> time_left;
     if (work[i] > 0) time_left = (Clock::now() - started_at) * (later_work / work[i]);
+    if (time_left && options.budget) time_left = std::clamp(options.budget->left(), Seconds(), *time_left);
     note_finished(i + 1, jobs.size(), title,
                   !stored           ? "the budget ran out"
                   : was_stored      ? "already stored"
@@ -172,7 +173,10 @@ void run_calibrate(const Flags& flags, const CommonOptions& common) {
   if (results.empty())
     throw Failure(Cause::Internal, "the budget ran out before any config was timed; give a longer one");
   if (!common.json) fmt::print("{}\nStored in {}\n", format_table(table), path.string());
-  if (!is_whole) note("The budget ended the run. The same command goes on from here");
+  if (!is_whole) {
+    note(fmt::format("The budget ended the run. The same command{} goes on from here",
+                     options.search.force ? " without --force" : ""));
+  }
 }
 
 }  // namespace

@@ -1,10 +1,11 @@
 #include "cli/results/calibrations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
 #include "operations.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 
@@ -32,14 +33,16 @@ Row CalibrationSummary::row() const {
   if (portfolio_ == nullptr) return {row.gpu.name, row.kind, "-", "-", "-", "(invalid)"};
   const Calibration& calibration = portfolio_->calibration();
   const std::optional<double> mean = ratio();
+  const std::string narrowing = row.search.substr(0, row.search.rfind(' ') + 1);  // All but the hash of the code.
   return {row.gpu.name,
           row.kind,
           std::to_string(calibration.entries.size()),
           std::to_string(calibration.shapes.size()),
           mean ? fmt::format("{:.3f}", *mean) : "-",
-          is_stale()    ? "(stale)"
-          : row.partial ? "(partial)"
-                        : ""};
+          is_stale()          ? "(stale)"
+          : row.partial       ? "(partial)"
+          : narrowing.empty() ? ""
+                              : fmt::format("(only {})", fmt::join(split(narrowing, " "), " "))};
 }
 
 Json CalibrationSummary::json() const {
