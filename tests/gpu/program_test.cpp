@@ -49,6 +49,22 @@ TEST_F(Tuning, Tf32FromRegistersIsRightAtEveryDepthOfAStage) {
   EXPECT_EQ(tuned[0]["trials"], 78);
 }
 
+TEST_F(Tuning, ProductsThatAreNotPlainAreTimedBesideCublasOrASubstitute) {
+  if (facts().architecture != 90 || driver_version()->major < 13 ||
+      !SharedLibrary::open_from_toolkit("libcublas.so.13"))
+    GTEST_SKIP() << "needs sm_90 and cuBLAS 13";
+  for (const auto& [flags, baseline] : std::vector<std::pair<std::string, std::string>>{
+           {"--scaling row --epilogue bias", "^cublasLtMatmul$"},
+           {"--scaling block", "^cublasLtMatmul$"},
+           {"--weights int4 --epilogue swiglu", " on bf16 64x512x640 nt$"},
+           {"--groups 4 --scaling block", " on e4m3 16x512x640 nt batch 4$"},
+           {"--groups 4 --along k", " on bf16 64x512x160 tn batch 4$"}}) {
+    const auto result = results("--shape 64x512x640 --trials 2 " + flags)[0];
+    ASSERT_FALSE(result["baseline"].is_null()) << flags;
+    EXPECT_THAT(result["baseline"]["name"].get<std::string>(), testing::ContainsRegex(baseline));
+  }
+}
+
 TEST_F(Tuning, CublasComputesTheSameProblem) {
   for (const char* problem :
        {"--dtype bf16 --layout tn --epilogue bias+gelu", "--dtype f16 --batch 3 --reads-c --out-dtype f32",

@@ -8,6 +8,7 @@
 #include "support/shell.hpp"
 #include "support/text.hpp"
 #include "text/format.hpp"
+#include "workload/logged_calls.hpp"
 #include "workload/workload_file.hpp"
 
 namespace autotune::test {
@@ -100,6 +101,13 @@ TEST_F(WorkloadFile, ScalesWeightsGatesAndGroupsImplyTheirTypesLayoutsAndOperati
            {"--weights int4 --layout nn", "layout nt"},
            {"--weights int4 --epilogue row_bias", "row_bias is for column-major"}})
     EXPECT_THAT([&] { workload_of("--shape 64 " + each.first); }, fails_with(Cause::BadInput, each.second));
+}
+
+TEST_F(WorkloadFile, OneFileHoldsAProgramsCallsWithAndWithoutScales) {
+  const std::vector<Problem> problems = problems_of(parse("m,n,k,dtype,scaling\n8,8,8,f16\n8,8,8,,block\n8,8,8,e4m3"));
+  LoggedCalls calls;
+  for (const Problem& problem : problems) calls.products.push_back({.problem = problem, .calls = 1});
+  EXPECT_EQ(problems_of(parse(unmeasured_workload(calls, "fma"))), problems);
 }
 
 TEST_F(WorkloadFile, TunableOpsCallsAreTurnedRowMajor) {
