@@ -21,12 +21,12 @@ double apart(const Problem& one, const Problem& other) {
   return distance(operation.position(one).value(), operation.position(other).value());
 }
 
-TEST(ModelProducts, WorkCountsScalesStoredWeightsAndOnlyTheGroupsThatCanHaveRows) {
+TEST(ModelProducts, WorkCountsScalesStoredWeightsAndOnlyTheGroupsExpectedToHaveRows) {
   for (const auto& [flags, bytes] : std::vector<std::pair<std::string, double>>{
            {"scaling=block", 4 * 512 + 256 * 512 + 4 * 256 * 2 + (4 * 4 + 2 * 4) * 4},
            {"weights=int4", 4 * 512 * 2 + 256 * 512 / 2 + 256 * 4 * 2 + 4 * 256 * 2},
            {"epilogue=bias+swiglu", (4 * 512 + 256 * 512 + 4 * 128 + 256) * 2},
-           {"groups=64", (4 * 512 + 4 * 256 * 512 + 4 * 256) * 2},
+           {"groups=4", (4 * 512 + 3 * 256 * 512 + 4 * 256) * 2},
            {"groups=64 along=k", (4 * 512 + 256 * 512 + 64 * 4 * 256) * 2}}) {
     const Problem problem = described("4x256x512", flags);
     const Work work = find_operation(problem.operation)->work(problem);
