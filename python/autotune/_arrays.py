@@ -210,7 +210,7 @@ class TorchArrays(Arrays):
         return array.data_ptr(), (dtype, array.get_device(), array.shape, array.stride())
 
     def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: int) -> tuple[Any, int]:
-        array = self.new(shape, strides, self.dtypes[dtype])
+        array = self.new(tuple(shape), strides, self.dtypes[dtype])  # It refuses a torch.Size.
         return array, array.data_ptr()
 
     def can_copy(self, kind: type) -> bool:

@@ -113,8 +113,7 @@ TEST_F(Calibrate, KindsThatAreNotPlainAreChosenOnlyByName) {
 }
 
 TEST_F(Calibrate, AGroupedPortfolioServesOtherShapesAndIsPacked) {
-  EXPECT_EQ(report("calibrate --kernel grouped --weights int4 --template direct")["results"][0]["operation"],
-            "grouped");
+  EXPECT_EQ(report("calibrate --kernel grouped --weights int4 --template mma")["results"][0]["operation"], "grouped");
   EXPECT_EQ(report("db pack --gpu Scripted --weights int4 --out pack.db")["calibrations"], 1);
   const std::string query = "query --shape 300x1536x2048 --weights int4 --gpu Scripted --db pack.db --never-compile";
   EXPECT_EQ(report(query + " --groups 32")["results"][0]["match"], "calibrated");

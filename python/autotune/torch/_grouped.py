@@ -15,10 +15,6 @@ from .._geometry import ceil_div, contiguous_strides
 from .._native import Error, GemmArgs, Library
 from .._types import BF16, F16, I32
 
-# The tuner's baseline is cuBLAS's batched product with equal groups, which PyTorch's grouped kernel does not reach. A
-# kernel that has this share of the baseline's speed is faster than PyTorch's; benchmarks/peers.py prints both ratios.
-LEAST_SPEED = 0.95
-
 _OPERATOR, _DISPATCH_KEY = "_grouped_mm", "CUDA"
 _DTYPES = {torch.float16: F16, torch.bfloat16: BF16}
 _ALIGNMENT_BYTES = 16  # PyTorch asks it of the operands' addresses and lines, and pads the output's lines to it.
@@ -38,6 +34,7 @@ class _Call:
     args: GemmArgs
     shape: Sizes
     strides: Sizes
+    least_speed: float
     is_served: bool | None = None  # None while the library has to be asked, which is also how it records the call.
 
 
@@ -68,6 +65,15 @@ def _has_operator() -> bool:
     return is_cuda and hasattr(torch.library, "get_kernel") and hasattr(torch.ops.aten, _OPERATOR)
 
 
+def _least_speed(rows_in_group: float) -> float:
+    """The share of the baseline's speed above which a kernel beats PyTorch's; benchmarks/peers.py prints both shares.
+
+    The baseline is cuBLAS's batched product with equal groups. PyTorch stays under 0.95 of it while memory-bound.
+    With more rows it multiplies whole tiles of 128, of which half a tile for each group is padding.
+    """
+    return 0.95 if rows_in_group < 128 else max(0.8, 0.97 * rows_in_group / (rows_in_group + 64))
+
+
 def _has_valid_strides(shape: Sizes, strides: Sizes) -> bool:
     """PyTorch's own rule, so that what it refuses reaches it."""
     if strides[-2] == 1 and strides[-1] >= shape[-2]:
@@ -94,7 +100,8 @@ def _prepare(generation: int, out_dtype: torch.dtype | None, *facts: Any) -> _Ca
     except ValueError:
         return None
     args.dtype = args.out_dtype = dtype
-    return _Call(args, shapes.result, strides, _serves_always or None)
+    rows_in_group = a[2][0] / b[2][0] if len(b[2]) == 3 else 0  # Along K, it pads no rows.
+    return _Call(args, shapes.result, strides, _least_speed(rows_in_group), _serves_always or None)
 
 
 def _grouped_mm(
@@ -140,8 +147,8 @@ def _serve(library: Library, call: _Call, a: Tensor, b: Tensor, offs: Tensor, de
                 call.is_served = True
                 return out
             # Only now is a kernel compiled. If that fails, a slower one is selected, so its speed is checked too.
-            is_promising = outcome == _NOT_FASTER and speed >= LEAST_SPEED
-            if not (is_promising and library.selected_speed(args, stream) >= LEAST_SPEED):
+            is_promising = outcome == _NOT_FASTER and speed >= call.least_speed
+            if not (is_promising and library.selected_speed(args, stream) >= call.least_speed):
                 call.is_served = False if is_final else None
                 return None
             call.is_served = True

@@ -11,7 +11,7 @@ struct Checkpoint {
   enum class Layout : uint8_t { CompressedTensors, Gptq, GptqV2, Awq, Mxfp4, Fp8 };
 
   /// What a call of `plan` puts in its slots.
-  enum Slot : size_t { Values, Scales, Zeros, Reordered, SlotCount };
+  enum Slot : size_t { Values, Scales, Zeros, Reordered, TensorCount };
 
   Layout layout = Layout::CompressedTensors;
   ElementType scale_type = ElementType::F16;

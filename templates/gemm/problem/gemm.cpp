@@ -85,6 +85,7 @@ Objection why_not_a_product(const Gemm& gemm) {
     return "scales are for e4m3 inputs only";
   if (gemm.weights.is_quantized() && !is_16_bit) return "quantized weights need f16 or bf16 activations";
   if (gemm.weights.is_quantized() && !gemm.b.k_major) return "quantized weights are stored NxK, as in the layout nt";
+  if (gemm.epilogue.is_gated() && gemm.epilogue.reads_c) return "a gated product cannot add to C; beta must be 0";
   if (gemm.epilogue.bias == Bias::Row &&
       (gemm.weights.is_quantized() || gemm.epilogue.is_gated() || gemm.grouping != Grouping::None))
     return "row_bias is for column-major calls, which take no quantized weights, gate or groups";

@@ -251,7 +251,7 @@ def test_pytorchs_output_strides_and_errors_stay(enable):
 
 
 def test_a_forwarded_product_is_tuned_and_then_served(enable, monkeypatch):
-    monkeypatch.setattr(autotune.torch._grouped, "LEAST_SPEED", 0.01)
+    monkeypatch.setattr(autotune.torch._grouped, "_least_speed", lambda rows: 0.01)
     inputs = small_integers(320, 136), small_integers(GROUPS, 200, 136).mT, on_gpu([16, 24, 104, 304, 320])
     expected = torch._grouped_mm(*inputs)
     selections = enable("faster")

@@ -66,9 +66,9 @@ def stock(function, *arguments, **keywords):
     ("verdict", "selected", "counts"),
     [
         ((QUEUED, 1.2, False), None, (1, 0, 3)),
-        ((NOT_FASTER, _grouped.LEAST_SPEED, True), None, (1, 1, 3)),
-        ((NOT_FASTER, _grouped.LEAST_SPEED, True), 0.1, (1, 1, 0)),
-        ((NOT_FASTER, _grouped.LEAST_SPEED - 0.01, True), None, (1, 0, 0)),
+        ((NOT_FASTER, _grouped._least_speed(0), True), None, (1, 1, 3)),
+        ((NOT_FASTER, _grouped._least_speed(0), True), 0.1, (1, 1, 0)),
+        ((NOT_FASTER, _grouped._least_speed(0) - 0.01, True), None, (1, 0, 0)),
         ((UNKNOWN, 1.2, True), None, (1, 0, 0)),
         ((UNKNOWN, 0.0, False), None, (3, 0, 0)),  # Each call is being recorded.
     ],

@@ -44,7 +44,12 @@ class LinearDirect final : public Family {
     return parameters;
   }
 
-  Objection why_unfit() const override { return std::nullopt; }
+  // A search tries every template that fits, and one trial of a large product would take seconds.
+  Objection why_unfit() const override {
+    const bool has_better = gemm().flops() > 0x1p30 && !linear::make_mma(gemm(), device())->why_unfit();
+    return has_better ? "the product is too large for it, and mma serves it" : Objection();
+  }
+
   Objection why_invalid(const Config& /*config*/) const override { return std::nullopt; }
   std::vector<Config> defaults() const override { return {{{"threads", 64}}}; }
   Plan plan(const Config& config) const override { return direct_plan(gemm(), device(), integer(config, "threads")); }

@@ -84,7 +84,7 @@ int64_t HopperBlock::stage_bytes() const {
 int64_t HopperBlock::shared_bytes(int64_t box_buffers) const {
   const int64_t peer_sums = ceil_div(consumers() * 4, cluster_k) * (cluster_k - 1) * slabs() * 16 * tile.n * 4;
   constexpr int64_t queue = int64_t{4} * (32 + 2 * 8);
-  return round_up(stages * (stage_bytes() + 2 * 8) + box_buffers * consumers() * box_bytes + peer_sums +
+  return round_up(stages * (stage_bytes() + 16) + box_buffers * consumers() * box_bytes + peer_sums +
                       (has_block_scales(gemm) ? 0 : 16) + queue + 8,
                   1024);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gemm/linear/hopper/stages.cuh"
+#include "ptx/barrier_test.cuh"
 
 /// The wgmma descriptors of an operand's stages. An MN-major tile is made of panels of 64 by 64.
 template <bool k_major, int stage_bytes>
@@ -48,11 +49,12 @@ class Consumer {
       if (job.tokens > width) return multiply<width + NARROWEST>(job, sums);
     }
     int previous = -1;
+    is_next_full_ = false;
 #pragma unroll
     for (int slab = 0; slab < Tile::slabs; ++slab) fence_operand(part<width>(sums, slab));
 #pragma unroll 1
     for (int left = job.depth; left > 0; left -= TILE_K, ring_.advance()) {
-      shared_.full[ring_.index].wait(ring_.parity);
+      wait_unless(promotes && is_next_full_, shared_.full[ring_.index], ring_.parity);
 #pragma unroll
       for (int chunk = 0; chunk < chunks; ++chunk) {
         if constexpr (sizeof(InA) == 1) {
@@ -161,8 +163,22 @@ class Consumer {
     }
   }
 
+  /// Waits for the partial sums. After a stage's last ones, the tensor cores idle until this warp has added them and
+  /// seen the next stage's barrier, so it looks at that barrier first.
+  template <int count>
+  DEVICE void wait_for(float (&partial)[count], bool ends_stage) {
+    if (ends_stage) {
+      Position<stages> next = ring_;
+      next.advance();
+      is_next_full_ = has_ended(shared_.full[next.index], next.parity);
+    }
+    wgmma_wait<0>();
+    fence_operand(partial);
+    if (ends_stage) release(ring_.index);
+  }
+
   template <int width>
-  DEVICE void add_groups(Tile::Sums& sums, int chunk) const {
+  DEVICE void add_groups(Tile::Sums& sums, int chunk) {
     constexpr int batch_k = smaller(group_k, 64);
 #pragma unroll
     for (int slab = 0; slab < Tile::slabs; ++slab) {
@@ -178,9 +194,7 @@ class Consumer {
           issue_decoded<width>(partial, fragments, chunk * chunk_k + group + k, k > 0);
           wgmma_commit();
         }
-        wgmma_wait<0>();
-        fence_operand(partial);
-        if (chunk == chunks - 1 && slab == Tile::slabs - 1 && group + group_k == chunk_k) release(ring_.index);
+        wait_for(partial, chunk == chunks - 1 && slab == Tile::slabs - 1 && group + group_k == chunk_k);
 #pragma unroll
         for (int i = 0; i < width / 2; ++i)
           sums.slab[slab][i] = fmaf(partial[i], weights.scale(group, i / 2 % 2), sums.slab[slab][i]);
@@ -191,7 +205,7 @@ class Consumer {
 
   /// Hopper keeps only about 14 bits of a sum of e4m3 products, so they are promoted even without block scales.
   template <int width>
-  DEVICE void add_e4m3(Tile::Sums& sums, int chunk) const {
+  DEVICE void add_e4m3(Tile::Sums& sums, int chunk) {
     constexpr int own_tokens = swapped ? width / 4 : 2;
 #pragma unroll
     for (int slab = 0; slab < Tile::slabs; ++slab) {
@@ -212,9 +226,7 @@ class Consumer {
       }
       if constexpr (has_block_scales) fence_operand(factors);
 
-      wgmma_wait<0>();
-      fence_operand(partial);
-      if (chunk == chunks - 1 && slab == Tile::slabs - 1) release(ring_.index);
+      wait_for(partial, chunk == chunks - 1 && slab == Tile::slabs - 1);
 #pragma unroll
       for (int i = 0; i < width / 2; ++i)
         sums.slab[slab][i] = fmaf(partial[i], factors[swapped ? i / 4 * 2 + i % 2 : i / 2 % 2], sums.slab[slab][i]);
@@ -227,5 +239,6 @@ class Consumer {
   Descriptors<a_k_major, sizeof(Shared::tokens) / stages> tokens_;
   Descriptors<b_k_major, sizeof(Shared::weights) / stages> weights_;
   Position<stages> ring_;
+  bool is_next_full_ = false;
   Position<queue_length> queue_;
 };

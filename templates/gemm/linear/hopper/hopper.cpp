@@ -31,7 +31,7 @@ double clocks_for_k(const HopperBlock& block, const Tiling& tiling, double resid
   const double decoding = !gemm.weights.is_quantized() ? 0 : block.scales_weights ? 1.2 : 1;
   const double slabs = real(block.tile.m / 64);
   const double chain =
-      real(block.slabs()) * (slab + promoting + (block.promotes() ? decoding / 2 : 0)) + 60 / real(block.tile_k);
+      real(block.slabs()) * (slab + promoting + (block.promotes() ? decoding : 0)) + 120 / real(block.tile_k);
 
   const double weights = real(block.weights()) * weight_bytes(gemm);
   const double tokens = std::min(tiling.tokens, real(gemm.shape.m)) * bytes;
@@ -91,8 +91,10 @@ class LinearHopper final : public Family {
     const double merging = block.cluster_k > 1 ? 400 + 80 * real(block.cluster_k) + results / 4 : 0;
     const double finishing = 250 + results / (block.stores_by_tma ? 33 : 4) / real(block.cluster_k) + merging;
     const double starting = 300 + (block.cluster > 1 ? 800 : 0) + (block.stores_by_tma ? 300 : 0);
+    // Blocks that divide K are not persistent, so each wave of them waits for its first loads.
+    const double restarting = block.cluster_k > 1 ? (std::ceil(on_busiest / resident) - 1) * 3000 : 0;
     Cost made = cost_of({on_busiest * depth * clocks_for_k(block, tiling, resident, busy_share),
-                         starting + finishing * on_busiest / resident});
+                         starting + restarting + finishing * on_busiest / resident});
     made.memory = linear::memory_time(gemm(), device());
     made.busy_share = busy_share;
     return made.slowed_by((block.band == 8 ? 1 : 1.004) * (block.is_dependent ? 1.004 : 1));
@@ -124,7 +126,9 @@ class LinearHopper final : public Family {
         add(configs, {height, width}, 1, 1, true, 1);
         add(configs, {height, width}, 1, 1, true, 2);
         for (const int64_t cluster_k : {2, 4}) add(configs, {height, width}, 1, cluster_k, true, 2);
+        add(configs, {height, width}, 1, 2, true, 4);
       }
+      if (rows <= 16 && !configs.empty()) return configs;
     }
     for (const Tile tile : {Tile{128, 256}, {256, 160}, {256, 128}, {128, 192}, {128, 128}, {128, 64}, {64, 64}}) {
       for (const int64_t cluster : {2, 1})
@@ -140,10 +144,12 @@ class LinearHopper final : public Family {
   void add(std::vector<Config>& configs, Tile tile, int64_t cluster, int64_t cluster_k, bool swaps,
            int64_t blocks) const {
     const bool is_wide = tile.n >= 64;
+    const int64_t chunk_k = HopperBlock::chunk_k(gemm());
+    const bool has_two_chunks = !is_wide && ceil_div(gemm().shape.k, chunk_k) % 2 == 0;  // That halves the waits.
     const bool by_tma = is_wide && cluster_k == 1 && HopperBlock::can_store_by_tma(gemm());
     Config config = parse_settings(fmt::format(
         "tile_m={} tile_n={} tile_k={} stages=2 cluster={} cluster_k={} swap={:d} scale={} store={} band=8 dependent=0",
-        tile.m, tile.n, HopperBlock::chunk_k(gemm()), cluster, cluster_k, swaps,
+        tile.m, tile.n, chunk_k * (has_two_chunks ? 2 : 1), cluster, cluster_k, swaps,
         is_wide && can_scale_weights(gemm()) ? "weights" : "sums", by_tma ? "tma" : "direct"));
     if (why_invalid(config)) return;
     HopperBlock block = block_of(config);

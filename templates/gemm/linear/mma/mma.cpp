@@ -157,7 +157,8 @@ class LinearMma final : public Family {
       Tile tile, warp;
       int64_t warps_k, stages;
     };
-    constexpr auto blocks = std::to_array<Default>({{{8, 32}, {8, 16}, 4, 4},
+    constexpr auto blocks = std::to_array<Default>({{{8, 32}, {8, 16}, 8, 4},
+                                                    {{8, 32}, {8, 16}, 4, 4},
                                                     {{8, 32}, {8, 32}, 4, 3},
                                                     {{16, 64}, {16, 32}, 2, 4},
                                                     {{32, 64}, {32, 32}, 2, 3},
@@ -166,6 +167,7 @@ class LinearMma final : public Family {
                                                     {{128, 128}, {64, 32}, 1, 2},
                                                     {{128, 128}, {64, 64}, 1, 2}});
     std::vector<Config> configs;
+    configs.reserve(blocks.size());
     for (const auto& [tile, warp, warps_k, stages] : blocks) {
       configs.push_back(parse_settings(fmt::format(
           "tile_m={} tile_n={} warp_m={} warp_n={} warps_k={} stages={} scale={} dependent=0", tile.m, tile.n, warp.m,
