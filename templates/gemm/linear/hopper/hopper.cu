@@ -65,7 +65,7 @@ DEVICE void produce(Producer producer, Finder finder) {
 
 DEVICE void consume(Shared& shared, const Product& product, const TensorMap& c, int warp) {
   Consumer consumer(shared, warp);
-  Output output(shared, product, c, warp);
+  const Output output(shared, product, c, warp);
   do {
     const Job job = consumer.take_job();
     if (job.tokens == 0) break;
