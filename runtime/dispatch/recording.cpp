@@ -103,12 +103,13 @@ std::optional<StoredCount> find_count(const OpenFile& file, std::string_view row
 
 std::filesystem::path recording_of(const std::filesystem::path& path, const Operation& operation,
                                    const Problem& problem) {
-  std::string name =
-      path.stem().string() + (&operation == &default_operation() ? "" : "." + std::string(operation.name()));
+  std::string keys;
   for (const std::string& key : operation.optional_keys()) {
-    if (find_value(problem.variant, key) != nullptr) name += "." + key;
+    if (find_value(problem.variant, key) != nullptr) keys += "." + key;
   }
-  return path.parent_path() / (name + path.extension().string());
+  const bool is_main_file = &operation == &default_operation() && keys.empty();
+  const std::string infix = is_main_file ? "" : "." + std::string(operation.name()) + keys;
+  return path.parent_path() / (path.stem().string() + infix + path.extension().string());
 }
 
 std::vector<std::filesystem::path> recordings_of(const std::filesystem::path& path, const Operation& operation) {

@@ -13,7 +13,7 @@ namespace autotune {
 inline constexpr int most_workload_bytes = 4 << 20;
 
 /// Each set of columns has a file of its own. Beside calls.csv, any operation but the default has calls.NAME.csv, and
-/// the problems with an optional variant key have calls.KEY.csv.
+/// the problems with an optional variant key have calls.NAME.KEY.csv, since a user's kernel may be named KEY.
 std::filesystem::path recording_of(const std::filesystem::path& path, const Operation& operation,
                                    const Problem& problem);
 

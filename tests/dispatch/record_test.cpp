@@ -158,8 +158,9 @@ TEST_F(Recording, OneNameTunesFiltersAndPacksTheCallsOfEveryFile) {
     library.grouped(args, groups);
   }
   EXPECT_EQ(run(folder_, "ls record*").out,
-            "record.csv\nrecord.grouped.csv\nrecord.grouped.scaling.csv\nrecord.grouped.weights.csv\n"
-            "record.scaling.csv\nrecord.weights.csv\n");
+            "record.csv\nrecord.gemm.scaling.csv\nrecord.gemm.weights.csv\n"
+            "record.grouped.csv\nrecord.grouped.scaling.csv\nrecord.grouped.weights.csv\n");
+  write_file(folder_ / "record.scaling.csv", "n,calls\n4096,1\n");  // That of a user's kernel named "scaling".
   const auto output = [&](const std::string& command) {
     const Ending ending = run(folder_, command);
     EXPECT_EQ(ending.status, 0) << ending.err;
