@@ -98,6 +98,7 @@ TEST_F(WorkloadFile, ScalesWeightsGatesAndGroupsImplyTheirTypesLayoutsAndOperati
            {"--groups 2 --dtype f32", "need f16, bf16 or e4m3"},
            {"--scaling row --dtype bf16", "--scaling applies only to --dtype e4m3"},
            {"--scaling row --weights int4", "give only one of"},
+           {"--weights int4+g16", "need g32, g64 or g128"},
            {"--weights int4 --layout nn", "layout nt"},
            {"--weights int4 --epilogue row_bias", "row_bias is for column-major"}})
     EXPECT_THAT([&] { workload_of("--shape 64 " + each.first); }, fails_with(Cause::BadInput, each.second));

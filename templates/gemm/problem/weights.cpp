@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -33,7 +35,13 @@ WeightFormat WeightFormat::read(std::string_view text, ElementType activations) 
   if (code == WeightCode::Mxfp4) format = {.code = code, .scale_type = ElementType::U8, .group = 32};
   constexpr std::array<std::string_view, 7> options{"f32", "f16", "bf16", "g32", "g64", "g128", "zeros"};
   for (const std::string& part : std::span(parts).subspan(1)) {
-    const size_t index = index_of_name("option of weights", standard_type_name(part), options);
+    const std::string option = standard_type_name(part);
+    // The nearest name to g16 would be f16.
+    if (lower_case(option).starts_with('g') && std::ranges::count(options, lower_case(option)) == 0) {
+      refuse_input(fmt::format(
+          "weights '{}' need g32, g64 or g128: the largest that divides the checkpoint's group size", text));
+    }
+    const size_t index = index_of_name("option of weights", option, options);
     if (index < 3) {
       format.scale_type = static_cast<ElementType>(index);
     } else if (index < 6) {
