@@ -185,6 +185,10 @@ TEST_F(Recording, OneNameTunesFiltersAndPacksTheCallsOfEveryFile) {
   for (const autotune_gemm_args& args : calls) {
     EXPECT_EQ(library.select(args).match, AUTOTUNE_MATCH_EXACT);
     EXPECT_EQ(library.select_grouped(args, groups).match, AUTOTUNE_MATCH_EXACT);
+    autotune_gemm_args longer = args;
+    longer.m = 5000;
+    for (const autotune_selection& selection : {library.select(longer), library.select_grouped(longer, groups)})
+      EXPECT_THAT(std::string(selection.template_name), testing::AnyOf("hopper", "mma"));
   }
 }
 

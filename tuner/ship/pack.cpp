@@ -93,6 +93,17 @@ class Chooser {
     add_best(guesses);
   }
 
+  /// If neither a sample nor a fallback serves the problem's variant, its other sizes would get only the last resort.
+  void add_likely_next(const Problem& problem, const DeviceFacts& device, const PackSamples& samples) {
+    if (!operation_.fallbacks(problem, device).empty() ||
+        std::ranges::count(samples.for_speed, problem.variant, &Problem::variant) > 0)
+      return;
+    for (const Problem& next : operation_.likely_next(problem)) {
+      if (next != problem && sampled_.insert(device.name + to_text(next.variant) + to_text(next.sizes)).second)
+        add_sample(next, device);
+    }
+  }
+
   void add_default_without_scratch(const Problem& problem, const DeviceFacts& device) {
     Shortlist shortlist(operation_, problem, device, winners_, ignore_warning);
     std::vector<Guess> guesses = shortlist.guesses(Shortlist::Breadth::All);
@@ -127,6 +138,7 @@ class Chooser {
   const Operation& operation_;
   const Winners& winners_;
   KernelCover cover_;
+  std::set<std::string> sampled_;
 };
 
 }  // namespace
@@ -187,11 +199,14 @@ std::vector<Kernel> choose_kernels(const Operation& operation, const PackOrder& 
       if (problem.operation != operation.name()) continue;
       for (const int64_t scratch_bytes : {any_scratch, int64_t{0}})
         chooser.add_first_choice(problem, device, scratch_bytes);
+      chooser.add_likely_next(problem, device, samples);
     }
     for (const StoredWinner& stored : packed.all()) {
-      if (order.workload.empty() && stored.winner.key.operation == operation.name() &&
-          serves(stored.winner.key, device, packed))
-        chooser.add_first_choice(problem_of(stored.winner.key), device);
+      if (!order.workload.empty() || stored.winner.key.operation != operation.name() ||
+          !serves(stored.winner.key, device, packed))
+        continue;
+      chooser.add_first_choice(problem_of(stored.winner.key), device);
+      chooser.add_likely_next(problem_of(stored.winner.key), device, samples);
     }
     for (const Problem& problem : samples.for_defaults) chooser.add_first_default(problem, device);
     for (const StoredWinner& stored : packed.all()) {
