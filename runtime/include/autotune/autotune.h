@@ -174,7 +174,7 @@ typedef struct autotune_groups {
   int64_t along;
   int64_t count;
   /* A device pointer to each group's cumulative end. An end is raised to the one before it, and cut to m or k. Along
-     M, the rows of C past the last end become beta * C, or 0. */
+     M, the rows of C past the last end become activation(beta * C), or 0. */
   const int32_t* ends;
   int64_t scale_b_stride; /* In elements, from one group's scales to the next's. */
 } autotune_groups;

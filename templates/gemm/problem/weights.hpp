@@ -1,4 +1,4 @@
-// Quantized weights: their formats, and the sizes of the layout in gemm/linear/device/weights.cuh.
+// Quantized weights: their formats, and the sizes of the layout in gemm/linear/device/weight_layout.cuh.
 #pragma once
 
 #include <array>

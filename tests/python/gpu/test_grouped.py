@@ -122,6 +122,19 @@ def test_more_groups_than_a_block_has_threads():
     assert_within(autotune.matmul(a, b, offsets=ends), *operands.expected(ends.tolist()))
 
 
+def test_groups_may_share_one_matrix():
+    a, b, ends = normal(300, 416), normal(1, 200, 416).expand(GROUPS, -1, -1).mT, routings(300)["ragged"]
+    operands = Operands(a, b, {}, a.double(), b.double(), formats.F32_TERMS)
+    assert_within(autotune.matmul(a, b, offsets=on_gpu(ends)), *operands.expected(ends))
+
+
+def test_an_expert_beyond_four_gibibytes():
+    a, b = normal(70, 4096), torch.empty(140, 4096, 4096, dtype=BF16, device="cuda").mT
+    b[-1] = normal(4096, 4096)
+    result = autotune.matmul(a, b, offsets=on_gpu([0] * 139 + [70]))
+    assert_within(result, a.double() @ b[-1].double(), sum_error(a, b[-1], formats.F32_TERMS))
+
+
 def test_rows_past_the_last_end_keep_beta_times_out():
     operands, ends, out = plain(90, 200, 416), routings(90)["rows past the last end"], normal(90, 200)
     bias = normal(GROUPS, 200)

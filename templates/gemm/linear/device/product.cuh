@@ -19,7 +19,7 @@ constexpr bool has_block_scales = varies_along_k(token_sharing) || varies_along_
 constexpr bool is_gated = GATED;
 constexpr int halves = is_gated ? 2 : 1;
 
-/// In the order of `product_words` in gemm/linear/arguments.cpp.
+/// In the order of `product_words` in gemm/linear/family.cpp.
 struct Product {
   Shape shape;  // Its batch is the number of groups.
   InputA a;

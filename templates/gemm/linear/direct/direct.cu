@@ -16,7 +16,7 @@ struct Matrix {
   i64 leading, group_stride;
 };
 
-/// In the order of `product_words` in gemm/linear/arguments.cpp.
+/// In the order of `product_words` in gemm/linear/family.cpp.
 struct Product {
   i64 m, n, k, groups;
   Matrix a, b, c;
