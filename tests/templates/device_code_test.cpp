@@ -7,6 +7,8 @@
 
 #include "compile/nvrtc.hpp"
 #include "gemm/fallback/fallback.hpp"
+#include "gemm/linear/checkpoint.hpp"
+#include "gemm/linear/linear.hpp"
 #include "gemm/passes/passes.hpp"
 #include "gemm/problem/test_case.hpp"
 #include "support/matchers.hpp"
@@ -70,8 +72,12 @@ std::vector<Plan> sample_plans(const DeviceFacts& device) {
   gemm::Gemm thin = cube(4096, ElementType::BF16);
   thin.shape.m = 8;
   thin.a.alignment = 2;
-  std::vector<Plan> plans{gemm::test_case(thin, device).reference, gemm::last_resort(thin, device)};
-  for (const gemm::Gemm& problem : {thin, cube(256, ElementType::F32, gemm::Math::Split)}) {
+  gemm::Gemm gated = cube(256, ElementType::BF16);
+  gated.epilogue.set_steps("swiglu");
+  std::vector<Plan> plans{gemm::test_case(thin, device).reference, gemm::last_resort(thin, device),
+                          gemm::linear_test_case(gated, device).reference,
+                          gemm::Checkpoint{.n = 64, .k = 128}.plan(device)};
+  for (const gemm::Gemm& problem : {thin, cube(256, ElementType::F32, gemm::Math::Split), gated}) {
     for (const auto& source : templates_of(problem, device)) {
       for (const Config& config : source->defaults()) {
         if (!source->why_refused(config)) plans.push_back(source->plan(config));

@@ -9,6 +9,12 @@ namespace {
 
 constexpr int64_t box_bytes = int64_t{64} * 128;
 
+/// For one slab of quantized weights: its fragments, a lane's values, and each further scale and zero point.
+int64_t slab_registers(const WeightFormat& weights) {
+  const int64_t groups = unit_k / weights.group;
+  return 24 + weights.unit_value_bytes() / 128 + 6 * (groups - 1) + (weights.has_zeros ? 4 * groups : 0);
+}
+
 /// Takes the place of a tensor map that the kernel does not read.
 Argument unused_map() { return Words(16); }
 
@@ -100,7 +106,7 @@ int64_t HopperBlock::box_buffers() const {
 int64_t HopperBlock::registers() const {
   const int64_t scales = has_block_scales(gemm) && swaps ? tile.n / 4 : 0;
   const int64_t decoded =
-      gemm.weights.is_quantized() ? (scales_weights ? slabs() : 1) * (24 + gemm.weights.unit_bytes() / 128) : 0;
+      gemm.weights.is_quantized() ? (scales_weights ? slabs() : 1) * slab_registers(gemm.weights) : 0;
   return (slabs() + (promotes() ? 1 : 0)) * tile.n / 2 + scales + decoded + 32;
 }
 
