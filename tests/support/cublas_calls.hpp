@@ -259,6 +259,8 @@ class CublasComparison {
     call.attributes = {{ScaleAMode, a_mode}, {ScaleBMode, b_mode}};
     const auto* scales = reinterpret_cast<const float*>(arena_ + 4 * part_bytes);
     call.pointers = {{ScaleAPointer, scales}, {ScaleBPointer, scales + most_scales}};
+    // These sums need more bits than bf16 has, and cuBLASLt's results differ in their rounding once C is added.
+    if (call.c.type == R16BF) call.beta = 0;
     if (call.c.type == R16BF && one_in(3)) {
       call.attributes[Epilogue] = EpilogueBias;
       call.pointers[BiasPointer] = arena_ + 3 * part_bytes;

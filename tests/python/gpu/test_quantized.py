@@ -64,6 +64,20 @@ def test_scales_in_any_strides(scaling, shape):
         assert_within(autotune.matmul(a, b.T, scale_a=arrange(scale_a), scale_b=arrange(scale_b).T), expected, error)
 
 
+@pytest.mark.parametrize(("m", "k", "size"), [(7, 128, None), (16, 640, 128)])
+def test_a_scaled_sum_is_rounded_once_with_its_bias_and_beta(m, k, size):
+    def integers(*shape):
+        return torch.randint(-1, 2, shape, device="cuda").float()
+
+    a, b, bias, old = integers(m, k), integers(144, k), integers(144), integers(m, 144)
+    scale_a, scale_b = (2 * 2 ** integers(k // (size or k), lines).T for lines in (m, 144))
+    left, right = (x * scale.repeat_interleave(size or k, 1) for x, scale in ((a, scale_a), (b, scale_b)))
+    expected, out = -2 * left.double() @ right.double().T + old + bias, old.to(BF16)
+    a, b = a.to(torch.float8_e4m3fn), b.to(torch.float8_e4m3fn).T
+    autotune.matmul(a, b, out, scale_a=scale_a, scale_b=scale_b.T, bias=bias.to(BF16), alpha=-2, beta=1)
+    assert torch.equal(out, expected.to(BF16))
+
+
 def test_vectors_of_scales_with_leading_axes_and_an_epilogue():
     (a, scale_a, left), (b, scale_b, right) = scaled(6 * 7, 272, (1, None)), scaled(136, 272, (1, None))
     bias, out = normal(136, dtype=F32), normal(6, 7, 136, dtype=F32)
