@@ -74,6 +74,9 @@ struct Packed {
 
 using Argument = std::variant<Words, TensorMap, Packed>;
 
+/// Takes the place of a tensor map that the kernel does not read.
+inline Argument unused_map() { return Words(16); }
+
 struct Extent {
   int64_t x = 1;
   int64_t y = 1;

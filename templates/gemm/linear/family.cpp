@@ -3,15 +3,10 @@
 #include <cmath>
 
 #include "gemm/linear/linear.hpp"
+#include "gemm/problem/measures.hpp"
 
 namespace autotune::gemm::linear {
 namespace {
-
-/// The groups that are expected to have rows.
-double busy_groups(const Gemm& gemm) {
-  if (gemm.grouping != Grouping::M) return real(gemm.shape.batch);
-  return real(gemm.shape.batch) * (1 - std::pow(1 - 1 / real(gemm.shape.batch), real(gemm.shape.m)));
-}
 
 /// The expected number of pieces of `size` that the rows of a busy group fill or begin.
 double pieces_of_group(const Gemm& gemm, int64_t size) {

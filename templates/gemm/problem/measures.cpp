@@ -21,11 +21,8 @@ double scale_bytes(Scaling scaling, int64_t extent, int64_t k) {
 
 double bytes_moved(Gemm gemm) {
   auto& [m, n, k, batch] = gemm.shape;
-  // A group without rows reads neither its B nor its bias. The test case routes each row at random.
-  if (gemm.grouping == Grouping::M) {
-    const double empty_share = std::pow(1 - 1 / static_cast<double>(batch), static_cast<double>(m));
-    batch = std::llround(static_cast<double>(batch) * (1 - empty_share));
-  }
+  // A group without rows reads neither its B nor its bias.
+  if (gemm.grouping == Grouping::M) batch = std::llround(busy_groups(gemm));
   const double groups = gemm.grouping == Grouping::M ? static_cast<double>(batch) : 1;
   const Epilogue& epilogue = gemm.epilogue;
   const int64_t biases = epilogue.bias == Bias::None ? 0 : epilogue.bias == Bias::Row ? m : n;
@@ -55,6 +52,12 @@ float scaling_coordinate(Scaling scaling) {
 }
 
 }  // namespace
+
+double busy_groups(const Gemm& gemm) {
+  const auto groups = static_cast<double>(gemm.shape.batch);
+  if (gemm.grouping != Grouping::M) return groups;
+  return groups * (1 - std::pow(1 - 1 / groups, static_cast<double>(gemm.shape.m)));
+}
 
 Work work(const Gemm& gemm) {
   Work least{gemm.flops(), bytes_moved(gemm), {{unit_for(gemm)}}};

@@ -14,15 +14,12 @@ constexpr int64_t box_registers = warp_box_bytes / 32 / 4;
 /// What a consumer needs for addresses, the schedule and the epilogue.
 constexpr int64_t other_registers = 32;
 
-/// Takes the place of a tensor map that the kernel does not read.
-Argument no_map() { return Words(16); }
-
 /// The arguments of an `OperandMaps`.
 std::pair<Argument, Argument> whole_and_edge(const TensorMap& map, bool k_major) {
-  if (!k_major) return {map, no_map()};
+  if (!k_major) return {map, unused_map()};
   TensorMap edge = map;
   edge.box[1] = map.extents[1] % map.box[1];
-  return {map.extents[1] >= map.box[1] ? Argument(map) : no_map(), edge.box[1] > 0 ? Argument(edge) : no_map()};
+  return {map.extents[1] >= map.box[1] ? Argument(map) : unused_map(), edge.box[1] > 0 ? Argument(edge) : unused_map()};
 }
 
 }  // namespace
@@ -214,7 +211,7 @@ TensorMap Pipeline::input_map(const Location& location, Storage storage, bool k_
 }
 
 Argument Pipeline::output_map(const Boxes& boxes, int64_t columns) const {
-  if (store != "tma" || columns == 0) return no_map();
+  if (store != "tma" || columns == 0) return unused_map();
   const int64_t rows = boxes.warps * 16;
   const TensorMap::Sizes box =
       passes.output() == Output::Plain ? TensorMap::Sizes{columns, rows} : TensorMap::Sizes{rows, columns};
@@ -262,7 +259,7 @@ Launch Pipeline::launch(const Call& call) const {
   launch.persistent = cluster_k == 1;
   launch.dependent = true;
   const auto [a, a_edge] =
-      shifts_a() ? std::pair(Argument(call.inputs.a.words()), no_map())
+      shifts_a() ? std::pair(Argument(call.inputs.a.words()), unused_map())
                  : whole_and_edge(input_map(call.inputs.a, gemm.stored_a(), gemm.a.k_major, tile.m, cluster.n),
                                   gemm.a.k_major);
   const auto [b, b_edge] =

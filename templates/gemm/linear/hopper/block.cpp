@@ -15,9 +15,6 @@ int64_t slab_registers(const WeightFormat& weights) {
   return 24 + weights.unit_value_bytes() / 128 + 6 * (groups - 1) + (weights.has_zeros ? 4 * groups : 0);
 }
 
-/// Takes the place of a tensor map that the kernel does not read.
-Argument unused_map() { return Words(16); }
-
 /// A map whose boxes of 64 by 64 can end at any row, as `ragged_corner` in producer.cuh needs. Element (x, i, j) is
 /// that of column x in row i + j - 64, so the address lies 64 rows before the matrix. Those rows are never accessed.
 TensorMap ragged_map(const Location& location, const Storage& storage) {
