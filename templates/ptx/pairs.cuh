@@ -22,7 +22,7 @@ DEVICE u32 and_or(u32 bits, u32 mask, u32 other) {
   return result;
 }
 
-/// Exact, since an f16 holds every e4m3.
+/// The conversion is exact, since an f16 holds every e4m3.
 DEVICE u32 widen_to_f16_pair(e4m3 first, e4m3 second) {
 #if __CUDA_ARCH__ >= 890
   u32 pair;

@@ -22,7 +22,7 @@ struct Checkpoint {
   int64_t scale_k = 128;  // The inputs, and the outputs, that share a scale.
   int64_t scale_n = 1;
 
-  /// The other functions require that this has no objection.
+  /// Why this checkpoint cannot be read, if it cannot. Call the other functions only on one that can.
   Objection why_unsupported() const;
 
   WeightFormat format() const;

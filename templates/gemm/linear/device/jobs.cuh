@@ -50,7 +50,7 @@ class JobFinder {
     const int lane = lane_index();
     const int count = static_cast<int>(product_.shape.batch);
     const int limit = static_cast<int>(grouping == Grouping::k ? product_.shape.k : product_.shape.m);
-    // Later calls then do not wait for memory one after another.
+    // Prefetches the groups' ends, so that each later batch of 32 does not wait for global memory.
     if (next_group_ == 0 && lane * 32 < count) prefetch_to_l1(product_.ends + i64{lane} * 32);
     const int group = next_group_ + lane;
     const int earlier_end = __shfl_sync(~0U, end_, 31);
@@ -99,7 +99,8 @@ class JobFinder {
   const Product& product_;
   u32 band_;
   int next_group_ = 0;
-  int begin_ = 0;  // These three are of this lane's group.
+  // Each lane holds one group: its range of rows or of K, and the end of its work items.
+  int begin_ = 0;
   int end_ = 0;
   u32 item_end_ = 0;
 };

@@ -111,7 +111,8 @@ class StripResults {
   const Job& job_;
   float common_;  // Alpha, and the scales of whole operands.
   int group_;
-  int token_;  // These three are of the lane's first sum.
+  // The token, column and address in C of the lane's first sum.
+  int token_;
   int column_;
   Out* c_;
 };

@@ -42,10 +42,10 @@ class UnitReader {
     }
   }
 
-  /// Of the lane's upper row, 0, or its lower one, 1.
+  /// The scale at k of the lane's upper row of weights (`row` 0) or its lower one (`row` 1).
   DEVICE float scale(int k, int row) const { return widen(scales_[k / group_k].at[row]); }
 
-  /// For the 16 inputs from k.
+  /// The lane's A fragment: its weights for the 16 inputs that start at k.
   DEVICE Fragment fragment(int k) const {
     Fragment pairs;
 #pragma unroll

@@ -3,7 +3,7 @@
 #include "gemm/linear/device/weight_layout.cuh"
 #include "ptx/convert.cuh"
 
-// As on the host.
+// direct.cpp passes the host's enums as integers, so these must have the same values.
 enum class Type : i64 { f32, f16, bf16, e4m3, e8m0 = 9 };
 enum class Sharing : i64 { none, tensor, row, row_block, block };
 enum class Code : i64 { none, int4, mxfp4, e4m3 };
@@ -64,7 +64,7 @@ DEVICE float quantized_weight(const Product& product, const Form& form, i64 grou
   const int nth_scale = scale_index(row, in_unit / static_cast<int>(form.group_k));
   const float scale = read(unit + unit_rows * unit_k * bits / 8, form.scale_type, nth_scale);
   if (form.code == Code::e4m3) return scale * widen(e4m3{static_cast<u8>(value)});
-  // An e2m1 is an e4m3 with a smaller bias, and without the two outer bits of its exponent and of its fraction.
+  // MXFP4's values are e2m1. Placing their bits in an e4m3, whose exponent bias is 6 larger, divides them by 64.
   if (form.code == Code::mxfp4) return scale * (64 * widen(e4m3{static_cast<u8>((value & 8) << 4 | (value & 7) << 2)}));
   return scale * static_cast<float>(value - (form.zeros_at > 0 ? unit[form.zeros_at + nth_scale] : 8));
 }

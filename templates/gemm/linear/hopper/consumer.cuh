@@ -79,7 +79,7 @@ class Consumer {
   template <int width>
   using Slab = float[width / 2];
 
-  /// The tensor cores' sums are then multiplied by their scales and added in FP32, after each chunk or group.
+  /// Whether the tensor cores' sums are scaled and added to an FP32 total after each chunk or group of K.
   static constexpr bool promotes = sizeof(InA) == 1 || (is_quantized && !scales_weights);
 
   template <int width>

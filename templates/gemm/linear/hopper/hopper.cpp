@@ -81,7 +81,7 @@ class LinearHopper final : public Family {
     const Tiling tiling = block.tiling();
     const int64_t size = block.cluster * block.cluster_k;
     const double share = tiling.count / real(Pipeline::resident_clusters(device(), size));
-    // Tiles of a grouped product differ in size, so their rounds blur.
+    // A grouped product's tiles differ in size, so its time does not grow in whole waves.
     const double on_busiest = gemm().grouping != Grouping::None && share > 1 ? share + 0.5 : std::ceil(share);
     const double resident = std::min(real(block.blocks_per_sm()), on_busiest);
     const double busy_share = tiling.count * real(size) / real(device().sm_count) / on_busiest;
@@ -118,7 +118,7 @@ class LinearHopper final : public Family {
   std::vector<Config> defaults() const override {
     std::vector<Config> configs;
     const int64_t groups = gemm().grouping == Grouping::M ? gemm().shape.batch : 1;
-    // Half as many again as the mean, since a group's second tile reads its weights again.
+    // Tiles are sized for 1.5 times a group's mean rows, since a second tile would read the group's weights again.
     const int64_t rows = groups > 1 ? gemm().shape.m * 3 / 2 / groups + 4 : gemm().shape.m;
     if (rows <= 128 && gemm().grouping != Grouping::K) {
       const int64_t width = std::max<int64_t>(std::bit_ceil(static_cast<uint32_t>(rows)), groups > 1 ? 16 : 8);

@@ -11,7 +11,8 @@ DEFINE_WIDTHS;
 using Merge = ClusterMerge<Tile, false>;
 using Finder = JobFinder<Tile::tokens, TOKEN_STEP, Tile::columns * Tile::Cluster::n>;
 
-/// The producer is the warp after the consumers. It is one of a warpgroup if they need that one's registers.
+/// The producer is the warp after the consumers. If the consumers need more registers, the block has a whole extra
+/// warpgroup for the producer, which gives up its registers to them.
 constexpr int threads = THREADS;
 constexpr bool moves_registers = threads == (Tile::consumers + 1) * 128;
 

@@ -40,7 +40,8 @@ struct MmaBlock {
     return std::max(stages * (padded(gemm.a.k_major, tile.m) + weights), (warps_k - 1) * tile.m * tile.n * 4);
   }
 
-  /// Whether every piece of 8 elements starts on its own size. A group may start anywhere.
+  /// Whether A can be read in aligned vectors of 8 elements. It cannot if groups divide its contiguous dimension,
+  /// since a group may start anywhere.
   bool is_a_aligned() const {
     return gemm.a.alignment >= 8 * size_of(gemm.a.type) &&
            gemm.grouping != (gemm.a.k_major ? Grouping::K : Grouping::M);

@@ -12,7 +12,7 @@ constexpr int warps_m = TILE_M / WARP_M, warps_n = TILE_N / WARP_N;
 constexpr int chunk_k = is_quantized || sizeof(InA) == 1 ? 128 : 64;
 constexpr int stage_k = WARPS_K * chunk_k;
 
-/// The sums of each span of K are then multiplied by their scales, and added to the others.
+/// Whether each span of K is summed on its own, then multiplied by its scales and added to the total.
 constexpr bool promotes = has_block_scales || (is_quantized && !scales_weights);
 constexpr int span_k = is_quantized && promotes ? group_k : chunk_k;
 

@@ -38,12 +38,12 @@ struct alignas(16) PaddedTile {
     }
   }
 
-  /// As the tensor cores' A: 16 weights by 16 of K.
+  /// Loads one A fragment for `mma`: 16 rows of weights by 16 of K.
   DEVICE Quad rows(int first, int k) const {
     return matrices(first + lane_index() / 8 % 2 * 8, k + lane_index() / 16 * 8);
   }
 
-  /// As their B, twice: 8 tokens by 32 of K.
+  /// Loads two B fragments for `mma`: 8 tokens by 32 of K.
   DEVICE Quad columns(int first, int k) const { return matrices(first, k + lane_index() / 8 * 8); }
 
  private:
