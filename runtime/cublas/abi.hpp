@@ -67,8 +67,18 @@ enum PreferenceAttribute : int { MaxWorkspace = 1, AlignmentA = 5, AlignmentB = 
 enum AlgorithmAttribute : int { ReductionScheme = 3 };
 enum Reduction : int { NoReduction = 0, ReductionInComputeType = 2 };
 
-/// For each of the C API's input types.
-inline constexpr std::array<int, 4> data_types{R32F, R16F, R16BF, R8FE4M3};
+inline constexpr int no_type = -1;
+
+/// For each of the C API's types. Those that only users' kernels take have none.
+inline constexpr std::array<int, 16> data_types{R32F,    R16F,    R16BF,   R8FE4M3, R64F,    no_type, no_type, no_type,
+                                                no_type, no_type, no_type, no_type, no_type, no_type, C32F,    C64F};
+
+constexpr bool is_complex(int type) { return type == C32F || type == C64F; }
+constexpr bool is_double(int type) { return type == R64F || type == C64F; }
+
+/// For inputs of this type: the arithmetic that autotune's `fma` matches, and the type of alpha and beta.
+constexpr int compute_type_of(int type) { return is_double(type) ? Compute64F : Compute32F; }
+constexpr int scale_type_of(int type) { return is_double(type) || is_complex(type) ? type : R32F; }
 
 /// For each of the C API's scalings. All but the first need cuBLAS 12.9.
 inline constexpr std::array<int32_t, 4> scale_modes{ScalarScale, OuterVectorScale, Vector128Scale, Block128Scale};

@@ -47,9 +47,7 @@ int intercept(Offer offer, Forward forward) {
   return status;
 }
 
-constexpr int compute_type_of(int type) {
-  return type == R16F ? Compute16F : type == R64F || type == C64F ? Compute64F : Compute32F;
-}
+constexpr int typed_compute_type(int type) { return type == R16F ? Compute16F : compute_type_of(type); }
 
 int then_note_workspace(int status, Handle handle, std::optional<Workspace> workspace) {
   if (status == Success) note_workspace(handle, workspace);
@@ -69,7 +67,7 @@ int then_note_workspace(int status, Handle handle, std::optional<Workspace> work
   FIRST_PARAMETERS(Int), const void* a, Int lda, const void* b, Int ldb, const void* beta, void* c, Int ldc
 #define TYPED_ARGUMENTS FIRST_ARGUMENTS, a, lda, b, ldb, beta, c, ldc
 #define TYPED_BODY(type) \
-  OFFER(std::nullopt, {a, type, lda}, {b, type, ldb}, beta, {c, type, ldc}, compute_type_of(type))
+  OFFER(std::nullopt, {a, type, lda}, {b, type, ldb}, beta, {c, type, ldc}, typed_compute_type(type))
 
 #define STRIDED_PARAMETERS(Int) \
   FIRST_PARAMETERS(Int), const void* a, Int lda, int64_t stride_a, const void* b, Int ldb, int64_t stride_b, \
@@ -77,7 +75,7 @@ int then_note_workspace(int status, Handle handle, std::optional<Workspace> work
 #define STRIDED_ARGUMENTS FIRST_ARGUMENTS, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc, stride_c, batch
 #define STRIDED_BODY(type) \
   OFFER(std::nullopt, {a, type, lda, stride_a}, {b, type, ldb, stride_b}, beta, {c, type, ldc, stride_c}, \
-        compute_type_of(type), batch)
+        typed_compute_type(type), batch)
 
 #define MIXED_PARAMETERS(Int) \
   FIRST_PARAMETERS(Int), const void* a, int a_type, Int lda, const void* b, int b_type, Int ldb, const void* beta, \
