@@ -23,7 +23,7 @@ struct Field {
   const char* help = "";
   /// Stored rows can be filtered by a field that has choices. A value such as `bias+gelu` has each of its parts.
   std::span<const std::string_view> choices;
-  std::optional<Setting> applies_with;  // The field applies only to variants with this setting.
+  std::optional<Setting> applies_with;  // The field applies only where that key has one of these words.
   std::string_view synonyms;            // Other accepted column names.
   /// Other tools' column names for this field, without underscores. They are refused with `advice`.
   std::string_view foreign_columns;

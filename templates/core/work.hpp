@@ -7,9 +7,10 @@
 
 namespace autotune {
 
-/// The memory, the FP32 multiply-adds, and the tensor cores at each type.
-enum class Resource : uint8_t { Memory, Fma, Tf32, F16, Bf16, E4m3 };
-inline constexpr std::array<std::string_view, 6> resource_names{"memory", "fma", "tf32", "f16", "bf16", "e4m3"};
+/// The memory, the FP32 and FP64 multiply-adds (`Fma` and `Fma64`), and the tensor cores at each type.
+enum class Resource : uint8_t { Memory, Fma, Tf32, F16, Bf16, E4m3, Fma64, F64, I8 };
+inline constexpr std::array<std::string_view, 9> resource_names{"memory", "fma",   "tf32", "f16", "bf16",
+                                                                "e4m3",   "fma64", "f64",  "i8"};
 
 constexpr std::string_view name_of(Resource resource) { return resource_names[static_cast<size_t>(resource)]; }
 

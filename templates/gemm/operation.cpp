@@ -13,6 +13,7 @@
 #include "gemm/problem/model_kinds.hpp"
 #include "gemm/problem/reading.hpp"
 #include "gemm/problem/test_case.hpp"
+#include "gemm/wide/wide.hpp"
 #include "support/failure.hpp"
 
 namespace autotune::gemm {
@@ -93,6 +94,7 @@ std::optional<Position> ProductOperation::position(const Problem& problem) const
 Templates ProductOperation::templates(const Problem& problem, const DeviceFacts& device) const {
   const Gemm gemm = from_problem(problem);
   if (!gemm.is_plain()) return linear_templates(gemm, device);
+  if (gemm.needs_wide_templates()) return wide_templates(gemm, device);
   Templates families;
   for (const auto make : {make_hopper, make_mma, make_simt, make_sliced, make_gemv})
     families.push_back(make_for_any_size(make, gemm, device));
@@ -107,6 +109,7 @@ TestCase ProductOperation::test_case(const Problem& problem, const DeviceFacts& 
 
 std::optional<Plan> ProductOperation::last_resort(const Problem& problem, const DeviceFacts& device) const {
   const Gemm gemm = from_problem(problem);
+  if (gemm.needs_wide_templates()) return wide_last_resort(gemm, device);
   return gemm.is_plain() ? gemm::last_resort(gemm, device) : linear_last_resort(gemm, device);
 }
 

@@ -12,7 +12,7 @@ class ProductOperation : public Operation {
   ProblemName printed_name(const Problem& problem) const override;
   Work work(const Problem& problem) const override;
   std::optional<Position> position(const Problem& problem) const override;
-  std::vector<std::string> optional_keys() const override { return {"scaling", "weights"}; }
+  std::vector<std::string> optional_keys() const override { return {"scaling", "weights", "pointer_arrays"}; }
 
   Templates templates(const Problem& problem, const DeviceFacts& device) const override;
   TestCase test_case(const Problem& problem, const DeviceFacts& device) const override;

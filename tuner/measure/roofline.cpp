@@ -10,8 +10,7 @@ Peak peak_of(Resource resource, const DeviceFacts& device, std::span<const db::C
   if (resource == Resource::Memory) return {static_cast<double>(device.memory_bytes_per_second)};
   const Architecture& architecture = nearest_architecture(device.architecture);
   if (architecture.number != device.architecture) return {};
-  return {2 * architecture.multiply_adds_per_clock.at(static_cast<size_t>(resource) - 1) *
-          static_cast<double>(device.sm_count * device.clock_hz)};
+  return {2 * architecture.rate_of(resource) * static_cast<double>(device.sm_count * device.clock_hz)};
 }
 
 std::optional<Roofline> roofline_of(const Work& work, const DeviceFacts& device,

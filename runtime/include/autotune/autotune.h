@@ -33,9 +33,10 @@ enum {
 };
 
 enum { AUTOTUNE_DTYPE_AUTO = -1, AUTOTUNE_F32 = 0, AUTOTUNE_F16 = 1, AUTOTUNE_BF16 = 2, AUTOTUNE_E4M3 = 3 };
+/* A complex number is two floats (C64) or two doubles (C128), the real part first. Users' kernels take neither. */
+enum { AUTOTUNE_F64 = 4, AUTOTUNE_C64 = 14, AUTOTUNE_C128 = 15 };
 /* Only users' kernels take these. */
 enum {
-  AUTOTUNE_F64 = 4,
   AUTOTUNE_I8 = 5,
   AUTOTUNE_I16 = 6,
   AUTOTUNE_I32 = 7,
@@ -51,6 +52,8 @@ enum {
 enum { AUTOTUNE_ACCESS_VALUE = 0, AUTOTUNE_ACCESS_READ = 1, AUTOTUNE_ACCESS_WRITE = 2, AUTOTUNE_ACCESS_READWRITE = 3 };
 enum { AUTOTUNE_MATH_FMA = 0, AUTOTUNE_MATH_SPLIT = 1, AUTOTUNE_MATH_TF32 = 2 };
 enum { AUTOTUNE_ROW_MAJOR = 0, AUTOTUNE_COL_MAJOR = 1 };
+/* As in cublasOperation_t: as it is, transposed, conjugated and transposed, or only conjugated. */
+enum { AUTOTUNE_OP_N = 0, AUTOTUNE_OP_T = 1, AUTOTUNE_OP_C = 2, AUTOTUNE_OP_CONJ = 3 };
 enum { AUTOTUNE_ACT_NONE = 0, AUTOTUNE_ACT_RELU = 1, AUTOTUNE_ACT_GELU = 2, AUTOTUNE_ACT_SILU = 3 };
 /* Gated: C has n / 2 columns, the SiLU or GELU of the product's first half times its second half. */
 enum { AUTOTUNE_ACT_SWIGLU = 4, AUTOTUNE_ACT_GEGLU = 5 };
@@ -128,10 +131,10 @@ typedef struct autotune_weight_format {
 typedef struct autotune_gemm_args {
   size_t struct_size;
   int32_t dtype;     /* Of A and B. */
-  int32_t out_dtype; /* Of C and bias: AUTO is dtype, or bf16 for e4m3. It may also be f32. */
-  int32_t math;      /* What f32 inputs permit. Other types ignore it. */
+  int32_t out_dtype; /* Of C and bias: AUTO is dtype, or bf16 for e4m3. For 8 and 16 bits it may be f32. */
+  int32_t math;      /* What f32, f64 and complex inputs permit. Only f32 uses TF32; for the others it means FMA. */
   int32_t order;
-  int32_t trans_a; /* 0 or 1. */
+  int32_t trans_a; /* AUTOTUNE_OP_... */
   int32_t trans_b;
   int32_t activation;
   int32_t reserved; /* 0. */
@@ -156,6 +159,12 @@ typedef struct autotune_gemm_args {
   int64_t scale_b_stride_n, scale_b_stride_k;
   /* Unless its code is NONE, b holds reordered weights of n x k, and trans_b, ldb and stride_b are ignored. */
   autotune_weight_format weights;
+  /* If not NULL, these replace alpha and beta. Each points at host memory: at a value of the inputs' type for f64, c64
+     and c128, and otherwise at a float. */
+  const void* alpha_pointer;
+  const void* beta_pointer;
+  /* If 1, a, b and c are device arrays of `batch` device pointers, and the strides are ignored. Not for e4m3. */
+  int64_t pointer_arrays;
 } autotune_gemm_args;
 
 #define AUTOTUNE_GEMM_INIT                                                                                        \
@@ -164,7 +173,7 @@ typedef struct autotune_gemm_args {
         AUTOTUNE_ACT_NONE, 0, 0, 0, 0, 0, 0, 0, 1, AUTOTUNE_STRIDE_PACKED, AUTOTUNE_STRIDE_PACKED,                \
         AUTOTUNE_STRIDE_PACKED, 1.0F, 0.0F, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, AUTOTUNE_SCALING_TENSOR, \
         AUTOTUNE_SCALING_TENSOR, AUTOTUNE_STRIDE_PACKED, AUTOTUNE_STRIDE_PACKED, AUTOTUNE_STRIDE_PACKED,          \
-        AUTOTUNE_STRIDE_PACKED, AUTOTUNE_WEIGHT_FORMAT_INIT                                                       \
+        AUTOTUNE_STRIDE_PACKED, AUTOTUNE_WEIGHT_FORMAT_INIT, NULL, NULL, 0                                        \
   }
 
 /* Makes a row-major product grouped. Along M, group g of A's rows is multiplied by the g-th B, `stride_b` apart, and

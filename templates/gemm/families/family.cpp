@@ -20,7 +20,8 @@ Reuse Family::reuse_of(const Config& config, std::string_view level, Tile tile, 
   const bool swaps = swap != nullptr && *swap == Value(1);
   const int64_t rows = std::min(tile.m, swaps ? gemm().shape.n : gemm().shape.m);
   const int64_t columns = std::min(tile.n, swaps ? gemm().shape.m : gemm().shape.n);
-  return {level, tile.m, tile.n, 2 * real(rows * columns) / real((rows + columns) * element_bytes)};
+  const double flops_per_term = is_complex(gemm().input_type()) ? 8 : 2;
+  return {level, tile.m, tile.n, flops_per_term * real(rows * columns) / real((rows + columns) * element_bytes)};
 }
 
 Cost Family::cost_of(Clocks clocks) const {

@@ -5,17 +5,26 @@
 #include "core/occupancy.hpp"
 
 namespace autotune::gemm {
+namespace {
+
+/// The wide types go by CUDA's built-in names, which need no declaration before gemm/device/problem.cuh.
+std::string device_name_of(ElementType type) {
+  if (!is_wide(type)) return std::string(name_of(type));
+  return type == ElementType::F64 ? "double" : type == ElementType::C64 ? "float2" : "double2";
+}
+
+}  // namespace
 
 Kernel make_kernel(const Gemm& gemm, std::string architecture, std::string_view path, std::string entry,
                    Settings macros, Output output) {
   const bool is_transposed = output == Output::Transposed;
   const int64_t c_vector = is_transposed ? 1 : vector_width(4, gemm.stored_c());
   const Settings problem{
-      {"A_TYPE", std::string(name_of(gemm.a.type))},
-      {"B_TYPE", std::string(name_of(gemm.b.type))},
+      {"A_TYPE", device_name_of(gemm.a.type)},
+      {"B_TYPE", device_name_of(gemm.b.type)},
       {"A_SCALING", gemm.a.scaling == Scaling::Tensor ? "tensor" : "none"},
       {"B_SCALING", gemm.b.scaling == Scaling::Tensor ? "tensor" : "none"},
-      {"OUT_TYPE", std::string(name_of(gemm.c.type))},
+      {"OUT_TYPE", device_name_of(gemm.c.type)},
       {"A_K_MAJOR", int64_t{gemm.a.k_major}},
       {"B_K_MAJOR", int64_t{gemm.b.k_major}},
       {"C_TRANSPOSED", int64_t{is_transposed}},
@@ -25,6 +34,7 @@ Kernel make_kernel(const Gemm& gemm, std::string architecture, std::string_view 
       {"ACTIVATION", std::string(activation_names[static_cast<size_t>(gemm.epilogue.activation)])},
   };
   macros.insert(macros.end(), problem.begin(), problem.end());
+  if (gemm.has_pointer_arrays) macros.push_back({"POINTER_ARRAYS", 1});
   return {built_in_program(path), std::move(entry), std::move(macros), std::move(architecture)};
 }
 

@@ -8,10 +8,33 @@
 #include "support/text.hpp"
 
 namespace autotune::gemm {
+namespace {
+
+/// The rules for wide types and pointer arrays.
+Objection why_not_wide(const Gemm& gemm) {
+  const ElementType in = gemm.input_type();
+  if ((is_wide(in) || is_wide(gemm.c.type)) && gemm.c.type != in)
+    return "with f64, c64 or c128, the inputs and C must have the same type";
+  if (is_wide(in) && !gemm.is_plain()) return "f64, c64 and c128 take no scales, quantized weights, gate or groups";
+  if (is_wide(in) && gemm.math == Math::Tf32) return "the math of f64, c64 and c128 is fma or split";
+  if (is_complex(in) && gemm.epilogue.activation != Activation::None) return "a complex product has no activation";
+  if (gemm.has_pointer_arrays && (in == ElementType::E4M3 || !gemm.is_plain()))
+    return "pointer arrays take no e4m3 inputs, quantized weights, gate or groups";
+  return std::nullopt;
+}
+
+}  // namespace
+
+ElementType type_named(std::string_view field, std::string_view name) {
+  const std::string_view known = type_names.at(index_of_name(field, name, type_names));
+  return static_cast<ElementType>(std::ranges::find(element_types, known, &ElementTypeInfo::name) -
+                                  element_types.begin());
+}
 
 double Gemm::flops() const {
   const int64_t products = grouping == Grouping::None ? shape.batch : 1;
-  return 2.0 * static_cast<double>(products * shape.m * shape.n) * static_cast<double>(shape.k);
+  return (is_complex(a.type) ? 8.0 : 2.0) * static_cast<double>(products * shape.m * shape.n) *
+         static_cast<double>(shape.k);
 }
 
 std::string Gemm::layout() const { return std::string(layout_names[(a.k_major ? 0 : 2) + (b.k_major ? 1 : 0)]); }
@@ -42,6 +65,11 @@ void Gemm::set_scaling(std::string_view text) {
 }
 
 void Gemm::align_as_contiguous() {
+  if (has_pointer_arrays) {
+    a.alignment = b.alignment = alignment_of(input_type());
+    c.alignment = alignment_of(c.type);
+    return;
+  }
   a.alignment = alignment_of(static_cast<uint64_t>(stored_a().line_bytes()));
   b.alignment = alignment_of(static_cast<uint64_t>(weights.is_quantized() ? 0 : stored_b().line_bytes()));
   c.alignment = alignment_of(static_cast<uint64_t>(stored_c().line_bytes()));
@@ -79,6 +107,7 @@ void Epilogue::set_steps(std::string_view text) {
 }
 
 Objection why_not_a_product(const Gemm& gemm) {
+  if (const Objection objection = why_not_wide(gemm)) return objection;
   if (gemm.is_plain()) return std::nullopt;
   const bool is_16_bit = size_of(gemm.input_type()) == 2;
   if (std::max(gemm.a.scaling, gemm.b.scaling) > Scaling::None && gemm.input_type() != ElementType::E4M3)
@@ -121,6 +150,7 @@ Problem to_problem(const Gemm& gemm) {
   if (std::max(gemm.a.scaling, gemm.b.scaling) > Scaling::Tensor)
     problem.variant.push_back({"scaling", gemm.scaling()});
   if (gemm.weights.is_quantized()) problem.variant.push_back({"weights", gemm.weights.name()});
+  if (gemm.has_pointer_arrays) problem.variant.push_back({"pointer_arrays", 1});
   return problem;
 }
 
@@ -131,8 +161,8 @@ Gemm from_problem(const Problem& problem) {
   Gemm gemm;
   gemm.shape = {integer(sizes, "m"), integer(sizes, "n"), integer(sizes, "k"),
                 integer(sizes, is_grouped ? "groups" : "batch")};
-  gemm.set_input_type(static_cast<ElementType>(index_of_name("dtype", word(variant, "dtype"), type_names)));
-  gemm.c.type = static_cast<ElementType>(index_of_name("dtype", word(variant, "out_dtype"), type_names));
+  gemm.set_input_type(type_named("dtype", word(variant, "dtype")));
+  gemm.c.type = type_named("dtype", word(variant, "out_dtype"));
   if (is_grouped) {
     gemm.grouping = static_cast<Grouping>(index_of_name("along", word(variant, "along"), grouping_names));
   } else {
@@ -154,8 +184,10 @@ Gemm from_problem(const Problem& problem) {
   const bool has_weights = find_value(variant, "weights") != nullptr;
   if (has_scaling) gemm.set_scaling(word(variant, "scaling"));
   if (has_weights) gemm.weights = WeightFormat::read(word(variant, "weights"), gemm.input_type());
+  gemm.has_pointer_arrays = find_value(variant, "pointer_arrays") != nullptr;
   // Each key that this release knows has been read, so any other is a later release's.
-  if (variant.size() > 9U + size_t{has_scaling} + size_t{has_weights} || sizes.size() > 4)
+  if (variant.size() > 9U + size_t{has_scaling} + size_t{has_weights} + size_t{gemm.has_pointer_arrays} ||
+      sizes.size() > 4)
     refuse_input("the problem has a key that this release does not know");
   if (const Objection objection = why_not_a_product(gemm)) refuse_input(std::string(*objection));
   return gemm;

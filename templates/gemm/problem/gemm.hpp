@@ -20,8 +20,15 @@ inline constexpr int64_t most_operand_bytes = int64_t{1} << 40;
 /// No kernel gains from a larger alignment.
 inline constexpr int64_t best_alignment = 16;
 
+inline constexpr std::array<std::string_view, 7> type_names{"f32", "f16", "bf16", "e4m3", "f64", "c64", "c128"};
+
+/// The type with one of those names. `field` is for the error message.
+ElementType type_named(std::string_view field, std::string_view name);
+
+/// Whether products of these inputs have a choice of `Math`.
+constexpr bool has_math(ElementType in) { return in == ElementType::F32 || is_wide(in); }
+
 enum class Math : uint8_t { Fma, Split, Tf32 };
-inline constexpr std::span type_names = std::span(element_type_names).first<4>();
 inline constexpr std::array<std::string_view, 3> math_names{"fma", "split", "tf32"};
 
 /// A column-major call's bias runs along the rows once the call has been turned row-major.
@@ -125,10 +132,13 @@ struct Gemm {
   Operand a{.k_major = true};
   Operand b;
   Result c;
-  Math math = Math::Fma;  // Always Fma unless the inputs are f32.
+  Math math = Math::Fma;  // Always Fma for 8-bit and 16-bit inputs, and never Tf32 for wide ones.
   Epilogue epilogue;
   Grouping grouping = Grouping::None;
   WeightFormat weights;  // If B is quantized. It then has A's type here, and is aligned and K-major.
+  /// The address slots of A, B and C hold device arrays with a pointer for each matrix, and the strides are 0. Each
+  /// alignment is that of one element, and no operand is shared.
+  bool has_pointer_arrays = false;
 
   bool operator==(const Gemm&) const = default;
 
@@ -138,6 +148,9 @@ struct Gemm {
            std::max(a.scaling, b.scaling) <= Scaling::Tensor;
   }
 
+  /// A plain product of a wide type, or with pointer arrays, runs on the templates in gemm/wide/.
+  bool needs_wide_templates() const { return is_wide(a.type) || has_pointer_arrays; }
+
   int64_t c_columns() const { return epilogue.is_gated() ? shape.n / 2 : shape.n; }
 
   Storage stored_a() const { return stored(a, shape.m, grouping != Grouping::None); }
@@ -146,6 +159,7 @@ struct Gemm {
   Storage stored_c() const {
     return {shape.m, c_columns(), grouping == Grouping::M ? 1 : shape.batch, c.type, c.alignment};
   }
+  /// A complex multiply-add counts as 8.
   double flops() const;
 
   /// Assumes that A and B have the same type.
@@ -163,7 +177,7 @@ struct Gemm {
   std::string scaling() const;
   void set_scaling(std::string_view text);
 
-  /// Gives each matrix the alignment that it has without padding between its lines.
+  /// Gives each matrix the alignment that it has without padding between its lines, or with pointer arrays the least.
   void align_as_contiguous();
 
   /// The problem whose result is the transpose of this one's: C^T = op(B)^T op(A)^T.
@@ -213,7 +227,7 @@ enum Slot : size_t {
   AddressC,
   LeadingC,
   StrideC,
-  Alpha,
+  Alpha,  // A float, or for a wide type the real part as a double.
   Beta,
   AddressBias,
   AddressScaleA,
@@ -225,8 +239,24 @@ enum Slot : size_t {
   ScaleBStrideK,
   ScaleBStrideGroup,
   AddressEnds,
+  // Only complex products have the rest.
+  AlphaImaginary,  // A double.
+  BetaImaginary,
+  Conjugates,  // `conjugate_a` and `conjugate_b`, for the operands of the row-major problem.
   SlotCount
 };
+
+inline constexpr uint64_t conjugate_a = 1;
+inline constexpr uint64_t conjugate_b = 2;
+
+/// The bits of alpha's or beta's slot in a product of these inputs.
+constexpr uint64_t scalar_bits(ElementType in, double value) {
+  return is_wide(in) ? std::bit_cast<uint64_t>(value) : std::bit_cast<uint32_t>(static_cast<float>(value));
+}
+
+constexpr double scalar_value(ElementType in, uint64_t bits) {
+  return is_wide(in) ? std::bit_cast<double>(bits) : double{std::bit_cast<float>(static_cast<uint32_t>(bits))};
+}
 
 const Operation& operation();
 

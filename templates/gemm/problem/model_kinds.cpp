@@ -19,7 +19,7 @@ bool is_gated(const Settings& variant) {
 
 Gemm usual_product(const Settings& kind) {
   const auto has = [&](std::string_view key) { return find_value(kind, key) != nullptr; };
-  const auto type = static_cast<ElementType>(index_of_name("dtype", word(kind, "dtype"), type_names));
+  const ElementType type = type_named("dtype", word(kind, "dtype"));
   Gemm gemm = plain_product({}, type, default_output(type));
   gemm.set_layout(word(kind, "layout"));
   if (has("along")) gemm.grouping = static_cast<Grouping>(index_of_name("along", word(kind, "along"), grouping_names));

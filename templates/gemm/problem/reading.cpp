@@ -76,9 +76,7 @@ class ProblemReader {
 
   void set(std::string_view field, const std::string& text) {
     constexpr std::array<std::string_view, 6> truths{"0", "1", "no", "yes", "false", "true"};
-    const auto type = [&] {
-      return static_cast<ElementType>(index_of_name(field, standard_type_name(text), type_names));
-    };
+    const auto type = [&] { return type_named(field, standard_type_name(text)); };
     if (field == "m") set_m(text);
     if (field == "n") given_.shape.n = one_size(field, text);
     if (field == "k") given_.shape.k = one_size(field, text);

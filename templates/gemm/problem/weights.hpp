@@ -23,7 +23,7 @@ struct WeightFormat {
   ElementType scale_type = ElementType::F32;  // U8 for e8m0. e4m3 weights always have f32 scales.
   bool has_zeros = false;
   uint8_t group = 0;                // The inputs that share a scale: 32, 64 or 128.
-  std::array<uint8_t, 3> unused{};  // `Gemm` must have no padding.
+  std::array<uint8_t, 2> unused{};  // `Gemm` must have no padding.
 
   bool operator==(const WeightFormat&) const = default;
   bool is_quantized() const { return code != WeightCode::None; }

@@ -47,10 +47,10 @@ class ArgumentReader {
       is_vector_ = true;
       return {};
     }
-    std::vector<std::string_view> types(element_type_names.begin(), element_type_names.end());
+    std::vector<std::string_view> types(scalar_type_names.begin(), scalar_type_names.end());
     types.insert(types.end(), {"tensor_map", "bytes", "pointer", "struct"});
     const size_t type = node.choice(types);
-    spec_.type = type < element_type_names.size() ? static_cast<ElementType>(type) : ElementType::U8;
+    spec_.type = type < scalar_type_names.size() ? static_cast<ElementType>(type) : ElementType::U8;
     spec_.is_untyped = types[type] == "bytes";
     spec_.alignment = size_of(spec_.type);
     return types[type];

@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "core/architecture.hpp"
+#include "gemm/wide/family.hpp"
+#include "gemm/wide/wide.hpp"
+
+namespace autotune::gemm::wide {
+namespace {
+
+constexpr int64_t direct_threads = 256;
+
+/// A block of at most `widest` columns. The threads that a small matrix leaves over go to the next matrices.
+Extent direct_block(const Shape& shape, int64_t widest) {
+  const auto covering = [](int64_t size, int64_t most) {
+    return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::clamp<int64_t>(size, 1, most))));
+  };
+  const int64_t x = covering(shape.n, widest);
+  const int64_t y = covering(shape.m, direct_threads / x);
+  return {x, y, covering(shape.batch, std::min<int64_t>(direct_threads / (x * y), 64))};
+}
+
+Plan direct_plan(const Gemm& gemm, const DeviceFacts& device, int64_t widest) {
+  const Gemm form{.a = {.type = gemm.a.type},
+                  .b = {.type = gemm.b.type},
+                  .c = {gemm.c.type, alignment_of(gemm.c.type)},
+                  .epilogue = {.activation = gemm.epilogue.activation}};
+  const auto& [m, n, k, batch] = gemm.shape;
+  Launch launch;
+  launch.kernel = make_kernel(form, architecture_name(device), "gemm/wide/direct/direct.cu", "gemm_wide_direct", {});
+  launch.block = direct_block(gemm.shape, widest);
+  launch.grid = {std::min<int64_t>(ceil_div(n, launch.block.x), std::numeric_limits<int32_t>::max()),
+                 std::min<int64_t>(ceil_div(m, launch.block.y), 65535),
+                 std::min<int64_t>(ceil_div(batch, launch.block.z), 65535)};
+  const Words run_time{Word::constant(int64_t{gemm.a.k_major}), Word::constant(int64_t{gemm.b.k_major}),
+                       Word::constant(static_cast<int64_t>(gemm.epilogue.bias)),
+                       Word::constant(int64_t{gemm.epilogue.reads_c}),
+                       Word::constant(int64_t{gemm.has_pointer_arrays})};
+  launch.arguments = {shape_words(gemm.shape), given_a.words(),    given_b.words(),
+                      epilogue_words(),        conjugates_words(), run_time};
+  return {.launches = {launch}};
+}
+
+class Direct final : public Family {
+ public:
+  using Family::Family;
+
+  std::string_view name() const override { return "direct"; }
+
+  const std::vector<Parameter>& parameters() const override {
+    static const std::vector<Parameter> parameters{{"block_x", {1, 2, 4, 8, 16, 32, 64, 128, 256}}};
+    return parameters;
+  }
+
+  Objection why_unfit() const override { return std::nullopt; }
+  Objection why_invalid(const Config& /*config*/) const override { return std::nullopt; }
+  Plan plan(const Config& config) const override { return direct_plan(gemm(), device(), integer(config, "block_x")); }
+
+  // L1 serves one cache line a clock, so a step of k costs a warp the lines that its two loads touch.
+  Cost cost(const Config& config) const override {
+    const Shape& shape = gemm().shape;
+    const Extent block = block_of(config);
+    const ElementType type = gemm().input_type();
+    const int64_t columns = std::min<int64_t>(block.x, 32);
+    const int64_t rows = std::min(32 / columns, block.y);
+    const auto lines_of = [&](const Operand& operand, int64_t count) {
+      return operand.k_major ? count : ceil_div(count * size_of(type), 128);
+    };
+    const int64_t lines = 32 / (rows * columns) * (lines_of(gemm().a, rows) + lines_of(gemm().b, columns));
+    const Resource unit = real_type_of(type) == ElementType::F64 ? Resource::Fma64 : Resource::Fma;
+    const double arithmetic =
+        real(32 * multiply_adds_per_term(gemm())) / nearest_architecture(device().architecture).rate_of(unit);
+    const int64_t blocks = ceil_div(shape.n, block.x) * ceil_div(shape.m, block.y) * ceil_div(shape.batch, block.z);
+    const double warps = real(ceil_div(blocks, device().sm_count) * ceil_div(block.count(), 32));
+    constexpr double latency_clocks = 80;
+    constexpr double issue_clocks = 3;
+    const double step_clocks = std::max(latency_clocks, warps * std::max({real(lines), arithmetic, issue_clocks}));
+    return cost_of({step_clocks * real(shape.k), step_clocks * 12});
+  }
+
+  std::vector<Reuse> reuse(const Config& config) const override {
+    const Extent block = block_of(config);
+    const int64_t bytes = size_of(gemm().input_type());
+    return {reuse_of(config, "block", {block.y, block.x}, bytes), reuse_of(config, "thread", {1, 1}, bytes)};
+  }
+
+  std::vector<Config> defaults() const override { return {parse_settings("block_x=32"), parse_settings("block_x=4")}; }
+
+ private:
+  Extent block_of(const Config& config) const { return direct_block(gemm().shape, integer(config, "block_x")); }
+};
+
+}  // namespace
+
+std::unique_ptr<const Template> make_direct(const Gemm& gemm, const DeviceFacts& device) {
+  return std::make_unique<Direct>(gemm, device);
+}
+
+}  // namespace autotune::gemm::wide
+
+namespace autotune::gemm {
+
+Plan wide_last_resort(const Gemm& gemm, const DeviceFacts& device) { return wide::direct_plan(gemm, device, 32); }
+
+}  // namespace autotune::gemm

@@ -1,0 +1,82 @@
+// One thread computes each element of C, straight from global memory. The layout, the bias, beta and the kind of batch
+// are read at run time, so one binary serves every call of a type and activation, and is a pack's last resort.
+#include "gemm/wide/device/epilogue.cuh"
+
+namespace wide {
+
+struct Form {
+  i64 a_is_k_major;
+  i64 b_is_k_major;
+  i64 bias;  // As in Bias.
+  i64 reads_c;
+  i64 has_pointer_arrays;
+};
+
+struct RunTimeSteps {
+  Bias bias;
+  bool reads_c;
+};
+
+/// A row of op(A) or a column of op(B).
+template <class T>
+struct Line {
+  const T* first;
+  i64 step;
+  bool is_conjugated;
+
+  DEVICE Line(const T* matrix, i64 leading, bool is_k_major, i64 index, bool conjugates)
+      : first(matrix + index * (is_k_major ? leading : 1)), step(is_k_major ? 1 : leading), is_conjugated(conjugates) {}
+
+  DEVICE Sum operator[](i64 k) const { return conjugated_if(is_conjugated, widen(first[k * step])); }
+};
+
+/// Segments of K are summed apart and then added in FP64, so that the error of FP32 sums does not grow with K.
+template <class T>
+DEVICE T dot(const Line<InA>& row, const Line<InB>& column, i64 depth) {
+  constexpr i64 segment_k = 4096;
+  Choice<is_complex<T>, c128, f64> total = {};
+#pragma unroll 1
+  for (i64 first = 0; first < depth; first += segment_k) {
+    const i64 end = smaller(first + segment_k, depth);
+    T sum = {};
+#pragma unroll 4
+    for (i64 k = first; k < end; ++k) sum = multiply_add(row[k], column[k], sum);
+    if (depth <= segment_k) return sum;
+    if constexpr (is_complex<T>) {
+      total = total + c128{sum.x, sum.y};
+    } else {
+      total += sum;
+    }
+  }
+  if constexpr (is_complex<T>) {
+    return {static_cast<Real>(total.x), static_cast<Real>(total.y)};
+  } else {
+    return static_cast<T>(total);
+  }
+}
+
+// The loops run more than once only where the problem is larger than a grid may be.
+extern "C" __global__ void __launch_bounds__(256, 3)
+    gemm_wide_direct(Shape shape, InputA a, InputB b, Epilogue epilogue, Conjugates conjugates, Form form) {
+  const bool is_listed = form.has_pointer_arrays != 0;
+  const EpilogueOp op(epilogue, RunTimeSteps{static_cast<Bias>(form.bias), form.reads_c != 0});
+#pragma unroll 1
+  for (i64 batch = i64{blockIdx.z} * blockDim.z + threadIdx.z; batch < shape.batch;
+       batch += i64{gridDim.z} * blockDim.z) {
+    const InA* a_matrix = a.matrix(batch, is_listed && shape.k > 0);
+    const InB* b_matrix = b.matrix(batch, is_listed && shape.k > 0);
+    Out* c_matrix = epilogue.c.matrix(batch, is_listed);
+#pragma unroll 1
+    for (i64 row = i64{blockIdx.y} * blockDim.y + threadIdx.y; row < shape.m; row += i64{gridDim.y} * blockDim.y) {
+#pragma unroll 1
+      for (i64 column = i64{blockIdx.x} * blockDim.x + threadIdx.x; column < shape.n;
+           column += i64{gridDim.x} * blockDim.x) {
+        const Sum sum = dot<Sum>({a_matrix, a.leading, form.a_is_k_major != 0, row, conjugates.a()},
+                                 {b_matrix, b.leading, form.b_is_k_major != 0, column, conjugates.b()}, shape.k);
+        op.store<1>(c_matrix, row, column, &sum);
+      }
+    }
+  }
+}
+
+}  // namespace wide
