@@ -18,6 +18,12 @@ inline Words conjugates_words() { return {Word::slot(Conjugates)}; }
 /// The real multiply-adds in one of the problem's.
 inline int64_t multiply_adds_per_term(const Gemm& gemm) { return is_complex(gemm.input_type()) ? 4 : 1; }
 
+/// The FP64 tensor cores, for f64 and c128.
+std::unique_ptr<const Template> make_mma(const Gemm& gemm, const DeviceFacts& device);
+
+/// Tiled fused multiply-adds, for every type but e4m3.
+std::unique_ptr<const Template> make_simt(const Gemm& gemm, const DeviceFacts& device);
+
 /// One thread for each element. This family serves every problem on every GPU, without scratch.
 std::unique_ptr<const Template> make_direct(const Gemm& gemm, const DeviceFacts& device);
 

@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include "core/architecture.hpp"
+#include "gemm/wide/tiled/tiled.hpp"
+
+namespace autotune::gemm::wide {
+namespace {
+
+class TiledMma final : public TiledFamily {
+ public:
+  using TiledFamily::TiledFamily;
+
+  std::string_view name() const override { return "mma"; }
+
+  const std::vector<Parameter>& parameters() const override {
+    static const std::vector<Parameter> parameters =
+        with_tiling({8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 192, 256}, {{"mma_k", {8, 16}}});
+    return parameters;
+  }
+
+  Objection why_unfit() const override {
+    if (real_type_of(gemm().input_type()) != ElementType::F64) return "it serves f64 and c128 only";
+    if (architecture().rate_of(Resource::F64) <= architecture().rate_of(Resource::Fma64))
+      return "it needs FP64 tensor cores that are faster than FMA";
+    return why_not_tiled(gemm().shape);
+  }
+
+ private:
+  const Architecture& architecture() const { return nearest_architecture(device().architecture); }
+  int64_t numbers() const { return parts_of(gemm().input_type()); }
+
+  Objection why_not_shared(const BlockTiling& t, const Config& config) const override {
+    if (t.tile.m % (t.warps.m * 16 / numbers()) != 0 || t.tile.n % (t.warps.n * 8) != 0)
+      return "a warp needs a multiple of 8 columns, and of 16 rows of f64 or 8 of c128";
+    if (t.slice_k() * numbers() < integer(config, "mma_k")) return "tile_k is too short for warps_k";
+    return std::nullopt;
+  }
+
+  MainLoop main_loop(const BlockTiling& t, const Config& config) const override {
+    // The lanes that shared memory serves together read 4 values of k in each of 4 rows of f64, or 2 of c128.
+    const auto pitch = [&](const Operand& operand, int64_t extent) {
+      return operand.k_major ? t.tile_k + 4 : extent + 4 / numbers();
+    };
+    const Tile warp = t.warp();
+    const int64_t mma_k = integer(config, "mma_k");
+    const int64_t sums_padding = numbers() == 2 ? 1 : gemm().a.k_major ? 8 - t.tile.n % 16 : 4;
+    return {.a_pitch = pitch(gemm().a, t.tile.m),
+            .b_pitch = pitch(gemm().b, t.tile.n),
+            .sums_pitch = t.tile.n + sums_padding,
+            .registers = warp.m * warp.n * numbers() / 16 + mma_k * (warp.n / 16 + 2) + 24,
+            .arithmetic_clocks =
+                real(t.tile.m * t.tile.n * multiply_adds_per_term(gemm())) / architecture().rate_of(Resource::F64),
+            .read_clocks = real(t.warps.m * t.warps.n * (warp.m + warp.n) * element_bytes()) / 128,
+            .copy_clocks = 0.5};
+  }
+
+  Settings own_macros(const Config& config) const override { return {{"MMA_K", integer(config, "mma_k")}}; }
+
+  std::vector<Config> default_tilings() const override {
+    using Row = std::array<int, 7>;
+    const auto configs_of = [](std::initializer_list<Row> rows) {
+      std::vector<Config> configs;
+      for (const auto& [m, n, k, warps_m, warps_n, warps_k, stages] : rows) {
+        configs.push_back(parse_settings(fmt::format(
+            "tile_m={} tile_n={} tile_k={} warps_m={} warps_n={} warps_k={} stages={} mma_k=8 cluster_k=1 split_k=1", m,
+            n, k, warps_m, warps_n, warps_k, stages)));
+      }
+      return configs;
+    };
+    static const std::vector<Config> for_f64 = configs_of({{128, 128, 16, 2, 4, 1, 4},
+                                                           {128, 64, 16, 2, 2, 1, 3},
+                                                           {96, 96, 16, 2, 2, 1, 3},
+                                                           {64, 64, 16, 2, 2, 1, 4},
+                                                           {64, 32, 32, 2, 1, 2, 4},
+                                                           {32, 32, 32, 2, 2, 2, 4},
+                                                           {16, 64, 32, 1, 4, 1, 3},
+                                                           {64, 8, 32, 4, 1, 1, 3}});
+    static const std::vector<Config> for_c128 = configs_of({{64, 128, 8, 2, 4, 1, 4},
+                                                            {64, 64, 8, 2, 2, 1, 4},
+                                                            {48, 48, 16, 2, 2, 1, 3},
+                                                            {32, 32, 16, 2, 2, 1, 4},
+                                                            {16, 32, 32, 1, 2, 2, 3},
+                                                            {8, 32, 16, 1, 4, 1, 4},
+                                                            {32, 8, 16, 4, 1, 1, 4}});
+    return numbers() == 1 ? for_f64 : for_c128;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<const TiledFamily> make_tiled_mma(const Gemm& gemm, const DeviceFacts& device) {
+  return std::make_unique<TiledMma>(gemm, device);
+}
+
+std::unique_ptr<const Template> make_mma(const Gemm& gemm, const DeviceFacts& device) {
+  return make_tiled_mma(gemm, device);
+}
+
+}  // namespace autotune::gemm::wide

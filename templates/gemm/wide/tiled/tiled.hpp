@@ -1,0 +1,84 @@
+// What the wide `mma` and `simt` share: the host's side of the device code in this folder.
+#pragma once
+
+#include "gemm/wide/family.hpp"
+
+namespace autotune::gemm::wide {
+
+/// The parameters that both families have.
+struct BlockTiling {
+  explicit BlockTiling(const Config& config);
+
+  int64_t warp_count() const { return warps.m * warps.n * warps_k; }
+  int64_t threads() const { return 32 * warp_count(); }
+  Tile warp() const { return {tile.m / warps.m, tile.n / warps.n}; }
+  int64_t slice_k() const { return tile_k / warps_k; }
+
+  Tile tile;
+  int64_t tile_k;
+  Tile warps;
+  int64_t warps_k;
+  int64_t stages;
+  int64_t cluster_k;
+  int64_t splits;  // Or `stream_k`.
+};
+
+/// What a family's main loop makes of a config.
+struct MainLoop {
+  bool transposes = false;  // Both tiles are MN-major in shared memory.
+  int64_t a_pitch = 0;      // Elements from one line of a tile to the next.
+  int64_t b_pitch = 0;
+  int64_t sums_pitch = 0;
+  int64_t registers = 0;
+  double arithmetic_clocks = 0;  // These two are an SM's for a block and one k, if it has warps enough.
+  double read_clocks = 0;
+  double copy_clocks = 0;  // What each of a warp's copies takes from the arithmetic.
+};
+
+class TiledFamily : public Family {
+ public:
+  using Family::Family;
+
+  const std::vector<Parameter>& remedies() const final;
+  Objection why_invalid(const Config& config) const final;
+  Plan plan(const Config& config) const final;
+  Cost cost(const Config& config) const final;
+  std::vector<Config> fitted(const Config& config) const final;
+  std::vector<Config> defaults() const final;
+  std::vector<Reuse> reuse(const Config& config) const override;
+
+  /// The best default that needs no scratch, in at most one wave of blocks that do nothing unless the flag is set.
+  Launch standby(Word flag) const;
+
+ protected:
+  /// `own` and those of `BlockTiling`, whose tiles have these sizes.
+  static std::vector<Parameter> with_tiling(const std::vector<Value>& sizes, const std::vector<Parameter>& own);
+
+  /// Whether the warps can share the tile. The other functions require that.
+  virtual Objection why_not_shared(const BlockTiling& tiling, const Config& config) const = 0;
+  virtual MainLoop main_loop(const BlockTiling& tiling, const Config& config) const = 0;
+  virtual Settings own_macros(const Config& config) const = 0;
+
+  /// The binaries of the defaults, as configs without `cluster_k` and `split_k`.
+  virtual std::vector<Config> default_tilings() const = 0;
+
+  int64_t element_bytes() const { return size_of(gemm().input_type()); }
+  int64_t sum_bytes() const { return std::max<int64_t>(element_bytes(), 4); }
+
+ private:
+  struct Block;
+
+  Settings usual_options() const final { return {{"cluster_k", 1}, {"split_k", 1}}; }
+
+  Block block_of(const Config& config) const;
+  int64_t piece(const MainLoop& loop, const Operand& operand, Storage storage) const;
+  Launch launch(const Config& config, const Block& block, const Words& schedule, Word flag) const;
+};
+
+/// For f64, c64 and c128: one launch without scratch, which computes the product only if the u32 at `flag` is not 0.
+Launch standby_launch(const Gemm& gemm, const DeviceFacts& device, Word flag);
+
+std::unique_ptr<const TiledFamily> make_tiled_mma(const Gemm& gemm, const DeviceFacts& device);
+std::unique_ptr<const TiledFamily> make_tiled_simt(const Gemm& gemm, const DeviceFacts& device);
+
+}  // namespace autotune::gemm::wide

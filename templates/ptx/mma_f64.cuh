@@ -1,0 +1,36 @@
+// Matrix products by one warp on the FP64 tensor cores: sm_80 and later. All synchronise the warp.
+#pragma once
+
+#include "ptx/types.cuh"
+
+/// An 8x4 A by a 4x8 B. Lane l holds A[l / 4][l % 4], B[l % 4][l / 4], and the sums [l / 4][2 (l % 4)] and the next.
+DEVICE void mma_8x8x4(double& first, double& second, double a, double b) {
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+               : "+d"(first), "+d"(second)
+               : "d"(a), "d"(b));
+}
+
+/// A 16-row A by an 8-column B, as blocks of `mma_8x8x4`: a[2 h + r] is the r-th 8 rows of the h-th 4 values of k, and
+/// sums[2 r] begins those rows' pair. sm_90 reaches only half its rate with the small instruction.
+template <int quads>
+DEVICE void mma_16x8(double (&sums)[4], const double (&a)[2 * quads], const double (&b)[quads]) {
+#if __CUDA_ARCH__ >= 900
+  if constexpr (quads == 2) {
+    asm volatile(
+        "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9},"
+        " {%0, %1, %2, %3};"
+        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+  } else {
+    asm volatile(
+        "mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7, %8, %9, %10, %11},"
+        " {%12, %13, %14, %15}, {%0, %1, %2, %3};"
+        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(a[4]), "d"(a[5]), "d"(a[6]), "d"(a[7]), "d"(b[0]), "d"(b[1]),
+          "d"(b[2]), "d"(b[3]));
+  }
+#else
+#pragma unroll
+  for (int i = 0; i < 2 * quads; ++i) mma_8x8x4(sums[i % 2 * 2], sums[i % 2 * 2 + 1], a[i], b[i / 2]);
+#endif
+}

@@ -1,0 +1,93 @@
+// The wide `mma` and `simt`, without a GPU.
+#include <fmt/core.h>
+
+#include "compile/nvrtc.hpp"
+#include "gemm/wide/tiled/tiled.hpp"
+#include "support/matchers.hpp"
+#include "support/tiled_problems.hpp"
+
+namespace autotune::test {
+namespace {
+
+TEST(TiledTemplates, HaveValidDefaultsAndOneWithoutScratch) {
+  std::mt19937 random(1);
+  for (const DeviceFacts& device : typical_devices()) {
+    for (size_t i = 0; i < 3 * tiled_kinds.size(); ++i) {
+      const TiledKind& kind = tiled_kinds[i % tiled_kinds.size()];
+      const gemm::Gemm problem = random_tiled_problem(kind.type, pick<int64_t>(random, {1, 1, 20000}), random);
+      const Templates templates = templates_of(problem, device);
+      const Template& source = *find_template(templates, kind.family);
+      SCOPED_TRACE(fmt::format("{} on {}, {}", kind.label(), device.name, to_text(gemm::to_problem(problem).sizes)));
+      ASSERT_EQ(source.why_unfit().has_value(), !kind.is_on(device));
+      if (source.why_unfit()) continue;
+      bool needs_scratch = true;
+      for (const Config& config : source.defaults()) {
+        ASSERT_EQ(source.why_refused(config), std::nullopt) << to_text(config);
+        EXPECT_THAT(source.estimate(config).value().count(), AllOf(testing::Gt(0), testing::Lt(1)));
+        needs_scratch = needs_scratch && source.plan(config).scratch_bytes > 0;
+      }
+      EXPECT_FALSE(needs_scratch);
+    }
+  }
+}
+
+TEST(TiledTemplates, FillTheGpuWhenCIsSmall) {
+  const DeviceFacts device = typical_device("90");
+  for (const TiledKind& kind : std::span(tiled_kinds).first(5)) {
+    for (const gemm::Shape shape : {gemm::Shape{256, 256, 4096}, {1, 1000, 8192}, {16, 16, 1 << 20}}) {
+      const Templates templates = templates_of(gemm::plain_product(shape, kind.type, kind.type), device);
+      const Template& source = *find_template(templates, kind.family);
+      EXPECT_GE(source.plan(source.defaults().at(0)).launches[0].grid.x, device.sm_count * 3 / 4) << kind.label();
+    }
+  }
+}
+
+TEST(TiledTemplates, DivideKWithoutANewBinary) {
+  const Templates templates = templates_of(cube(1000, ElementType::F64), typical_device("90"));
+  const Template& source = *find_template(templates, "mma");
+  const Config form = source.portfolio_form(source.defaults().at(0));
+  for (const char* division : {"cluster_k=2", "split_k=2", "split_k=stream"}) {
+    const Config config = changed(to_text(form), division);
+    EXPECT_EQ(source.plan(config).main_kernel_id(), source.plan(form).main_kernel_id());
+    EXPECT_EQ(source.portfolio_form(config), form);
+  }
+}
+
+TEST(TiledTemplates, StandByInOneLaunchOnEveryGpu) {
+  for (const DeviceFacts& device : typical_devices()) {
+    for (const ElementType type : {ElementType::F64, ElementType::C64, ElementType::C128}) {
+      const Launch launch = gemm::wide::standby_launch(cube(3000, type), device, Word::scratch(256));
+      EXPECT_TRUE(launch.persistent);
+      EXPECT_EQ(std::get<Words>(launch.arguments.back()).at(0).value, 256);
+    }
+  }
+}
+
+class EveryTiledKind : public testing::TestWithParam<std::tuple<int, int>> {};
+
+TEST_P(EveryTiledKind, Compiles) {
+  const auto [major, architecture] = GetParam();
+  const auto library = SharedLibrary::open_from_toolkit(fmt::format("libnvrtc.so.{}", major));
+  if (!library) GTEST_SKIP() << "needs NVRTC " << major;
+  const Nvrtc nvrtc(library->path(), std::nullopt);
+  if (!nvrtc.knows(fmt::format("sm_{}", architecture))) GTEST_SKIP() << "needs a later NVRTC";
+
+  const DeviceFacts device = typical_device(std::to_string(architecture));
+  std::mt19937 random(static_cast<unsigned>(major * architecture));
+  for (const TiledKind& kind : tiled_kinds) {
+    if (!kind.is_on(device) || (kind.family == "simt" && random() % 2 == 0)) continue;
+    const char* fixed = random() % 3 == 0 ? "unroll=2 cluster_k=1 split_k=2" : "unroll=2 cluster_k=1 split_k=1";
+    for (const Launch& launch : random_tiled_case(kind, fixed, 200, device, random).plan.launches) {
+      const Build build = nvrtc.compile(launch.kernel);
+      EXPECT_TRUE(build.succeeded()) << to_text(launch.kernel.macros) << "\n" << build.log;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Nvrtc, EveryTiledKind,
+    testing::ValuesIn(std::vector<std::tuple<int, int>>{{12, 75}, {13, 80}, {12, 90}, {13, 90}, {13, 120}}),
+    [](const auto& each) { return fmt::format("{}_sm_{}", std::get<0>(each.param), std::get<1>(each.param)); });
+
+}  // namespace
+}  // namespace autotune::test
