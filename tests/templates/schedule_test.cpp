@@ -6,14 +6,12 @@
 #include <map>
 
 #include "gemm/passes/k_partition.hpp"
+#include "support/kernel_side.hpp"
 
-// NOLINTBEGIN: what NVRTC and a kernel's options would define.
+// NOLINTBEGIN: what a kernel's options would define.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunknown-pragmas"
 #pragma GCC diagnostic ignored "-Wunused-function"
-#define __device__
-#define __host__
-#define __forceinline__ inline
 #define A_TYPE bf16
 #define B_TYPE bf16
 #define OUT_TYPE bf16
@@ -23,10 +21,6 @@
 #define B_SCALING none
 #define DIVIDES_K 1
 namespace kernel_side {
-using std::min;
-constexpr struct { unsigned x; } threadIdx{};
-inline size_t __cvta_generic_to_shared(const void*) { return 0; }
-inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned>(uint64_t{a} * b >> 32); }
 #include "gemm/device/schedule.cuh"
 }  // namespace kernel_side
 #pragma GCC diagnostic pop

@@ -1,0 +1,87 @@
+#!/usr/bin/env python3
+"""Prints the error of split math beside cuBLAS's, for each type and kind of input, as in docs/accuracy.md."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+import autotune
+
+TYPES = {"f32": torch.float32, "c64": torch.complex64, "f64": torch.float64, "c128": torch.complex128}
+SAMPLED_LINES = 64
+
+Size = tuple[int, ...]
+
+
+def normal(size: Size) -> torch.Tensor:
+    return torch.randn(size, dtype=torch.float64, device="cuda")
+
+
+def positive(size: Size) -> torch.Tensor:
+    return torch.rand(size, dtype=torch.float64, device="cuda")
+
+
+def spread_over(binades: int) -> Callable[[Size], torch.Tensor]:
+    return lambda size: normal(size) * torch.exp2(binades * (positive(size) - 0.5))
+
+
+INPUTS: dict[str, Callable[[Size], torch.Tensor]] = {
+    "normal": normal,
+    "positive": positive,
+    "sparse": lambda size: normal(size) * (positive(size) < 0.02),
+    "4 binades": spread_over(4),
+    "40 binades": spread_over(40),
+}
+
+
+def matrix(draw: Callable[[Size], torch.Tensor], side: int, dtype: torch.dtype) -> torch.Tensor:
+    return (torch.view_as_complex(draw((side, side, 2))) if dtype.is_complex else draw((side, side))).to(dtype)
+
+
+def extended(tensor: torch.Tensor) -> NDArray[Any]:
+    return np.asarray(tensor.cpu().numpy(), np.clongdouble if tensor.is_complex() else np.longdouble)
+
+
+def errors(a: torch.Tensor, b: torch.Tensor, results: list[torch.Tensor]) -> list[str]:
+    """Of a sample of C: the error's norm over C's, and the largest error in roundings of the terms' magnitudes."""
+    lines = torch.linspace(0, len(a) - 1, SAMPLED_LINES, device="cuda").long()
+    rows, columns = extended(a[lines]), extended(b.T[lines])
+    # numpy sums a contiguous axis pairwise, so the reference's own error is about 2^-11 of a rounding in FP64.
+    exact = np.array([(row * columns).sum(axis=1) for row in rows])
+    rounding = extended(a[lines].abs() @ b[:, lines].abs()) * torch.finfo(a.dtype).eps / 2
+    cells = []
+    for result in results:
+        error = np.abs(extended(result[lines][:, lines]) - exact)
+        relative = np.sqrt((error**2).sum() / (np.abs(exact) ** 2).sum())
+        cells.append(f"{float(relative):.1e} ({float((error[error != 0] / rounding[error != 0]).max(initial=0)):.1f})")
+    return cells
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=8192, help="M, N and K; small products do not split (8192)")
+    parser.add_argument("--dtype", choices=TYPES, nargs="+", default=list(TYPES))
+    arguments = parser.parse_args()
+    if arguments.size < SAMPLED_LINES:
+        parser.error(f"--size must be at least {SAMPLED_LINES}")
+    if np.finfo(np.longdouble).nmant < 63:
+        parser.error("the reference needs a long double that is wider than a double")
+    torch.manual_seed(1)
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
+    print("| Type | Inputs | cuBLAS | `split` | `fma` |\n|---|---|---|---|---|")
+    for name in arguments.dtype:
+        for kind, draw in INPUTS.items():
+            a, b = (matrix(draw, arguments.size, TYPES[name]) for _ in range(2))
+            split, fma = (autotune.matmul(a, b, math=math) for math in ("split", "fma"))
+            cells = errors(a, b, [a @ b, split, fma])
+            if torch.equal(split, fma):
+                cells[1] = "as `fma`"
+            print("|", " | ".join([name, kind, *cells]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+// The constants of products by residues, laid out as the kernels in this folder read them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "core/element.hpp"
+
+namespace autotune::gemm::wide {
+
+/// As in modular.cuh.
+struct ByteWeights {
+  std::array<uint8_t, 8> weights{};
+  uint32_t offset = 0;
+};
+
+struct Modulus {
+  uint32_t value = 0;
+  float inverse = 0;
+  ByteWeights identity;
+  ByteWeights times_root;
+};
+
+/// As in guard.cuh.
+struct LineLimits {
+  double largest_norm = 0;
+  double log_zero = 0;
+  double log_least_mean = 0;
+};
+
+/// Pairwise coprime moduli, as many as give the product the error of one in FP64.
+class ResidueSystem {
+ public:
+  /// For f64 or c128.
+  static const ResidueSystem& of(ElementType type);
+
+  const std::vector<Modulus>& moduli() const { return moduli_; }
+  int64_t planes() const { return std::ssize(moduli_) * parts_; }
+
+  /// The `Basis` of modular.cuh.
+  const std::vector<double>& basis() const { return basis_; }
+
+  LineLimits limits(int64_t k) const;
+
+ private:
+  ResidueSystem(std::initializer_list<uint32_t> values, int64_t parts);
+
+  int64_t parts_;
+  std::vector<Modulus> moduli_;
+  std::vector<double> basis_;
+  double largest_norm_ = 0;
+};
+
+}  // namespace autotune::gemm::wide
