@@ -9,16 +9,32 @@ int32_t scaling_code(gemm::Scaling scaling) {
   return static_cast<int32_t>(std::max(scaling, gemm::Scaling::Tensor)) - static_cast<int32_t>(gemm::Scaling::Tensor);
 }
 
+HostScalars::HostScalars(ElementType in, Slots slots)
+    : alpha{slots[gemm::Alpha], slots[gemm::AlphaImaginary]}, beta{slots[gemm::Beta], slots[gemm::BetaImaginary]} {
+  if (in != ElementType::C64) return;
+  for (std::array<uint64_t, 2>* scalar : {&alpha, &beta}) {
+    const auto [real, imaginary] = std::bit_cast<std::array<double, 2>>(*scalar);
+    *scalar = {std::bit_cast<uint64_t>(std::array{static_cast<float>(real), static_cast<float>(imaginary)})};
+  }
+}
+
 autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots) {
   const auto count = [&](gemm::Slot slot) { return static_cast<int64_t>(slots[slot]); };
-  const auto scalar = [&](gemm::Slot slot) { return std::bit_cast<float>(static_cast<uint32_t>(slots[slot])); };
+  const auto scalar = [&](gemm::Slot slot) {
+    return static_cast<float>(gemm::scalar_value(problem.input_type(), slots[slot]));
+  };
+  const auto transposition = [&](bool transposes, uint64_t conjugate) -> int32_t {
+    if ((slots[gemm::Conjugates] & conjugate) != 0) return transposes ? AUTOTUNE_OP_C : AUTOTUNE_OP_CONJ;
+    return transposes ? AUTOTUNE_OP_T : AUTOTUNE_OP_N;
+  };
   autotune_gemm_args args = AUTOTUNE_GEMM_INIT;
   args.dtype = static_cast<int32_t>(problem.input_type());
   args.out_dtype = static_cast<int32_t>(problem.c.type);
   args.math = static_cast<int32_t>(problem.math);
   args.activation = static_cast<int32_t>(problem.epilogue.activation);
-  args.trans_a = int32_t{!problem.a.k_major};
-  args.trans_b = int32_t{problem.b.k_major};
+  args.trans_a = transposition(!problem.a.k_major, gemm::conjugate_a);
+  args.trans_b = transposition(problem.b.k_major, gemm::conjugate_b);
+  args.pointer_arrays = int64_t{problem.has_pointer_arrays};
   args.m = problem.shape.m;
   args.n = problem.shape.n;
   args.k = problem.shape.k;

@@ -10,6 +10,15 @@ namespace autotune {
 /// One of AUTOTUNE_SCALING_...
 int32_t scaling_code(gemm::Scaling scaling);
 
+/// Alpha and beta as `alpha_pointer` and `beta_pointer` take them, and as cuBLAS does.
+struct HostScalars {
+  HostScalars(ElementType in, Slots slots);
+
+  std::array<uint64_t, 2> alpha{};
+  std::array<uint64_t, 2> beta{};
+};
+
+/// Its alpha and beta are the real parts, rounded to floats. For more, point it at `HostScalars`.
 autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots);
 
 /// Requires a grouped problem.

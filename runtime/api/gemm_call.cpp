@@ -1,6 +1,7 @@
 #include "api/gemm_call.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <tuple>
 
 #include "api/checks.hpp"
@@ -49,6 +50,12 @@ Matrix read_matrix(const MatrixArgs& args, Storage storage) {
   return {address, leading, stride, gemm::alignment_of(address | static_cast<uint64_t>((leading | stride) * size))};
 }
 
+/// The host cannot read the pointers, so the matrices are taken to have the least alignment.
+[[gnu::noinline]] Matrix read_pointer_array(const MatrixArgs& args, Storage storage) {
+  const int64_t leading = read_matrix({args.name, nullptr, args.leading, 0}, storage).leading;
+  return {aligned_address(args.name, args.data, sizeof(void*)), leading, 0, gemm::alignment_of(storage.type)};
+}
+
 /// The batches of C may follow one another, or lie side by side within its lines.
 void require_separate_outputs(const Matrix& c, Storage storage) {
   const int64_t batch = storage.matrices;
@@ -57,12 +64,75 @@ void require_separate_outputs(const Matrix& c, Storage storage) {
   require(batch == 1 || follow || side_by_side, "stride_c is {}, which makes the batches of C overlap", c.stride);
 }
 
+/// Alpha or beta.
+struct Scalar {
+  double real = 0;
+  double imaginary = 0;
+
+  bool is_zero() const { return real == 0 && imaginary == 0; }
+};
+
+/// A caller's scalars need not be aligned.
+template <class Real>
+Scalar read_parts(const void* pointer, int64_t count) {
+  std::array<Real, 2> parts{};
+  std::memcpy(parts.data(), pointer, static_cast<size_t>(count) * sizeof(Real));
+  return {parts[0], parts[1]};
+}
+
+[[gnu::noinline]] Scalar read_scalar_at(const void* pointer, ElementType in) {
+  return real_type_of(in) == ElementType::F64 ? read_parts<double>(pointer, parts_of(in))
+                                              : read_parts<float>(pointer, parts_of(in));
+}
+
+Scalar read_scalar(float value, const void* pointer, ElementType in) {
+  return pointer == nullptr ? Scalar{value} : read_scalar_at(pointer, in);
+}
+
+void put(GemmCall& call, gemm::Slot real, gemm::Slot imaginary, Scalar scalar) {
+  call.slots[real] = gemm::scalar_bits(call.problem.input_type(), scalar.real);
+  call.slots[imaginary] = std::bit_cast<uint64_t>(scalar.imaginary);
+}
+
+struct Transposition {
+  bool transposes;
+  bool conjugates;
+};
+
+Transposition read_transposition(const char* field, int32_t value) {
+  const auto code = read_enum<int32_t>(field, value, AUTOTUNE_OP_CONJ);
+  return {code == AUTOTUNE_OP_T || code == AUTOTUNE_OP_C, code >= AUTOTUNE_OP_C};
+}
+
+/// The rules of `gemm::why_not_a_product` for wide types and pointer arrays, in the caller's terms.
+[[gnu::noinline]] void read_wide_form(const autotune_gemm_args& args, bool is_plain, gemm::Gemm& problem) {
+  const ElementType in = problem.input_type();
+  require(args.pointer_arrays == 0 || args.pointer_arrays == 1, "pointer_arrays is {}; it must be 0 or 1",
+          args.pointer_arrays);
+  problem.has_pointer_arrays = args.pointer_arrays == 1;
+  require(!is_wide(in) || is_plain, "dtype is {}, which takes no scales, quantized weights, gated activation or groups",
+          name_of(in));
+  require(is_plain && in != ElementType::E4M3,
+          "pointer_arrays must be 0 with e4m3 inputs, quantized weights, a gated activation or groups");
+  require(!is_wide(in) || problem.c.type == in, "out_dtype is {0}; {1} inputs give {1}", args.out_dtype, name_of(in));
+  require(!is_complex(in) || args.activation == AUTOTUNE_ACT_NONE,
+          "activation must be AUTOTUNE_ACT_NONE with {} inputs", name_of(in));
+  if (is_wide(in) && args.math == AUTOTUNE_MATH_SPLIT) problem.math = gemm::Math::Split;
+  if (!problem.has_pointer_arrays) return;
+  problem.align_as_contiguous();
+  require(problem.stored_c().bytes() < static_cast<double>(gemm::most_operand_bytes),
+          "the matrices of c would take 1 TiB or more; check m, n and batch");
+}
+
 void read_types(const autotune_gemm_args& args, gemm::Gemm& problem) {
-  problem.set_input_type(read_enum<ElementType>("dtype", args.dtype, AUTOTUNE_E4M3));
+  require((args.dtype >= 0 && args.dtype <= AUTOTUNE_F64) || args.dtype == AUTOTUNE_C64 || args.dtype == AUTOTUNE_C128,
+          "dtype is {}; it must be AUTOTUNE_F32, F16, BF16, E4M3, F64, C64 or C128", args.dtype);
+  problem.set_input_type(static_cast<ElementType>(args.dtype));
   const ElementType usual = gemm::default_output(problem.input_type());
   require(args.out_dtype == AUTOTUNE_DTYPE_AUTO || args.out_dtype == AUTOTUNE_F32 ||
               args.out_dtype == static_cast<int32_t>(usual),
-          "out_dtype is {}; {} inputs give {} or f32", args.out_dtype, name_of(problem.input_type()), name_of(usual));
+          "out_dtype is {}; {} inputs give {}{}", args.out_dtype, name_of(problem.input_type()), name_of(usual),
+          is_wide(usual) ? "" : " or f32");
   problem.c.type = args.out_dtype == AUTOTUNE_F32 ? ElementType::F32 : usual;
   const auto math = read_enum<gemm::Math>("math", args.math, AUTOTUNE_MATH_TF32);
   problem.math = problem.input_type() == ElementType::F32 ? math : gemm::Math::Fma;
@@ -87,7 +157,8 @@ void read_types(const autotune_gemm_args& args, gemm::Gemm& problem) {
   require(!is_quantized || size_of(in) == 2, "dtype is {}; quantized weights need f16 or bf16", name_of(in));
   require(in != ElementType::F32, "dtype is f32; grouped and gated products need f16, bf16 or e4m3");
   require(!is_gated || args.n % 2 == 0, "n is {}; a gated activation needs an even n", args.n);
-  require(!is_gated || args.beta == 0, "beta is {}; a gated activation needs 0", args.beta);
+  const double beta = read_scalar(args.beta, args.beta_pointer, in).real;
+  require(!is_gated || beta == 0, "beta is {:g}; a gated activation needs 0", beta);
   require(args.order != AUTOTUNE_COL_MAJOR || !(is_quantized || is_gated || groups != nullptr),
           "order must be AUTOTUNE_ROW_MAJOR with quantized weights, a gated activation or groups");
   require(args.batch == 1 || (args.batch == 0 && groups == nullptr),
@@ -195,14 +266,17 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
   problem.shape = {args.m, args.n, args.k, args.batch};
   const bool is_plain =
       (args.scaling_a | args.scaling_b | args.weights.code) == 0 && groups == nullptr && !problem.epilogue.is_gated();
+  if (is_wide(problem.input_type()) || args.pointer_arrays != 0) read_wide_form(args, is_plain, problem);
   if (!is_plain) read_form(args, groups, problem);
   const bool is_quantized = problem.weights.is_quantized();
-  const bool trans_a = read_enum<bool>("trans_a", args.trans_a, 1);
-  const bool trans_b = is_quantized || read_enum<bool>("trans_b", args.trans_b, 1);
+  auto [trans_a, conjugates_a] = read_transposition("trans_a", args.trans_a);
+  auto [trans_b, conjugates_b] = read_transposition("trans_b", is_quantized ? AUTOTUNE_OP_T : args.trans_b);
   const bool is_column_major = read_enum<bool>("order", args.order, AUTOTUNE_COL_MAJOR);
   problem.a.k_major = trans_a == is_column_major;
   problem.b.k_major = trans_b != is_column_major;
-  problem.epilogue.reads_c = args.beta != 0;
+  const Scalar alpha = read_scalar(args.alpha, args.alpha_pointer, problem.input_type());
+  const Scalar beta = read_scalar(args.beta, args.beta_pointer, problem.input_type());
+  problem.epilogue.reads_c = !beta.is_zero();
   if (args.bias != nullptr) problem.epilogue.bias = gemm::Bias::Column;
   MatrixArgs a_args{"a", args.a, args.lda, args.stride_a};
   MatrixArgs b_args{"b", args.b, args.ldb, args.stride_b};
@@ -210,16 +284,20 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
   if (is_column_major) {
     problem = problem.swapped();
     std::swap(a_args, b_args);
+    std::swap(conjugates_a, conjugates_b);
   }
 
-  const Matrix a = read_matrix(a_args, problem.stored_a());
-  const Matrix b = is_quantized ? weights_matrix(args, problem) : read_matrix(b_args, problem.stored_b());
-  const Matrix c = read_matrix({"c", args.c, args.ldc, args.stride_c}, problem.stored_c());
+  const auto read = [&](const MatrixArgs& given, Storage storage) {
+    return problem.has_pointer_arrays ? read_pointer_array(given, storage) : read_matrix(given, storage);
+  };
+  const Matrix a = read(a_args, problem.stored_a());
+  const Matrix b = is_quantized ? weights_matrix(args, problem) : read(b_args, problem.stored_b());
+  const Matrix c = read({"c", args.c, args.ldc, args.stride_c}, problem.stored_c());
   if (call.is_empty()) return call;
-  require_separate_outputs(c, problem.stored_c());
+  if (!problem.has_pointer_arrays) require_separate_outputs(c, problem.stored_c());
 
   // With alpha or k of 0 the inputs are not read, and even an infinite alpha is ignored.
-  const bool has_terms = args.alpha != 0 && args.k > 0;
+  const bool has_terms = !alpha.is_zero() && args.k > 0;
   if (pointers == Pointers::Required) {
     require(args.c != nullptr, "c is NULL");
     require(groups == nullptr || groups->ends != nullptr, "ends is NULL");
@@ -231,7 +309,7 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
 
   put(call, gemm::AddressC, c);
   problem.c.alignment = c.alignment;
-  call.slots[gemm::Beta] = std::bit_cast<uint32_t>(args.beta);
+  put(call, gemm::Beta, gemm::BetaImaginary, beta);
   call.slots[gemm::AddressBias] = aligned_address("bias", args.bias, size_of(problem.c.type));
   if (groups != nullptr) call.slots[gemm::AddressEnds] = aligned_address("ends", groups->ends, sizeof(int32_t));
   if (!has_terms) {
@@ -242,9 +320,12 @@ void put(GemmCall& call, gemm::Slot first, const Matrix& matrix) {
   put(call, gemm::AddressB, b);
   problem.a.alignment = a.alignment;
   problem.b.alignment = b.alignment;
-  problem.a.is_shared = is_plain && a.stride == 0;
-  problem.b.is_shared = is_plain && b.stride == 0;
-  call.slots[gemm::Alpha] = std::bit_cast<uint32_t>(args.alpha);
+  const bool may_share = is_plain && !problem.has_pointer_arrays;
+  problem.a.is_shared = may_share && a.stride == 0;
+  problem.b.is_shared = may_share && b.stride == 0;
+  put(call, gemm::Alpha, gemm::AlphaImaginary, alpha);
+  if (is_complex(problem.input_type()))
+    call.slots[gemm::Conjugates] = (conjugates_a ? gemm::conjugate_a : 0) | (conjugates_b ? gemm::conjugate_b : 0);
   call.slots[gemm::AddressScaleA] = aligned_address("scale_a", args.scale_a, sizeof(float));
   call.slots[gemm::AddressScaleB] = aligned_address("scale_b", args.scale_b, sizeof(float));
   if (is_column_major) std::swap(call.slots[gemm::AddressScaleA], call.slots[gemm::AddressScaleB]);

@@ -47,6 +47,11 @@ bool repair(const Template& source, Config& config) {
   return index.has_value();
 }
 
+bool has_entry_of(const Template& source, const std::vector<Guess>& guesses) {
+  return std::ranges::any_of(guesses,
+                             [&](const Guess& guess) { return guess.is_of_portfolio && guess.source == &source; });
+}
+
 struct Evidence {
   size_t guess;
   double closeness;
@@ -93,10 +98,10 @@ std::vector<Guess> Shortlist::guesses(Breadth breadth) {
   const bool is_narrow = breadth == Breadth::Promising && portfolio_ != nullptr && !around_.is_outside;
   if (is_narrow) add_entries(portfolio_->promising(around_), all);
   if (portfolio_ != nullptr && all.size() == winners) add_entries(portfolio_->all_entries(), all);
-  if (!is_narrow || all.size() == winners) {
-    for (const auto& source : templates_) {
-      if (!source->why_unfit()) add_defaults(*source, all);
-    }
+  const bool takes_all_defaults = !is_narrow || all.size() == winners;
+  for (const auto& source : templates_) {
+    const bool competes = takes_all_defaults || (source->is_specialist() && !has_entry_of(*source, all));
+    if (competes && !source->why_unfit()) add_defaults(*source, all);
   }
   if (std::ranges::any_of(all, &Guess::is_close)) {
     for (Guess& guess : std::span(all).subspan(winners))

@@ -4,9 +4,11 @@
 
 #include "gemm/fallback/fallback.hpp"
 #include "gemm/families/family.hpp"
+#include "gemm/families/tiny/tiny.hpp"
 #include "gemm/linear/checkpoint.hpp"
 #include "gemm/linear/linear.hpp"
 #include "gemm/pieces/pieces.hpp"
+#include "gemm/problem/batch_kinds.hpp"
 #include "gemm/problem/calibration.hpp"
 #include "gemm/problem/fields.hpp"
 #include "gemm/problem/measures.hpp"
@@ -29,7 +31,7 @@ class GemmOperation final : public ProductOperation {
 
   std::vector<Problem> alternatives(const Problem& problem) const override {
     Gemm fma = from_problem(problem);
-    if (fma.input_type() != ElementType::F32 || fma.math == Math::Tf32) return {problem};
+    if (!can_split(fma) || fma.math == Math::Tf32) return {problem};
     Gemm split = fma;
     fma.math = Math::Fma;
     split.math = Math::Split;
@@ -38,7 +40,11 @@ class GemmOperation final : public ProductOperation {
 
   std::vector<std::string> template_names() const override {
     std::vector<std::string> names;
-    for (const auto& family : templates(to_problem({}), {})) names.emplace_back(family->name());
+    for (const ElementType type : {ElementType::F32, ElementType::F64}) {
+      for (const auto& family : templates(to_problem(plain_product({}, type, type)), {})) {
+        if (std::ranges::count(names, family->name()) == 0) names.emplace_back(family->name());
+      }
+    }
     return names;
   }
 
@@ -47,7 +53,7 @@ class GemmOperation final : public ProductOperation {
   std::vector<Problem> forms(const Problem& problem) const override {
     std::vector<Problem> all;
     Gemm gemm = from_problem(problem);
-    for (int shared = 0; shared < (gemm.shape.batch > 1 ? 4 : 1); ++shared) {
+    for (int shared = 0; shared < (gemm.shape.batch > 1 && !gemm.has_pointer_arrays ? 4 : 1); ++shared) {
       gemm.a.is_shared = shared % 2 == 1;
       gemm.b.is_shared = shared / 2 == 1;
       all.push_back(to_problem(gemm));
@@ -64,7 +70,9 @@ class GemmOperation final : public ProductOperation {
   std::vector<Kernel> sample_kernels() const override { return gemm::sample_kernels(); }
 
   std::vector<Kernel> sample_kernels_of(const Settings& kind) const override {
-    return is_plain(kind) ? sample_kernels() : linear_sample_kernels();
+    if (!is_plain(kind)) return linear_sample_kernels();
+    const Gemm first = from_problem(calibration_problems(kind, 1).at(0));
+    return first.needs_wide_templates() || batch_kind_of(first) ? first_default_kernels(first) : sample_kernels();
   }
 };
 
@@ -98,6 +106,7 @@ Templates ProductOperation::templates(const Problem& problem, const DeviceFacts&
   Templates families;
   for (const auto make : {make_hopper, make_mma, make_simt, make_sliced, make_gemv})
     families.push_back(make_for_any_size(make, gemm, device));
+  families.push_back(make_tiny(gemm, device));
   families.push_back(make_direct(gemm, device));
   return families;
 }

@@ -64,7 +64,8 @@ class Session {
         workspace_(allocate(workspace_bytes)),
         handle_(create_handle(api_.create, api_.destroy)),
         lt_(create_handle(api_.lt_create, api_.lt_destroy)),
-        matmul_(create_handle(api_.matmul_create, api_.matmul_destroy, compute_type(), cublas::R32F)),
+        matmul_(create_handle(api_.matmul_create, api_.matmul_destroy, compute_type(),
+                              cublas::scale_type_of(data_type(problem.input_type())))),
         a_(layout(problem.stored_a(), bench.sets()[0], gemm::LeadingA, gemm::StrideA)),
         b_(layout(problem.stored_b(), bench.sets()[0], gemm::LeadingB, gemm::StrideB)),
         c_(layout(problem.stored_c(), bench.sets()[0], gemm::LeadingC, gemm::StrideC)) {
@@ -100,14 +101,21 @@ class Session {
     const int lda = size(slots[gemm::LeadingA]);
     const int ldb = size(slots[gemm::LeadingB]);
     const int ldc = size(slots[gemm::LeadingC]);
-    require_success(batch == 1
-                        ? api_.gemm(handle_.get(), int{problem_.b.k_major}, int{!problem_.a.k_major}, size(n), size(m),
-                                    size(k), &slots[gemm::Alpha], b, in, ldb, a, in, lda, &slots[gemm::Beta], c, out,
-                                    ldc, compute_type(), cublas::GemmDefault)
-                        : api_.gemm_batched(handle_.get(), int{problem_.b.k_major}, int{!problem_.a.k_major}, size(n),
-                                            size(m), size(k), &slots[gemm::Alpha], b, in, ldb, stride(gemm::StrideB), a,
-                                            in, lda, stride(gemm::StrideA), &slots[gemm::Beta], c, out, ldc,
-                                            stride(gemm::StrideC), size(batch), compute_type(), cublas::GemmDefault));
+    const int trans_a = int{!problem_.a.k_major};
+    const int trans_b = int{problem_.b.k_major};
+    const auto [alpha, beta] = HostScalars(problem_.input_type(), slots);
+    if (problem_.has_pointer_arrays) {
+      require_success(api_.gemm_listed(handle_.get(), trans_b, trans_a, size(n), size(m), size(k), &alpha, b, in, ldb,
+                                       a, in, lda, &beta, c, out, ldc, size(batch), compute_type(),
+                                       cublas::GemmDefault));
+    } else if (batch == 1) {
+      require_success(api_.gemm(handle_.get(), trans_b, trans_a, size(n), size(m), size(k), &alpha, b, in, ldb, a, in,
+                                lda, &beta, c, out, ldc, compute_type(), cublas::GemmDefault));
+    } else {
+      require_success(api_.gemm_batched(handle_.get(), trans_b, trans_a, size(n), size(m), size(k), &alpha, b, in, ldb,
+                                        stride(gemm::StrideB), a, in, lda, stride(gemm::StrideA), &beta, c, out, ldc,
+                                        stride(gemm::StrideC), size(batch), compute_type(), cublas::GemmDefault));
+    }
   }
 
   std::vector<cublas::Heuristic> heuristics(Slots slots) const {
@@ -138,16 +146,17 @@ class Session {
 
   void matmul(const cublas::Heuristic& heuristic, Slots slots, CUstream stream) const {
     set_pointers(slots);
+    const auto [alpha, beta] = HostScalars(problem_.input_type(), slots);
     void* c = as_pointer(slots[gemm::AddressC]);
-    require_success(api_.matmul(lt_.get(), matmul_.get(), &slots[gemm::Alpha], as_pointer(slots[gemm::AddressB]),
-                                b_.get(), as_pointer(slots[gemm::AddressA]), a_.get(), &slots[gemm::Beta], c, c_.get(),
-                                c, c_.get(), &heuristic.algorithm, as_pointer(workspace_.get()), workspace_bytes,
-                                stream));
+    require_success(api_.matmul(lt_.get(), matmul_.get(), &alpha, as_pointer(slots[gemm::AddressB]), b_.get(),
+                                as_pointer(slots[gemm::AddressA]), a_.get(), &beta, c, c_.get(), c, c_.get(),
+                                &heuristic.algorithm, as_pointer(workspace_.get()), workspace_bytes, stream));
   }
 
  private:
   int compute_type() const {
-    return problem_.math == gemm::Math::Tf32 ? cublas::Compute32FFastTf32 : cublas::Compute32F;
+    return problem_.math == gemm::Math::Tf32 ? cublas::Compute32FFastTf32
+                                             : cublas::compute_type_of(data_type(problem_.input_type()));
   }
 
   OwnedHandle layout(gemm::Storage storage, Slots slots, gemm::Slot leading, gemm::Slot stride) const {
@@ -210,8 +219,9 @@ CublasRunners cublas_runners(const gemm::Gemm& problem, const TestBench& bench) 
   if (session->epilogue() == cublas::EpilogueNone && !is_scaled) {
     runners.list.push_back(
         {{[session](Slots slots, CUdeviceptr /*scratch*/, CUstream /*stream*/) { session->gemm_ex(slots); }},
-         "cublasGemmEx"});
+         problem.has_pointer_arrays ? "cublasGemmBatchedEx" : "cublasGemmEx"});
   }
+  if (problem.has_pointer_arrays) return runners;
   for (const cublas::Heuristic& heuristic : session->heuristics(bench.sets()[0])) {
     const auto run = [session, heuristic](Slots slots, CUdeviceptr /*scratch*/, CUstream stream) {
       session->matmul(heuristic, slots, stream);

@@ -12,7 +12,7 @@ struct CublasRunner {
 };
 
 /// cuBLAS's ways of computing a problem, with the same types, accumulation and epilogue and a 32 MiB workspace.
-/// `split` is compared with plain FP32.
+/// `split` is compared with plain FP32 or FP64, and pointer arrays with cublasGemmBatchedEx alone.
 struct CublasRunners {
   /// cublasGemmEx, if it takes the problem, and then cuBLASLt's heuristics. So the first is what a program would get.
   std::vector<CublasRunner> list;

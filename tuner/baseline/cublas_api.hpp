@@ -35,6 +35,9 @@ struct Api {
   Function<Handle, int, int, int, int, int, const void*, const void*, int, int, int64_t, const void*, int, int, int64_t,
            const void*, void*, int, int, int64_t, int, int, int>
       gemm_batched = Symbol{library, "cublasGemmStridedBatchedEx"};
+  Function<Handle, int, int, int, int, int, const void*, const void*, int, int, const void*, int, int, const void*,
+           void*, int, int, int, int, int>
+      gemm_listed = Symbol{library, "cublasGemmBatchedEx"};
 
   // libcublas depends on libcublasLt, so its handle finds these too.
   size_t (*lt_version)() = Symbol{library, "cublasLtGetVersion"};

@@ -24,6 +24,11 @@ bool computes_the_problem(TestBench& bench, const Runner& runner) {
 Runner library_runner(const Library& library, const gemm::Gemm& problem, size_t scratch_bytes) {
   return {[&library, problem, scratch_bytes](Slots slots, CUdeviceptr scratch, CUstream stream) {
             autotune_gemm_args args = to_args(problem, slots);
+            const HostScalars scalars(problem.input_type(), slots);
+            if (is_wide(problem.input_type())) {
+              args.alpha_pointer = &scalars.alpha;
+              args.beta_pointer = &scalars.beta;
+            }
             args.workspace = as_pointer(scratch);
             args.workspace_bytes = scratch_bytes;
             if (problem.grouping == gemm::Grouping::None) return library.gemm(args, stream);

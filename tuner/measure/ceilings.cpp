@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "core/architecture.hpp"
 #include "core/work.hpp"
 #include "cuda/device.hpp"
 #include "launch/prepared_plan.hpp"
@@ -41,7 +42,15 @@ std::vector<Probe> probes_for(const DeviceFacts& device) {
     probes.push_back({unit, "multiply_matrices<" + std::string(name_of(type)) + ">",
                       (has_wgmma ? 1 : 2) * device.sm_count, 2048, 2 * sums * 128 / size_of(type)});
   };
+  // FP64 rates differ 64-fold between GPUs, so the rounds follow them.
+  const auto rounds_on = [&](Resource unit) {
+    return 8 * static_cast<int64_t>(nearest_architecture(device.architecture).rate_of(unit));
+  };
+  probes.push_back(
+      {Resource::Fma64, "multiply_add_f64", 4 * device.sm_count, rounds_on(Resource::Fma64), block_threads * 256 * 2});
   if (device.architecture < 80) return probes;
+  probes.push_back({Resource::F64, "multiply_matrices_f64", 2 * device.sm_count, rounds_on(Resource::F64),
+                    block_threads / 32 * 16 * 32 * 32 * 2});
   add(Resource::Tf32, ElementType::F32);
   add(Resource::F16, ElementType::F16);
   add(Resource::Bf16, ElementType::BF16);
@@ -52,7 +61,7 @@ std::vector<Probe> probes_for(const DeviceFacts& device) {
 }  // namespace
 
 Kernel ceilings_kernel(const DeviceFacts& device) {
-  Kernel kernel{measuring_program("measure/device/ceilings.cu"),
+  Kernel kernel{measuring_program("measure/device/ceilings_f64.cu"),
                 "ceilings",
                 {},
                 device.architecture == 90 ? "sm_90a" : architecture_name(device)};

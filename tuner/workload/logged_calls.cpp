@@ -12,6 +12,7 @@
 #include "api/gemm_call.hpp"
 #include "cublas/abi.hpp"
 #include "dispatch/recording.hpp"
+#include "gemm/problem/reading.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -29,13 +30,26 @@ std::string cuda_type_name(int type) {
   return known != names.end() ? known->second : fmt::format("CUDA type {}", type);
 }
 
+char letter_of(int32_t transposition) {
+  return transposition == AUTOTUNE_OP_N || transposition == AUTOTUNE_OP_CONJ ? 'n'
+         : transposition == AUTOTUNE_OP_C                                    ? 'c'
+                                                                             : 't';
+}
+
+/// The math that the drop-in tries first under `--math`, if that is not the call's own.
+std::optional<std::string> other_math(const Problem& problem, std::string_view math) {
+  const gemm::Gemm gemm = gemm::from_problem(problem);
+  if (math == "fma" || gemm.math != gemm::Math::Fma || !gemm::can_split(gemm)) return std::nullopt;
+  return std::string(is_wide(gemm.input_type()) ? "split" : math);
+}
+
 LoggedProduct product_in(const cublas::CallLog::Row& row) {
   const autotune_gemm_args& args = row.kind.args;
   LoggedProduct product{.fate = row.kind.fate, .forecast = row.forecast};
-  product.flops = 2;
+  product.flops = cublas::is_complex(row.kind.input_type) ? 8 : 2;
   for (const int64_t size : {args.m, args.n, args.k, args.batch}) product.flops *= static_cast<double>(size);
   product.name = fmt::format("{} {}x{}x{} {}{}{}", cuda_type_name(row.kind.input_type), args.m, args.n, args.k,
-                             args.trans_a != 0 ? 't' : 'n', args.trans_b != 0 ? 't' : 'n',
+                             letter_of(args.trans_a), letter_of(args.trans_b),
                              args.batch != 1 ? fmt::format(" batch {}", args.batch) : "");
   if (row.kind.fate >= Fate::OtherTypes) return product;
   try {
@@ -95,18 +109,24 @@ std::string read_drop_in_math(const std::string& text) {
 std::string unmeasured_workload(const LoggedCalls& calls, std::string_view math) {
   std::string header;
   std::string rows;
-  const auto has_scaling = [](const LoggedProduct& product) {
-    return product.problem && find_value(product.problem->variant, "scaling") != nullptr;
-  };
-  const bool needs_scaling = std::ranges::any_of(calls.products, has_scaling);
+  // Every row needs the optional columns that any has.
+  Settings defaults{{"scaling", "none"}, {"pointer_arrays", 0}};
+  std::erase_if(defaults, [&](const Setting& column) {
+    return std::ranges::none_of(calls.products, [&](const LoggedProduct& product) {
+      return product.problem && find_value(product.problem->variant, column.name) != nullptr;
+    });
+  });
   for (const LoggedProduct& product : calls.products) {
     if (!product.problem) continue;
     Problem problem = *product.problem;
-    const bool has_other_math =
-        word(problem.variant, "dtype") == "f32" && word(problem.variant, "math") == "fma" && math != "fma";
-    if (has_other_math) set_value(problem.variant, "math", std::string(math));
-    if (product.forecast.basis == AUTOTUNE_SPEEDUP_MEASURED && !has_other_math) continue;
-    if (needs_scaling && !has_scaling(product)) problem.variant.push_back({"scaling", "none"});
+    const std::optional<std::string> other = other_math(problem, math);
+    if (other) set_value(problem.variant, "math", *other);
+    if (product.forecast.basis == AUTOTUNE_SPEEDUP_MEASURED && !other) continue;
+    for (const auto& [name, value] : defaults) {
+      const Value* own = find_value(product.problem->variant, name);
+      std::erase_if(problem.variant, [&column = name](const Setting& key) { return key.name == column; });
+      problem.variant.push_back({name, own != nullptr ? *own : value});
+    }
     const WorkloadLines lines = workload_lines(problem);
     header = lines.header;
     rows += fmt::format("{}{}\n", lines.row, product.calls);

@@ -19,8 +19,11 @@ struct TunableTypes {
   int64_t output_bytes;
 };
 
-constexpr std::array<TunableTypes, 6> tunable_types{{{"float", "f32", "f32", "", 4, 4},
+constexpr std::array<TunableTypes, 9> tunable_types{{{"float", "f32", "f32", "", 4, 4},
                                                      {"tf32", "f32", "f32", "tf32", 4, 4},
+                                                     {"double", "f64", "f64", "", 8, 8},
+                                                     {"c10::complex<float>", "c64", "c64", "", 8, 8},
+                                                     {"c10::complex<double>", "c128", "c128", "", 16, 16},
                                                      {"half", "f16", "f16", "", 2, 2},
                                                      {"bfloat16", "bf16", "bf16", "", 2, 2},
                                                      {"float8_e4m3fn_float8_e4m3fn_bfloat16", "e4m3", "bf16", "", 1, 2},
@@ -38,8 +41,8 @@ std::string alignment_of_lines(const std::string& leading, int64_t bytes) {
 }
 
 Cells convert_tunable_op_row(const Cells& cells, std::set<std::string>& skipped) {
-  static const std::regex operator_form("(gemm|gemmandbias|gemmstridedbatched|scaledgemm)tunableop_(.+)_[nt][nt]");
-  static const std::regex call_form(R"(([nt])([nt])_(\d+)_(\d+)_(\d+)(?:_b_(\d+))?)"
+  static const std::regex operator_form("(gemm|gemmandbias|gemmstridedbatched|scaledgemm)tunableop_(.+)_[ntc][ntc]");
+  static const std::regex call_form(R"(([ntc])([ntc])_(\d+)_(\d+)_(\d+)(?:_b_(\d+))?)"
                                     R"((?:_ld_(\d{1,18})_(\d{1,18})_(\d{1,18}))?(?:_rw_([01]))?(?:_bias_(\w+))?)");
   constexpr size_t longest_cell = 200;  // std::regex recurses for each letter.
   const std::string name = lower_case(cells[0]);

@@ -86,6 +86,53 @@ void add_samples_without_scratch(std::vector<Problem>& problems, Gemm gemm) {
   }
 }
 
+/// Large, middling, small, thin on either side, and deep. The first two are enough for misaligned operands.
+constexpr auto wide_sample_shapes = std::to_array<Shape>(
+    {{4096, 4096, 4096}, {384, 384, 384}, {1024, 1024, 1024}, {4096, 16, 4096}, {16, 4096, 4096}, {64, 64, 65536}});
+
+/// Only here does a split of every wide type pay.
+constexpr Shape wide_split_shape{16384, 16384, 16384};
+
+void add_wide_samples(PackSamples& all, Gemm gemm) {
+  for (size_t i = 0; i < wide_sample_shapes.size(); ++i) {
+    gemm.shape = wide_sample_shapes[i];
+    all.for_speed.push_back(to_problem(gemm));
+    if (i < 2) all.for_speed.push_back(to_problem(loosened(gemm, false)));
+  }
+  if (gemm.math == Math::Split) {
+    gemm.shape = wide_split_shape;
+    all.for_speed.push_back(to_problem(gemm));
+  }
+  // Factorisations update C in nearly every call.
+  for (const bool reads_c : {false, true}) {
+    gemm.epilogue.reads_c = reads_c;
+    gemm.shape = wide_sample_shapes[0];
+    all.for_no_scratch.insert(all.for_no_scratch.end(), {to_problem(gemm), to_problem(loosened(gemm, false))});
+  }
+}
+
+/// The binaries for tiny batches depend on neither layout nor beta.
+void add_batch_samples(PackSamples& all, Gemm gemm) {
+  const auto add = [&](const Shape& shape) {
+    gemm.shape = shape;
+    gemm.align_as_contiguous();
+    all.for_no_scratch.push_back(to_problem(gemm));
+  };
+  for (const int64_t side : {2, 4, 8, 16, 32}) add({side, side, side, 1 << 18});
+  if (gemm.input_type() == ElementType::E4M3) return;
+  gemm.has_pointer_arrays = true;
+  all.for_last_resort.push_back(to_problem(loosened(gemm, false)));
+  add({8, 8, 8, 1 << 18});
+  if (gemm.c.type != gemm.input_type() || gemm.math != Math::Fma) return;
+  for (const std::string_view layout : layout_names) {
+    gemm.set_layout(layout);
+    for (const bool reads_c : {false, true}) {
+      gemm.epilogue.reads_c = reads_c;
+      add({128, 128, 128, 256});
+    }
+  }
+}
+
 void add_first_defaults(const Gemm& gemm, const DeviceFacts& device, std::vector<Kernel>& kernels) {
   for (const auto& source : operation().templates(to_problem(gemm), device)) {
     if (source->why_unfit()) continue;
@@ -107,8 +154,9 @@ std::vector<Fallback> fallbacks(const Gemm& gemm, const DeviceFacts& device) {
   };
   for (const bool spares : {true, false}) add(loosened(gemm, spares), std::identity(), {});
 
-  const double bytes = real(gemm.shape.batch * gemm.shape.m * gemm.shape.n) * 4;
-  if (gemm.shape.k == 0 || bytes >= real(most_operand_bytes)) return found;
+  // With pointer arrays, no kernel can write its products to strided scratch.
+  const double bytes = bare_product(gemm).stored_c().bytes();
+  if (gemm.shape.k == 0 || bytes >= real(most_operand_bytes) || gemm.has_pointer_arrays) return found;
   for (const bool spares : {true, false}) {
     add(
         loosened(bare_product(gemm), spares),
@@ -140,9 +188,11 @@ Gemm linear_sample() {
   return gemm;
 }
 
-std::vector<Kernel> linear_sample_kernels() {
+std::vector<Kernel> linear_sample_kernels() { return first_default_kernels(linear_sample()); }
+
+std::vector<Kernel> first_default_kernels(const Gemm& gemm) {
   std::vector<Kernel> kernels;
-  add_first_defaults(linear_sample(), typical_device("sm_90"), kernels);
+  add_first_defaults(gemm, typical_device("sm_90"), kernels);
   return kernels;
 }
 
@@ -158,6 +208,7 @@ PackSamples samples() {
       }
       for (size_t math = 0; math < (in == ElementType::F32 ? math_names.size() : 1); ++math) {
         gemm.math = static_cast<Math>(math);
+        add_batch_samples(all, gemm);
         for (const std::string_view layout : layout_names) {
           gemm.set_layout(layout);
           add_samples(all.for_speed, gemm);
@@ -165,6 +216,17 @@ PackSamples samples() {
         }
       }
       if (in == ElementType::F32) break;
+    }
+  }
+  for (const ElementType type : {ElementType::F64, ElementType::C64, ElementType::C128}) {
+    Gemm gemm = plain_product({1, 1, 1}, type, type);
+    for (const Math math : {Math::Fma, Math::Split}) {
+      gemm.math = math;
+      add_batch_samples(all, gemm);
+      for (const std::string_view layout : layout_names) {
+        gemm.set_layout(layout);
+        add_wide_samples(all, gemm);
+      }
     }
   }
   return all;

@@ -18,4 +18,7 @@ Gemm linear_sample();
 /// As `sample_kernels`, for the templates in gemm/linear/.
 std::vector<Kernel> linear_sample_kernels();
 
+/// The kernels of each template's first default for that problem.
+std::vector<Kernel> first_default_kernels(const Gemm& gemm);
+
 }  // namespace autotune::gemm

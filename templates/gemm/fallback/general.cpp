@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gemm/passes/arguments.hpp"
+#include "gemm/wide/wide.hpp"
 
 namespace autotune::gemm {
 
@@ -24,7 +25,7 @@ Launch general_launch(const Gemm& gemm, const DeviceFacts& device, Word products
 }
 
 Gemm bare_product(Gemm gemm) {
-  gemm.c.type = ElementType::F32;
+  if (!is_wide(gemm.c.type)) gemm.c.type = ElementType::F32;
   gemm.epilogue = {};
   gemm.c.alignment = alignment_of(static_cast<uint64_t>(gemm.stored_c().line_bytes()));
   return gemm;
@@ -32,11 +33,12 @@ Gemm bare_product(Gemm gemm) {
 
 Plan with_epilogue_pass(Plan plan, const Gemm& gemm, const DeviceFacts& device) {
   const auto& [m, n, k, batch] = gemm.shape;
-  const Word products = plan.reserve_scratch(batch * m * n * size_of(ElementType::F32));
+  const Word products = plan.reserve_scratch(batch * m * n * size_of(bare_product(gemm).c.type));
   plan.replace_slot(AddressC, products);
   plan.replace_slot(LeadingC, Word::constant(n));
   plan.replace_slot(StrideC, Word::constant(m * n));
-  plan.launches.push_back(general_launch(gemm, device, products));
+  plan.launches.push_back(is_wide(gemm.c.type) ? wide_epilogue_pass(gemm, device, products)
+                                               : general_launch(gemm, device, products));
   return plan;
 }
 

@@ -18,7 +18,8 @@ bool has_too_many_tiles(const Shape& shape) { return tile_count(shape, {8, 8}) >
 /// The limit on elements is well below those of the repack and split passes, so that a copy takes only a few GiB.
 bool is_too_large_to_copy(const Gemm& gemm, Storage storage, Repacks transposition) {
   const int64_t padded_length = round_up(storage.length, gemm.math == Math::Split ? 64 : 16);
-  return storage.matrices * storage.lines * padded_length > int64_t{1} << 30 || why_not_repacked(gemm, transposition);
+  return storage.matrices * storage.lines * padded_length > int64_t{1} << 30 ||
+         (!is_wide(storage.type) && why_not_repacked(gemm, transposition));
 }
 
 /// A C of few tiles fills the GPU only by split-K, whose schedule needs tiles x shares x steps of K to fit in 32 bits.
@@ -34,6 +35,8 @@ bool is_too_long_to_divide(const Shape& shape, const DeviceFacts& device) {
 /// Null if the problem is within every limit.
 Axis axis_to_halve(const Gemm& gemm, const DeviceFacts& device) {
   const Shape& shape = gemm.shape;
+  // No offset can be added to the pointers in an array, and no pass copies what they point at.
+  if (gemm.has_pointer_arrays) return shape.batch > 1 && has_too_many_tiles(shape) ? &Shape::batch : nullptr;
   if (why_not_tiled(shape))
     return std::ranges::max({&Shape::m, &Shape::n, &Shape::k, &Shape::batch}, {},
                             [&](Axis axis) { return shape.*axis; });

@@ -35,7 +35,15 @@ void move_input(Plan& plan, const Location& given, const Operand& operand, Span 
   move_origin(plan, given, operand.type, line.start, element.start, operand.is_shared ? 0 : batch.start);
 }
 
-void set_beta(Plan& plan, float beta) { plan.replace_slot(Beta, Word::constant(std::bit_cast<uint32_t>(beta))); }
+/// A batch that is given as pointer arrays is cut only between its matrices.
+void skip_pointers(Plan& plan, int64_t count) {
+  for (const Slot slot : {AddressA, AddressB, AddressC}) plan.offset_slot(slot, {count * int64_t{sizeof(void*)}});
+}
+
+void set_beta(Plan& plan, ElementType in, double beta) {
+  plan.replace_slot(Beta, {Word::From::Constant, scalar_bits(in, beta)});
+  plan.replace_slot(BetaImaginary, Word::real(0));
+}
 
 class InPieces final : public Template {
  public:
@@ -65,6 +73,8 @@ class InPieces final : public Template {
   const std::vector<Parameter>& parameters() const override { return first().parameters(); }
   Settings added_parameters() const override { return first().added_parameters(); }
   const std::vector<Parameter>& remedies() const override { return first().remedies(); }
+
+  bool is_specialist() const override { return (whole_ ? *whole_ : first()).is_specialist(); }
 
   Objection why_unfit() const override { return whole_ ? std::nullopt : why_pieces_are_unfit(); }
 
@@ -150,7 +160,7 @@ class InPieces final : public Template {
     return part;
   }
 
-  /// Where K is cut, the first piece writes FP32 products to scratch, and each later one adds its own to them.
+  /// Where K is cut, the first piece writes bare products to scratch, and each later one adds its own to them.
   Gemm piece_of(const Region& region, Span k) const {
     if (!cuts_k()) return problem_of(region, k.length);
     Gemm piece = bare_product(problem_of(region, k.length));
@@ -163,15 +173,19 @@ class InPieces final : public Template {
     for (const Span k : k_spans_) {
       const auto kind = std::ranges::find(kinds_, piece_of(region, k), &Kind::piece);
       Plan piece = by_kind[static_cast<size_t>(kind - kinds_.begin())];
+      if (gemm_.has_pointer_arrays) {
+        skip_pointers(piece, region.batch.start);
+        return piece;
+      }
       move_input(piece, given_a, gemm_.a, region.m, k, region.batch);
       move_input(piece, given_b, gemm_.b, region.n, k, region.batch);
-      if (cuts_k()) set_beta(piece, k.start > 0 ? 1 : 0);
+      if (cuts_k()) set_beta(piece, gemm_.input_type(), k.start > 0 ? 1 : 0);
       plan.append(std::move(piece));
     }
     if (cuts_k()) {
       plan = with_epilogue_pass(std::move(plan), problem_of(region, gemm_.shape.k), device_);
       // The pass reads C unless beta is 0, and the call's beta may be meant for a fallback's pass after this plan.
-      if (!gemm_.epilogue.reads_c) set_beta(plan, 0);
+      if (!gemm_.epilogue.reads_c) set_beta(plan, gemm_.input_type(), 0);
     }
     move_origin(plan, given_c, gemm_.c.type, region.m.start, region.n.start, region.batch.start);
     if (const Bias bias = gemm_.epilogue.bias; bias != Bias::None)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gemm/problem/batch_kinds.hpp"
 #include "gemm/problem/model_kinds.hpp"
 #include "support/halton.hpp"
 #include "support/text.hpp"
@@ -14,15 +15,21 @@ struct Arithmetic {
   ElementType type;
   Math math;
   size_t problems;    // Fewer where there are few good configs to tell apart.
-  double most_flops;  // About half a millisecond on an H100.
+  double most_flops;  // About half a millisecond on an H100, or for a wide type a few.
 };
 
-constexpr std::array<Arithmetic, 6> arithmetics{{{ElementType::BF16, Math::Fma, 240, 3e11},
-                                                 {ElementType::F16, Math::Fma, 240, 3e11},
-                                                 {ElementType::F32, Math::Fma, 160, 3e10},
-                                                 {ElementType::F32, Math::Split, 48, 1e11},
-                                                 {ElementType::F32, Math::Tf32, 48, 2e11},
-                                                 {ElementType::E4M3, Math::Fma, 48, 4e11}}};
+constexpr std::array<Arithmetic, 12> arithmetics{{{ElementType::BF16, Math::Fma, 240, 3e11},
+                                                  {ElementType::F16, Math::Fma, 240, 3e11},
+                                                  {ElementType::F32, Math::Fma, 160, 3e10},
+                                                  {ElementType::F32, Math::Split, 48, 1e11},
+                                                  {ElementType::F32, Math::Tf32, 48, 2e11},
+                                                  {ElementType::E4M3, Math::Fma, 48, 4e11},
+                                                  {ElementType::F64, Math::Fma, 64, 6e10},
+                                                  {ElementType::C128, Math::Fma, 48, 6e10},
+                                                  {ElementType::C64, Math::Fma, 48, 6e10},
+                                                  {ElementType::C64, Math::Split, 48, 2e11},
+                                                  {ElementType::F64, Math::Split, 24, 3e11},
+                                                  {ElementType::C128, Math::Split, 24, 3e11}}};
 
 constexpr double most_matrix_bytes = 256 << 20;
 
@@ -59,6 +66,12 @@ constexpr std::array regions{&prompts,  &anything, &layers,   &layers,   &sizeab
                              &anything, &prompts,  &layers,   &shallow,  &layers,   &anything, &sizeable,
                              &prompts,  &layers,   &anything, &batched};
 
+/// Scientific codes have no layers, and their matrices are more often square.
+constexpr ShapeBox dense{{128, 128, 128}, {6000, 6000, 6000}, true};
+constexpr ShapeBox even{{256, 256, 256}, {8192, 8192, 8192}};
+constexpr std::array wide_regions{&even,    &dense, &anything, &dense, &sizeable, &dense,
+                                  &batched, &even,  &deep,     &dense, &shallow,  &anything};
+
 Shape shape_in(const ShapeBox& region, int64_t index, bool is_m_contiguous) {
   const auto size = [&](int64_t Shape::*axis, int64_t base) {
     const auto least = static_cast<double>(region.least.*axis);
@@ -77,6 +90,17 @@ Shape shape_in(const ShapeBox& region, int64_t index, bool is_m_contiguous) {
   return shape;
 }
 
+/// A problem without sizes may have a kind as its variant.
+std::optional<Settings> own_kind(const Problem& problem) {
+  const Settings& variant = problem.variant;
+  if (find_value(variant, batches_key) != nullptr) return variant;
+  if (!is_plain(variant)) return model_kind_of(variant);
+  const std::string& type = word(variant, "dtype");
+  if (const auto batches = problem.sizes.empty() ? std::nullopt : batch_kind_of(from_problem(problem)))
+    return Settings{{"dtype", type}, {batches_key, std::string(*batches)}};
+  return kind_of(type, word(variant, "math"), word(variant, "layout"));
+}
+
 }  // namespace
 
 std::vector<Settings> kinds() {
@@ -85,23 +109,26 @@ std::vector<Settings> kinds() {
     // A linear layer's layout goes first, and then its gradients'.
     for (const std::string_view layout : {"nt", "nn", "tn", "tt"}) all.push_back(kind_of(arithmetic, layout));
   }
+  std::ranges::move(batch_kinds(), std::back_inserter(all));
   std::ranges::move(model_kinds(Grouping::None), std::back_inserter(all));
   return all;
 }
 
 std::vector<Settings> kinds_serving(const Problem& problem) {
-  const Settings& variant = problem.variant;
-  const std::string& type = word(variant, "dtype");
-  const std::optional<Settings> own =
-      is_plain(variant) ? kind_of(type, word(variant, "math"), word(variant, "layout")) : model_kind_of(variant);
+  const std::string& type = word(problem.variant, "dtype");
+  const std::optional<Settings> own = own_kind(problem);
   if (!own) return {};
   std::vector<Settings> serving{*own};
   // f16 and bf16 run at the same speed.
   if (type == "f16" || type == "bf16") set_value(serving.emplace_back(*own), "dtype", type == "f16" ? "bf16" : "f16");
+  // A split of doubles pays only on the largest products, where the estimates are enough to choose it.
+  if ((type == "f64" || type == "c128") && std::ranges::count(*own, Setting{"math", "split"}) > 0)
+    set_value(serving.emplace_back(*own), "math", "fma");
   return serving;
 }
 
 std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple) {
+  if (find_value(kind, batches_key) != nullptr) return batch_problems(kind, multiple);
   if (!is_plain(kind)) return model_problems(kind, multiple);
   const std::string& layout = word(kind, "layout");
   const Arithmetic& arithmetic =
@@ -113,9 +140,11 @@ std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple)
   // Each layout and region has its own part of the sequence.
   const auto start = static_cast<int64_t>(1 + 1000 * index_of_name("layout", layout, layout_names));
   std::vector<std::pair<const ShapeBox*, int64_t>> next_indices;
+  using Boxes = std::span<const ShapeBox* const>;
+  const Boxes turns = is_wide(arithmetic.type) ? Boxes(wide_regions) : Boxes(regions);
   std::vector<Problem> problems;
   while (problems.size() < arithmetic.problems * multiple) {
-    const ShapeBox* region = regions[problems.size() % regions.size()];
+    const ShapeBox* region = turns[problems.size() % turns.size()];
     auto next = std::ranges::find(next_indices, region, &std::pair<const ShapeBox*, int64_t>::first);
     if (next == next_indices.end()) next = next_indices.insert(next, {region, start + 131 * std::ssize(next_indices)});
     gemm.shape = shape_in(*region, next->second++, !gemm.a.k_major);
@@ -130,6 +159,8 @@ std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple)
 
 std::vector<Problem> likely_next(const Gemm& gemm) {
   std::vector<Problem> problems{to_problem(gemm)};
+  // These calls have no number of tokens.
+  if (is_wide(gemm.input_type()) || batch_kind_of(gemm)) return problems;
   // The number of tokens is M in a row-major call, N in a column-major one, and K in a weight gradient. A grouped
   // product has each token several times.
   std::vector<int64_t Shape::*> token_sizes{gemm.grouping == Grouping::K ? &Shape::k : &Shape::m};

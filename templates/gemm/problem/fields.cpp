@@ -14,17 +14,17 @@ std::span<const Field> fields() {
       {.name = "dtype",
        .kind = Option,
        .value_name = "TYPE",
-       .help = "f32 (default), f16, bf16 or e4m3",
+       .help = "f32 (default), f16, bf16, e4m3, f64, c64 or c128",
        .choices = type_names,
        .foreign_columns = "precision datatype elementtype intype inputtype atype btype typea typeb",
        .advice = "write the type of A and B in one column, dtype"},
-      {"math", Option, "MATH", "for f32: fma, split or tf32; left out: fma and split", math_names,
-       Setting{"dtype", "f32"}, "", "computetype compute tf32 allowtf32 mathmode",
+      {"math", Option, "MATH", "fma, split or (f32 only) tf32; left out: fma and split", math_names,
+       Setting{"dtype", "f32,f64,c64,c128"}, "", "computetype compute tf32 allowtf32 mathmode",
        "write fma, split or tf32 in the column math"},
       {.name = "layout",
        .kind = Option,
        .value_name = "LAYOUT",
-       .help = "nn (default), nt, tn or tt; row-major; nt: B is stored NxK",
+       .help = "nn (default), nt, tn or tt; row-major; nt: B is stored NxK; c means t",
        .choices = layout_names,
        .foreign_columns =
            "at bt ta tb opa opb trans transa transb atrans btrans transpose transposea transposeb atranspose "
@@ -78,6 +78,9 @@ std::span<const Field> fields() {
        .help = "the calls have a beta that is not 0",
        .foreign_columns = "beta",
        .advice = "write yes in the column reads_c where beta is not 0"},
+      {.name = "pointer_arrays",
+       .kind = Switch,
+       .help = "the batches are given as arrays of pointers, as to cublasGemmBatchedEx"},
       {"align", Option, "A,B,C", "bytes that the operands' rows start on (default: as when contiguous)"},
       {"align_a", Column},
       {"align_b", Column},
@@ -95,11 +98,12 @@ ProblemName printed_name(const Gemm& gemm) {
   }
   if (gemm.epilogue.name() != "none") shape += " " + gemm.epilogue.name();
   if (gemm.epilogue.reads_c) shape += " reads-c";
-  if (std::min({gemm.a.alignment, gemm.b.alignment, gemm.c.alignment}) < best_alignment)
+  if (gemm.has_pointer_arrays) shape += " pointer-arrays";
+  if (!gemm.has_pointer_arrays && std::min({gemm.a.alignment, gemm.b.alignment, gemm.c.alignment}) < best_alignment)
     shape += fmt::format(" align {},{},{}", gemm.a.alignment, gemm.b.alignment, gemm.c.alignment);
 
   std::string inputs(name_of(gemm.input_type()));
-  if (gemm.input_type() == ElementType::F32) inputs += fmt::format(" {}", math_names[static_cast<size_t>(gemm.math)]);
+  if (has_math(gemm.input_type())) inputs += fmt::format(" {}", math_names[static_cast<size_t>(gemm.math)]);
   if (std::max(gemm.a.scaling, gemm.b.scaling) > Scaling::Tensor) inputs += " " + gemm.scaling();
   std::string type = inputs;
   if (gemm.c.type != default_output(gemm.input_type())) type += fmt::format("->{}", name_of(gemm.c.type));
@@ -109,6 +113,7 @@ ProblemName printed_name(const Gemm& gemm) {
   }
   // Such products share no kernel with the plain ones of their type.
   if (!gemm.is_plain()) inputs += gemm.grouping != Grouping::None ? " grouped" : " linear";
+  if (gemm.has_pointer_arrays) inputs += " pointer-arrays";
   return {type, shape, inputs};
 }
 

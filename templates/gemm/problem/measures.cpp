@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gemm/problem/batch_kinds.hpp"
+
 namespace autotune::gemm {
 namespace {
 
@@ -10,6 +12,7 @@ Resource unit_for(const Gemm& gemm) {
   if (gemm.input_type() == ElementType::F16) return Resource::F16;
   if (gemm.input_type() == ElementType::BF16) return Resource::Bf16;
   if (gemm.input_type() == ElementType::E4M3) return Resource::E4m3;
+  if (real_type_of(gemm.input_type()) == ElementType::F64) return Resource::F64;
   return gemm.math == Math::Tf32 ? Resource::Tf32 : Resource::Fma;
 }
 
@@ -51,6 +54,14 @@ float scaling_coordinate(Scaling scaling) {
   return coordinates.at(static_cast<size_t>(scaling));
 }
 
+/// One calibration serves such batches in every layout, alignment and math.
+Gemm without_run_time_options(const Gemm& batch) {
+  Gemm bare = plain_product(batch.shape, batch.input_type(), batch.c.type);
+  bare.epilogue = batch.epilogue;
+  bare.has_pointer_arrays = batch.has_pointer_arrays;
+  return bare;
+}
+
 }  // namespace
 
 double busy_groups(const Gemm& gemm) {
@@ -61,15 +72,19 @@ double busy_groups(const Gemm& gemm) {
 
 Work work(const Gemm& gemm) {
   Work least{gemm.flops(), bytes_moved(gemm), {{unit_for(gemm)}}};
-  // Split makes at least three f16 products for each one in f32. It is only a permission, so plain FMA may still be
-  // used.
-  if (gemm.math == Math::Split) least.units.push_back({Resource::F16, 3});
+  const bool is_double = real_type_of(gemm.input_type()) == ElementType::F64;
+  if (is_double) least.units.push_back({Resource::Fma64});
+  // Split makes at least three f16 products for each one in f32, and 14 of int8 for each one in f64. It is only a
+  // permission, so the plain arithmetic may still be used.
+  if (gemm.math == Math::Split)
+    least.units.push_back(is_double ? Work::Unit{Resource::I8, 14} : Work::Unit{Resource::F16, 3});
   return least;
 }
 
 // Products that need different configs lie at least 8 apart: those with other kinds of arithmetic, scales or weights,
 // and those that are plain from the rest. f16 is next to bf16.
-Position position(const Gemm& gemm) {
+Position position(const Gemm& given) {
+  const Gemm gemm = batch_kind_of(given) ? without_run_time_options(given) : given;
   Position place = size_coordinates(gemm);
   for (const int64_t bytes : {gemm.a.alignment, gemm.b.alignment, gemm.c.alignment}) {
     place.push_back(bytes == best_alignment ? 1.0F : std::log2(static_cast<float>(bytes)) / 16);
@@ -88,7 +103,7 @@ Position position(const Gemm& gemm) {
                                                             {gemm.epilogue.activation == Activation::Silu, 0.25},
                                                             {size_of(gemm.input_type()) == 2, 4},
                                                             {gemm.input_type() == ElementType::E4M3, 4},
-                                                            {is_f32 && gemm.math == Math::Fma, 4},
+                                                            {has_math(gemm.input_type()) && gemm.math == Math::Fma, 4},
                                                             {gemm.math == Math::Split, 4},
                                                             {gemm.math == Math::Tf32, 4},
                                                             {!gemm.is_plain(), 8},
@@ -97,7 +112,11 @@ Position position(const Gemm& gemm) {
                                                             {weights.code == WeightCode::Int4, 8},
                                                             {weights.code == WeightCode::Mxfp4, 8},
                                                             {weights.code == WeightCode::E4m3, 8},
-                                                            {weights.has_zeros, 0.25}};
+                                                            {weights.has_zeros, 0.25},
+                                                            {gemm.input_type() == ElementType::F64, 8},
+                                                            {gemm.input_type() == ElementType::C64, 8},
+                                                            {gemm.input_type() == ElementType::C128, 8},
+                                                            {gemm.has_pointer_arrays, 8}};
   for (const auto& [is_set, weight] : flags) place.push_back(is_set ? weight : 0);
   place.push_back(weights.is_quantized() ? 16.0F / static_cast<float>(weights.group) : 0);
   place.push_back(scaling_coordinate(gemm.a.scaling));

@@ -39,6 +39,13 @@ std::pair<std::string, std::optional<std::string>> split_range(const std::string
   return {boost::trim_copy(plain.substr(0, dots)), boost::trim_copy(plain.substr(dots + 2))};
 }
 
+/// Conjugation is given at launch, so a conjugate transpose, `c`, is the same problem as a transpose.
+size_t read_layout(const std::string& text) {
+  std::string plain = lower_case(text);
+  std::ranges::replace(plain, 'c', 't');
+  return index_of_name("layout", std::ranges::count(layout_names, plain) > 0 ? plain : text, layout_names);
+}
+
 /// Flags and a workload's rows both become problems through this class, so both can express the same keys.
 class ProblemReader {
  public:
@@ -47,8 +54,8 @@ class ProblemReader {
     if (description.shape) set_shape(*description.shape);
     for (const auto& [field, text] : description.flags) set(field, text);
     is_row_ = !description.row.empty();
-    // In a file of mixed types, --math can only be meant for the f32 rows.
-    if (is_row_) math_if_f32_ = std::exchange(math_, std::nullopt);
+    // In a file of mixed types, --math can only be meant for the rows whose types have that math.
+    if (is_row_) math_if_fit_ = std::exchange(math_, std::nullopt);
     for (const auto& [field, text] : description.row) set(field, text);
     settle_inputs();
   }
@@ -58,7 +65,7 @@ class ProblemReader {
       refuse_input(is_row_ ? "groups is missing; every grouped row needs it"
                            : "--groups is missing, as in: --groups 8");
     DescribedProblems all{.is_range = last_m_.has_value(),
-                          .has_alternatives = given_.input_type() == ElementType::F32 && !math_ && !math_if_f32_};
+                          .has_alternatives = can_split(given_) && !math_ && !math_if_fit_};
     for (auto [m, gemm] : ladder(given_.shape.m, last_m_.value_or(given_.shape.m))) {
       all.problems.push_back(to_problem(gemm));
       gemm.math = Math::Split;
@@ -88,10 +95,11 @@ class ProblemReader {
     if (field == "scaling") scaling_ = lower_case(text) == "none" ? std::nullopt : std::optional(text);
     if (field == "weights") weights_ = text;
     if (field == "math") math_ = static_cast<Math>(index_of_name(field, text, math_names));
-    if (field == "layout") layout_ = index_of_name(field, text, layout_names);
+    if (field == "layout") layout_ = read_layout(text);
     if (field == "epilogue") given_.epilogue.set_steps(text);
     if (field == "out_dtype") out_ = type();
     if (field == "reads_c") given_.epilogue.reads_c = index_of_name(field, text, truths) % 2 == 1;
+    if (field == "pointer_arrays") given_.has_pointer_arrays = index_of_name(field, text, truths) % 2 == 1;
     if (field == "align") set_alignments(text);
     if (field.starts_with("align_")) alignments_.at(static_cast<size_t>(field.back() - 'a')) = alignment(field, text);
   }
@@ -175,17 +183,24 @@ class ProblemReader {
     gemm.shape.m = m;
     const ElementType in = gemm.input_type();
     gemm.c.type = out_.value_or(default_output(in));
-    if (gemm.c.type != ElementType::F32 && gemm.c.type != default_output(in)) {
-      refuse_input(fmt::format("{} inputs cannot give {}; leave out {}, or make it f32", name_of(in),
-                               name_of(gemm.c.type), spelled("out_dtype")));
+    if ((gemm.c.type != ElementType::F32 || is_wide(in)) && gemm.c.type != default_output(in)) {
+      refuse_input(fmt::format("{} inputs cannot give {}; leave out {}{}", name_of(in), name_of(gemm.c.type),
+                               spelled("out_dtype"), is_wide(in) ? "" : ", or make it f32"));
     }
-    gemm.math = (in == ElementType::F32 && !math_ ? math_if_f32_ : math_).value_or(Math::Fma);
-    if (gemm.math != Math::Fma && in != ElementType::F32)
-      refuse_input(fmt::format("{} applies only to {} f32", spelled("math"), spelled("dtype")));
+    const auto fits = [&](Math math) {
+      return math == Math::Fma || in == ElementType::F32 || (math == Math::Split && is_wide(in));
+    };
+    gemm.math = math_.value_or(math_if_fit_ && fits(*math_if_fit_) ? *math_if_fit_ : Math::Fma);
+    if (!fits(gemm.math)) {
+      refuse_input(fmt::format("{} applies only to {} f32{}", spelled("math"), spelled("dtype"),
+                               gemm.math == Math::Split ? ", f64, c64 and c128" : " if it is tf32"));
+    }
     if (const Objection objection = why_not_a_product(gemm)) refuse_input(std::string(*objection));
     require_room(gemm);
 
     gemm.align_as_contiguous();
+    // The library cannot see how the matrices in pointer arrays are aligned, so that is no part of the problem.
+    if (gemm.has_pointer_arrays) return gemm;
     const auto align = [&](char matrix, Alignment& bytes, ElementType type) {
       bytes = alignments_.at(static_cast<size_t>(matrix - 'A')).value_or(bytes);
       if (bytes >= size_of(type)) return;
@@ -220,11 +235,13 @@ class ProblemReader {
   std::optional<std::string> scaling_;
   std::string weights_ = "none";
   std::optional<Math> math_;
-  std::optional<Math> math_if_f32_;
+  std::optional<Math> math_if_fit_;
   std::array<std::optional<Alignment>, 3> alignments_;
 };
 
 }  // namespace
+
+bool can_split(const Gemm& gemm) { return has_math(gemm.input_type()) && !gemm.has_pointer_arrays; }
 
 SizeRange read_shape(const std::string& text) {
   std::vector<std::string> pieces;

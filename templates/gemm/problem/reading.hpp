@@ -12,4 +12,7 @@ SizeRange read_shape(const std::string& text);
 /// `grouping` is that of a description without `along`.
 DescribedProblems read(const Description& description, Grouping grouping);
 
+/// Whether any template uses the permission to split, so that it is worth tuning beside `fma`.
+bool can_split(const Gemm& gemm);
+
 }  // namespace autotune::gemm

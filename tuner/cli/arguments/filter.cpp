@@ -47,11 +47,17 @@ SizeRange read_size_filter(const std::string& shape, const Kernels& kernels) {
 
 }  // namespace
 
+bool Filter::Variant::applies_to(const Settings& variant) const {
+  if (!field.applies_with) return true;
+  const Value* value = find_value(variant, field.applies_with->name);
+  return value != nullptr && std::ranges::count(split(to_text(field.applies_with->value), ","), to_text(*value)) > 0;
+}
+
 bool Filter::keeps_variant(const Problem& problem) const {
   return std::ranges::all_of(variants, [&](const Variant& wanted) {
     // If the field does not apply to the problem, keep it only when the filter also names the field's condition.
     const std::optional<Setting>& condition = wanted.field.applies_with;
-    if (condition && std::ranges::count(problem.variant, *condition) == 0)
+    if (!wanted.applies_to(problem.variant))
       return std::ranges::any_of(variants, [&](const Variant& other) { return other.field.name == condition->name; });
     const Value* value = find_value(problem.variant, wanted.field.name);
     const std::vector<std::string> parts = split(value != nullptr ? to_text(*value) : wanted.field.if_absent, "+");

@@ -11,6 +11,8 @@ struct Filter {
   struct Variant {
     Field field;
     std::vector<std::string> values;
+
+    bool applies_to(const Settings& variant) const;
   };
 
   std::vector<std::string> gpus;  // Substrings of GPU labels, in lower case.

@@ -50,16 +50,18 @@ const Operation& read_operation(const Flags& flags) {
   return *operation;
 }
 
-/// A kind with a key that the operation's first kind lacks is chosen only by naming that key, or if no other kind has
-/// the named values. A kind that an earlier one serves is left out.
+/// A kind with a field that the operation's first kind lacks is chosen only by naming that field, or if no other kind
+/// has the named values. A kind that an earlier one serves is left out.
 std::vector<Settings> read_kinds(const Flags& flags, const Operation& operation) {
   const Filter filter{.variants = read_variant_filters(flags)};
   std::vector<Settings> matching = operation.kinds();
   const Settings usual = matching.at(0);
   std::erase_if(matching, [&](const Settings& kind) { return !filter.keeps_variant({{}, kind}); });
   const auto is_unasked = [&](const Settings& kind) {
-    return std::ranges::any_of(
-        kind, [&](const Setting& key) { return find_value(usual, key.name) == nullptr && !flags.has(key.name); });
+    return std::ranges::any_of(kind, [&](const Setting& key) {
+      return find_value(usual, key.name) == nullptr &&
+             std::ranges::count(operation.fields(), key.name, &Field::name) > 0 && !flags.has(key.name);
+    });
   };
   if (!std::ranges::all_of(matching, is_unasked)) std::erase_if(matching, is_unasked);
   std::vector<Settings> kinds;
@@ -68,9 +70,7 @@ std::vector<Settings> read_kinds(const Flags& flags, const Operation& operation)
     if (std::ranges::find_first_of(kinds, serving) == kinds.end()) kinds.push_back(kind);
   }
   const auto applies = [&](const Filter::Variant& wanted) {
-    const std::optional<Setting>& condition = wanted.field.applies_with;
-    return std::ranges::any_of(
-        kinds, [&](const Settings& kind) { return !condition || std::ranges::count(kind, *condition) > 0; });
+    return std::ranges::any_of(kinds, [&](const Settings& kind) { return wanted.applies_to(kind); });
   };
   if (kinds.empty() || !std::ranges::all_of(filter.variants, applies))
     refuse_input("no kind of problem has all the values that were named");
@@ -83,7 +83,12 @@ CalibrateOptions read_calibrate_options(const Flags& flags) {
                            .kinds = read_kinds(flags, operation),
                            .device = read_device(flags),
                            .compilers = read_compiler_options(flags)};
-  const Templates templates = operation.templates(operation.calibration_problems(options.kinds[0], 1).at(0), {});
+  Templates templates;
+  for (const Settings& kind : options.kinds) {
+    for (auto& source : operation.templates(operation.calibration_problems(kind, 1).at(0), {})) {
+      if (find_template(templates, source->name()) == nullptr) templates.push_back(std::move(source));
+    }
+  }
   options.search.narrowing = read_narrowing(flags, templates);
   options.search.trial_timeout = flags.duration("trial-timeout");
   options.search.force = flags.has("force");
@@ -186,6 +191,7 @@ constinit const CommandSpec calibrate_command{
     "Usage: autotune calibrate [--dtype TYPE] [--layout LAYOUT] [--budget TIME] [options]\n"
     "Measures this GPU over a spread of shapes, and stores a portfolio of kernels that serves the shapes nobody\n"
     "tuned. Without --dtype and --layout it does every type and layout; f16 then uses bf16's calibration.\n"
+    "Tiny batches and pointer arrays have one calibration for each type, which --layout and --math leave out.\n"
     "Scaled, quantized, gated and grouped products are calibrated only with --scaling, --weights, --epilogue swiglu\n"
     "or --kernel grouped.\n",
     add_calibrate_options, run_calibrate};

@@ -27,7 +27,7 @@ struct RunOptions {
 };
 
 void add_run_options(OptionList& options) {
-  options.one("math", "MATH", "what f32 calls may use: fma (default), split or tf32");
+  options.one("math", "MATH", "what f32, f64 and complex calls may use: fma (default), split or tf32");
   options.flag("tune", "afterwards, tune the products that were not measured on this GPU");
   options.one("budget", "TIME", "with --tune, stop after about this long; the costliest products go first");
 }

@@ -7,24 +7,25 @@
 
 namespace wide {
 
-using ::activate;
-
-DEVICE f64 activate(f64 x) {
-  if constexpr (activation == Activation::relu) {
-    return x < 0 ? 0.0 : x;  // NaN stays.
-  } else if constexpr (activation == Activation::gelu) {
-    // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel for negative x.
-    constexpr double twice_root_of_2_over_pi = 1.5957691216057307117597842397375;
-    return x / (1 + exp(-twice_root_of_2_over_pi * x * fma(0.044715 * x, x, 1.0)));
-  } else if constexpr (activation == Activation::silu) {
-    return x / (1 + exp(-x));
-  } else {
-    return x;
-  }
+DEVICE f64 activate(f64 x, Activation kind) {
+  // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel for negative x.
+  constexpr double twice_root_of_2_over_pi = 1.5957691216057307117597842397375;
+  if (kind == Activation::none) return x;
+  if (kind == Activation::relu) return x < 0 ? 0.0 : x;  // NaN stays.
+  return x / (1 + exp(kind == Activation::silu ? -x : -twice_root_of_2_over_pi * x * fma(0.044715 * x, x, 1.0)));
 }
 
-DEVICE c64 activate(c64 x) { return x; }
-DEVICE c128 activate(c128 x) { return x; }
+/// Applies the compiled activation function. Steps that choose it at run time overload this.
+template <class T, class Steps>
+DEVICE T activated(T x, const Steps& /*steps*/) {
+  if constexpr (is_complex<T>) {
+    return x;
+  } else if constexpr (is_same<T, f64>) {
+    return activate(x, activation);
+  } else {
+    return ::activate(x);
+  }
+}
 
 /// Alpha or beta of a wide type. An imaginary part of 0 is skipped, because 0 times an infinite part would be NaN.
 template <class T>
@@ -102,7 +103,7 @@ class EpilogueOp {
     Sum value = steps_.bias == Bias::none ? alpha_.times(sum)
                                           : alpha_.times_plus(sum, widen(epilogue_.bias_at(row, column, steps_.bias)));
     if (steps_.reads_c) value = beta_.times_plus(widen(old), value);
-    return to_element<Out>(activate(value));
+    return to_element<Out>(activated(value, steps_));
   }
 
   /// Applies the epilogue to `count` adjacent sums in a row, and writes the results to that matrix of C. They must lie

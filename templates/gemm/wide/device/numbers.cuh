@@ -32,6 +32,8 @@ template <class T>
 DEVICE T to_element(SumOf<T> value) {
   if constexpr (is_wide<T>) {
     return value;
+  } else if constexpr (is_same<T, bf16>) {
+    return {static_cast<u16>(narrow_pair<bf16>(value, 0.0F))};  // One instruction from sm_80 on.
   } else {
     return narrow<T>(value);
   }

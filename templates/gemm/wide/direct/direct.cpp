@@ -21,11 +21,9 @@ Extent direct_block(const Shape& shape, int64_t widest) {
   return {x, y, covering(shape.batch, std::min<int64_t>(direct_threads / (x * y), 64))};
 }
 
-Plan direct_plan(const Gemm& gemm, const DeviceFacts& device, int64_t widest) {
-  const Gemm form{.a = {.type = gemm.a.type},
-                  .b = {.type = gemm.b.type},
-                  .c = {gemm.c.type, alignment_of(gemm.c.type)},
-                  .epilogue = {.activation = gemm.epilogue.activation}};
+Launch direct_launch(const Gemm& gemm, const DeviceFacts& device, int64_t widest, Word products = {}) {
+  const Gemm form{
+      .a = {.type = gemm.a.type}, .b = {.type = gemm.b.type}, .c = {gemm.c.type, alignment_of(gemm.c.type)}};
   const auto& [m, n, k, batch] = gemm.shape;
   Launch launch;
   launch.kernel = make_kernel(form, architecture_name(device), "gemm/wide/direct/direct.cu", "gemm_wide_direct", {});
@@ -33,13 +31,16 @@ Plan direct_plan(const Gemm& gemm, const DeviceFacts& device, int64_t widest) {
   launch.grid = {std::min<int64_t>(ceil_div(n, launch.block.x), std::numeric_limits<int32_t>::max()),
                  std::min<int64_t>(ceil_div(m, launch.block.y), 65535),
                  std::min<int64_t>(ceil_div(batch, launch.block.z), 65535)};
-  const Words run_time{Word::constant(int64_t{gemm.a.k_major}), Word::constant(int64_t{gemm.b.k_major}),
+  const Words run_time{Word::constant(int64_t{gemm.a.k_major}),
+                       Word::constant(int64_t{gemm.b.k_major}),
                        Word::constant(static_cast<int64_t>(gemm.epilogue.bias)),
                        Word::constant(int64_t{gemm.epilogue.reads_c}),
-                       Word::constant(int64_t{gemm.has_pointer_arrays})};
+                       Word::constant(static_cast<int64_t>(gemm.epilogue.activation)),
+                       Word::constant(int64_t{gemm.has_pointer_arrays}),
+                       products};
   launch.arguments = {shape_words(gemm.shape), given_a.words(),    given_b.words(),
                       epilogue_words(),        conjugates_words(), run_time};
-  return {.launches = {launch}};
+  return launch;
 }
 
 class Direct final : public Family {
@@ -55,7 +56,9 @@ class Direct final : public Family {
 
   Objection why_unfit() const override { return std::nullopt; }
   Objection why_invalid(const Config& /*config*/) const override { return std::nullopt; }
-  Plan plan(const Config& config) const override { return direct_plan(gemm(), device(), integer(config, "block_x")); }
+  Plan plan(const Config& config) const override {
+    return {.launches = {direct_launch(gemm(), device(), integer(config, "block_x"))}};
+  }
 
   // L1 serves one cache line a clock, so a step of k costs a warp the lines that its two loads touch.
   Cost cost(const Config& config) const override {
@@ -101,6 +104,15 @@ std::unique_ptr<const Template> make_direct(const Gemm& gemm, const DeviceFacts&
 
 namespace autotune::gemm {
 
-Plan wide_last_resort(const Gemm& gemm, const DeviceFacts& device) { return wide::direct_plan(gemm, device, 32); }
+Plan wide_last_resort(const Gemm& gemm, const DeviceFacts& device) {
+  return {.launches = {wide::direct_launch(gemm, device, 32)}};
+}
+
+Launch wide_epilogue_pass(const Gemm& gemm, const DeviceFacts& device, Word products) {
+  Plan pass{.launches = {wide::direct_launch(gemm, device, 32, products)}};
+  pass.replace_slot(Alpha, Word::real(1));
+  pass.replace_slot(AlphaImaginary, Word::real(0));
+  return pass.launches[0];
+}
 
 }  // namespace autotune::gemm

@@ -1,5 +1,6 @@
-// One thread computes each element of C, straight from global memory. The layout, the bias, beta and the kind of batch
-// are read at run time, so one binary serves every call of a type and activation, and is a pack's last resort.
+// One thread computes each element of C, straight from global memory. The layout, the epilogue and the kind of batch
+// are read at run time, so one binary serves every call of a type, and is a pack's last resort. Given another kernel's
+// products, this kernel only applies the epilogue.
 #include "gemm/wide/device/epilogue.cuh"
 
 namespace wide {
@@ -9,13 +10,24 @@ struct Form {
   i64 b_is_k_major;
   i64 bias;  // As in Bias.
   i64 reads_c;
+  i64 activation;  // As in Activation.
   i64 has_pointer_arrays;
+  const Sum* products;  // Contiguous, or null.
 };
 
 struct RunTimeSteps {
   Bias bias;
   bool reads_c;
+  Activation activation;
 };
+
+template <class T>
+DEVICE T activated(T x, const RunTimeSteps& steps) {
+  if constexpr (!is_complex<T>) {
+    if (steps.activation != Activation::none) return static_cast<T>(activate(x, steps.activation));
+  }
+  return x;
+}
 
 /// A row of op(A) or a column of op(B).
 template <class T>
@@ -59,7 +71,8 @@ DEVICE T dot(const Line<InA>& row, const Line<InB>& column, i64 depth) {
 extern "C" __global__ void __launch_bounds__(256, 3)
     gemm_wide_direct(Shape shape, InputA a, InputB b, Epilogue epilogue, Conjugates conjugates, Form form) {
   const bool is_listed = form.has_pointer_arrays != 0;
-  const EpilogueOp op(epilogue, RunTimeSteps{static_cast<Bias>(form.bias), form.reads_c != 0});
+  const EpilogueOp op(epilogue, RunTimeSteps{static_cast<Bias>(form.bias), form.reads_c != 0,
+                                             static_cast<Activation>(form.activation)});
 #pragma unroll 1
   for (i64 batch = i64{blockIdx.z} * blockDim.z + threadIdx.z; batch < shape.batch;
        batch += i64{gridDim.z} * blockDim.z) {
@@ -71,8 +84,10 @@ extern "C" __global__ void __launch_bounds__(256, 3)
 #pragma unroll 1
       for (i64 column = i64{blockIdx.x} * blockDim.x + threadIdx.x; column < shape.n;
            column += i64{gridDim.x} * blockDim.x) {
-        const Sum sum = dot<Sum>({a_matrix, a.leading, form.a_is_k_major != 0, row, conjugates.a()},
-                                 {b_matrix, b.leading, form.b_is_k_major != 0, column, conjugates.b()}, shape.k);
+        const Sum sum = form.products != nullptr
+                            ? form.products[(batch * shape.m + row) * shape.n + column]
+                            : dot<Sum>({a_matrix, a.leading, form.a_is_k_major != 0, row, conjugates.a()},
+                                       {b_matrix, b.leading, form.b_is_k_major != 0, column, conjugates.b()}, shape.k);
         op.store<1>(c_matrix, row, column, &sum);
       }
     }

@@ -1,0 +1,62 @@
+#include "gemm/problem/batch_kinds.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/halton.hpp"
+
+namespace autotune::gemm {
+namespace {
+
+constexpr int64_t largest_tiny_side = 32;
+constexpr int64_t least_tiny_batch = 1024;
+constexpr size_t problems_per_batch_kind = 48;
+
+/// Each size is log-uniform.
+Shape batch_shape(bool is_tiny, int64_t index) {
+  const auto size = [&](double least, double most, int64_t base) {
+    return std::llround(least * std::pow(most / least, halton(index, base)));
+  };
+  const auto side = [&](int64_t base) { return is_tiny ? size(1.5, largest_tiny_side, base) : size(16, 512, base); };
+  return {side(2), side(3), side(5), is_tiny ? size(least_tiny_batch, 1 << 21, 7) : size(4, 4096, 7)};
+}
+
+}  // namespace
+
+std::vector<Settings> batch_kinds() {
+  std::vector<Settings> all;
+  for (const char* batches : {"tiny", "pointer_arrays"}) {
+    for (const char* type : {"f64", "f32", "c128", "c64", "bf16", "f16"})
+      all.push_back({{"dtype", type}, {batches_key, batches}});
+  }
+  all.push_back({{"dtype", "e4m3"}, {batches_key, "tiny"}});
+  return all;
+}
+
+std::optional<std::string_view> batch_kind_of(const Gemm& gemm) {
+  const auto& [m, n, k, batch] = gemm.shape;
+  if (gemm.has_pointer_arrays) return "pointer_arrays";
+  if (gemm.is_plain() && batch >= least_tiny_batch && std::max({m, n, k}) <= largest_tiny_side) return "tiny";
+  return std::nullopt;
+}
+
+std::vector<Problem> batch_problems(const Settings& kind, size_t multiple) {
+  constexpr double most_bytes = 128 << 20;
+  constexpr double most_flops = 2e10;
+  const ElementType type = type_named("dtype", word(kind, "dtype"));
+  Gemm gemm = plain_product({}, type, default_output(type));
+  gemm.has_pointer_arrays = word(kind, batches_key) == "pointer_arrays";
+  std::vector<Problem> problems;
+  for (int64_t index = 1; problems.size() < problems_per_batch_kind * multiple; ++index) {
+    gemm.shape = batch_shape(!gemm.has_pointer_arrays || halton(index, 13) < 0.6, index);
+    gemm.set_layout(layout_names.at(static_cast<size_t>(4 * halton(index, 11))));
+    gemm.align_as_contiguous();
+    const double bytes = std::max({gemm.stored_a().bytes(), gemm.stored_b().bytes(), gemm.stored_c().bytes()});
+    Problem problem = to_problem(gemm);
+    if (bytes <= most_bytes && gemm.flops() <= most_flops && std::ranges::count(problems, problem) == 0)
+      problems.push_back(std::move(problem));
+  }
+  return problems;
+}
+
+}  // namespace autotune::gemm
