@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(autotune_program PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS autotune_program autotune_cublas autotune_capture)
-install(TARGETS autotune EXPORT autotune)
+install(TARGETS autotune autotune_fortran EXPORT autotune)
 install(DIRECTORY runtime/include/ TYPE INCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/autotune)

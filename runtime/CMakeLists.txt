@@ -22,4 +22,12 @@ target_link_options(autotune PRIVATE LINKER:--wrap=__cxa_atexit) # See api/c_api
 set_target_properties(autotune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                           LINK_DEPENDS ${exports})
 
+# A target that links this one compiles the Fortran module with its own compiler.
+add_library(autotune_fortran INTERFACE)
+add_library(autotune::fortran ALIAS autotune_fortran)
+target_sources(autotune_fortran INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include/autotune/autotune.f90>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/autotune/autotune.f90>)
+target_link_libraries(autotune_fortran INTERFACE autotune)
+set_target_properties(autotune_fortran PROPERTIES EXPORT_NAME fortran)
+
 add_subdirectory(cublas)

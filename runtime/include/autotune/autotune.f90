@@ -118,144 +118,193 @@ module autotune
   end type
 
   interface
-    integer(c_int32_t)
-function autotune_options_init(options, size) bind(c) import type(autotune_options),
-    intent(out)::options integer(c_size_t),
-    value ::size end function
+    integer(c_int32_t) function autotune_options_init(options, size) bind(c)
+      import
+      type(autotune_options), intent(out) :: options
+      integer(c_size_t), value :: size
+    end function
 
-    integer(c_int32_t)
-function autotune_gemm_init(args, size) bind(c) import type(autotune_gemm_args), intent(out)::args integer(c_size_t),
-    value ::size end function
+    integer(c_int32_t) function autotune_gemm_init(args, size) bind(c)
+      import
+      type(autotune_gemm_args), intent(out) :: args
+      integer(c_size_t), value :: size
+    end function
 
-    integer(c_int32_t)
-function autotune_groups_init(groups, size) bind(c) import type(autotune_groups), intent(out)::groups integer(c_size_t),
-    value ::size end function
+    integer(c_int32_t) function autotune_groups_init(groups, size) bind(c)
+      import
+      type(autotune_groups), intent(out) :: groups
+      integer(c_size_t), value :: size
+    end function
 
-    integer(c_int32_t)
-function autotune_checkpoint_init(checkpoint, size) bind(c) import type(autotune_checkpoint),
-    intent(out)::checkpoint integer(c_size_t),
-    value ::size end function
+    integer(c_int32_t) function autotune_checkpoint_init(checkpoint, size) bind(c)
+      import
+      type(autotune_checkpoint), intent(out) :: checkpoint
+      integer(c_size_t), value :: size
+    end function
 
-    integer(c_int32_t)
-function autotune_selection_init(selection, size) bind(c) import type(autotune_selection),
-    intent(out)::selection integer(c_size_t),
-    value ::size end function
+    integer(c_int32_t) function autotune_selection_init(selection, size) bind(c)
+      import
+      type(autotune_selection), intent(out) :: selection
+      integer(c_size_t), value :: size
+    end function
 
-    integer(c_int32_t)
-function autotune_verdict_init(verdict, size) bind(c) import type(autotune_verdict),
-    intent(out)::verdict integer(c_size_t),
-    value ::size end function
+    integer(c_int32_t) function autotune_verdict_init(verdict, size) bind(c)
+      import
+      type(autotune_verdict), intent(out) :: verdict
+      integer(c_size_t), value :: size
+    end function
 
-    integer(c_int32_t)
-function autotune_signature_init(signature, size) bind(c) import type(autotune_signature),
-    intent(out)::signature integer(c_size_t),
-    value ::size end function
+    integer(c_int32_t) function autotune_signature_init(signature, size) bind(c)
+      import
+      type(autotune_signature), intent(out) :: signature
+      integer(c_size_t), value :: size
+    end function
 
-    integer(c_int32_t)
-function autotune_open(options, library) bind(c) import type(autotune_options),
-    intent(in), optional ::options type(c_ptr),
-    intent(out)::library end function
+    integer(c_int32_t) function autotune_open(options, library) bind(c)
+      import
+      type(autotune_options), intent(in), optional :: options
+      type(c_ptr), intent(out) :: library
+    end function
 
-    subroutine autotune_close(library) bind(c) import type(c_ptr),
-    value ::library end subroutine
+    subroutine autotune_close(library) bind(c)
+      import
+      type(c_ptr), value :: library
+    end subroutine
 
-    integer(c_int32_t)
-function autotune_gemm(library, args, stream) bind(c) import type(c_ptr), value ::library,
-    stream type(autotune_gemm_args),
-    intent(in)::args end function
+    integer(c_int32_t) function autotune_gemm(library, args, stream) bind(c)
+      import
+      type(c_ptr), value :: library, stream
+      type(autotune_gemm_args), intent(in) :: args
+    end function
 
-    integer(c_int32_t)
-function autotune_gemm_if_faster(library, args, stream, verdict) bind(c) import type(c_ptr), value ::library,
-    stream type(autotune_gemm_args), intent(in)::args type(autotune_verdict),
-    intent(inout)::verdict end function
+    integer(c_int32_t) function autotune_gemm_if_faster(library, args, stream, verdict) bind(c)
+      import
+      type(c_ptr), value :: library, stream
+      type(autotune_gemm_args), intent(in) :: args
+      type(autotune_verdict), intent(inout) :: verdict
+    end function
 
-    integer(c_int32_t)
-function autotune_gemm_select(library, args, stream, selection) bind(c) import type(c_ptr), value ::library,
-    stream type(autotune_gemm_args), intent(in)::args type(autotune_selection),
-    intent(inout)::selection end function
+    integer(c_int32_t) function autotune_gemm_select(library, args, stream, selection) bind(c)
+      import
+      type(c_ptr), value :: library, stream
+      type(autotune_gemm_args), intent(in) :: args
+      type(autotune_selection), intent(inout) :: selection
+    end function
 
-    integer(c_int32_t)
-function autotune_grouped(library, args, groups, stream) bind(c) import type(c_ptr), value ::library,
-    stream type(autotune_gemm_args), intent(in)::args type(autotune_groups),
-    intent(in)::groups end function
+    integer(c_int32_t) function autotune_grouped(library, args, groups, stream) bind(c)
+      import
+      type(c_ptr), value :: library, stream
+      type(autotune_gemm_args), intent(in) :: args
+      type(autotune_groups), intent(in) :: groups
+    end function
 
-    integer(c_int32_t)
-function autotune_grouped_if_faster(library, args, groups, stream, verdict) bind(c) import type(c_ptr), value ::library,
-    stream type(autotune_gemm_args), intent(in)::args type(autotune_groups), intent(in)::groups type(autotune_verdict),
-    intent(inout)::verdict end function
+    integer(c_int32_t) function autotune_grouped_if_faster(library, args, groups, stream, verdict) bind(c)
+      import
+      type(c_ptr), value :: library, stream
+      type(autotune_gemm_args), intent(in) :: args
+      type(autotune_groups), intent(in) :: groups
+      type(autotune_verdict), intent(inout) :: verdict
+    end function
 
-    integer(c_int32_t)
-function autotune_grouped_select(library, args, groups, stream, selection) bind(c) import type(c_ptr), value ::library,
-    stream type(autotune_gemm_args), intent(in)::args type(autotune_groups),
-    intent(in)::groups type(autotune_selection),
-    intent(inout)::selection end function
+    integer(c_int32_t) function autotune_grouped_select(library, args, groups, stream, selection) bind(c)
+      import
+      type(c_ptr), value :: library, stream
+      type(autotune_gemm_args), intent(in) :: args
+      type(autotune_groups), intent(in) :: groups
+      type(autotune_selection), intent(inout) :: selection
+    end function
 
-    integer(c_int32_t)
-function autotune_checkpoint_format(checkpoint, format, bytes) bind(c) import type(autotune_checkpoint),
-    intent(in)::checkpoint type(autotune_weight_format), intent(out)::format integer(c_size_t),
-    intent(out)::bytes end function
+    integer(c_int32_t) function autotune_checkpoint_format(checkpoint, format, bytes) bind(c)
+      import
+      type(autotune_checkpoint), intent(in) :: checkpoint
+      type(autotune_weight_format), intent(out) :: format
+      integer(c_size_t), intent(out) :: bytes
+    end function
 
-    integer(c_int32_t)
-function autotune_checkpoint_reorder(library, checkpoint, weights, stream) bind(c) import type(c_ptr), value ::library,
-    weights, stream type(autotune_checkpoint),
-    intent(in)::checkpoint end function
+    integer(c_int32_t) function autotune_checkpoint_reorder(library, checkpoint, weights, stream) bind(c)
+      import
+      type(c_ptr), value :: library, weights, stream
+      type(autotune_checkpoint), intent(in) :: checkpoint
+    end function
 
-    integer(c_int32_t)
-function autotune_kernel_load(library, manifest_or_packed_name, kernel) bind(c) import type(c_ptr),
-    value ::library character(kind = c_char), intent(in)::manifest_or_packed_name(*) type(c_ptr),
-    intent(out)::kernel end function
+    integer(c_int32_t) function autotune_kernel_load(library, manifest_or_packed_name, kernel) bind(c)
+      import
+      type(c_ptr), value :: library
+      character(kind=c_char), intent(in) :: manifest_or_packed_name(*)
+      type(c_ptr), intent(out) :: kernel
+    end function
 
-    integer(c_int32_t)
-function autotune_kernel_bind(kernel, config, bound) bind(c) import type(c_ptr),
-    value ::kernel character(kind = c_char), intent(in)::config(*) type(c_ptr),
-    intent(out)::bound end function
+    integer(c_int32_t) function autotune_kernel_bind(kernel, config, bound) bind(c)
+      import
+      type(c_ptr), value :: kernel
+      character(kind=c_char), intent(in) :: config(*)
+      type(c_ptr), intent(out) :: bound
+    end function
 
-    integer(c_int32_t)
-function autotune_kernel_value(bound, parameter, value) bind(c) import type(c_ptr),
-    value ::bound character(kind = c_char), intent(in)::parameter(*) type(c_ptr),
-    intent(out)::value end function
+    integer(c_int32_t) function autotune_kernel_value(bound, parameter, value) bind(c)
+      import
+      type(c_ptr), value :: bound
+      character(kind=c_char), intent(in) :: parameter(*)
+      type(c_ptr), intent(out) :: value
+    end function
 
-    integer(c_int32_t)
-function autotune_launch(kernel, sizes, size_count, args, arg_count, stream) bind(c) import type(c_ptr), value ::kernel,
-    stream integer(c_int64_t), intent(in)::sizes(*) integer(c_size_t), value ::size_count, arg_count type(c_ptr),
-    intent(in)::args(*) end function
+    integer(c_int32_t) function autotune_launch(kernel, sizes, size_count, args, arg_count, stream) bind(c)
+      import
+      type(c_ptr), value :: kernel, stream
+      integer(c_int64_t), intent(in) :: sizes(*)
+      integer(c_size_t), value :: size_count, arg_count
+      type(c_ptr), intent(in) :: args(*)
+    end function
 
-    integer(c_int32_t)
-function autotune_kernel_select(kernel, sizes, size_count, stream, selection) bind(c) import type(c_ptr),
-    value ::kernel, stream integer(c_int64_t),
-    intent(in)::sizes(*) integer(c_size_t), value ::size_count type(autotune_selection),
-    intent(inout)::selection end function
+    integer(c_int32_t) function autotune_kernel_select(kernel, sizes, size_count, stream, selection) bind(c)
+      import
+      type(c_ptr), value :: kernel, stream
+      integer(c_int64_t), intent(in) :: sizes(*)
+      integer(c_size_t), value :: size_count
+      type(autotune_selection), intent(inout) :: selection
+    end function
 
-    integer(c_int32_t)
-function autotune_kernel_signature(kernel, signature) bind(c) import type(c_ptr),
-    value ::kernel type(autotune_signature),
-    intent(inout)::signature end function
+    integer(c_int32_t) function autotune_kernel_signature(kernel, signature) bind(c)
+      import
+      type(c_ptr), value :: kernel
+      type(autotune_signature), intent(inout) :: signature
+    end function
 
-    integer(c_int32_t)
-function autotune_kernel_counts(kernel, sizes, size_count, counts, arg_count, stream) bind(c) import type(c_ptr),
-    value ::kernel, stream integer(c_int64_t),
-    intent(in)::sizes(*) integer(c_size_t), value ::size_count, arg_count integer(c_int64_t),
-    intent(out)::counts(*) end function
+    integer(c_int32_t) function autotune_kernel_counts(kernel, sizes, size_count, counts, arg_count, stream) bind(c)
+      import
+      type(c_ptr), value :: kernel, stream
+      integer(c_int64_t), intent(in) :: sizes(*)
+      integer(c_size_t), value :: size_count, arg_count
+      integer(c_int64_t), intent(out) :: counts(*)
+    end function
 
-    type(c_ptr)
-function autotune_last_error() bind(c) import end function
+    type(c_ptr) function autotune_last_error() bind(c)
+      import
+    end function
 
-    type(c_ptr)
-function autotune_version() bind(c) import end function end interface
+    type(c_ptr) function autotune_version() bind(c)
+      import
+    end function
+  end interface
 
-    contains
+contains
 
-    !A copy of one of the library's strings, such as autotune_last_error(). A null pointer gives "". function
-    autotune_text(string) result(text) type(c_ptr),
-    intent(in)::string character(len =
-                                     :),
-    allocatable ::text character(kind = c_char),
-    pointer ::letters(
-        :) interface integer(c_size_t)
-function strlen(first) bind(c) import type(c_ptr), value ::first end function end interface
+  ! A copy of one of the library's strings, such as autotune_last_error(). A null pointer gives "".
+  function autotune_text(string) result(text)
+    type(c_ptr), intent(in) :: string
+    character(len=:), allocatable :: text
+    character(kind=c_char), pointer :: letters(:)
+    interface
+      integer(c_size_t) function strlen(first) bind(c)
+        import
+        type(c_ptr), value :: first
+      end function
+    end interface
 
-                                                   text = "" if (.not .c_associated(string)) return call
-                                                   c_f_pointer(string, letters, [strlen(string)]) text =
-                                                       transfer(letters, repeat(" ", size(letters))) end function
+    text = ""
+    if (.not. c_associated(string)) return
+    call c_f_pointer(string, letters, [strlen(string)])
+    text = transfer(letters, repeat(" ", size(letters)))
+  end function
 
-                                                   end module
+end module
