@@ -12,7 +12,8 @@ namespace autotune::cublas {
 using Handle = void*;
 
 enum StatusCode : int { Success = 0, NotInitialized = 1, ExecutionFailed = 13 };
-enum Transposition : int { OpN = 0, OpT = 1, OpC = 2 };
+/// cuBLAS names OpConjugate, which does not transpose, but refuses it.
+enum Transposition : int { OpN = 0, OpT = 1, OpC = 2, OpConjugate = 3 };
 enum DataType : int {
   R32F = 0,
   R64F = 1,
@@ -74,7 +75,10 @@ inline constexpr std::array<int, 16> data_types{R32F,    R16F,    R16BF,   R8FE4
                                                 no_type, no_type, no_type, no_type, no_type, no_type, C32F,    C64F};
 
 constexpr bool is_complex(int type) { return type == C32F || type == C64F; }
+constexpr bool is_single(int type) { return type == R32F || type == C32F; }
 constexpr bool is_double(int type) { return type == R64F || type == C64F; }
+constexpr bool transposes(int operation) { return operation == OpT || operation == OpC; }
+constexpr bool conjugates(int operation) { return operation == OpC || operation == OpConjugate; }
 
 /// For inputs of this type: the arithmetic that autotune's `fma` matches, and the type of alpha and beta.
 constexpr int compute_type_of(int type) { return is_double(type) ? Compute64F : Compute32F; }

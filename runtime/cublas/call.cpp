@@ -20,33 +20,67 @@ bool environment_changes_f32() {
   return changes;
 }
 
+bool environment_changes_f64() {
+  static const bool changes = text_of("CUBLAS_EMULATE_DOUBLE_PRECISION") == "1";
+  return changes;
+}
+
 int32_t dtype_of(int type) {
-  const auto* found = std::ranges::find(data_types, type);
+  const auto* found = type != no_type ? std::ranges::find(data_types, type) : data_types.end();
   return found != data_types.end() ? static_cast<int32_t>(found - data_types.begin()) : AUTOTUNE_DTYPE_AUTO;
 }
 
 bool has_known_types(const Product& product) {
   const int input = product.a.type;
+  const bool may_give_f32 = scale_type_of(input) == R32F;
   return dtype_of(input) != AUTOTUNE_DTYPE_AUTO && product.b.type == input &&
-         (product.c.type == R32F || product.c.type == (input == R8FE4M3 ? R16BF : input));
+         ((may_give_f32 && product.c.type == R32F) || product.c.type == (input == R8FE4M3 ? R16BF : input));
 }
 
 bool has_known_math(const Product& product) {
-  if (product.a.type != R32F) return product.compute_type == Compute32F;
-  return (product.compute_type == Compute32F || product.compute_type == Compute32FFastTf32) &&
-         !environment_changes_f32();
+  const int input = product.a.type;
+  if (is_double(input)) return product.compute_type == Compute64F && !environment_changes_f64();
+  if (!is_single(input)) return product.compute_type == Compute32F;
+  if (environment_changes_f32()) return false;
+  if (product.compute_type != Compute32FFastTf32) return product.compute_type == Compute32F;
+  // Other products are timed only beside cuBLAS's exact kernels, which its TF32 kernels outrun.
+  return (input == R32F && !product.has_pointer_arrays) || !allows_tf32();
 }
 
 /// By cuBLAS's rules, where the C API's are looser: it gives meanings to a leading dimension of 0 and a stride of -1.
 bool is_valid(const Product& product) {
-  const auto is_operation = [](int operation) { return operation >= OpN && operation <= OpC; };
   const auto holds = [&](const Matrix& matrix, int64_t rows) {
     return matrix.leading >= std::max<int64_t>(rows, 1) && matrix.stride >= 0;
   };
-  return is_operation(product.trans_a) && is_operation(product.trans_b) && product.alpha != nullptr &&
-         product.beta != nullptr && std::min({product.m, product.n, product.k, product.batch}) >= 0 &&
-         holds(product.a, product.trans_a == OpN ? product.m : product.k) &&
-         holds(product.b, product.trans_b == OpN ? product.k : product.n) && holds(product.c, product.m);
+  return product.alpha != nullptr && product.beta != nullptr &&
+         std::min({product.m, product.n, product.k, product.batch}) >= 0 &&
+         holds(product.a, transposes(product.trans_a) ? product.k : product.m) &&
+         holds(product.b, transposes(product.trans_b) ? product.n : product.k) && holds(product.c, product.m);
+}
+
+/// The C API numbers operations as cuBLAS does.
+int32_t operation_on(const Matrix& matrix, int operation) {
+  return is_complex(matrix.type) ? operation : int32_t{transposes(operation)};
+}
+
+/// 1 if any of a scalar's parts is not 0, and otherwise 0.
+template <class Real>
+float any_part(const void* scalar, bool is_complex) {
+  std::array<Real, 2> parts{};
+  std::memcpy(parts.data(), scalar, is_complex ? sizeof parts : sizeof(Real));
+  return parts[0] != 0 || parts[1] != 0 ? 1 : 0;
+}
+
+void read_scalars(const Product& product, autotune_gemm_args& args) {
+  const int type = scale_type_of(product.a.type);
+  if (type == R32F) {
+    std::memcpy(&args.alpha, product.alpha, sizeof args.alpha);
+    std::memcpy(&args.beta, product.beta, sizeof args.beta);
+    return;
+  }
+  const auto read = is_double(type) ? any_part<double> : any_part<float>;
+  args.alpha_pointer = product.alpha, args.alpha = read(product.alpha, is_complex(type));
+  args.beta_pointer = product.beta, args.beta = read(product.beta, is_complex(type));
 }
 
 /// An address as far from a 16-byte boundary as this one, in a page of its own.
@@ -67,8 +101,9 @@ Call::Call(const Product& product, std::optional<Fate> its_obstacle)
   args.dtype = dtype_of(product.a.type);
   args.out_dtype = dtype_of(product.c.type);
   args.math = product.compute_type == Compute32FFastTf32 && allows_tf32() ? AUTOTUNE_MATH_TF32 : AUTOTUNE_MATH_FMA;
-  args.trans_a = int32_t{product.trans_b != OpN};
-  args.trans_b = int32_t{product.trans_a != OpN};
+  args.trans_a = operation_on(product.b, product.trans_b);
+  args.trans_b = operation_on(product.a, product.trans_a);
+  args.pointer_arrays = int64_t{product.has_pointer_arrays};
   args.m = product.n, args.n = product.m, args.k = product.k, args.batch = product.batch;
   args.a = product.b.data, args.lda = product.b.leading, args.stride_a = product.b.stride;
   args.b = product.a.data, args.ldb = product.a.leading, args.stride_b = product.a.stride;
@@ -77,9 +112,7 @@ Call::Call(const Product& product, std::optional<Fate> its_obstacle)
   if (!has_known_types(product)) obstacle = Fate::OtherTypes;
   if (!obstacle && !has_known_math(product)) obstacle = Fate::OtherMath;
   if (!obstacle && !is_valid(product)) obstacle = Fate::EmptyOrInvalid;
-  if (obstacle) return;
-  std::memcpy(&args.alpha, product.alpha, sizeof args.alpha);
-  std::memcpy(&args.beta, product.beta, sizeof args.beta);
+  if (!obstacle) read_scalars(product, args);
 }
 
 autotune_gemm_args Call::kind() const {
@@ -87,6 +120,7 @@ autotune_gemm_args Call::kind() const {
   plain.alpha = args.alpha != 0 ? 1 : 0;
   plain.beta = args.beta != 0 ? 1 : 0;
   plain.a = alike(args.a, 1), plain.b = alike(args.b, 2), plain.c = alike(args.c, 3), plain.bias = alike(args.bias, 4);
+  plain.alpha_pointer = plain.beta_pointer = nullptr;
   plain.scale_a = plain.scale_b = nullptr;
   plain.workspace = nullptr, plain.workspace_bytes = 0;
   return plain;

@@ -26,6 +26,7 @@ struct Product {
   Matrix c;
   int compute_type;
   int64_t batch = 1;
+  bool has_pointer_arrays = false;  // Each matrix's data is then a device array of `batch` pointers.
 };
 
 struct Workspace {
@@ -41,7 +42,9 @@ struct Call {
   /// The arguments without what does not affect the choice of a kernel.
   autotune_gemm_args kind() const;
 
-  autotune_gemm_args args = AUTOTUNE_GEMM_INIT;  // Row-major, so A and B are exchanged, and so are M and N.
+  /// Row-major, so A and B are exchanged, and so are M and N. Where the scalars are given by pointers, `alpha` and
+  /// `beta` say only whether they are 0.
+  autotune_gemm_args args = AUTOTUNE_GEMM_INIT;
   int input_type;
   std::optional<Fate> obstacle;  // Why it can only be forwarded.
 

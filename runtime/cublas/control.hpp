@@ -23,7 +23,7 @@ extern "C" {
 [[gnu::visibility("default")]] int autotune_cublas_redirect_imports();
 
 /// Serves later calls from this runtime, whose library must stay open. With null, all are forwarded. `math` is what
-/// f32 calls may use, or `no_math` for what AUTOTUNE_MATH says.
+/// calls may use, or `no_math` for what AUTOTUNE_MATH says.
 [[gnu::visibility("default")]] void autotune_cublas_attach(const autotune::cublas::Runtime* runtime, int32_t math);
 
 /// Overrides that math for this thread's calls; `no_math` ends the override. Returns the previous one.

@@ -49,6 +49,11 @@ int intercept(Offer offer, Forward forward) {
 
 constexpr int typed_compute_type(int type) { return type == R16F ? Compute16F : compute_type_of(type); }
 
+/// cublasSgemmEx takes real scalars and cublasCgemmEx complex ones, so each refuses the other's matrices.
+constexpr int mixed_compute_type(int scalar_type, int matrix_type) {
+  return scalar_type == scale_type_of(matrix_type) ? Compute32F : no_type;
+}
+
 int then_note_workspace(int status, Handle handle, std::optional<Workspace> workspace) {
   if (status == Success) note_workspace(handle, workspace);
   return status;
@@ -77,15 +82,26 @@ int then_note_workspace(int status, Handle handle, std::optional<Workspace> work
   OFFER(std::nullopt, {a, type, lda, stride_a}, {b, type, ldb, stride_b}, beta, {c, type, ldc, stride_c}, \
         typed_compute_type(type), batch)
 
+#define POINTERS_PARAMETERS(Int) TYPED_PARAMETERS(Int), Int batch
+#define POINTERS_ARGUMENTS TYPED_ARGUMENTS, batch
+#define POINTERS_BODY(type) \
+  OFFER(std::nullopt, {a, type, lda}, {b, type, ldb}, beta, {c, type, ldc}, typed_compute_type(type), batch, true)
+
 #define MIXED_PARAMETERS(Int) \
   FIRST_PARAMETERS(Int), const void* a, int a_type, Int lda, const void* b, int b_type, Int ldb, const void* beta, \
   void* c, int c_type, Int ldc
 #define MIXED_ARGUMENTS FIRST_ARGUMENTS, a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc
-#define MIXED_BODY(type) OFFER(GemmDefault, {a, a_type, lda}, {b, b_type, ldb}, beta, {c, c_type, ldc}, Compute32F)
+#define MIXED_BODY(type) \
+  OFFER(GemmDefault, {a, a_type, lda}, {b, b_type, ldb}, beta, {c, c_type, ldc}, mixed_compute_type(type, a_type))
 
 #define EX_PARAMETERS(Int) MIXED_PARAMETERS(Int), int compute_type, int algorithm
 #define EX_ARGUMENTS MIXED_ARGUMENTS, compute_type, algorithm
 #define EX_BODY(type) OFFER(algorithm, {a, a_type, lda}, {b, b_type, ldb}, beta, {c, c_type, ldc}, compute_type)
+
+#define POINTERS_EX_PARAMETERS(Int) MIXED_PARAMETERS(Int), Int batch, int compute_type, int algorithm
+#define POINTERS_EX_ARGUMENTS MIXED_ARGUMENTS, batch, compute_type, algorithm
+#define POINTERS_EX_BODY(type) \
+  OFFER(algorithm, {a, a_type, lda}, {b, b_type, ldb}, beta, {c, c_type, ldc}, compute_type, batch, true)
 
 #define STRIDED_EX_PARAMETERS(Int) \
   FIRST_PARAMETERS(Int), const void* a, int a_type, Int lda, int64_t stride_a, const void* b, int b_type, Int ldb, \
@@ -123,21 +139,23 @@ int then_note_workspace(int status, Handle handle, std::optional<Workspace> work
 #define BOTH_WIDTHS(X, name, FAMILY, type) \
   X(name, "libcublas", FAMILY, int, type) X(name##_64, "libcublas", FAMILY, int64_t, type)
 
-// Types that autotune lacks are here so that `autotune run` can list their calls.
+#define EACH_FORM(X, letter, version, type) \
+  BOTH_WIDTHS(X, cublas##letter##gemm##version, TYPED, type) \
+  BOTH_WIDTHS(X, cublas##letter##gemmStridedBatched, STRIDED, type) \
+  BOTH_WIDTHS(X, cublas##letter##gemmBatched, POINTERS, type)
+
+// The H forms sum in f16, so they are never served. They are here so that `autotune run` can list their calls.
 #define EACH_FUNCTION(X) \
-  BOTH_WIDTHS(X, cublasSgemm_v2, TYPED, R32F) \
-  BOTH_WIDTHS(X, cublasDgemm_v2, TYPED, R64F) \
-  BOTH_WIDTHS(X, cublasCgemm_v2, TYPED, C32F) \
-  BOTH_WIDTHS(X, cublasZgemm_v2, TYPED, C64F) \
-  BOTH_WIDTHS(X, cublasHgemm, TYPED, R16F) \
-  BOTH_WIDTHS(X, cublasSgemmStridedBatched, STRIDED, R32F) \
-  BOTH_WIDTHS(X, cublasDgemmStridedBatched, STRIDED, R64F) \
-  BOTH_WIDTHS(X, cublasCgemmStridedBatched, STRIDED, C32F) \
-  BOTH_WIDTHS(X, cublasZgemmStridedBatched, STRIDED, C64F) \
-  BOTH_WIDTHS(X, cublasHgemmStridedBatched, STRIDED, R16F) \
-  BOTH_WIDTHS(X, cublasSgemmEx, MIXED, ) \
+  EACH_FORM(X, S, _v2, R32F) \
+  EACH_FORM(X, D, _v2, R64F) \
+  EACH_FORM(X, C, _v2, C32F) \
+  EACH_FORM(X, Z, _v2, C64F) \
+  EACH_FORM(X, H, , R16F) \
+  BOTH_WIDTHS(X, cublasSgemmEx, MIXED, R32F) \
+  BOTH_WIDTHS(X, cublasCgemmEx, MIXED, C32F) \
   BOTH_WIDTHS(X, cublasGemmEx, EX, ) \
   BOTH_WIDTHS(X, cublasGemmStridedBatchedEx, STRIDED_EX, ) \
+  BOTH_WIDTHS(X, cublasGemmBatchedEx, POINTERS_EX, ) \
   X(cublasLtMatmul, "libcublasLt", MATMUL, , ) \
   X(cublasSetWorkspace_v2, "libcublas", SET_WORKSPACE, , ) \
   X(cublasSetStream_v2, "libcublas", SET_STREAM, , ) \

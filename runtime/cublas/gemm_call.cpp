@@ -1,5 +1,6 @@
 #include "cublas/gemm_call.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <unordered_map>
 
@@ -37,14 +38,14 @@ std::optional<HandleState> read_handle(const RealBlas& blas, Handle handle) {
                        blas.get_pointer_mode(handle, &state.pointer_mode) == Success &&
                        blas.get_math_mode(handle, &state.math_mode) == Success &&
                        blas.get_sm_count_target(handle, &state.sm_count_target) == Success;
-  state.math_mode &= ~DisallowReducedPrecisionReduction;  // Partial sums are always kept in f32.
+  state.math_mode &= ~DisallowReducedPrecisionReduction;  // Partial sums are never narrowed.
   return is_read ? std::optional(state) : std::nullopt;
 }
 
 /// Applies the handle's math mode to the product. Returns false if it is then unclear which arithmetic cuBLAS would
 /// use, so that autotune's could be less exact or slower.
 bool apply_math_mode(int mode, std::optional<int> algorithm, Product& product) {
-  if (product.a.type != R32F) return mode == DefaultMath || mode == TensorOpMath || mode == Tf32Math;
+  if (!is_single(product.a.type)) return mode == DefaultMath || mode == TensorOpMath || mode == Tf32Math;
   if (product.compute_type == Compute32FFastTf32) return mode == DefaultMath || mode == Tf32Math;
   if (mode == Tf32Math && !algorithm) product.compute_type = Compute32FFastTf32;
   return mode == Tf32Math ? !algorithm || !allows_tf32() : mode == DefaultMath;
@@ -52,6 +53,8 @@ bool apply_math_mode(int mode, std::optional<int> algorithm, Product& product) {
 
 std::optional<Fate> find_obstacle(const HandleState& state, std::optional<int> algorithm, Product& product) {
   if (product.a.type == R8FE4M3) return Fate::OtherTypes;  // Only cuBLASLt takes it.
+  if (std::min(product.trans_a, product.trans_b) < OpN || std::max(product.trans_a, product.trans_b) > OpC)
+    return Fate::EmptyOrInvalid;
   if (state.pointer_mode != HostPointers) return Fate::DeviceScalars;
   if (!apply_math_mode(state.math_mode, algorithm, product)) return Fate::OtherMath;
   // From sm_80 on, the two defaults are the same. CuPy passes the second for f32 too.

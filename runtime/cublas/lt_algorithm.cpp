@@ -30,8 +30,9 @@ class Descriptor {
 };
 
 Descriptor describe_matmul(const RealLt& lt, const autotune_gemm_args& args, int32_t math) {
+  const int type = data_types.at(static_cast<size_t>(args.dtype));
   Descriptor matmul(lt.matmul_create, lt.matmul_destroy, lt.matmul_set,
-                    math == AUTOTUNE_MATH_TF32 ? Compute32FFastTf32 : Compute32F, R32F);
+                    math == AUTOTUNE_MATH_TF32 ? Compute32FFastTf32 : compute_type_of(type), scale_type_of(type));
   matmul.set(TransA, args.trans_b);
   matmul.set(TransB, args.trans_a);
   const int32_t epilogue = (args.bias != nullptr ? EpilogueBias : 0) |
@@ -74,11 +75,12 @@ bool run_stored_algorithm(const RealLt& lt, const char* text, const Call& call, 
   const Descriptor a = layout(args.dtype, args.m, args.k, args.trans_a, args.lda, args.stride_a);
   const Descriptor b = layout(args.dtype, args.k, args.n, args.trans_b, args.ldb, args.stride_b);
   const Descriptor c = layout(args.out_dtype, args.m, args.n, 0, args.ldc, args.stride_c);
+  const void* alpha = args.alpha_pointer != nullptr ? args.alpha_pointer : &args.alpha;
+  const void* beta = args.beta_pointer != nullptr ? args.beta_pointer : &args.beta;
   // A cuBLAS handle is also a cuBLASLt handle.
   return matmul.get() != nullptr && a.get() != nullptr && b.get() != nullptr && c.get() != nullptr &&
-         lt.matmul(call.handle, matmul.get(), &args.alpha, args.b, b.get(), args.a, a.get(), &args.beta, args.c,
-                   c.get(), args.c, c.get(), &stored->algorithm, workspace.address, workspace.bytes,
-                   call.stream) == Success;
+         lt.matmul(call.handle, matmul.get(), alpha, args.b, b.get(), args.a, a.get(), beta, args.c, c.get(), args.c,
+                   c.get(), &stored->algorithm, workspace.address, workspace.bytes, call.stream) == Success;
 }
 
 }  // namespace autotune::cublas

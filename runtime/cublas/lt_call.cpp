@@ -50,7 +50,7 @@ bool has_known_epilogue(const Descriptions& all) {
   // cublasLtMatmul may refuse a bias that the epilogue does not use, although its heuristics accept one.
   if (has_bias != (matmul.bias != nullptr)) return false;
   if (matmul.epilogue == EpilogueNone) return true;
-  if (all.d.order != ColumnOrder) return false;  // cuBLASLt has no such epilogue.
+  if (all.d.order != ColumnOrder || is_complex(all.d.type)) return false;  // cuBLASLt has no such epilogue.
   if (activation != EpilogueRelu && activation != EpilogueGelu && matmul.epilogue != EpilogueBias) return false;
   // By default the bias of an FP8 product is bf16, even if D is f32.
   const int32_t usual_type = all.a.type == R8FE4M3 ? R16BF : all.d.type;
@@ -77,7 +77,7 @@ std::optional<Fate> find_obstacle(const Descriptions& all, const MatmulArguments
   const auto& [matmul, a, b, c, d] = all;
   if (given.handle == nullptr || !is_consistent(all)) return Fate::EmptyOrInvalid;
   if (matmul.pointer_mode != HostPointers) return Fate::DeviceScalars;
-  if (matmul.scale_type != R32F) return Fate::OtherMath;
+  if (matmul.scale_type != scale_type_of(a.type)) return Fate::OtherMath;
   const bool has_scales = matmul.scale_a != nullptr || matmul.scale_b != nullptr;
   const auto has_known_order = [](const MatrixLayout& each) {
     return each.order == ColumnOrder || each.order == RowOrder;
@@ -91,7 +91,9 @@ std::optional<Fate> find_obstacle(const Descriptions& all, const MatmulArguments
 Product product_of(const Descriptions& all, const MatmulArguments& given) {
   const auto& [matmul, a, b, c, d] = all;
   const auto operation = [&all](int32_t asked, const MatrixLayout& layout) {
-    return (asked != OpN) != (layout.order != all.d.order) ? OpT : OpN;
+    const bool is_transposed = (asked != OpN) != (layout.order != all.d.order);
+    if (asked == OpC) return is_transposed ? OpC : OpConjugate;
+    return is_transposed ? OpT : OpN;
   };
   Product product{operation(matmul.trans_a, a),
                   operation(matmul.trans_b, b),

@@ -44,8 +44,8 @@ Attempt try_math(const Call& call, int32_t math, const Settings& settings, const
 
   const double cublas_seconds = verdict.seconds * verdict.speedup;
   Attempt attempt{.forecast = {verdict.speedup_basis, cublas_seconds, verdict.speedup}, .math = math};
-  const bool has_algorithm =
-      *verdict.algorithm != '\0' && cublas_seconds * (verdict.algorithm_speedup - 1) > call.algorithm_overhead_seconds;
+  const bool has_algorithm = *verdict.algorithm != '\0' && takes_stored_algorithm(call) &&
+                             cublas_seconds * (verdict.algorithm_speedup - 1) > call.algorithm_overhead_seconds;
   attempt.is_final = verdict.is_final != 0 && !has_algorithm;
   if (verdict.outcome == AUTOTUNE_OUTCOME_QUEUED) {
     attempt.fate = Fate::Served;
@@ -63,13 +63,21 @@ Attempt try_math(const Call& call, int32_t math, const Settings& settings, const
   return attempt;
 }
 
-/// A permission for one kind of f32 math covers the more exact kinds, which are numbered before it. If none is faster,
-/// the result is that of the first.
+/// The least exact math that the user permits in place of the call's. Only real f32 is ever given TF32.
+int32_t permitted_math(const Call& call, const Settings& settings) {
+  const bool has_choice = call.args.math == AUTOTUNE_MATH_FMA && call.args.pointer_arrays == 0 &&
+                          (is_single(call.input_type) || is_double(call.input_type));
+  if (!has_choice) return call.args.math;
+  return std::min<int32_t>(settings.permitted_math(),
+                           call.input_type == R32F ? AUTOTUNE_MATH_TF32 : AUTOTUNE_MATH_SPLIT);
+}
+
+/// A permission for one kind of math covers the more exact kinds, which are numbered before it. If none is faster, the
+/// result is that of the first.
 Attempt try_permitted_maths(const Call& call, const Settings& settings, const RealLt& lt) {
-  const bool has_choice = call.args.dtype == AUTOTUNE_F32 && call.args.math == AUTOTUNE_MATH_FMA;
-  Attempt first = try_math(call, has_choice ? settings.permitted_math() : call.args.math, settings, lt);
-  if (first.is_over() || !has_choice) return first;
-  for (int32_t math = first.math - 1; math >= AUTOTUNE_MATH_FMA; --math) {
+  Attempt first = try_math(call, permitted_math(call, settings), settings, lt);
+  if (first.is_over()) return first;
+  for (int32_t math = first.math - 1; math >= call.args.math; --math) {
     const Attempt next = try_math(call, math, settings, lt);
     if (next.is_over()) return next;
     first.is_final &= next.is_final;

@@ -11,7 +11,7 @@ struct Settings {
   int32_t math = AUTOTUNE_MATH_FMA;
   bool serves_always = false;  // Even where cuBLAS is faster.
 
-  /// What this thread's f32 calls may use.
+  /// What this thread's calls may use beyond what they ask for.
   int32_t permitted_math() const;
 };
 

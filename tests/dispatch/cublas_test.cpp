@@ -7,37 +7,49 @@
 
 #include "api/gemm_call.hpp"
 #include "cublas/stored_algorithm.hpp"
-#include "support/cublas_calls.hpp"
+#include "support/cublas_comparison.hpp"
 #include "support/failure.hpp"
 
 namespace autotune::test {
 namespace {
 
-float scale_of(const float* scales, int32_t scaling, int64_t line, int64_t line_stride, int64_t k, int64_t k_stride) {
+double scale_of(const float* scales, int32_t scaling, int64_t line, int64_t line_stride, int64_t k, int64_t k_stride) {
   if (scales == nullptr) return 1;
   if (scaling <= AUTOTUNE_SCALING_ROW) return scales[scaling == AUTOTUNE_SCALING_ROW ? line * line_stride : 0];
   return scales[line / (scaling == AUTOTUNE_SCALING_128X128 ? 128 : 1) * line_stride + k / 128 * k_stride];
 }
 
 void compute_on_host(const autotune_gemm_args& args) {
-  using stand_in::load_element;
+  using namespace stand_in;
   const int in = cublas::data_types.at(static_cast<size_t>(args.dtype));
   const int out = cublas::data_types.at(static_cast<size_t>(args.out_dtype));
-  for (int64_t i = 0; i < args.batch * args.m * args.n; ++i) {
-    const int64_t matrix = i / (args.m * args.n), row = i / args.n % args.m, column = i % args.n;
-    float sum = 0;
-    for (int64_t k = 0; k < args.k; ++k) {
-      sum += scale_of(args.scale_a, args.scaling_a, row, args.scale_a_stride_m, k, args.scale_a_stride_k) *
-             scale_of(args.scale_b, args.scaling_b, column, args.scale_b_stride_n, k, args.scale_b_stride_k) *
-             load_element(args.a, in,
-                          matrix * args.stride_a + (args.trans_a != 0 ? k * args.lda + row : row * args.lda + k)) *
-             load_element(args.b, in,
-                          matrix * args.stride_b + (args.trans_b != 0 ? column * args.ldb + k : k * args.ldb + column));
-    }
-    const int64_t place = matrix * args.stride_c + row * args.ldc + column;
-    sum = args.alpha * sum + args.beta * load_element(args.c, out, place);
-    if (args.bias != nullptr) sum += load_element(args.bias, out, column);
-    stand_in::store_element(args.c, out, place, args.activation == AUTOTUNE_ACT_RELU ? std::max(sum, 0.0F) : sum);
+  const auto scalar = [&](const void* pointer, float value) {
+    return pointer != nullptr ? load_element(pointer, cublas::scale_type_of(in), 0) : value;
+  };
+  const Number alpha = scalar(args.alpha_pointer, args.alpha), beta = scalar(args.beta_pointer, args.beta);
+  for (int64_t i = 0; i < args.batch; ++i) {
+    const auto matrix = [&](const void* data, int type, int32_t operation, int64_t leading, int64_t stride) {
+      HostMatrix found{data, type, i * stride, leading, 1, operation >= AUTOTUNE_OP_C};
+      if (args.pointer_arrays != 0) found.data = static_cast<void* const*>(data)[i], found.start = 0;
+      if (operation == AUTOTUNE_OP_T || operation == AUTOTUNE_OP_C) std::swap(found.row_step, found.column_step);
+      return found;
+    };
+    const HostMatrix a = matrix(args.a, in, args.trans_a, args.lda, args.stride_a);
+    const HostMatrix b = matrix(args.b, in, args.trans_b, args.ldb, args.stride_b);
+    const HostMatrix c = matrix(args.c, out, AUTOTUNE_OP_N, args.ldc, args.stride_c);
+    const auto scaled_a = [&](int64_t row, int64_t k) {
+      return a.at(row, k) *
+             scale_of(args.scale_a, args.scaling_a, row, args.scale_a_stride_m, k, args.scale_a_stride_k);
+    };
+    const auto scaled_b = [&](int64_t k, int64_t column) {
+      return b.at(k, column) *
+             scale_of(args.scale_b, args.scaling_b, column, args.scale_b_stride_n, k, args.scale_b_stride_k);
+    };
+    multiply(args.m, args.n, args.k, scaled_a, scaled_b, [&](int64_t row, int64_t column, Number sum) {
+      sum = alpha * sum + beta * c.at(row, column);
+      if (args.bias != nullptr) sum += load_element(args.bias, out, column);
+      c.set(row, column, args.activation == AUTOTUNE_ACT_RELU ? std::max(sum.real(), 0.0) : sum);
+    });
   }
 }
 
@@ -89,9 +101,9 @@ class DropIn : public testing::TestWithParam<int> {
     return args ? args->math : -1;
   }
 
-  static CublasCall in_f32(CublasCall::Function function, int compute_type = cublas::Compute32F) {
-    CublasCall call{.function = function, .compute_type = compute_type};
-    call.a.type = call.b.type = call.c.type = cublas::R32F;
+  static CublasCall in_type(int type, CublasCall::Function function, std::optional<int> compute_type = {}) {
+    CublasCall call{.function = function, .compute_type = compute_type.value_or(cublas::compute_type_of(type))};
+    call.a.type = call.b.type = call.c.type = type;
     return call;
   }
 
@@ -119,6 +131,44 @@ TEST_P(DropIn, RandomCallsGetCublassStatusesAndResults) {
   EXPECT_GT(offers_.size(), 350);
 }
 
+TEST_P(DropIn, RandomWideCallsGetCublassStatusesAndResults) {
+  using namespace cublas;
+  real_.computes = true;
+  std::vector<stand_in::Number> arena(CublasComparison::arena_bytes / sizeof(stand_in::Number));
+  CublasComparison comparison(
+      cublas_.api, arena.data(), [] {}, {R64F, C32F, C64F}, static_cast<unsigned>(GetParam()));
+  int refused = 0;
+  for (int i = 0; i < 500 && !HasFailure(); ++i) refused += int{comparison.compare_one(handle_) != Success};
+  EXPECT_GT(refused, 50);
+  std::set<std::pair<int32_t, int64_t>> forms;
+  std::set<int32_t> operations;
+  for (const autotune_gemm_args& args : offers_) {
+    forms.emplace(args.dtype, args.pointer_arrays);
+    operations.insert({args.trans_a, args.trans_b});
+  }
+  EXPECT_GT(offers_.size(), 250);
+  EXPECT_EQ(forms.size(), 6);
+  EXPECT_EQ(operations.size(), 4);
+}
+
+TEST_P(DropIn, EveryFunctionServesItsTypes) {
+  using namespace cublas;
+  using enum CublasCall::Function;
+  for (const int type : {R32F, R64F, C32F, C64F}) {
+    for (const auto function : {Typed, TypedStrided, TypedPointers, GemmEx, GemmStridedEx, GemmPointersEx, LtMatmul}) {
+      for (const bool is_64 : {false, true}) {
+        CublasCall call = in_type(type, function);
+        call.is_64 = is_64;
+        const autotune_gemm_args args = served(call).value();
+        EXPECT_EQ(data_types.at(static_cast<size_t>(args.dtype)), type);
+        EXPECT_EQ(args.pointer_arrays, int64_t{call.has_pointer_arrays()});
+      }
+    }
+  }
+  EXPECT_TRUE(served(in_type(C32F, CgemmEx)));
+  EXPECT_TRUE(served({.function = GemmPointersEx}));
+}
+
 TEST_P(DropIn, TheHandlesStreamAndWorkspaceAreUsed) {
   EXPECT_EQ(served({})->workspace, nullptr);
   void* workspace = as_pointer(1 << 20);
@@ -143,9 +193,9 @@ TEST_P(DropIn, TheHandlesStreamAndWorkspaceAreUsed) {
 
 TEST_P(DropIn, F32IsNeverLessExactThanAskedFor) {
   using namespace cublas;
-  const CublasCall sgemm = in_f32(CublasCall::Sgemm);
-  const CublasCall ex = in_f32(CublasCall::GemmEx);
-  const CublasCall tf32 = in_f32(CublasCall::GemmEx, Compute32FFastTf32);
+  const CublasCall sgemm = in_type(R32F, CublasCall::Typed);
+  const CublasCall ex = in_type(R32F, CublasCall::GemmEx);
+  const CublasCall tf32 = in_type(R32F, CublasCall::GemmEx, Compute32FFastTf32);
   const auto maths = [&](int mode) {
     cublas_.call("cublasSetMathMode", handle_, mode);
     return std::array{math_of(sgemm), math_of(ex), math_of(tf32), math_of({})};
@@ -163,11 +213,32 @@ TEST_P(DropIn, F32IsNeverLessExactThanAskedFor) {
   EXPECT_EQ(maths(pedantic), (std::array{-1, -1, -1, -1}));
 }
 
+TEST_P(DropIn, WideTypesAndArraysOfPointersAreNeverGivenTf32) {
+  using namespace cublas;
+  using enum CublasCall::Function;
+  const auto maths = [&](int32_t permitted, int mode) {
+    attach(permitted);
+    cublas_.call("cublasSetMathMode", handle_, mode);
+    return std::array{math_of(in_type(R64F, Typed)), math_of(in_type(C64F, GemmEx)), math_of(in_type(C32F, Typed)),
+                      math_of(in_type(R32F, TypedPointers))};
+  };
+  EXPECT_EQ(maths(AUTOTUNE_MATH_FMA, DefaultMath), (std::array{0, 0, 0, 0}));
+  EXPECT_EQ(maths(AUTOTUNE_MATH_SPLIT, DefaultMath), (std::array{1, 1, 1, 0}));
+  EXPECT_EQ(maths(AUTOTUNE_MATH_TF32, DefaultMath), (std::array{1, 1, 1, 0}));
+  // Where the program asks for TF32, cuBLAS may be faster than when it was timed.
+  EXPECT_EQ(math_of(in_type(C32F, GemmEx, Compute32FFastTf32)), -1);
+  EXPECT_EQ(maths(AUTOTUNE_MATH_FMA, Tf32Math), (std::array{0, 0, -1, -1}));
+  const int pedantic = 2;
+  const int emulated_f64 = 8;
+  for (const int mode : {pedantic, emulated_f64})
+    EXPECT_EQ(maths(AUTOTUNE_MATH_SPLIT, mode), (std::array{-1, -1, -1, -1}));
+}
+
 TEST_P(DropIn, SplitMayUseThePoolAndGivesWayToFma) {
   attach(AUTOTUNE_MATH_SPLIT);
   cublas_.call("cublasSetWorkspace_v2", handle_, as_pointer(1 << 20), size_t{4096});
   verdict_.outcome = AUTOTUNE_OUTCOME_UNKNOWN;
-  in_f32(CublasCall::Sgemm).run(cublas_, handle_);
+  in_type(cublas::R32F, CublasCall::Typed).run(cublas_, handle_);
   ASSERT_EQ(offers_.size(), 2);
   EXPECT_EQ(std::pair(offers_[0].math, offers_[0].workspace), std::pair(1, as_pointer(0)));
   EXPECT_EQ(std::pair(offers_[1].math, offers_[1].workspace), std::pair(0, as_pointer(1 << 20)));
@@ -325,19 +396,29 @@ TEST_P(DropIn, AStoredAlgorithmComputesTheSameProduct) {
   verdict_ = {sizeof verdict_, AUTOTUNE_OUTCOME_NOT_FASTER, AUTOTUNE_SPEEDUP_MEASURED, 0.9, 1e-5, stored.c_str(), 1.3};
   std::vector<float> arena(CublasComparison::arena_bytes / sizeof(float));
   CublasComparison comparison(
-      cublas_.api, arena.data(), [] {}, {cublas::R32F, cublas::R16BF}, 1);
+      cublas_.api, arena.data(), [] {}, {cublas::R32F, cublas::R16BF, cublas::R64F}, 1);
   int used = 0;
   for (int i = 0; i < 200 && !HasFailure(); ++i) {
     comparison.compare_one(handle_);
     used += int{real_.last_algorithm[0] == 7};
   }
-  EXPECT_GT(used, 100);
+  EXPECT_GT(used, 80);
+
+  real_.computes = false;
+  for (const CublasCall& call :
+       {in_type(cublas::C32F, CublasCall::Typed), in_type(cublas::R32F, CublasCall::TypedPointers)}) {
+    EXPECT_EQ(call.run(cublas_, handle_), cublas::Success);
+    EXPECT_EQ(real_.last_algorithm, cublas::Algorithm());
+  }
 }
 
 TEST_P(DropIn, AFailedLaunchIsForwardedUnlessItMayHaveChangedAnInput) {
   status_ = AUTOTUNE_ERROR_CUDA;
   EXPECT_EQ(CublasCall().run(cublas_, handle_), cublas::Success);
   EXPECT_EQ((CublasCall{.beta = 1}.run(cublas_, handle_)), cublas::ExecutionFailed);
+  CublasCall imaginary_beta = in_type(cublas::C64F, CublasCall::Typed);
+  imaginary_beta.beta = {0, 1e-300};
+  EXPECT_EQ(imaginary_beta.run(cublas_, handle_), cublas::ExecutionFailed);
   EXPECT_EQ(real_.products, 1);
 }
 

@@ -25,12 +25,13 @@ class Running : public OnStandIn {
 TEST_F(Running, FasterProductsAreServedAndTheRestListedWithTheirReasons) {
   measure(2);
   const Ending ending =
-      shell("autotune run --db tuning.db -- sh -c 'cd /; cublas_program bf16 f32 f64; cublas_program bf16 _exit'");
-  EXPECT_EQ(ending.out, "cuBLAS 13 ran 2\n");
-  EXPECT_THAT(ending.err, testing::StartsWith("autotune: served 2 of 4 GEMM calls, which saved about 20.00 us"));
+      shell("autotune run --db tuning.db -- sh -c 'cd /; cublas_program bf16 f32 f64 i8; cublas_program bf16 _exit'");
+  EXPECT_EQ(ending.out, "cuBLAS 13 ran 3\n");
+  EXPECT_THAT(ending.err, testing::StartsWith("autotune: served 2 of 5 GEMM calls, which saved about 20.00 us"));
   for (const char* row : {"bf16 512x2048x1024 nt +2 +40.00 us +autotune: 2.00 times as fast, measured",
                           "f32 fma 512x2048x1024 nt +1 +\\? +cuBLAS: not tuned on this GPU",
-                          "f64 512x2048x1024 nt +1 +\\? +cuBLAS: autotune lacks these types"})
+                          "f64 fma 512x2048x1024 nt +1 +\\? +cuBLAS: not tuned on this GPU",
+                          "i8 512x2048x1024 nt +1 +\\? +cuBLAS: autotune lacks these types"})
     EXPECT_THAT(ending.err, testing::ContainsRegex(row));
 }
 
@@ -145,14 +146,17 @@ TEST_F(Running, ACallerWithoutSymbolVersionsKeepsItsOwnCublas) {
 TEST_F(Running, WhatWasNotMeasuredIsTunedAndTheStatusStaysThePrograms) {
   measure(2);
   const Ending ending = shell(
-      "scripted_autotune run --tune --math split --db tuning.db -- sh -c 'cublas_program bf16 f32 f32 f64; exit 3'");
+      "scripted_autotune run --tune --math split --db tuning.db -- sh -c 'cublas_program bf16 f32 f32 f64 i8; exit 3'");
   EXPECT_EQ(ending.status, 3);
-  EXPECT_EQ(ending.out, "cuBLAS 13 ran 3\n");
+  EXPECT_EQ(ending.out, "cuBLAS 13 ran 4\n");
   std::vector<std::string> tuned;
   for (const db::Winner& winner : db::Database::open_to_read(folder_ / "tuning.db").winners()) {
     if (winner.key.gpu.name == "Scripted H100") tuned.push_back(winner.key.variant + " " + winner.key.sizes);
   }
-  EXPECT_THAT(tuned, testing::ElementsAre(AllOf(HasSubstr("math=split layout=nt"), HasSubstr("m=512 n=2048 k=1024"))));
+  const auto is_split = [](const char* type) {
+    return AllOf(HasSubstr(type), HasSubstr("math=split layout=nt"), HasSubstr("m=512 n=2048 k=1024"));
+  };
+  EXPECT_THAT(tuned, testing::UnorderedElementsAre(is_split("dtype=f32"), is_split("dtype=f64")));
 }
 
 TEST_F(Running, ADatabaseThatCannotBeTunedIsReportedAtOnceAndTheProductsAreKept) {

@@ -26,6 +26,7 @@ TEST(CublasApi, AgreesWithNvidiasHeaders) {
            {OpN, CUBLAS_OP_N},
            {OpT, CUBLAS_OP_T},
            {OpC, CUBLAS_OP_C},
+           {OpConjugate, CUBLAS_OP_CONJG},
            {R64F, CUDA_R_64F},
            {R8I, CUDA_R_8I},
            {C32F, CUDA_C_32F},

@@ -44,26 +44,39 @@ SETTING(SmCountTarget, int, sm_count_target)
 
 namespace {
 
-int gemm(Handle handle, int trans_a, int trans_b, int64_t m, int64_t n, int64_t k, const void* alpha, const void* a,
-         int a_type, int64_t lda, int64_t stride_a, const void* b, int b_type, int64_t ldb, int64_t stride_b,
-         const void* beta, void* c, int c_type, int64_t ldc, int64_t stride_c, int64_t batch) {
+struct Operand {
+  const void* data;
+  int type;
+  int64_t leading;
+  int64_t stride = 0;
+};
+
+struct Arithmetic {
+  int compute_type;
+  int scale_type;
+};
+
+Arithmetic arithmetic_of(int type) { return {compute_type_of(type), scale_type_of(type)}; }
+
+int gemm(Handle handle, int trans_a, int trans_b, int64_t m, int64_t n, int64_t k, const void* alpha, Operand a,
+         Operand b, const void* beta, Operand c, Arithmetic arithmetic, int64_t batch = 1, int32_t has_pointers = 0) {
   if (handle == nullptr) return NotInitialized;
-  const auto layout = [&](int type, int operation, int64_t rows, int64_t columns, int64_t leading, int64_t stride) {
+  const auto layout = [&](const Operand& operand, int operation, int64_t rows, int64_t columns) {
     Handle made = nullptr;
-    cublasLtMatrixLayoutCreate(&made, type, operation == OpN ? rows : columns, operation == OpN ? columns : rows,
-                               leading);
+    cublasLtMatrixLayoutCreate(&made, operand.type, operation == OpN ? rows : columns,
+                               operation == OpN ? columns : rows, operand.leading);
     cublasLtMatrixLayoutSetAttribute(made, BatchCount, &batch, sizeof(int32_t));
-    cublasLtMatrixLayoutSetAttribute(made, BatchStride, &stride, sizeof stride);
+    cublasLtMatrixLayoutSetAttribute(made, BatchStride, &operand.stride, sizeof operand.stride);
+    cublasLtMatrixLayoutSetAttribute(made, batch_mode, &has_pointers, sizeof has_pointers);
     return made;
   };
-  const std::array layouts{layout(a_type, trans_a, m, k, lda, stride_a), layout(b_type, trans_b, k, n, ldb, stride_b),
-                           layout(c_type, OpN, m, n, ldc, stride_c)};
+  const std::array layouts{layout(a, trans_a, m, k), layout(b, trans_b, k, n), layout(c, OpN, m, n)};
   Handle matmul = nullptr;
-  cublasLtMatmulDescCreate(&matmul, Compute32F, R32F);
+  cublasLtMatmulDescCreate(&matmul, arithmetic.compute_type, arithmetic.scale_type);
   cublasLtMatmulDescSetAttribute(matmul, TransA, &trans_a, sizeof trans_a);
   cublasLtMatmulDescSetAttribute(matmul, TransB, &trans_b, sizeof trans_b);
-  const int status = cublasLtMatmul(handle, matmul, alpha, a, layouts[0], b, layouts[1], beta, c, layouts[2], c,
-                                    layouts[2], nullptr, nullptr, 0, nullptr);
+  const int status = cublasLtMatmul(handle, matmul, alpha, a.data, layouts[0], b.data, layouts[1], beta, c.data,
+                                    layouts[2], const_cast<void*>(c.data), layouts[2], nullptr, nullptr, 0, nullptr);
   cublasLtMatmulDescDestroy(matmul);
   for (Handle each : layouts) cublasLtMatrixLayoutDestroy(each);
   return status;
@@ -71,34 +84,48 @@ int gemm(Handle handle, int trans_a, int trans_b, int64_t m, int64_t n, int64_t 
 
 }  // namespace
 
-#define FIRST(Int) Handle handle, int trans_a, int trans_b, Int m, Int n, Int k, const void *alpha
-#define GEMMS(suffix, Int)                                                                                             \
-  int cublasSgemm_v2##suffix(FIRST(Int), const void* a, Int lda, const void* b, Int ldb, const void* beta, void* c,    \
-                             Int ldc) {                                                                                \
-    return gemm(handle, trans_a, trans_b, m, n, k, alpha, a, R32F, lda, 0, b, R32F, ldb, 0, beta, c, R32F, ldc, 0, 1); \
-  }                                                                                                                    \
-  int cublasSgemmStridedBatched##suffix(FIRST(Int), const void* a, Int lda, int64_t stride_a, const void* b, Int ldb,  \
-                                        int64_t stride_b, const void* beta, void* c, Int ldc, int64_t stride_c,        \
-                                        Int batch) {                                                                   \
-    return gemm(handle, trans_a, trans_b, m, n, k, alpha, a, R32F, lda, stride_a, b, R32F, ldb, stride_b, beta, c,     \
-                R32F, ldc, stride_c, batch);                                                                           \
-  }                                                                                                                    \
-  int cublasSgemmEx##suffix(FIRST(Int), const void* a, int a_type, Int lda, const void* b, int b_type, Int ldb,        \
-                            const void* beta, void* c, int c_type, Int ldc) {                                          \
-    return gemm(handle, trans_a, trans_b, m, n, k, alpha, a, a_type, lda, 0, b, b_type, ldb, 0, beta, c, c_type, ldc,  \
-                0, 1);                                                                                                 \
-  }                                                                                                                    \
-  int cublasGemmEx##suffix(FIRST(Int), const void* a, int a_type, Int lda, const void* b, int b_type, Int ldb,         \
-                           const void* beta, void* c, int c_type, Int ldc, int, int) {                                 \
-    return gemm(handle, trans_a, trans_b, m, n, k, alpha, a, a_type, lda, 0, b, b_type, ldb, 0, beta, c, c_type, ldc,  \
-                0, 1);                                                                                                 \
-  }                                                                                                                    \
-  int cublasGemmStridedBatchedEx##suffix(FIRST(Int), const void* a, int a_type, Int lda, int64_t stride_a,             \
-                                         const void* b, int b_type, Int ldb, int64_t stride_b, const void* beta,       \
-                                         void* c, int c_type, Int ldc, int64_t stride_c, Int batch, int, int) {        \
-    return gemm(handle, trans_a, trans_b, m, n, k, alpha, a, a_type, lda, stride_a, b, b_type, ldb, stride_b, beta, c, \
-                c_type, ldc, stride_c, batch);                                                                         \
+// clang-format off
+#define FIRST(Int) Handle handle, int trans_a, int trans_b, Int m, Int n, Int k, const void* alpha
+#define TYPED(Int) FIRST(Int), const void* a, Int lda, const void* b, Int ldb, const void* beta, void* c, Int ldc
+#define MIXED(Int) \
+  FIRST(Int), const void* a, int a_type, Int lda, const void* b, int b_type, Int ldb, const void* beta, void* c, \
+  int c_type, Int ldc
+#define GEMM(...) gemm(handle, trans_a, trans_b, m, n, k, alpha, __VA_ARGS__)
+#define GEMM_EX(...) GEMM({a, a_type, lda}, {b, b_type, ldb}, beta, {c, c_type, ldc}, __VA_ARGS__)
+
+#define TYPED_GEMMS(letter, type, suffix, Int) \
+  int cublas##letter##gemm_v2##suffix(TYPED(Int)) { \
+    return GEMM({a, type, lda}, {b, type, ldb}, beta, {c, type, ldc}, arithmetic_of(type)); \
+  } \
+  int cublas##letter##gemmBatched##suffix(TYPED(Int), Int batch) { \
+    return GEMM({a, type, lda}, {b, type, ldb}, beta, {c, type, ldc}, arithmetic_of(type), batch, 1); \
+  } \
+  int cublas##letter##gemmStridedBatched##suffix(FIRST(Int), const void* a, Int lda, int64_t stride_a, const void* b, \
+      Int ldb, int64_t stride_b, const void* beta, void* c, Int ldc, int64_t stride_c, Int batch) { \
+    return GEMM({a, type, lda, stride_a}, {b, type, ldb, stride_b}, beta, {c, type, ldc, stride_c}, \
+                arithmetic_of(type), batch); \
   }
+
+#define GEMMS(suffix, Int) \
+  TYPED_GEMMS(S, R32F, suffix, Int) \
+  TYPED_GEMMS(D, R64F, suffix, Int) \
+  TYPED_GEMMS(C, C32F, suffix, Int) \
+  TYPED_GEMMS(Z, C64F, suffix, Int) \
+  int cublasSgemmEx##suffix(MIXED(Int)) { return GEMM_EX(arithmetic_of(R32F)); } \
+  int cublasCgemmEx##suffix(MIXED(Int)) { return GEMM_EX(arithmetic_of(C32F)); } \
+  int cublasGemmEx##suffix(MIXED(Int), int compute_type, int) { \
+    return GEMM_EX({compute_type, scale_type_of(a_type)}); \
+  } \
+  int cublasGemmBatchedEx##suffix(MIXED(Int), Int batch, int compute_type, int) { \
+    return GEMM_EX({compute_type, scale_type_of(a_type)}, batch, 1); \
+  } \
+  int cublasGemmStridedBatchedEx##suffix(FIRST(Int), const void* a, int a_type, Int lda, int64_t stride_a, \
+      const void* b, int b_type, Int ldb, int64_t stride_b, const void* beta, void* c, int c_type, Int ldc, \
+      int64_t stride_c, Int batch, int compute_type, int) { \
+    return GEMM({a, a_type, lda, stride_a}, {b, b_type, ldb, stride_b}, beta, {c, c_type, ldc, stride_c}, \
+                {compute_type, scale_type_of(a_type)}, batch); \
+  }
+// clang-format on
 
 extern "C" {
 GEMMS(, int)

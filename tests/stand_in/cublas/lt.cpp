@@ -37,7 +37,9 @@ struct View {
         columns(layout->at(LayoutColumns).value),
         column_step(layout->at(LayoutLeading).value),
         stride(layout->at(BatchStride).value),
-        batch(layout->at(BatchCount).value) {
+        batch(layout->at(BatchCount).value),
+        has_pointers(layout->at(batch_mode).value != 0),
+        is_conjugated(operation == OpC) {
     const bool is_row_major = layout->at(LayoutOrder).value == RowOrder;
     is_valid = operation <= OpC && column_step >= std::max<int64_t>(is_row_major ? columns : rows, 1) &&
                std::min(rows, columns) >= 0 && batch < 1000;
@@ -45,18 +47,19 @@ struct View {
     if (operation != OpN) std::swap(rows, columns);
   }
 
-  int64_t at(int64_t matrix, int64_t row, int64_t column) const {
-    return matrix * stride + row * row_step + column * column_step;
+  HostMatrix matrix(const void* data, int64_t index) const {
+    if (has_pointers) return {static_cast<void* const*>(data)[index], type, 0, row_step, column_step, is_conjugated};
+    return {data, type, index * stride, row_step, column_step, is_conjugated};
   }
 
   int type;
   int64_t rows, columns, row_step = 1, column_step, stride, batch;
-  bool is_valid;
+  bool has_pointers, is_conjugated, is_valid;
 };
 
 /// The factor of an element of A, or of B, which has `extent` rows or columns and `depth` of K.
-float scale_of(const Descriptor* matmul, int pointer, int mode, int64_t line, int64_t k, int64_t extent,
-               int64_t depth) {
+double scale_of(const Descriptor* matmul, int pointer, int mode, int64_t line, int64_t k, int64_t extent,
+                int64_t depth) {
   const auto* scales = std::bit_cast<const float*>(matmul->at(pointer).value);
   if (scales == nullptr) return 1;
   const int64_t kind = matmul->contains(mode) ? matmul->at(mode).value : int64_t{ScalarScale};
@@ -75,8 +78,11 @@ int check(const Descriptor* matmul, const Descriptor* a_layout, const Descriptor
       matmul->at(ScaleBMode).value == Block128Scale)
     return not_supported;
   const bool has_epilogue = matmul->at(Epilogue).value != EpilogueNone;
-  return a.type != b.type || (a.type == R32F && d.type != R32F) ||
-                 (has_epilogue && d_layout->at(LayoutOrder).value == RowOrder) ||
+  const bool is_narrow = !is_single(a.type) && !is_double(a.type);
+  return a.type != b.type || (!is_narrow && d.type != a.type) ||
+                 matmul->at(MatmulScaleType).value != scale_type_of(a.type) ||
+                 (matmul->at(MatmulComputeType).value == Compute64F) != is_double(a.type) ||
+                 (has_epilogue && (d_layout->at(LayoutOrder).value == RowOrder || is_complex(a.type))) ||
                  (algorithm != nullptr && (*algorithm)[0] == bad_algorithm)
              ? not_supported
              : Success;
@@ -112,7 +118,7 @@ int cublasLtMatrixLayoutCreate(Descriptor** made, int type, int64_t rows, int64_
   *made = new Descriptor{{LayoutType, {4, type}},       {LayoutOrder, {4, ColumnOrder}},
                          {LayoutRows, {8, rows}},       {LayoutColumns, {8, columns}},
                          {LayoutLeading, {8, leading}}, {BatchCount, {4, 1}},
-                         {BatchStride, {8, 0}},         {8, {4, 0}}};
+                         {BatchStride, {8, 0}},         {batch_mode, {4, 0}}};
   return Success;
 }
 
@@ -148,10 +154,10 @@ int cublasLtMatmulAlgoGetHeuristic(Handle /*handle*/, Descriptor* matmul, Descri
   return status;
 }
 
-int cublasLtMatmul(Handle /*handle*/, Descriptor* matmul, const float* alpha, const void* a_data, Descriptor* a_layout,
-                   const void* b_data, Descriptor* b_layout, const float* beta, const void* c_data,
-                   Descriptor* c_layout, void* d_data, Descriptor* d_layout, const Algorithm* algorithm,
-                   void* /*workspace*/, size_t workspace_bytes, void* /*stream*/) {
+int cublasLtMatmul(Handle /*handle*/, Descriptor* matmul, const void* alpha, const void* a_data, Descriptor* a_layout,
+                   const void* b_data, Descriptor* b_layout, const void* beta, const void* c_data, Descriptor* c_layout,
+                   void* d_data, Descriptor* d_layout, const Algorithm* algorithm, void* /*workspace*/,
+                   size_t workspace_bytes, void* /*stream*/) {
   CublasState& state = *stand_in_state();
   ++state.products;
   state.last_algorithm = algorithm != nullptr ? *algorithm : Algorithm();
@@ -162,21 +168,21 @@ int cublasLtMatmul(Handle /*handle*/, Descriptor* matmul, const float* alpha, co
   const int64_t epilogue = matmul->at(Epilogue).value;
   const auto* bias = std::bit_cast<const void*>(matmul->at(BiasPointer).value);
   if (bias != nullptr && (epilogue & EpilogueBias) == 0) return invalid_value;
-  for (int64_t i = 0; state.computes && i < d.batch * d.rows * d.columns; ++i) {
-    const int64_t matrix = i / (d.rows * d.columns), row = i % d.rows, column = i / d.rows % d.columns;
-    float sum = 0;
-    for (int64_t start = 0; start < a.columns; start += 128) {
-      float part = 0;
-      for (int64_t k = start; k < std::min(start + 128, a.columns); ++k)
-        part +=
-            load_element(a_data, a.type, a.at(matrix, row, k)) * load_element(b_data, b.type, b.at(matrix, k, column));
-      sum += part * scale_of(matmul, ScaleAPointer, ScaleAMode, row, start, d.rows, a.columns) *
-             scale_of(matmul, ScaleBPointer, ScaleBMode, column, start, d.columns, a.columns);
-    }
-    sum = *alpha * sum + (*beta != 0 ? *beta * load_element(c_data, c.type, c.at(matrix, row, column)) : 0);
-    if ((epilogue & EpilogueBias) != 0) sum += load_element(bias, d.type, row);
-    store_element(d_data, d.type, d.at(matrix, row, column),
-                  (epilogue & EpilogueRelu) != 0 ? std::max(sum, 0.0F) : sum);
+  const int scale_type = scale_type_of(a.type);
+  for (int64_t i = 0; state.computes && i < d.batch; ++i) {
+    const HostMatrix left = a.matrix(a_data, i), right = b.matrix(b_data, i);
+    const HostMatrix old = c.matrix(c_data, i), out = d.matrix(d_data, i);
+    const auto scaled_a = [&](int64_t row, int64_t k) {
+      return left.at(row, k) * scale_of(matmul, ScaleAPointer, ScaleAMode, row, k, d.rows, a.columns);
+    };
+    const auto scaled_b = [&](int64_t k, int64_t column) {
+      return right.at(k, column) * scale_of(matmul, ScaleBPointer, ScaleBMode, column, k, d.columns, a.columns);
+    };
+    multiply(d.rows, d.columns, a.columns, scaled_a, scaled_b, [&](int64_t row, int64_t column, Number sum) {
+      sum = load_element(alpha, scale_type, 0) * sum + load_element(beta, scale_type, 0) * old.at(row, column);
+      if ((epilogue & EpilogueBias) != 0) sum += load_element(bias, d.type, row);
+      out.set(row, column, (epilogue & EpilogueRelu) != 0 ? std::max(sum.real(), 0.0) : sum);
+    });
   }
   return Success;
 }

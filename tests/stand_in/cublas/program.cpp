@@ -27,11 +27,12 @@ template <class Gemm>
 void multiply(decltype(&cublasCreate_v2) create, Gemm gemm, int type) {
   Handle handle = nullptr;
   create(&handle);
-  const float one = 1;
-  const float zero = 0;
+  autotune::stand_in::Number one;
+  autotune::stand_in::store_element(&one, scale_type_of(type), 0, 1);
+  const autotune::stand_in::Number zero;
   const auto address = [](uintptr_t index) { return std::bit_cast<void*>(index << 41); };
   const int status = gemm(handle, OpT, OpN, 2048, 512, 1024, &one, address(1), type, 1024, address(2), type, 1024,
-                          &zero, address(3), type, 2048, type == R64F ? Compute64F : Compute32F, GemmDefault);
+                          &zero, address(3), type, 2048, compute_type_of(type), GemmDefault);
   if (status != Success) std::printf("status %d\n", status);
 }
 
@@ -45,6 +46,7 @@ int main(int count, char** words) {
     if (step == "bf16") multiply(cublasCreate_v2, linked, R16BF);
     if (step == "f32") multiply(cublasCreate_v2, linked, R32F);
     if (step == "f64") multiply(cublasCreate_v2, linked, R64F);
+    if (step == "i8") multiply(cublasCreate_v2, linked, R8I);
     if (step == "dlsym-12") {
       twelve = dlopen("libcublas.so.12", RTLD_NOW | RTLD_LOCAL);
       using Gemm = decltype(&cublasGemmEx);
@@ -52,7 +54,7 @@ int main(int count, char** words) {
     }
     // What follows the program is the drop-in's dlsym, unless the real one takes the drop-in for its caller.
     if (step == "next") std::printf("next is first: %d\n", dlsym(RTLD_NEXT, "dlsym") == dlsym(RTLD_DEFAULT, "dlsym"));
-    if (step == "absent") std::printf("absent: %d\n", dlsym(RTLD_DEFAULT, "cublasZgemm_v2") == nullptr);
+    if (step == "absent") std::printf("absent: %d\n", dlsym(RTLD_DEFAULT, "cublasHgemm") == nullptr);
     if (step.ends_with(".so"))
       reinterpret_cast<int (*)()>(dlsym(dlopen(step.c_str(), RTLD_NOW), "autotune_cublas_redirect_imports"))();
     if (step == "_exit") _exit(0);
