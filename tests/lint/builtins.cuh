@@ -20,6 +20,12 @@ struct uint2 {
 struct uint4 {
   unsigned x, y, z, w;
 };
+struct alignas(8) float2 {
+  float x, y;
+};
+struct alignas(16) double2 {
+  double x, y;
+};
 struct float3 {
   float x, y, z;
 };
@@ -42,6 +48,15 @@ long long __double_as_longlong(double);
 bool isfinite(double), isinf(double), isnan(double);
 double copysign(double, double), fmax(double, double), fmin(double, double);
 double __longlong_as_double(long long), __fma_rn(double, double, double), exp(double), fabs(double), tanh(double);
+int __double2hiint(double), __double2loint(double);
+double __hiloint2double(int, int);
+double fma(double, double, double);
+double log2(double), rint(double), sqrt(double);
+long long __double2ll_rn(double);
+float __fmul_rz(float, float);
+unsigned __dp4a(unsigned, unsigned, unsigned);
+unsigned __byte_perm(unsigned, unsigned, unsigned);
+void* __cvta_global_to_generic(unsigned long long);
 
 // clang-format off
 template <class T> T __ldcg(const T*);

@@ -1,8 +1,10 @@
 // Split math for the wide types: the int8 kernels' arithmetic, compiled for the host, and the plans.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <numeric>
 
+#include "compile/nvrtc.hpp"
 #include "gemm/wide/split/int8/moduli.hpp"
 #include "support/hard_inputs.hpp"
 #include "support/kernel_side.hpp"
@@ -201,6 +203,32 @@ TEST(WideSplit, ScratchIsBoundedOnAnyShape) {
     }
   }
 }
+
+class WideSplitKernels : public testing::TestWithParam<int> {};
+
+TEST_P(WideSplitKernels, CompileWithoutSerialisingWgmma) {
+  const auto library = SharedLibrary::open_from_toolkit(fmt::format("libnvrtc.so.{}", GetParam()));
+  if (!library) GTEST_SKIP() << "needs NVRTC " << GetParam();
+  const Nvrtc nvrtc(library->path(), std::nullopt);
+  std::mt19937 random(static_cast<unsigned>(GetParam()));
+  for (const auto& [type, name, architecture] : {std::tuple{ElementType::F64, "int8", "sm_90"},
+                                                 {ElementType::C128, "int8", "sm_90"},
+                                                 {ElementType::C64, "real_mma", "sm_80"}}) {
+    gemm::Gemm problem = split_problem({1024, 1024, 1024}, type);
+    problem.epilogue = {.bias = gemm::Bias::Row, .reads_c = true};
+    const Templates templates = templates_of(problem, typical_device(architecture));
+    const Template& source = *find_template(templates, name);
+    const Plan plan = source.plan(random_config(source, {}, random).value());
+    for (const Launch& launch : plan.launches) {
+      if (!launch.kernel.entry.starts_with("int8_") && !launch.kernel.entry.ends_with("_c64")) continue;
+      const Build build = nvrtc.compile(launch.kernel);
+      EXPECT_TRUE(build.succeeded()) << build.log;
+      EXPECT_EQ(build.log.find("Performance Loss"), std::string::npos) << to_text(launch.kernel.macros);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Nvrtc, WideSplitKernels, testing::Values(12, 13), testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace autotune::test
