@@ -1,11 +1,13 @@
 // The C API for the Python package. Addresses and streams are integers, and _native.pyi has the types.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/complex.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <array>
 #include <autotune/autotune.hpp>
 #include <bit>
 
@@ -60,14 +62,39 @@ struct Product : autotune_gemm_args {
   }
 };
 
+/// Alpha and beta in the precision that a product's type gives them.
+class Scalars {
+ public:
+  Scalars(std::complex<double> alpha, std::complex<double> beta) : doubles_{alpha, beta} {}
+
+  /// The arguments may point into this object.
+  void put_into(autotune_gemm_args& args) {
+    const bool is_complex = args.dtype == AUTOTUNE_C64 || args.dtype == AUTOTUNE_C128;
+    if (!is_complex && (doubles_[0].imag() != 0 || doubles_[1].imag() != 0))
+      throw std::invalid_argument("alpha and beta must be real, since a and b are");
+    floats_ = {std::complex<float>(doubles_[0]), std::complex<float>(doubles_[1])};
+    args.alpha = floats_[0].real(), args.beta = floats_[1].real();
+    if (args.dtype == AUTOTUNE_C64) {
+      args.alpha_pointer = &floats_.front(), args.beta_pointer = &floats_.back();
+    } else if (args.dtype == AUTOTUNE_F64 || args.dtype == AUTOTUNE_C128) {
+      args.alpha_pointer = &doubles_.front(), args.beta_pointer = &doubles_.back();
+    }
+  }
+
+ private:
+  std::array<std::complex<double>, 2> doubles_;
+  std::array<std::complex<float>, 2> floats_;
+};
+
 void run_gemm(const Library& library, Product args, Address a, Address b, Address c, Address bias, Address scale_a,
-              Address scale_b, Address ends, float alpha, float beta, int device, Address stream,
-              nb::handle allocator) {
+              Address scale_b, Address ends, std::complex<double> alpha, std::complex<double> beta, int device,
+              Address stream, nb::handle allocator) {
   args.a = pointer_to(a), args.b = pointer_to(b), args.c = pointer_to(c), args.bias = pointer_to(bias);
   args.scale_a = static_cast<const float*>(pointer_to(scale_a));
   args.scale_b = static_cast<const float*>(pointer_to(scale_b));
   args.groups.ends = static_cast<const int32_t*>(pointer_to(ends));
-  args.alpha = alpha, args.beta = beta;
+  Scalars scalars(alpha, beta);
+  scalars.put_into(args);
   const bool has_allocator = !allocator.is_none();
   args.workspace_bytes = without_gil([&] {
     const autotune_selection selection = args.select(library, stream);

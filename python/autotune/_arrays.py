@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Protocol, SupportsInt
 
 from ._native import read_capsule
-from ._types import TYPES
+from ._types import C64, TYPES
 
 # Plain tuples are used for speed, since every call makes some.
 Sizes = tuple[int, ...]
@@ -41,6 +41,17 @@ class _TorchStream(Protocol):
 
 
 Stream = _CudaStream | _TorchStream
+
+
+class LazyView(ValueError):
+    """PyTorch has marked the tensor as conjugated or negated, so its values are not those in its memory."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is a lazily conjugated or negated view; call resolve_conj() and resolve_neg() on it")
+
+
+def is_lazy(array: Any) -> bool:
+    return hasattr(array, "is_neg") and (array.is_neg() or array.is_conj())
 
 
 def address_of(stream: Stream | int | None) -> int | None:
@@ -95,6 +106,8 @@ class Arrays:
 
     def view(self, array: Any, name: str, stream: int, is_written: bool = False) -> View:
         device = self.device_of(array, name)
+        if is_lazy(array):  # DLPack would drop the marks.
+            raise LazyView(name)
         found = read_capsule(_export(array, stream or _LEGACY_STREAM), is_written)
         if found is None:
             raise ValueError(f"{name} is read-only" if is_written else f"the DLPack capsule of {name} cannot be read")
@@ -201,10 +214,10 @@ class TorchArrays(Arrays):
             self.forward_ad._current_level >= 0 and self.forward_ad.unpack_dual(array).tangent is not None
         ):
             raise ValueError(f"{name} requires a gradient, and none is recorded here; use autotune.torch, or detach it")
-        if array.is_neg():
-            raise ValueError(f"{name} is a lazily negated view; call resolve_neg() on it")
         if (dtype := self.numbers.get(array.dtype)) is None:
             raise TypeError(f"{name} has a type that autotune does not know, {array.dtype}")
+        if array.is_neg() or (dtype >= C64 and array.is_conj()):
+            raise LazyView(name)
         if is_written:  # So that autograd notices if it had saved the old values.
             self.torch.autograd.graph.increment_version(array)
         return array.data_ptr(), (dtype, array.get_device(), array.shape, array.stride())

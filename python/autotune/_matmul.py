@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from . import _library, _linear, _staging
-from ._arrays import Array, Arrays, Layout, Sizes, Stream, View, address_of, arrays_of, held
+from ._arrays import Array, Arrays, Layout, LazyView, Sizes, Stream, View, address_of, arrays_of, held, is_lazy
 from ._geometry import contiguous_strides, extent, is_contiguous, result_shape
 from ._native import GemmArgs
-from ._types import BF16, E4M3, F16, F32, TYPES
+from ._types import BF16, E4M3, F16, F32, TYPES, WIDE
 from ._weight import Stored, Weight
 
 # The order matches the constants in autotune.h.
@@ -19,6 +19,7 @@ A = TypeVar("A", bound=Array)
 
 _ABSENT = (0, None)
 _GATED = ("swiglu", "geglu")
+_CONJUGATED = (3, 2)  # The C API's operation that conjugates too, for each value of a trans field.
 _OPERANDS = ("a", "b", "out", "bias", "scale_a", "scale_b", "offsets")
 
 
@@ -41,10 +42,12 @@ def _output_type(a: Layout, b: Layout, weights: Stored | None, out: Layout | Non
     if weights:
         if a[0] not in (F16, BF16):
             raise TypeError(f"a is {TYPES[a[0]].name}, but a Weight multiplies f16 or bf16")
-    elif a[0] != b[0] or a[0] > E4M3:
-        raise TypeError(f"a is {TYPES[a[0]].name} and b is {TYPES[b[0]].name}; both must be f32, f16, bf16 or e4m3")
+    elif a[0] != b[0] or (a[0] > E4M3 and a[0] not in WIDE):
+        raise TypeError(
+            f"a is {TYPES[a[0]].name} and b is {TYPES[b[0]].name}; both must be f32, f16, bf16, e4m3, f64, c64 or c128"
+        )
     usual = BF16 if a[0] == E4M3 else a[0]
-    allowed = {TYPES[each].name: each for each in (usual, F32)}
+    allowed = {TYPES[each].name: each for each in (usual, usual if usual in WIDE else F32)}
     name = TYPES[out[0]].name if out else wanted or TYPES[usual].name
     if wanted not in (None, name):
         raise TypeError(f"out is {name}, but out_dtype is {wanted!r}")
@@ -69,6 +72,7 @@ def _prepare(
     arrays: Arrays,
     kinds: tuple[type, ...],
     may_fold: bool,
+    conjugates: tuple[bool, bool] | None,
 ) -> _Product:
     """All the checks and arithmetic that do not depend on addresses. `kinds` are the classes of the operands."""
     every = zip(_OPERANDS, (a, b, out, bias, scale_a, scale_b, offsets), strict=True)
@@ -82,6 +86,8 @@ def _prepare(
         raise ValueError(f"scale_a and scale_b are for e4m3 inputs only, not {TYPES[a[0]].name}")
     is_gated = activation in _GATED
     if weights or offsets or is_gated or any(each[0] != F32 or math.prod(each[2]) != 1 for each in scales):
+        if a[0] in WIDE:
+            raise TypeError(f"a is {TYPES[a[0]].name}; offsets and gated activations need f16, bf16 or e4m3")
         linear = _linear.shapes_of(a[2], b[2], weights, offsets, is_gated)
         shape, bias_shape = linear.result, linear.bias
     else:
@@ -99,6 +105,9 @@ def _prepare(
         args, starts, copies = _linear.plan(linear, {**given, "out": out}, weights, copyable)
     else:
         args, starts, copies = _staging.plan(a, b, out, bias, copyable, may_fold)
+    if conjugates:
+        args.trans_a = _CONJUGATED[args.trans_a] if conjugates[0] else args.trans_a
+        args.trans_b = _CONJUGATED[args.trans_b] if conjugates[1] else args.trans_b
     args.dtype, args.out_dtype = a[0], dtype
     args.math, args.activation = number_of("math", method, Math), number_of("activation", activation, Activation)
     return _Product(args, starts, copies, shape, strides, dtype)
@@ -122,10 +131,10 @@ def matmul(
     *,
     bias: Array | None = None,
     activation: Activation = None,
-    alpha: float = 1.0,
-    beta: float = 0.0,
+    alpha: complex = 1.0,
+    beta: complex = 0.0,
     math: Math = "fma",
-    out_dtype: Literal["f32", "f16", "bf16"] | None = None,
+    out_dtype: Literal["f32", "f16", "bf16", "f64", "c64", "c128"] | None = None,
     scale_a: Array | None = None,
     scale_b: Array | None = None,
     offsets: Array | None = None,
@@ -133,10 +142,10 @@ def matmul(
 ) -> A:
     """Queues `out = activation(alpha * a @ b + beta * out + bias)` on the GPU, and returns `out`.
 
-    Shapes broadcast as in numpy.matmul, and a `Weight` stands for its transpose. `math` is what f32 inputs permit. The
-    scales are for e4m3, and their shapes give their blocks. `offsets` has each group's cumulative end, as in PyTorch's
-    grouped_mm. A gated activation halves the columns: the first half is the gate. The stream is the current one of
-    `a`'s library unless `stream` names another. It records no gradient.
+    Shapes broadcast as in numpy.matmul, and a `Weight` stands for its transpose. `math` is what f32, f64 and complex
+    inputs permit. The scales are for e4m3, and their shapes give their blocks. `offsets` has each group's cumulative
+    end, as in PyTorch's grouped_mm. A gated activation halves the columns: the first half is the gate. The stream is
+    the current one of `a`'s library unless `stream` names another. It records no gradient.
     """
     arrays = arrays_of(type(a))
     if stream is None and (now := arrays.current_stream(a)) is not None:
@@ -158,14 +167,19 @@ def _run(
     out_dtype: str | None,
     method: Math,
     activation: Activation,
-    alpha: float,
-    beta: float,
+    alpha: complex,
+    beta: complex,
 ) -> A:
     view = arrays.view
     weights = None
     if isinstance(b, Weight):
         b, weights = b._memory, b._stored
-    a_view, b_view = view(a, "a", stream), view(b, "b", stream)
+    try:
+        a_view, b_view, conjugates = view(a, "a", stream), view(b, "b", stream), None
+    except LazyView:
+        a, is_a_conjugated, alpha = _as_stored(a, alpha)
+        b, is_b_conjugated, alpha = _as_stored(b, alpha)
+        a_view, b_view, conjugates = view(a, "a", stream), view(b, "b", stream), (is_a_conjugated, is_b_conjugated)
     out_view = None if out is None else view(out, "out", stream, True)
     bias_view = _ABSENT if bias is None else held("bias", view(bias, "bias", stream))
     a_scale = _ABSENT if scale_a is None else held("scale_a", view(scale_a, "scale_a", stream))
@@ -196,6 +210,7 @@ def _run(
         arrays,
         kinds,
         allocator is not None,  # Temporary copies are safe wherever scratch is.
+        conjugates,
     )
 
     if out is not None and out_view:
@@ -236,6 +251,15 @@ def _run(
     if "out" in copies:
         _copy(temporaries["out"], result, strides)
     return result
+
+
+def _as_stored(factor: Any, alpha: complex) -> tuple[Any, bool, complex]:
+    """A view of what is in a factor's memory, whether the product must conjugate that, and the alpha that it needs."""
+    if not is_lazy(factor):
+        return factor, False, alpha
+    if factor.is_neg():
+        factor, alpha = factor._neg_view(), -alpha
+    return (factor.conj(), True, alpha) if factor.is_conj() else (factor, False, alpha)
 
 
 def _copy(source: Any, target: Any, strides: Sizes) -> None:

@@ -1,7 +1,8 @@
 """Chooses which operands of a product pass through a temporary copy, and how each copy is laid out.
 
 An input is copied if the C API cannot describe its strides. Inputs and the output are also copied if that folds a batch
-that shares an operand into one product, and the product saves more time than the copies take.
+that shares an operand into one product, or merges batch axes that would take many launches, and that saves more time
+than the copies take.
 """
 
 import itertools
@@ -13,13 +14,15 @@ from typing import NamedTuple
 from ._arrays import Layout, Sizes
 from ._geometry import EFFICIENT_SIZE, NeedsCopy, batch_rank, batch_strides, contiguous_strides, describe
 from ._native import GemmArgs
-from ._types import F32
+from ._types import C64, C128, F32, F64
 
 # Costs are counted in the time of one 16-bit multiply-add on tensor cores.
-_F32_COST = 4  # Of an f32 multiply-add, between that of tf32 and that of fma.
+_TERM_COSTS = {F32: 4, F64: 8, C64: 16, C128: 32}  # Of a multiply-add. That of f32 is between those of tf32 and fma.
 _COPY_COST = 1024  # Of each element.
 _LAUNCH_COST = 1 << 31
 _TILE = 128
+_TINY = 32  # A batch with no side longer than this runs at the speed of memory, so folding it saves nothing.
+_FEW_LAUNCHES = 64
 
 _M, _N, _K = -1, -2, -3  # The matrices' axes. Batch axes count from 0.
 
@@ -35,14 +38,14 @@ def plan(a: Layout, b: Layout, out: Layout, bias: Layout | None, copyable: Seque
     given = {"a": a, "b": b, "out": out}
     count = batch_rank(a, b)
     strides = zip(out[2], batch_strides(a, count), batch_strides(b, count), strict=False)
-    may_fold = may_fold and any(size > 1 and 0 in both for size, *both in strides)
+    is_shared = any(size > 1 and 0 in both for size, *both in strides)
     try:
         direct = Plan(*describe(a, b, out, folds_columns=bias is None), {})
-        if not may_fold or direct.args.batch == 1:
+        if not (may_fold and ((is_shared and direct.args.batch > 1) or len(direct.offsets) > _FEW_LAUNCHES)):
             return direct
         plans, refused = [direct], None
     except NeedsCopy as which:
-        plans, refused = [], which.args[0]
+        plans, refused, may_fold = [], which.args[0], may_fold and is_shared
 
     folded = _folded_layouts(a, b, out)
     names = [name for name in given if name in copyable]
@@ -68,7 +71,9 @@ def _cost(plan: Plan, dtype: int) -> int:
     args = plan.args
     short, long = sorted(-(-size // _TILE) * _TILE for size in (args.m, args.n))
     area = short * long if min(args.m, args.n) >= EFFICIENT_SIZE else EFFICIENT_SIZE * long
-    product = args.batch * area * args.k * (_F32_COST if dtype == F32 else 1)
+    product = args.batch * area * args.k * _TERM_COSTS.get(dtype, 1)
+    if max(args.m, args.n, args.k) <= _TINY:
+        product = args.batch * (args.m * args.k + args.k * args.n + args.m * args.n) * _COPY_COST // 2
     copied = sum(
         math.prod(size for size, stride in zip(shape, strides, strict=True) if stride)
         for _, _, shape, strides in plan.copies.values()

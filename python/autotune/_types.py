@@ -26,9 +26,13 @@ TYPES = (
     ElementType("u32", "uint32", 1, 4, "I"),
     ElementType("u64", "uint64", 1, 8, "Q"),
     ElementType("bool", "bool", 6, 1, "?"),
+    ElementType("c64", "complex64", 5, 8),
+    ElementType("c128", "complex128", 5, 16),
 )
-F32, F16, BF16, E4M3 = range(4)
+F32, F16, BF16, E4M3, F64 = range(5)
 I16, I32, U8, U32 = 6, 7, 9, 11
+C64, C128 = 14, 15
+WIDE = (F64, C64, C128)
 BYTES = 255  # A buffer of a user's kernel that may have any type.
 
 SCALE_BLOCK = 128  # The elements along an axis of a block-scaled e4m3 operand that share a scale.

@@ -17,7 +17,7 @@ _math: Math | None = None
 def enable(math: Math | None = None) -> None:
     """Serves the process's cuBLAS and grouped products from now on, wherever the databases say that autotune is faster.
 
-    `math` is what f32 products may use, beyond what PyTorch asks for. Left out, it is what AUTOTUNE_MATH says.
+    `math` is what f32, f64 and complex products may use, beyond what PyTorch asks for. By default AUTOTUNE_MATH says.
     """
     if not _start(math):
         warnings.warn("this PyTorch does not load cuBLAS as a shared library, so nothing is served", stacklevel=2)

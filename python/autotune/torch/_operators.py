@@ -1,4 +1,4 @@
-"""`matmul` and `linear`, which are PyTorch's own unless they are given a math for f32.
+"""`matmul` and `linear`, which are PyTorch's own unless they are given a math.
 
 That math must reach the backward pass and compiled graphs too, so the operators autotune::matmul and autotune::linear
 carry it. They run PyTorch's products, which the drop-in serves.
@@ -27,9 +27,12 @@ torch.library.define(
 _MATMUL = torch.ops.autotune.matmul.default
 _LINEAR = torch.ops.autotune.linear.default
 
+_SINGLES = (torch.float32, torch.complex64)  # PyTorch may ask cuBLAS for TF32 in these.
+_WITH_MATHS = (*_SINGLES, torch.float64, torch.complex128)
+
 
 def matmul(a: Tensor, b: Tensor, *, math: Math | None = None) -> Tensor:
-    """As torch.matmul. `math` is what f32 permits; None means what PyTorch and `enable` permit."""
+    """As torch.matmul. `math` is what f32, f64 and complex types permit; None means what PyTorch and `enable` do."""
     enable_by_default()
     if math is None or not (_takes_math(a) and _takes_math(b) and a.dim() > 0 and b.dim() > 0):
         return torch.matmul(a, b)
@@ -70,7 +73,7 @@ def _takes_math(tensor: Tensor) -> bool:
     return (
         type(tensor) in (Tensor, torch.nn.Parameter)
         and _is_served(tensor.device)
-        and tensor.dtype == torch.float32
+        and tensor.dtype in _WITH_MATHS
         and not torch.is_autocast_enabled(tensor.device.type)
         and tensor.layout == torch.strided
         and not tensor.is_nested
@@ -116,14 +119,14 @@ def _as_own(output: Tensor) -> Tensor:
 
 
 def _run_matmul(a: Tensor, b: Tensor, math: Math | None = None) -> Tensor:
-    if math is not None and a.dtype == torch.float32 and _is_stricter(math):
+    if math is not None and a.dtype in _SINGLES and _is_stricter(math):
         return _matmul.matmul(a, b, math=math)
     with torch._C._DisableAutocast():
         return _as_own(with_math(math, torch.matmul, a, b))
 
 
 def _run_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, math: Math | None = None) -> Tensor:
-    if math is not None and x.dtype == torch.float32 and _is_stricter(math):
+    if math is not None and x.dtype in _SINGLES and _is_stricter(math):
         return _matmul.matmul(x, weight.t(), bias=None if bias is None else bias.contiguous(), math=math)
     with torch._C._DisableAutocast():
         # PyTorch would run rows that are not evenly spaced as a batch, which reads the weight for each.
@@ -170,8 +173,8 @@ def _summed_product(a: Tensor, b: Tensor, shape: torch.Size, math: Math | None) 
 def _differentiate_matmul(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     (a, b), (a_shape, b_shape) = ctx.saved_tensors, ctx.shapes
     return (
-        None if b is None else _summed_product(gradient, b.mT, a_shape, ctx.math),
-        None if a is None else _summed_product(a.mT, gradient, b_shape, ctx.math),
+        None if b is None else _summed_product(gradient, b.mH, a_shape, ctx.math),
+        None if a is None else _summed_product(a.mH, gradient, b_shape, ctx.math),
         None,
     )
 
@@ -180,8 +183,8 @@ def _differentiate_linear(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ..
     x, weight = ctx.saved_tensors
     rows = _rows(gradient).contiguous()  # So that the layouts are those that were tuned, whatever the loss is.
     return (
-        None if weight is None else _MATMUL(rows, weight, ctx.math).view(ctx.shapes[0]),
-        None if x is None else _MATMUL(rows.t(), _rows(x), ctx.math),
+        None if weight is None else _MATMUL(rows, weight.conj(), ctx.math).view(ctx.shapes[0]),
+        None if x is None else _MATMUL(rows.t(), _rows(x).conj(), ctx.math),
         rows.sum(0) if ctx.has_bias_gradient else None,
         None,
     )

@@ -67,6 +67,46 @@ def test_the_epilogue_goes_into_a_transposed_out():
     assert torch.equal(out, expected.float())
 
 
+WIDE = pytest.mark.parametrize("dtype", [torch.float64, torch.complex64, torch.complex128], ids=str)
+
+
+def wide_integers(dtype, *shape):
+    return (integers(*shape) + (1j * integers(*shape) if dtype.is_complex else 0)).to(dtype)
+
+
+@WIDE
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_wide_types_take_scalars_of_their_own_precision(library, dtype):
+    alpha = 1 + (2**-10 if dtype == torch.complex64 else 2**-30)
+    alpha, beta = (alpha + 2j, alpha * 1j) if dtype.is_complex else (alpha, -alpha)
+    a, b, out, bias = (wide_integers(dtype, *shape) for shape in ((70, 40), (40, 24), (70, 24), (24,)))
+    expected = alpha * (a @ b) + beta * out + bias
+    a, b, written, bias = map(pytest.importorskip(library).from_dlpack, (a, b, out, bias))
+    autotune.matmul(a, b, written, bias=bias, alpha=alpha, beta=beta)
+    assert torch.equal(out, expected)
+
+
+@WIDE
+def test_lazily_conjugated_and_negated_factors_need_no_copy(dtype, monkeypatch):
+    a, b = wide_integers(dtype, 40, 40), wide_integers(dtype, 40, 40)
+    monkeypatch.delattr(autotune._matmul, "_copy")
+    for left, right in [(a.conj(), b), (a, b.mH), (a.mH, b.conj()), (a._neg_view(), b.mH)]:
+        assert torch.equal(autotune.matmul(left, right), left @ right)
+        assert torch.equal(autotune.matmul(left, right, torch.empty_like(a).T), left @ right)
+
+
+def test_the_marks_of_a_tensor_beside_a_cupy_array_are_not_lost():
+    a, b = wide_integers(torch.complex64, 8, 8), wide_integers(torch.complex64, 8, 8).mH._neg_view()
+    assert torch.equal(torch.from_dlpack(autotune.matmul(pytest.importorskip("cupy").from_dlpack(a), b)), a @ b)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex64], ids=str)
+def test_millions_of_tiny_products(dtype):
+    a, b = wide_integers(dtype, 2_000_000, 3, 2), wide_integers(dtype, 2_000_000, 2, 3)
+    for left in (a, a[0]):
+        assert torch.equal(autotune.matmul(left, b.conj()), (left[..., None] * b.conj()[:, None]).sum(-2))
+
+
 def test_e4m3_with_scales():
     a, b = integers(64, 128, dtype=torch.float8_e4m3fn), integers(32, 128, dtype=torch.float8_e4m3fn).T
     half = torch.tensor(0.5, device="cuda")
@@ -79,8 +119,8 @@ def test_what_would_silently_be_wrong_is_refused():
     a = integers(8, 8)
     with pytest.raises(ValueError, match="requires a gradient"):
         autotune.matmul(a, a.clone().requires_grad_())
-    with pytest.raises(ValueError, match="negated"):
-        autotune.matmul(a, torch.complex(a, a).conj().imag)
+    with pytest.raises(ValueError, match="bias is a lazily conjugated or negated"):
+        autotune.matmul(a.cfloat(), a.cfloat(), bias=a[0].cfloat().conj())
     with pytest.raises(TypeError, match="bias is a AsyncCollectiveTensor"):
         autotune.matmul(a, a, bias=AsyncCollectiveTensor(a[0]))
     with torch.autograd.forward_ad.dual_level(), pytest.raises(ValueError, match="requires a gradient"):

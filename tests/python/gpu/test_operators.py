@@ -79,6 +79,22 @@ def test_an_unchanged_model_is_served_until_that_is_disabled(make, served):
     assert set(served()) == {("f32", "fma")}
 
 
+@pytest.mark.parametrize("math", [None, "split"])
+@pytest.mark.parametrize(("dtype", "name"), [(torch.double, "f64"), (torch.cfloat, "c64"), (torch.cdouble, "c128")])
+def test_wide_products_and_their_gradients_are_served(dtype, name, math, served):
+    def with_gradients(matmul, linear):
+        output = linear(matmul(a.mH, b.conj()), weight, bias)
+        return [output, *torch.autograd.grad(output, inputs, output.detach())]
+
+    shapes = (3, 8, 6), (3, 8, 4), (5, 4), (5,)
+    a, b, weight, bias = inputs = [torch.randn(each, dtype=dtype, device="cuda", requires_grad=True) for each in shapes]
+    ours = with_gradients(partial(autotune.torch.matmul, math=math), partial(autotune.torch.linear, math=math))
+    tolerance = 1e3 * torch.finfo(dtype).eps
+    expected = stock(with_gradients, torch.matmul, nn.functional.linear)
+    torch.testing.assert_close(ours, expected, rtol=tolerance, atol=tolerance)
+    assert set(served()) == {(name, math or "fma")}
+
+
 def test_the_operators_pass_pytorchs_checks():
     torch.library.opcheck(torch.ops.autotune.matmul, (normal(3, 6, 8), normal(8, 4)))
     torch.library.opcheck(torch.ops.autotune.linear, (normal(6, 8), normal(4, 8)))
@@ -122,10 +138,9 @@ def test_a_training_step_is_captured():
     torch.testing.assert_close(*([each.grad for each in model.parameters()] for model in (patched, plain)))
 
 
-def test_what_is_not_supported_stays_with_cublas(served):
+def test_cpu_tensors_stay_with_pytorch(served):
     a, b = normal(4, 4).detach(), normal(4, 4).detach()
-    for change in (torch.Tensor.double, torch.Tensor.cpu, torch.Tensor.cfloat):
-        assert torch.equal(autotune.torch.matmul(change(a), change(b), math="split"), change(a) @ change(b))
+    assert torch.equal(autotune.torch.matmul(a.cpu(), b.cpu(), math="split"), a.cpu() @ b.cpu())
     assert served() == []
 
 

@@ -27,7 +27,7 @@ class OnGpu:
 
 
 class Emulator:
-    """The C API's product for f32 and f16, on the host. It insists on what the library insists on."""
+    """The C API's product for NumPy's types, on the host. It insists on what the library insists on."""
 
     def __init__(self):
         self.calls = []
@@ -49,10 +49,14 @@ class Emulator:
             stored = elements(address, (args.batch, lines, length), (stride, leading, 1))
             return stored.mT if is_transposed != args.order else stored
 
+        def factors(address, rows, columns, operation, leading, stride):
+            stored = matrices(address, rows, columns, operation in (1, 2), leading, stride)
+            return (stored.conj() if operation >= 2 else stored).astype(np.result_type(dtype, np.float32))
+
         self.calls.append((args.batch, args.m, args.n, args.k))
         out = matrices(c, args.m, args.n, 0, args.ldc, args.stride_c)
-        left = matrices(a, args.m, args.k, args.trans_a, args.lda, args.stride_a).astype(np.float32)
-        right = matrices(b, args.k, args.n, args.trans_b, args.ldb, args.stride_b).astype(np.float32)
+        left = factors(a, args.m, args.k, args.trans_a, args.lda, args.stride_a)
+        right = factors(b, args.k, args.n, args.trans_b, args.ldb, args.stride_b)
         out[...] = alpha * left @ right + (beta * out if beta else 0) + (elements(bias, [args.n], [1]) if bias else 0)
 
 

@@ -27,6 +27,8 @@ class CpuTensors(autotune._arrays.Arrays):
         return nullcontext(0)
 
     def view(self, array, name, stream, is_written=False):
+        if autotune._arrays.is_lazy(array):
+            raise autotune._arrays.LazyView(name)
         return array.data_ptr(), (DTYPES.index(array.dtype), 0, array.shape, array.stride())
 
     def empty(self, like, shape, strides, dtype):

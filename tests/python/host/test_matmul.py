@@ -96,6 +96,27 @@ def test_a_batch_that_shares_an_operand_is_one_product(emulator, host_arrays, a,
     assert (emulator.calls, host_arrays.allocated) == ([call], copied)
 
 
+@pytest.mark.parametrize(
+    ("a", "b", "call"),
+    [
+        ((2_000_000, 2, 2), (2_000_000, 2, 2), (2_000_000, 2, 2, 2)),
+        ((3, 3), (100_000, 3, 3), (100_000, 3, 3, 3)),
+        ((100, 1000, 2, 2), (100, 1000, 2, 2), (100_000, 2, 2, 2)),
+    ],
+)
+def test_a_batch_of_tiny_products_is_one_call_without_copies(emulator, host_arrays, a, b, call):
+    a, b = zeros(*a, dtype=float), zeros(*b, dtype=float)
+    autotune.matmul(a, b, a @ b)
+    assert (emulator.calls, host_arrays.allocated) == ([call], [])
+
+
+def test_a_copy_takes_the_place_of_hundreds_of_launches(emulator, host_arrays):
+    a, b = np.random.default_rng(0).integers(-9, 9, (2, 300, 301, 2, 2)).astype(float)
+    a, b = a[:, 1:], b[:, 1:].copy()
+    np.testing.assert_array_equal(autotune.matmul(a, b, np.empty_like(b)), a @ b)
+    assert (emulator.calls, host_arrays.allocated) == ([(90_000, 2, 2, 2)], [a.size])
+
+
 def test_a_bias_does_not_keep_columns_from_being_folded(emulator, host_arrays):
     out = autotune.matmul(zeros(600, 512), zeros(16, 512, 2), bias=np.float32([1, 2]))
     assert emulator.calls == [(1, 600, 32, 512)]
@@ -129,8 +150,10 @@ SHARED = zeros(8, 4)
         ({"b": zeros(5, 4)}, ValueError, r"shapes \(4, 4\) and \(5, 4\) cannot"),
         ({"a": zeros(2, 4, 4), "b": zeros(3, 4, 4)}, ValueError, "cannot be multiplied"),
         ({"b": zeros(4, 4, dtype=np.float16)}, TypeError, "a is f32 and b is f16"),
-        ({"a": zeros(4, 4, dtype=float), "b": zeros(4, 4, dtype=float)}, TypeError, "a is f64"),
-        ({"a": zeros(4, 4, dtype=np.complex64)}, TypeError, "a has a type"),
+        ({"a": zeros(4, 4, dtype=int), "b": zeros(4, 4, dtype=int)}, TypeError, "a is i64"),
+        ({"a": zeros(4, 4, dtype=np.complex64)}, TypeError, "a is c64 and b is f32"),
+        ({"a": zeros(4, 4, dtype=float), "b": zeros(4, 4, dtype=float)}, TypeError, "f64 inputs give 'f64', not 'f32'"),
+        ({**dict.fromkeys(("a", "b", "out"), zeros(4, 4, dtype=float)), "activation": "geglu"}, TypeError, "gated"),
         ({"b": [[1.0]]}, TypeError, "b must be a DLPack array, not list"),
         ({"out": zeros(4, 5)}, ValueError, r"out has shape \(4, 5\)"),
         ({"out": zeros(4, 4, dtype=np.float16)}, TypeError, "f32 inputs give 'f32', not 'f16'"),
@@ -196,6 +219,14 @@ def test_the_library_gets_the_problem(stand_in, on_gpu, capfd):
     )
 
 
+@pytest.mark.parametrize(("dtype", "name"), [(np.float64, "f64"), (np.complex64, "c64"), (np.complex128, "c128")])
+def test_the_library_gets_wide_types_and_whole_scalars(stand_in, on_gpu, capfd, dtype, name):
+    a, b, out = (on_gpu(zeros(4, 4, dtype=dtype)) for _ in range(3))
+    # No f32 holds the first two, and the third has no real part. If beta were lost, C would not be read.
+    autotune.matmul(a, b, out, beta={"f64": 1e-300, "c128": 1e-300j, "c64": np.complex64(1j)}[name])
+    assert f"dtype={name} out_dtype={name} math=fma layout=nn epilogue=none reads_c=1" in capfd.readouterr().err
+
+
 def test_scratch_comes_from_the_callers_allocator(stand_in, on_gpu, monkeypatch):
     asked, released = [], []
     allocator = (lambda size, stream: asked.append(size) or 1 << 20, released.append)
@@ -209,6 +240,8 @@ def test_the_librarys_errors_are_pythons(stand_in, on_gpu):
     arrays = [on_gpu(zeros(4, 4)) for _ in range(3)]
     with pytest.raises(ValueError, match="need f16, bf16 or e4m3"):
         autotune.matmul(*arrays[:2], on_gpu(zeros(4, 2)), activation="swiglu")
+    with pytest.raises(ValueError, match="alpha and beta must be real"):
+        autotune.matmul(*arrays, alpha=1j)
     autotune.configure("missing.db")
     with pytest.raises(autotune.Error, match=r"missing\.db"):
         autotune.matmul(*arrays)

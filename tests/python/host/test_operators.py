@@ -8,6 +8,7 @@ import pytest
 import autotune
 
 torch = pytest.importorskip("torch")
+import emulated  # noqa: E402
 from torch.utils import checkpoint  # noqa: E402
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 
@@ -94,6 +95,38 @@ def test_any_broadcast_has_pytorchs_gradients():
         ours = with_gradients(matmul, *inputs)
         torch.testing.assert_close(ours, with_gradients(torch.matmul, *inputs), rtol=0, atol=0)
         assert ours[0].is_contiguous()
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (matmul, [(2, 3), (3, 2)]),
+        (matmul, [(2, 2, 3), (3,)]),
+        (matmul, [(2, 3), (2, 3, 2)]),
+        (lambda a, b: matmul(a.mH, b.conj()), [(2, 3, 2), (2, 3, 1)]),
+        (linear, [(2, 1, 3), (2, 3), (2,)]),
+    ],
+)
+def test_wide_types_take_a_math_and_have_right_gradients(calls, function, shapes, dtype):
+    inputs = [torch.randn(shape, dtype=dtype, requires_grad=True) for shape in shapes]
+    assert torch.autograd.gradcheck(function, inputs, fast_mode=True)
+    assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True)
+    assert {call[0] for call in calls} == {"split"}
+
+
+def test_arrays_with_lazy_marks_are_multiplied_by_their_values(emulator, monkeypatch):
+    allocated = emulated.use_cpu_tensors(monkeypatch).allocated
+    a, b, old = (torch.randint(-9, 9, (2, 4, 4, 2)).double().view(torch.complex128)[..., 0] for _ in range(3))
+    marks = [torch.detach, torch.conj, torch.adjoint, torch._neg_view, lambda x: x.mH._neg_view()]
+    for left, right, out in itertools.product(marks, marks, [old.clone(), old.mT.contiguous().mT]):
+        expected = (2 - 1j) * left(a) @ right(b) + 1j * old
+        assert torch.equal(autotune.matmul(left(a), right(b), out.copy_(old), alpha=2 - 1j, beta=1j), expected)
+    assert allocated == []
+    for left, right in [(a.conj().imag, b.real), (a.conj()[:, ::2, ::2], b.mH[:, ::2, ::2])]:
+        assert torch.equal(autotune.matmul(left, right), left @ right)
+    with pytest.raises(ValueError, match="out is a lazily conjugated"):
+        autotune.matmul(a, b, old.conj())
 
 
 def test_a_small_gradient_is_summed_where_folding_would_copy_more(calls):

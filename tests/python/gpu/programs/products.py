@@ -25,6 +25,14 @@ for dtype, tolerance in [("float32", 1e-6), ("float16", 1e-3)]:
         library.config.update("jax_default_matmul_precision", "highest")
         check(lambda x, t=dtype: library.numpy.asarray(x, t), np.asarray, tolerance)
 
+# CuPy passes a batch that it has broadcast as arrays of pointers.
+if sys.argv[1] != "jax":
+    to_gpu = library.asarray if sys.argv[1] == "cupy" else lambda x: library.from_numpy(x).cuda()
+    for unit in (1, 1j):
+        a, b = (random.integers(-9, 9, (2, *shape)).astype(float) for shape in ((5, 1, 3, 4), (7, 4, 2)))
+        a, b = a[0] + unit * a[1], b[0] + unit * b[1]
+        assert (to_gpu(a) @ to_gpu(b).conj() == to_gpu(a @ b.conj())).all()
+
 # cuDNN finds its own parts with dlsym, which the drop-in defines.
 if sys.argv[1] == "torch":
     image, weights = library.randn(2, 8, 16, 16), library.randn(4, 8, 3, 3)
