@@ -8,6 +8,9 @@
 namespace autotune::cublas {
 namespace {
 
+// Not constant, so that its size stays unknown to `copy_of`.
+autotune_gemm_args default_args = AUTOTUNE_GEMM_INIT;
+
 std::string_view text_of(const char* variable) {
   const char* value = secure_getenv(variable);
   return value != nullptr ? value : "";
@@ -97,7 +100,7 @@ bool allows_tf32() {
 }
 
 Call::Call(const Product& product, std::optional<Fate> its_obstacle)
-    : input_type(product.a.type), obstacle(its_obstacle) {
+    : args(copy_of(default_args)), input_type(product.a.type), obstacle(its_obstacle) {
   args.dtype = dtype_of(product.a.type);
   args.out_dtype = dtype_of(product.c.type);
   args.math = product.compute_type == Compute32FFastTf32 && allows_tf32() ? AUTOTUNE_MATH_TF32 : AUTOTUNE_MATH_FMA;
@@ -116,7 +119,7 @@ Call::Call(const Product& product, std::optional<Fate> its_obstacle)
 }
 
 autotune_gemm_args Call::kind() const {
-  autotune_gemm_args plain = args;
+  autotune_gemm_args plain = copy_of(args);
   plain.alpha = args.alpha != 0 ? 1 : 0;
   plain.beta = args.beta != 0 ? 1 : 0;
   plain.a = alike(args.a, 1), plain.b = alike(args.b, 2), plain.c = alike(args.c, 3), plain.bias = alike(args.bias, 4);

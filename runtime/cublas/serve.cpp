@@ -15,7 +15,7 @@ std::atomic<bool> has_no_gpu = false;
 /// The caller's workspace is all the scratch that it may use. But whoever permits `split` also permits its copies of A
 /// and B, which no cuBLAS workspace is sized for.
 autotune_gemm_args args_with(const Call& call, int32_t math) {
-  autotune_gemm_args args = call.args;
+  autotune_gemm_args args = copy_of(call.args);
   args.math = math;
   if (call.workspace && math == call.args.math) {
     // To the C API, no scratch at all is an empty workspace at any address but null.
