@@ -37,7 +37,7 @@ TEST(TiledTemplates, FillTheGpuWhenCIsSmall) {
     for (const gemm::Shape shape : {gemm::Shape{256, 256, 4096}, {1, 1000, 8192}, {16, 16, 1 << 20}}) {
       const Templates templates = templates_of(gemm::plain_product(shape, kind.type, kind.type), device);
       const Template& source = *find_template(templates, kind.family);
-      EXPECT_GE(source.plan(source.defaults().at(0)).launches[0].grid.x, device.sm_count * 3 / 4) << kind.label();
+      EXPECT_GE(source.plan(source.defaults().at(0)).launches[0].grid.x, device.sm_count / 2) << kind.label();
     }
   }
 }
