@@ -97,6 +97,26 @@ FP8 = Regime([Pass(forward, 2048, 16384)], is_large)
 SPLIT = [Shape(2048, 2048, 2048, "nn"), Shape(4096, 4096, 4096, "nt")]
 
 
+class Scientific(NamedTuple):
+    dtypes: Sequence[str]  # The cases take these in turn.
+    math: str
+    least_side: int
+    most_side: int
+    least_batch: int = 1
+    most_batch: int = 1
+    has_tall_shapes: bool = False
+
+
+SCIENTIFIC = {
+    "f64": Scientific(["f64"], "fma", 256, 4096, has_tall_shapes=True),
+    "complex": Scientific(["c64", "c128"], "fma", 256, 4096, has_tall_shapes=True),
+    "tiny": Scientific(["f64", "f32", "c128", "c64"], "fma", 2, 16, 50_000, 2_000_000),
+    "c64-split": Scientific(["c64"], "split", 2048, 8192),
+    "f64-split": Scientific(["f64"], "split", 8192, 16384),
+}
+MOST_BATCH_ELEMENTS = 150e6
+
+
 # Of Random's methods, only random() gives the same numbers in every version of Python.
 def pick(random: Random, items: Sequence[T]) -> T:
     return items[int(random.random() * len(items))]
@@ -139,6 +159,29 @@ def thin_ragged_shapes(random: Random) -> Iterator[Shape]:
             yield shape
 
 
+def scientific_rows(random: Random, label: str, regime: Scientific) -> Iterator[list[object]]:
+    """Sides are log-uniform. A third of the dense shapes are multiples of 64, and a third are tall, if any are."""
+    for index, dtype in enumerate(itertools.cycle(regime.dtypes)):
+        while True:
+            sides = [log_uniform_integer(random, regime.least_side, regime.most_side) for _ in range(3)]
+            if index % 3 == 0 and regime.least_side >= 64:
+                sides = [side // 64 * 64 for side in sides]
+            m, n, k = sides
+            shape = Shape(m, n, k, pick(random, ["nn", "nt", "tn", "tt"]))
+            batch = log_uniform_integer(random, regime.least_batch, regime.most_batch)
+            must_be_tall = regime.has_tall_shapes and index % 3 == 2
+            is_tall = max(m, n) >= 6 * min(m, n)
+            if (is_tall or not must_be_tall) and (batch == 1 or batch * shape.elements <= MOST_BATCH_ELEMENTS):
+                break
+        yield [label, dtype, regime.math, *shape, batch, ""]
+
+
+def scientific(seed: int, count: int) -> Iterator[list[object]]:
+    for label, regime in SCIENTIFIC.items():
+        cases = math.ceil(count / 3) if regime.math == "split" else count
+        yield from itertools.islice(scientific_rows(Random(f"{seed} {label}"), label, regime), cases)
+
+
 def first_distinct(shapes: Iterator[Shape], count: int) -> list[Shape]:
     found: dict[Shape, None] = {}
     while len(found) < count:
@@ -168,15 +211,17 @@ def rows(seed: int, count: int) -> Iterator[list[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("command", choices=["shapes"])
+    parser.add_argument("command", choices=["shapes", "scientific"], help="models' regimes, or simulations'")
     parser.add_argument("--seed", type=int, required=True)
-    parser.add_argument("--count", type=int, default=12, help="cases in each regime, and a third as many in fp8 (12)")
+    parser.add_argument(
+        "--count", type=int, default=12, help="cases in a regime; a third as many in fp8 and splits (12)"
+    )
     arguments = parser.parse_args()
     if not 1 <= arguments.count <= 1000:
         parser.error("--count must be from 1 to 1000")
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["label", "dtype", "math", "m", "n", "k", "layout", "batch", "epilogue"])
-    writer.writerows(rows(arguments.seed, arguments.count))
+    writer.writerows((rows if arguments.command == "shapes" else scientific)(arguments.seed, arguments.count))
 
 
 if __name__ == "__main__":

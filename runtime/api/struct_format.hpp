@@ -18,8 +18,13 @@ struct StructFormat {
 
   /// The fields that the caller's struct lacks have their defaults.
   Struct read(const Struct* pointer) const {
-    Struct value = defaults;
-    std::memcpy(&value, pointer, checked(pointer, size_of(pointer)));
+    // GCC would copy the whole defaults with `rep movs`, whose start-up is a tenth of a warm call.
+    const size_t size = checked(pointer, size_of(pointer));
+    Struct value;
+    std::memcpy(&value, pointer, size);
+    if (size < sizeof value)
+      std::memcpy(reinterpret_cast<char*>(&value) + size, reinterpret_cast<const char*>(&defaults) + size,
+                  sizeof value - size);
     return value;
   }
 

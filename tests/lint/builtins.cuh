@@ -50,7 +50,7 @@ double copysign(double, double), fmax(double, double), fmin(double, double);
 double __longlong_as_double(long long), __fma_rn(double, double, double), exp(double), fabs(double), tanh(double);
 int __double2hiint(double), __double2loint(double);
 double __hiloint2double(int, int);
-double fma(double, double, double);
+double fma(double, double, double), __dadd_rn(double, double), __dmul_rn(double, double), __dsub_rn(double, double);
 double log2(double), rint(double), sqrt(double);
 long long __double2ll_rn(double);
 float __fmul_rz(float, float);

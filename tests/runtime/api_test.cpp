@@ -9,7 +9,7 @@ namespace autotune::test {
 namespace {
 
 TEST(Api, StructsKeepTheirLayout) {
-  EXPECT_EQ(sizeof(autotune_gemm_args), 248U);
+  EXPECT_EQ(sizeof(autotune_gemm_args), 272U);
   EXPECT_EQ(sizeof(autotune_groups), 40U);
   EXPECT_EQ(sizeof(autotune_checkpoint), 80U);
   EXPECT_EQ(sizeof(autotune_signature), 64U);
@@ -17,6 +17,7 @@ TEST(Api, StructsKeepTheirLayout) {
   EXPECT_EQ(offsetof(autotune_gemm_args, alpha), 120U);
   EXPECT_EQ(offsetof(autotune_gemm_args, workspace_bytes), 184U);
   EXPECT_EQ(offsetof(autotune_gemm_args, weights), 232U);
+  EXPECT_EQ(offsetof(autotune_gemm_args, alpha_pointer), 248U);
   EXPECT_EQ(offsetof(autotune_options, log_context), 24U);
   EXPECT_EQ(offsetof(autotune_options, record), 40U);
   EXPECT_EQ(offsetof(autotune_selection, database), 40U);

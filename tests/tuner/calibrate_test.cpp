@@ -101,7 +101,10 @@ TEST_F(Calibrate, APackOfItRunsWhatACompilerWould) {
 
 TEST_F(Calibrate, KindsThatAreNotPlainAreChosenOnlyByName) {
   for (const auto& [flags, kinds] :
-       std::vector<std::pair<std::string, std::string>>{{"--dtype bf16", "4 kinds"},
+       std::vector<std::pair<std::string, std::string>>{{"--dtype bf16", "6 kinds"},
+                                                        {"--dtype f64", "6 kinds"},
+                                                        {"--dtype c64 --math split", "4 kinds"},
+                                                        {"--dtype c128 --template tiny", "2 kinds"},
                                                         {"--dtype e4m3 --layout nt", "1 kind"},
                                                         {"--scaling row,block", "2 kinds"},
                                                         {"--weights int4", "1 kind"},
@@ -120,8 +123,19 @@ TEST_F(Calibrate, AGroupedPortfolioServesOtherShapesAndIsPacked) {
   EXPECT_EQ(report(query)["results"][0]["speedup_basis"], "unknown");
 }
 
+TEST_F(Calibrate, TinyBatchesHaveOneCalibrationForAllLayoutsAndPointerArraysAnother) {
+  EXPECT_EQ(report("calibrate --dtype c128 --template tiny")["results"].size(), 2U);
+  const std::string query = "query --dtype c128 --math fma --gpu Scripted --shape ";
+  for (const char* batch : {"5x9x3 --layout cn --batch 300000", "8 --batch 50000 --reads-c --pointer-arrays"}) {
+    const nlohmann::json result = report(query + batch)["results"][0];
+    EXPECT_EQ(result["match"], "calibrated") << batch;
+    EXPECT_EQ(result["speedup_basis"], "forecast") << batch;
+  }
+  EXPECT_EQ(report(query + "512")["results"][0]["match"], "default");
+}
+
 TEST_F(Calibrate, BadOptionsAreRefusedBeforeAnythingIsStored) {
-  for (const char* options : {"--dtype f64", "--layout xx", "--template nothing", "--budget soon", "--shape 64",
+  for (const char* options : {"--dtype i32", "--layout xx", "--template nothing", "--budget soon", "--shape 64",
                               "--dtype bf16 --template sliced", "--dtype bf16 --math split",
                               "--dtype bf16 --scaling row", "--kernel my.toml"})
     EXPECT_EQ(autotune(std::string("calibrate ") + options).status, 2) << options;

@@ -77,7 +77,7 @@ TEST_F(CommandLine, BadUsageNamesItsCauseBeforeAGpuIsLookedFor) {
   expect_refusal("--shap 64", "did you mean '--shape'");
   expect_refusal("qery --shape 64", "did you mean 'query'");
   expect_refusal("--shape 64 64 64", "unexpected '64'");
-  expect_refusal("--shape 64 --dtype f64", "unknown dtype 'f64'");
+  expect_refusal("--shape 64 --dtype i32", "unknown dtype 'i32'");
   expect_refusal("--shape 64 --dtype bf16 --math split", "--math applies only");
   expect_refusal("--shape 64 --layout xy", "unknown layout");
   expect_refusal("--shape 64 --epilogue gelu+bias", "as in bias+gelu");

@@ -116,19 +116,19 @@ TEST_F(WorkloadFile, TunableOpsCallsAreTurnedRowMajor) {
       cases("Validator,PT_VERSION,2.11.0\n"
             "GemmTunableOp_BFloat16_TN,tn_4096_16_1024_ld_1024_1028_4096,Default,0.021\n"
             "GemmAndBiasTunableOp_Half_NN,nn_50257_8_64_ld_50257_64_50257\n"
-            "GemmTunableOp_double_NN,nn_8_8_8_ld_8_8_8\nGemmTunableOp_Half_NN,nn_8_0_8_ld_8_8_8\n"
+            "GemmTunableOp_c10::complex<double>_TN,cn_8_8_8_ld_8_8_8\nGemmTunableOp_Half_NN,nn_8_0_8_ld_8_8_8\n"
             "GemmStridedBatchedTunableOp_tf32_NT,nt_64_128_32_B_12_ld_64_128_64\n"
             "ScaledGemmTunableOp_Float8_e4m3fn_Float8_e4m3fn_BFloat16_TN,tn_64_32_16_ld_16_16_64_rw_0_bias_None\n"
             "ScaledGemmTunableOp_Float8_e4m3fn_Float8_e4m3fn_BFloat16_TN,tn_64_32_16_ld_16_16_64_rw_1_bias_None\n"
             "GemmTunableOp_float_NN,nn_24_8_16,1219,1.26\n",
             "--math split"),
       ElementsAre(": bf16 16x4096x1024 nt align 8,16,16", ": f16 8x50257x64 nn bias align 16,2,2",
-                  ": f32 tf32 128x64x32 tn batch 12", ": e4m3 32x64x16 nt", ": e4m3 row 32x64x16 nt",
-                  ": f32 split 8x24x16 nn"));
+                  ": c128 split 8x8x8 nt", ": f32 tf32 128x64x32 tn batch 12", ": e4m3 32x64x16 nt",
+                  ": e4m3 row 32x64x16 nt", ": f32 split 8x24x16 nn"));
   EXPECT_THAT(cases("My model\r\n\r\n\"GEMMTUNABLEOP_HALF_TN\"; TN_64_8_32;;\r\n"), ElementsAre(": f16 8x64x32 nt"));
   expect_refusal("Validator,PT_VERSION,2\nGemmTunableOp_Half_TN,tn_64_8",
                  "w.csv:2: it is not a row of PyTorch's TunableOp");
-  expect_refusal("GemmTunableOp_double_NN,nn_8_8_8", "no product that autotune can run");
+  expect_refusal("GemmTunableOp_Float8_e5m2_NN,nn_8_8_8", "no product that autotune can run");
 }
 
 TEST_F(WorkloadFile, HowItWasSavedMakesNoDifference) {

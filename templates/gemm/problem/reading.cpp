@@ -192,8 +192,8 @@ class ProblemReader {
     };
     gemm.math = math_.value_or(math_if_fit_ && fits(*math_if_fit_) ? *math_if_fit_ : Math::Fma);
     if (!fits(gemm.math)) {
-      refuse_input(fmt::format("{} applies only to {} f32{}", spelled("math"), spelled("dtype"),
-                               gemm.math == Math::Split ? ", f64, c64 and c128" : " if it is tf32"));
+      refuse_input(fmt::format("{}{} applies only to {} f32{}", spelled("math"), is_wide(in) ? " tf32" : "",
+                               spelled("dtype"), gemm.math == Math::Split ? ", f64, c64 and c128" : ""));
     }
     if (const Objection objection = why_not_a_product(gemm)) refuse_input(std::string(*objection));
     require_room(gemm);

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numbers>
-#include <random>
 #include <utility>
 
 #include "gemm/passes/arguments.hpp"
@@ -88,37 +86,13 @@ std::array<Words, 3> strided_matrices(const Gemm& gemm) {
   return matrices;
 }
 
-/// Normal values whose low bits are random too. They are drawn from a table, since there may be a billion.
-void generate_normal_doubles(uint64_t seed, int64_t offset, std::span<char> bytes) {
-  static const std::vector<double> table = [] {
-    std::mt19937_64 random(1);  // NOLINT(cert-msc51-cpp): every run must get the same data
-    std::normal_distribution<double> normal;
-    std::vector<double> values(1 << 16);
-    std::ranges::generate(values, [&] { return normal(random); });
-    return values;
-  }();
-  for (size_t at = 0; at < bytes.size(); at += sizeof(double)) {
-    uint64_t bits = ((seed << 44) + static_cast<uint64_t>(offset) + at) * 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93;
-    const uint64_t value = std::bit_cast<uint64_t>(table[bits >> 48]) ^ (bits >> 8 & 0xffffffffff);
-    std::memcpy(&bytes[at], &value, sizeof value);
-  }
-}
-
-/// The bench knows only real types, and its normal values have only 24 bits, which FP32 arithmetic would keep.
-void adapt_to_wide_type(Buffer& buffer, const Gemm& gemm) {
-  if (!is_wide(buffer.type)) return;
+/// The bench knows only real types. Its normal values have only 24 bits, which FP32 arithmetic would keep, so doubles
+/// are uniform between irrational ends, with the same variance.
+void adapt_to_wide_type(Buffer& buffer) {
   buffer.count *= parts_of(buffer.type);
   buffer.misalignment *= parts_of(buffer.type);
   buffer.type = real_type_of(buffer.type);
-  if (buffer.type != ElementType::F64) return;
-  // The work of a split depends on the spread of its inputs' exponents, which uniform values would understate.
-  if (gemm.math == Math::Split && !buffer.is_output() && gemm.shape.batch == 1) {
-    buffer.fill = {.kind = Fill::Kind::File,
-                   .file = {.generate = std::bind_front(generate_normal_doubles, buffer.slot)}};
-  } else {
-    buffer.fill = {Fill::Kind::Uniform, -std::numbers::sqrt3, std::numbers::sqrt3};
-  }
+  if (buffer.type == ElementType::F64) buffer.fill = {Fill::Kind::Uniform, -std::numbers::sqrt3, std::numbers::sqrt3};
 }
 
 Launch reference_launch(const Gemm& gemm, const DeviceFacts& device) {
@@ -187,7 +161,7 @@ TestCase test_operands(const Gemm& gemm) {
   // Below 1, so that C stays bounded while the timed launches update it again and again.
   test_case.slots[Beta] = scalar_bits(gemm.input_type(), gemm.epilogue.reads_c ? 0.5 : 0);
   if (gemm.has_pointer_arrays) add_pointer_arrays(test_case, gemm.shape.batch);
-  for (Buffer& buffer : test_case.buffers) adapt_to_wide_type(buffer, gemm);
+  for (Buffer& buffer : test_case.buffers) adapt_to_wide_type(buffer);
   return test_case;
 }
 

@@ -99,8 +99,8 @@ __device__ double activate(double x) {
 }
 
 /// Applies the epilogue to one element's sum. `expected` and `allowed` are that element's.
-__device__ __noinline__ void finish(Sum sum, Form form, const Element* old, const Element* bias, Tolerance tolerance,
-                                    double* expected, float* allowed) {
+__device__ __attribute__((noinline)) void finish(Sum sum, Form form, const Element* old, const Element* bias,
+                                                 Tolerance tolerance, double* expected, float* allowed) {
   Sum whole;
   whole.add(form.alpha, {sum.real.high, sum.imaginary.high});
   whole.add(form.alpha, {sum.real.low, sum.imaginary.low});

@@ -76,8 +76,9 @@ class Direct final : public Family {
         real(32 * multiply_adds_per_term(gemm())) / nearest_architecture(device().architecture).rate_of(unit);
     const int64_t blocks = ceil_div(shape.n, block.x) * ceil_div(shape.m, block.y) * ceil_div(shape.batch, block.z);
     const double warps = real(ceil_div(blocks, device().sm_count) * ceil_div(block.count(), 32));
-    constexpr double latency_clocks = 80;
-    constexpr double issue_clocks = 3;
+    constexpr double latency_clocks = 150;
+    // An SM holds only 24 warps to hide that latency, and L1 fills 128 bytes of registers a clock.
+    const double issue_clocks = std::max(latency_clocks / 24, real(2 * 32 * size_of(type)) / 128);
     const double step_clocks = std::max(latency_clocks, warps * std::max({real(lines), arithmetic, issue_clocks}));
     return cost_of({step_clocks * real(shape.k), step_clocks * 12});
   }
