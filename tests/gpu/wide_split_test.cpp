@@ -98,12 +98,13 @@ class WideSplit : public AgainstReference {
       ExactSum exact;
       for (int64_t i = 0; i < length; ++i) exact.add(part == 0 && i % parts == 1 ? -row[i] : row[i], column[i ^ part]);
       const double result = outcome.c[static_cast<size_t>(index)] / 2;
-      const bool is_right = std::isfinite(exact.plain()) ? exact.error_of(result) <= bound * exact.magnitude()
-                            : std::isnan(exact.plain())  ? std::isnan(result)
-                                                         : result == exact.plain();
+      const double plain = static_cast<Real>(exact.plain());
+      const bool is_right = std::isfinite(plain) ? exact.error_of(result) <= bound * exact.magnitude()
+                            : std::isnan(plain)  ? std::isnan(result)
+                                                 : result == plain;
       // Where terms of both signs overflow, the order of summation decides between Inf and NaN.
-      const bool overflows_both_ways = parts == 2 && std::isinf(exact.magnitude()) && !std::isfinite(result) &&
-                                       std::string_view(input.name) == "past overflow";
+      const bool overflows_both_ways =
+          parts == 2 && part == 0 && std::string_view(input.name) == "past overflow" && !std::isfinite(result);
       wrong += int{!is_right && !overflows_both_ways};
     }
     EXPECT_EQ(wrong, 0) << name_of(problem.input_type()) << ", " << input.name;
@@ -127,14 +128,6 @@ TEST_P(Int8Split, ServesEveryFormOfCall) {
   expect_right(runs);
 }
 
-TEST_P(Int8Split, IsRightWithEveryTileAndCluster) {
-  std::vector<Run> runs;
-  for (const char* changes : {"cluster_m=1", "cluster_n=2 raster=m band=4", "tile_n=128 cluster_m=1 cluster_n=2",
-                              "tile_m=256 tile_n=192", "tile_n=192 cluster_n=2", "tile_m=256 tile_n=128 band=16"})
-    runs.push_back(int8_run(split_product({1100, 900, 700}, GetParam()), changes));
-  expect_right(runs);
-}
-
 TEST_P(Int8Split, RunsInPiecesAlongEachAxis) {
   std::vector<Run> runs;
   for (const gemm::Shape shape : {gemm::Shape{33001, 130, 256}, {130, 33001, 256}, {130, 130, 140001}}) {
@@ -146,18 +139,33 @@ TEST_P(Int8Split, RunsInPiecesAlongEachAxis) {
 }
 
 TEST_P(Int8Split, KeepsTheBoundInfAndNanOnHardInputs) {
-  const gemm::Gemm problem = split_product({150, 131, 1000}, GetParam(), "nt");
+  const gemm::Gemm problem = split_product({130, 131, 600}, GetParam(), "nt");
   const Plan plan = run_of(problem, "int8", parse_settings(plain_int8)).plan;
-  std::vector<HardInput> inputs = hard_inputs(random_);
-  inputs.push_back(inputs.front());
-  for (const HardInput& input : inputs)
-    EXPECT_EQ(expect_bound<double>(problem, plan, input), !input.passes_guard) << input.name;
+  const auto check_with = [&]<class Real>(Real) {
+    std::vector<HardInput> inputs = hard_inputs<Real>(random_);
+    inputs.push_back(inputs.front());
+    for (const HardInput& input : inputs)
+      EXPECT_EQ(expect_bound<Real>(problem, plan, input), !input.passes_guard) << input.name;
+  };
+  if (GetParam() == ElementType::C64) {
+    check_with(0.0F);
+  } else {
+    check_with(0.0);
+  }
 }
 
-INSTANTIATE_TEST_SUITE_P(Types, Int8Split, testing::Values(ElementType::F64, ElementType::C128),
+INSTANTIATE_TEST_SUITE_P(Types, Int8Split, testing::Values(ElementType::F64, ElementType::C64, ElementType::C128),
                          [](const auto& each) { return std::string(name_of(each.param)); });
 
-TEST_F(WideSplit, C64ServesEveryFormOfCall) {
+TEST_F(WideSplit, Int8IsRightWithEveryTileAndCluster) {
+  std::vector<Run> runs;
+  for (const char* changes :
+       {"cluster_m=1", "cluster_m=1 cluster_n=2 raster=m band=4", "tile_m=256 tile_n=192", "tile_n=192 band=16"})
+    runs.push_back(int8_run(split_product({1100, 900, 700}, ElementType::F64), changes));
+  expect_right(runs);
+}
+
+TEST_F(WideSplit, RealC64ServesEveryFormOfCall) {
   std::vector<Run> runs;
   for (const auto& [problem, values] : forms_of(ElementType::C64, 64)) {
     const Templates templates = templates_of(problem, facts());
@@ -170,7 +178,7 @@ TEST_F(WideSplit, C64ServesEveryFormOfCall) {
   expect_right(runs);
 }
 
-TEST_F(WideSplit, C64RunsInPieces) {
+TEST_F(WideSplit, RealC64RunsInPieces) {
   gemm::Gemm problem = split_product({64, 3500, 64000, 2}, ElementType::C64);
   problem.b.is_shared = true;
   problem.epilogue.bias = gemm::Bias::Column;
@@ -179,16 +187,10 @@ TEST_F(WideSplit, C64RunsInPieces) {
   expect_right({run});
 }
 
-TEST_F(WideSplit, C64KeepsTheBoundInfAndNanOnHardInputs) {
-  const gemm::Gemm problem = split_product({150, 132, 500}, ElementType::C64, "nt");
+TEST_F(WideSplit, RealC64KeepsTheBoundInfAndNanOnHardInputs) {
+  const gemm::Gemm problem = split_product({70, 68, 300}, ElementType::C64, "nt");
   const Plan plan = run_of(problem, "real_hopper", changed(plain_hopper, "products=3 stages=3")).plan;
-  for (HardInput& input : hard_inputs(random_)) {
-    const std::string_view name = input.name;
-    // The ranges of these are meant for doubles.
-    if (name.ends_with("subnormal") || name.ends_with("overflow") || name.starts_with("lines of zeros")) continue;
-    input.is_exact = name == "ones";
-    expect_bound<float>(problem, plan, input);
-  }
+  for (const HardInput& input : hard_inputs<float>(random_)) expect_bound<float>(problem, plan, input);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <random>
 #include <vector>
 
@@ -42,9 +43,12 @@ struct HardInput {
   bool is_exact = false;  // No product or sum of them is rounded.
 };
 
-/// The generator must outlive them.
-inline std::vector<HardInput> hard_inputs(std::mt19937& random) {
+/// For elements whose parts are of this type. The generator must outlive them.
+template <class Real>
+std::vector<HardInput> hard_inputs(std::mt19937& random) {
   using Values = HardInput::Values;
+  constexpr int range = std::numeric_limits<Real>::max_exponent;
+  constexpr double subnormal = std::numeric_limits<Real>::min() / 1024;
   const Values normal = [&](int64_t, int64_t) { return std::normal_distribution<double>()(random); };
   const Values positive = [&](int64_t, int64_t) { return std::uniform_real_distribution<double>()(random); };
   const auto times = [](const Values& one, const Values& other) -> Values {
@@ -64,37 +68,37 @@ inline std::vector<HardInput> hard_inputs(std::mt19937& random) {
     return [=](int64_t line, int64_t k) { return k == 0 ? value : normal(line, k); };
   };
   const Values by_line = [](int64_t line, int64_t) {
-    return line % 5 == 0 ? 0 : std::ldexp(1, static_cast<int>(line * 97 % 700 - 350));
+    return line % 5 == 0 ? 0 : std::ldexp(1, static_cast<int>(line * 97 % (range * 2 / 3) - range / 3));
   };
-  const Values integers = [&](int64_t, int64_t) { return static_cast<double>(random() % 2001) - 1000; };
+  const Values integers = [&](int64_t, int64_t) { return static_cast<double>(random() % 201) - 100; };
   const Values ones = [&](int64_t, int64_t) { return random() % 2 == 0 ? 1 : -1; };
   const Values even_k = [](int64_t, int64_t k) { return k % 2 == 0 ? 1 : 1e-9; };
   const Values odd_k = [](int64_t, int64_t k) { return k % 2 == 1 ? 1 : 1e-9; };
   // Equal lines whose norms sweep a binade, so that some sums are as large as the scales allow.
   const Values constant = [](int64_t line, int64_t) { return std::exp2(static_cast<double>(line % 16) / 16); };
 
-  return {
-      {"normal", true, normal},
-      {"positive", true, positive},
-      {"of opposite signs", true, positive, times(positive, always(-1))},
-      {"constant", true, constant},
-      {"integers", true, integers, integers, true},
-      {"ones", true, ones, ones, true},
-      {"a few zeros", true, kept(0.97)},
-      {"spread over 2 binades", true, spread(2)},
-      {"lines of zeros and of very different sizes", true, times(normal, by_line)},
-      {"one subnormal", true, [=](int64_t, int64_t k) { return k == 7 ? 0x1p-1070 : ones(0, 0) * 0x1p-390; }, normal},
-      {"one large element paired with zeros", true, with_first(30), with_first(0)},
-      {"one huge element paired with zeros", false, with_first(0x1p20), with_first(0)},
-      {"large elements paired with small ones", false, times(normal, even_k), times(normal, odd_k)},
-      {"sparse", false, kept(0.02)},
-      {"sparse in B", false, normal, kept(0.02)},
-      {"spread over 40 binades", false, spread(40)},
-      {"subnormal", false, times(normal, always(0x1p-1050)), times(normal, always(0x1p200))},
-      {"near overflow", false, times(positive, always(0x1p1010)), positive},
-      {"past overflow", false, times(positive, always(0x1p1020)), always(0x1p10)},
-      {"one infinity", false, with_one(INFINITY), normal},
-      {"one NaN", false, normal, with_one(NAN)}};
+  return {{"normal", true, normal},
+          {"positive", true, positive},
+          {"of opposite signs", true, positive, times(positive, always(-1))},
+          {"constant", true, constant},
+          {"integers", true, integers, integers, true},
+          {"ones", true, ones, ones, true},
+          {"a few zeros", true, kept(0.97)},
+          {"spread over 2 binades", true, spread(2)},
+          {"lines of zeros and of very different sizes", true, times(normal, by_line)},
+          {"one subnormal", true,
+           [=](int64_t, int64_t k) { return k == 7 ? subnormal : std::ldexp(ones(0, 0), -range * 3 / 8); }, normal},
+          {"one large element paired with zeros", true, with_first(30), with_first(0)},
+          {"one huge element paired with zeros", false, with_first(0x1p20), with_first(0)},
+          {"large elements paired with small ones", false, times(normal, even_k), times(normal, odd_k)},
+          {"sparse", false, kept(0.02)},
+          {"sparse in B", false, normal, kept(0.02)},
+          {"spread over 40 binades", false, spread(40)},
+          {"subnormal", false, times(normal, always(subnormal)), times(normal, always(std::exp2(range / 4.0)))},
+          {"near overflow", false, times(positive, always(std::exp2(range - 14))), positive},
+          {"past overflow", false, times(positive, always(std::exp2(range - 4))), always(0x1p10)},
+          {"one infinity", false, with_one(INFINITY), normal},
+          {"one NaN", false, normal, with_one(NAN)}};
 }
 
 }  // namespace autotune::test

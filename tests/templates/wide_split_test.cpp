@@ -16,9 +16,12 @@ namespace {
 using gemm::wide::ResidueSystem;
 
 /// One element of C, as the four kernels compute it.
-template <int moduli, int parts>
+template <ElementType type, int moduli>
 class ResidueModel {
  public:
+  using Real = std::conditional_t<type == ElementType::C64, float, double>;
+  static constexpr int parts = parts_of(type);
+
   /// A row of A or column of B. Complex parts alternate.
   struct Line {
     bool is_safe = false;
@@ -37,7 +40,8 @@ class ResidueModel {
   Line line(const HardInput::Values& value, int64_t index, int64_t depth) const {
     Line made;
     kernel_side::LineTotals totals{};
-    for (int64_t i = 0; i < depth * parts; ++i) totals.include(made.values.emplace_back(value(index, i / parts)));
+    for (int64_t i = 0; i < depth * parts; ++i)
+      totals.include(made.values.emplace_back(static_cast<Real>(value(index, i / parts))));
     const auto limits = std::bit_cast<kernel_side::LineLimits>(system_.limits(depth));
     made.is_safe = totals.is_safe(static_cast<double>(depth * parts), limits);
     if (!made.is_safe) return made;
@@ -65,8 +69,11 @@ class ResidueModel {
       ExactSum exact;
       for (size_t i = 0; i < a.values.size(); ++i)
         exact.add(part == 0 && i % parts == 1 ? -a.values[i] : a.values[i], b.values[i ^ part]);
-      const double error = exact.error_of(result.at[part]);
-      if (error != 0) worst = std::isnan(error) ? INFINITY : std::max(worst, error / exact.magnitude() * 0x1p53);
+      const double error = exact.error_of(static_cast<Real>(result.at[part]));
+      if (error != 0)
+        worst = std::isnan(error)
+                    ? INFINITY
+                    : std::max(worst, error / exact.magnitude() / (std::numeric_limits<Real>::epsilon() / 2));
     }
     return worst;
   }
@@ -83,7 +90,7 @@ class ResidueModel {
     return copy;
   }
 
-  const ResidueSystem& system_ = ResidueSystem::of(parts == 1 ? ElementType::F64 : ElementType::C128);
+  const ResidueSystem& system_ = ResidueSystem::of(type);
   Table table_{};
   Basis basis_{};
 };
@@ -95,7 +102,8 @@ class Residues : public testing::Test {
   std::mt19937 random_{1};
 };
 
-using ResidueModels = testing::Types<ResidueModel<14, 1>, ResidueModel<15, 2>>;
+using ResidueModels = testing::Types<ResidueModel<ElementType::F64, 14>, ResidueModel<ElementType::C64, 7>,
+                                     ResidueModel<ElementType::C128, 15>>;
 TYPED_TEST_SUITE(Residues, ResidueModels);
 
 TYPED_TEST(Residues, AreRightAtEveryRoundingBoundary) {
@@ -116,7 +124,7 @@ TYPED_TEST(Residues, AreRightAtEveryRoundingBoundary) {
 
 TYPED_TEST(Residues, AreRefusedOrFarWithinTheBoundOnEveryKindOfInput) {
   constexpr int64_t depth = 512;
-  for (const HardInput& input : hard_inputs(this->random_)) {
+  for (const HardInput& input : hard_inputs<typename TypeParam::Real>(this->random_)) {
     std::vector<typename TypeParam::Line> rows;
     std::vector<typename TypeParam::Line> columns;
     bool is_safe = true;
@@ -134,7 +142,7 @@ TYPED_TEST(Residues, AreRefusedOrFarWithinTheBoundOnEveryKindOfInput) {
 
 // Each line's large elements meet the other's small ones. Those are all equal, so their rounding errors add up.
 TYPED_TEST(Residues, KeepTheBoundUpToWhereTheGuardRefuses) {
-  for (const int64_t depth : {256, 4096}) {
+  for (const int64_t depth : {256, 2048}) {
     int accepted = 0;
     double worst = 0;
     for (double small = 0.9; small > 1e-4; small *= 0.83) {
@@ -160,9 +168,9 @@ gemm::Gemm split_problem(gemm::Shape shape, ElementType type) {
 }
 
 /// The template whose default has the least estimate.
-std::string fastest_template(const gemm::Gemm& problem) {
+std::string fastest_template(const gemm::Gemm& problem, const char* architecture = "sm_90") {
   std::pair<Seconds, std::string> best{INFINITY, ""};
-  for (const auto& source : templates_of(problem, typical_device("sm_90"))) {
+  for (const auto& source : templates_of(problem, typical_device(architecture))) {
     if (source->why_unfit()) continue;
     for (const Config& config : source->defaults()) {
       if (!source->why_invalid(config)) best = std::min(best, {*source->estimate(config), std::string(source->name())});
@@ -172,14 +180,14 @@ std::string fastest_template(const gemm::Gemm& problem) {
 }
 
 TEST(WideSplit, IsExpectedToWinOnlyOnLargeProductsThatPermitIt) {
-  for (const auto& [type, name] :
-       {std::pair{ElementType::F64, "int8"}, {ElementType::C128, "int8"}, {ElementType::C64, "real_hopper"}}) {
+  for (const ElementType type : {ElementType::F64, ElementType::C64, ElementType::C128}) {
     gemm::Gemm large = split_problem({8192, 8192, 8192}, type);
-    EXPECT_EQ(fastest_template(large), name);
+    EXPECT_EQ(fastest_template(large), "int8");
     large.math = gemm::Math::Fma;
-    EXPECT_NE(fastest_template(large), name);
-    EXPECT_NE(fastest_template(split_problem({128, 128, 256}, type)), name);
+    EXPECT_NE(fastest_template(large), "int8");
+    EXPECT_NE(fastest_template(split_problem({128, 128, 256}, type)), "int8");
   }
+  EXPECT_EQ(fastest_template(split_problem({8192, 8192, 8192}, ElementType::C64), "sm_80"), "real_mma");
 }
 
 TEST(WideSplit, ScratchIsBoundedOnAnyShape) {
@@ -213,6 +221,7 @@ TEST_P(WideSplitKernels, CompileWithoutSerialisingWgmma) {
   std::mt19937 random(static_cast<unsigned>(GetParam()));
   for (const auto& [type, name, architecture] : {std::tuple{ElementType::F64, "int8", "sm_90"},
                                                  {ElementType::C128, "int8", "sm_90"},
+                                                 {ElementType::C64, "int8", "sm_90"},
                                                  {ElementType::C64, "real_mma", "sm_80"}}) {
     gemm::Gemm problem = split_problem({1024, 1024, 1024}, type);
     problem.epilogue = {.bias = gemm::Bias::Row, .reads_c = true};

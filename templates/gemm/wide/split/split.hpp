@@ -9,7 +9,7 @@ namespace autotune::gemm::wide {
 std::unique_ptr<const Template> make_real_hopper(const Gemm& gemm, const DeviceFacts& device);
 std::unique_ptr<const Template> make_real_mma(const Gemm& gemm, const DeviceFacts& device);
 
-/// f64 and c128 as exact products of residues, on the int8 tensor cores of sm_90.
+/// Any wide type as exact products of residues, on the int8 tensor cores of sm_90.
 std::unique_ptr<const Template> make_int8(const Gemm& gemm, const DeviceFacts& device);
 
 }  // namespace autotune::gemm::wide

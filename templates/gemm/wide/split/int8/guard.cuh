@@ -1,10 +1,11 @@
-// The scale of a row of A or column of B, and whether rounding the scaled line to integers keeps DGEMM's error bound.
+// The scale of a row of A or column of B, and whether rounding the scaled line to integers keeps FMA's error bound.
 // docs/accuracy.md has the proof.
 #pragma once
 
 #include "ptx/types.cuh"
 
 struct LineLimits {
+  double most_squares;    // Between this and its inverse nothing overflows or underflows.
   double largest_norm;    // Of a scaled line.
   double log_zero;        // What a zero counts as, and the least geometric mean that a line's magnitudes may have. Both
   double log_least_mean;  // are base-2 logarithms, relative to the line's root mean square.
@@ -29,8 +30,8 @@ struct LineTotals {
 
   DEVICE bool is_safe(double length, const LineLimits& limits) const {
     if (nonzeros == 0) return true;
-    // Within this range nothing overflows or underflows. Inf and NaN lie outside it.
-    if (!(squares >= 0x1p-800 && squares <= 0x1p800)) return false;
+    // Inf and NaN lie outside the range too.
+    if (!(squares <= limits.most_squares && squares * limits.most_squares >= 1)) return false;
     const double logarithms = static_cast<double>(high_words) * 0x1p-20 -
                               nonzeros * (1023 + log2(squares / length) / 2) + (length - nonzeros) * limits.log_zero;
     return logarithms >= length * limits.log_least_mean;

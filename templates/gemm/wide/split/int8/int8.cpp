@@ -12,7 +12,7 @@ class Int8 final : public Family {
   std::string_view name() const override { return "int8"; }
 
   const std::vector<Parameter>& parameters() const override {
-    static const std::vector<Parameter> parameters{{"tile_m", {128, 256}}, {"tile_n", {128, 192, 256}},
+    static const std::vector<Parameter> parameters{{"tile_m", {128, 256}}, {"tile_n", {192, 256}},
                                                    {"cluster_m", {1, 2}},  {"cluster_n", {1, 2}},
                                                    {"raster", {"m", "n"}}, {"band", {4, 8, 16}}};
     return parameters;
@@ -20,8 +20,8 @@ class Int8 final : public Family {
 
   Objection why_unfit() const override {
     const Shape& shape = gemm().shape;
-    if (real_type_of(gemm().input_type()) != ElementType::F64 || gemm().math != Math::Split)
-      return "it serves f64 and c128 with split math";
+    if (!is_wide(gemm().input_type()) || gemm().math != Math::Split)
+      return "it serves f64, c64 and c128 with split math";
     if (device().architecture != 90) return "it needs sm_90";
     // Below this K the error bound allows so little that the guard would refuse normal inputs.
     if (shape.k < 256) return "it needs a K of at least 256";
@@ -45,6 +45,8 @@ class Int8 final : public Family {
   }
 
  private:
+  Settings usual_options() const override { return {{"raster", "n"}, {"band", 8}}; }
+
   ResiduePlan of(const Config& config) const { return {gemm(), device(), config}; }
 };
 

@@ -5,7 +5,7 @@
 #include "gemm/wide/split/int8/planes.cuh"
 #include "ptx/dependent_launch.cuh"
 
-using Element = Vector<double, parts>;
+using Element = Vector<wide::Real, parts>;
 
 /// The rows of A or the columns of B.
 struct Lines {

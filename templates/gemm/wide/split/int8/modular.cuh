@@ -62,7 +62,7 @@ struct Modulus {
 /// The weights of the Chinese remainder theorem.
 template <int moduli, int parts>
 struct Basis {
-  static constexpr int limbs = 3;
+  static constexpr int limbs = moduli <= 9 ? 2 : 3;
 
   /// A residue is read as a subnormal double, which needs no conversion. The weights are scaled up, so that the sums
   /// count in this power of two.
@@ -102,11 +102,11 @@ struct Basis {
 
   /// The integer nearest to 0 that is congruent to `sum`. It is exact if a double can hold it.
   DEVICE double centred(Limbs sum) const {
-    const double quotient = rint((sum.at[2] + sum.at[1]) * inverse);
+    const double quotient = rint((sum.at[limbs - 1] + sum.at[limbs - 2]) * inverse);
 #pragma unroll
     for (int i = 0; i < limbs; ++i) sum.at[i] = fma(-quotient, product.at[i], sum.at[i]);
-    const double high = sum.at[2] + sum.at[1];
-    const double rounding_error = sum.at[2] - high + sum.at[1];
-    return high + (rounding_error + sum.at[0]);
+    const double high = sum.at[limbs - 1] + sum.at[limbs - 2];
+    const double rounding_error = sum.at[limbs - 1] - high + sum.at[limbs - 2];
+    return limbs == 2 ? high : high + (rounding_error + sum.at[0]);
   }
 };

@@ -35,26 +35,33 @@ float inverse_rounded_up(uint32_t modulus) {
   return double{nearest} * modulus < 1 ? std::nextafter(nearest, 1.0F) : nearest;
 }
 
-void append_limbs(std::vector<double>& limbs, Integer value, int exponent) {
-  for (int shift = 0; shift < 3 * limb_bits; shift += limb_bits)
+void append_limbs(std::vector<double>& limbs, int count, Integer value, int exponent) {
+  for (int shift = 0; shift < count * limb_bits; shift += limb_bits)
     limbs.push_back(std::ldexp(static_cast<double>((value >> shift) % (Integer{1} << limb_bits)), shift + exponent));
 }
 
 }  // namespace
 
 const ResidueSystem& ResidueSystem::of(ElementType type) {
-  static const ResidueSystem for_f64({256, 255, 253, 251, 247, 241, 239, 233, 229, 227, 223, 217, 211, 199}, 1);
+  static constexpr std::array<uint32_t, 14> largest{256, 255, 253, 251, 247, 241, 239,
+                                                    233, 229, 227, 223, 217, 211, 199};
   // Each prime factor of these is 1 modulo 4, so -1 has a square root.
-  static const ResidueSystem for_c128({241, 233, 229, 221, 205, 197, 193, 181, 173, 157, 149, 137, 113, 109, 101}, 2);
-  return is_complex(type) ? for_c128 : for_f64;
+  static constexpr std::array<uint32_t, 15> with_roots{241, 233, 229, 221, 205, 197, 193, 181,
+                                                       173, 157, 149, 137, 113, 109, 101};
+  static const ResidueSystem for_f64(ElementType::F64, largest);
+  static const ResidueSystem for_c64(ElementType::C64, std::span(with_roots).first(7));
+  static const ResidueSystem for_c128(ElementType::C128, with_roots);
+  return type == ElementType::F64 ? for_f64 : type == ElementType::C64 ? for_c64 : for_c128;
 }
 
-ResidueSystem::ResidueSystem(std::initializer_list<uint32_t> values, int64_t parts) : parts_(parts) {
+ResidueSystem::ResidueSystem(ElementType type, std::span<const uint32_t> values) : type_(type) {
+  const int64_t parts = parts_of(type);
+  const int limbs = values.size() <= 9 ? 2 : 3;
   Integer product = 1;
   for (const uint32_t value : values) product *= value;
   // By Cauchy and Schwarz a sum then lies within half of the product. The margin covers all roundings.
   largest_norm_ = std::sqrt(static_cast<double>(product) / 2) * (1 - 0x1p-10);
-  append_limbs(basis_, product, unit_exponent);
+  append_limbs(basis_, limbs, product, unit_exponent);
   basis_.push_back(std::ldexp(1 / static_cast<double>(product), -unit_exponent));
 
   for (const uint32_t value : values) {
@@ -65,16 +72,18 @@ ResidueSystem::ResidueSystem(std::initializer_list<uint32_t> values, int64_t par
     for (const uint32_t factor : parts == 1 ? std::vector{1U} : std::vector{2U, 2 * root}) {
       const uint32_t multiple =
           least_natural([&](uint32_t each) { return others % value * factor * each % value == 1; });
-      append_limbs(basis_, others * multiple, weight_exponent);
+      append_limbs(basis_, limbs, others * multiple, weight_exponent);
     }
   }
 }
 
 // docs/accuracy.md derives these.
 LineLimits ResidueSystem::limits(int64_t k) const {
-  const double allowed_error = static_cast<double>(std::min(k, int64_t{1} << 17)) * 0x1p-53;
-  const double least_overlap = 2 * std::sqrt(static_cast<double>(k * parts_)) / largest_norm_ / allowed_error;
-  return {largest_norm_, std::log2(least_overlap / 4), std::log2(1.52 * least_overlap) / 2};
+  const bool is_single = type_ == ElementType::C64;
+  const double allowed_error = static_cast<double>(std::min(k, int64_t{1} << 17)) * (is_single ? 0x1p-24 : 0x1p-53);
+  const double least_overlap = 2 * std::sqrt(static_cast<double>(k * parts_of(type_))) / largest_norm_ / allowed_error;
+  return {is_single ? 0x1p100 : 0x1p800, largest_norm_, std::log2(least_overlap / 4),
+          std::log2(1.52 * least_overlap) / 2};
 }
 
 }  // namespace autotune::gemm::wide

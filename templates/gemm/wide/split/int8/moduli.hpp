@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/element.hpp"
@@ -24,19 +25,20 @@ struct Modulus {
 
 /// As in guard.cuh.
 struct LineLimits {
+  double most_squares = 0;
   double largest_norm = 0;
   double log_zero = 0;
   double log_least_mean = 0;
 };
 
-/// Pairwise coprime moduli, as many as give the product the error of one in FP64.
+/// Pairwise coprime moduli, as many as give the product the error of one by FMA.
 class ResidueSystem {
  public:
-  /// For f64 or c128.
+  /// For a wide type.
   static const ResidueSystem& of(ElementType type);
 
   const std::vector<Modulus>& moduli() const { return moduli_; }
-  int64_t planes() const { return std::ssize(moduli_) * parts_; }
+  int64_t planes() const { return std::ssize(moduli_) * parts_of(type_); }
 
   /// The `Basis` of modular.cuh.
   const std::vector<double>& basis() const { return basis_; }
@@ -44,9 +46,9 @@ class ResidueSystem {
   LineLimits limits(int64_t k) const;
 
  private:
-  ResidueSystem(std::initializer_list<uint32_t> values, int64_t parts);
+  ResidueSystem(ElementType type, std::span<const uint32_t> values);
 
-  int64_t parts_;
+  ElementType type_;
   std::vector<Modulus> moduli_;
   std::vector<double> basis_;
   double largest_norm_ = 0;

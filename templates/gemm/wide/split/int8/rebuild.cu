@@ -5,7 +5,7 @@
 #include "ptx/dependent_launch.cuh"
 
 constexpr int threads = 256;
-constexpr int thread_words = 2 / parts;  // Of each plane. A word has two adjacent columns of two rows.
+constexpr int thread_words = THREAD_WORDS;  // Of each plane. A word has two adjacent columns of two rows.
 
 struct Piece {
   i64 batch;
@@ -18,15 +18,21 @@ struct Piece {
   const int* column_exponents;
 };
 
-DEVICE f64 as_sum(Vector<double, 1> number) { return number.at[0]; }
-DEVICE c128 as_sum(Vector<double, 2> number) { return {number.at[0], number.at[1]}; }
+template <class Sum>
+DEVICE Sum rounded_to(Vector<double, parts> number) {
+  if constexpr (is_complex<Sum>) {
+    return {static_cast<wide::Real>(number.at[0]), static_cast<wide::Real>(number.at[parts - 1])};
+  } else {
+    return number.at[0];
+  }
+}
 
 DEVICE int exponent_of(const int* exponents, int batch, int line, i64 lines) {
   return exponents[batch * lines + min(line, static_cast<int>(lines) - 1)];
 }
 
 /// Adjacent threads read adjacent words, so a few threads share what one lane of the product wrote.
-extern "C" __global__ void __launch_bounds__(threads, 4 - parts)
+extern "C" __global__ void __launch_bounds__(threads, 1 + thread_words)
     int8_rebuild(Shape shape, wide::Epilogue epilogue, Piece piece, const __grid_constant__ Basis<moduli, parts> basis,
                  Refusal refusal) {
   wait_for_earlier_kernels();
@@ -66,7 +72,7 @@ extern "C" __global__ void __launch_bounds__(threads, 4 - parts)
         const auto residue_in = [&](int plane) {
           return __byte_perm(residues[plane].at[word], 0, 0x4440 + 2 * half + i);
         };
-        sums[i] = as_sum(basis.rebuild(residue_in, row_exponents[half] + column_exponents[word][i]));
+        sums[i] = rounded_to<wide::Sum>(basis.rebuild(residue_in, row_exponents[half] + column_exponents[word][i]));
       }
       op.store_clipped<2>({batch, row + 8 * half, column + 8 * word}, sums, shape);
     }

@@ -65,6 +65,7 @@ ResiduePlan::ResiduePlan(const Gemm& gemm, const DeviceFacts& device, const Conf
 
 Objection ResiduePlan::why_invalid() const {
   if (tile_.m * tile_.n > int64_t{256} * 192) return "the sums do not fit in registers";
+  if (cluster_.m * cluster_.n > 2) return "a cluster of four leaves SMs idle";
   double count = 1;
   for (const auto axis : {&Shape::m, &Shape::n, &Shape::k, &Shape::batch})
     count *= real(ceil_div(gemm_.shape.*axis, piece_.*axis));
@@ -132,7 +133,7 @@ Plan ResiduePlan::plan() const {
 
 // The rates are fitted to timings at the power limit.
 Cost ResiduePlan::cost() const {
-  constexpr double sustained_share = 0.62;
+  constexpr double sustained_share = 0.77;
   constexpr double memory_share = 0.75;
   constexpr Seconds launch_time{3e-6};
   const auto& [m, n, k, batch] = gemm_.shape;
@@ -237,14 +238,15 @@ Launch ResiduePlan::multiply(const Side& a, const Side& b, Word products, const 
 
 Launch ResiduePlan::rebuild(const Side& a, const Side& b, Word products, const Piece& piece) const {
   constexpr int64_t threads = 256;
+  const int64_t thread_words = system_.planes() <= 16 ? 2 : 1;
   const int64_t strips = ceil_div(piece.m.length, residue_group.m);
   const int64_t groups = ceil_div(piece.n.length, residue_group.n);
   Words where = constant_words({piece.batch, piece.m.start, piece.n.start, strips, groups});
   where.insert(where.end(), {products, a.lines.back(), b.lines.back()});
   Gemm form = gemm_;
   form.set_layout("nn");
-  return {.kernel = kernel(form, "rebuild"),
-          .grid = {ceil_div(groups * 64 * parts_of(gemm_.c.type), threads), strips},
+  return {.kernel = kernel(form, "rebuild", {{"THREAD_WORDS", thread_words}}),
+          .grid = {ceil_div(groups * 128 / thread_words, threads), strips},
           .block = {threads},
           .arguments = {shape_words(gemm_.shape), epilogue_words(), where, packed_array(system_.basis())}};
 }

@@ -5,7 +5,7 @@
 constexpr int threads = 512;
 constexpr int block_lines = 16;
 constexpr int line_threads = threads / block_lines;
-constexpr int in_flight = 8 / parts;
+constexpr int in_flight = 64 / sizeof(Element);
 
 DEVICE LineTotals totals_of(const Element* line, i64 k_stride, i64 first_k, i64 depth) {
   LineTotals totals{};
