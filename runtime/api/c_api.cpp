@@ -105,7 +105,8 @@ autotune_status initialise(const StructFormat<Struct>& format, Struct* pointer, 
 void launch_product(autotune_handle library, const autotune_gemm_args* args, const autotune_groups* groups,
                     autotune_stream stream) {
   Dispatcher& dispatcher = not_null(library, "library");
-  const autotune_gemm_args given = args_format.read(args);
+  autotune_gemm_args room;
+  const autotune_gemm_args& given = args_format.view(args, room);
   const GemmCall call = read_call(given, Pointers::Required, groups);
   if (!call.is_empty()) dispatcher.launch(GemmRequest(call.problem), call.slots, workspace_of(given), stream);
 }
@@ -113,7 +114,8 @@ void launch_product(autotune_handle library, const autotune_gemm_args* args, con
 void launch_product_if_faster(autotune_handle library, const autotune_gemm_args* args, const autotune_groups* groups,
                               autotune_stream stream, autotune_verdict* verdict) {
   Dispatcher& dispatcher = not_null(library, "library");
-  const autotune_gemm_args given = args_format.read(args);
+  autotune_gemm_args room;
+  const autotune_gemm_args& given = args_format.view(args, room);
   const GemmCall call = read_call(given, Pointers::Required, groups);
   if (call.is_empty()) return;
   const StreamContext context(stream);
@@ -126,7 +128,8 @@ void launch_product_if_faster(autotune_handle library, const autotune_gemm_args*
 void select_product(autotune_handle library, const autotune_gemm_args* args, const autotune_groups* groups,
                     autotune_stream stream, autotune_selection* selection) {
   Dispatcher& dispatcher = not_null(library, "library");
-  const autotune_gemm_args given = args_format.read(args);
+  autotune_gemm_args room;
+  const autotune_gemm_args& given = args_format.view(args, room);
   const GemmCall call = read_call(given, Pointers::MayBeNull, groups);
   if (call.is_empty()) return;
   selection_format.write(selection,

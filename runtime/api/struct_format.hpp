@@ -18,14 +18,15 @@ struct StructFormat {
 
   /// The fields that the caller's struct lacks have their defaults.
   Struct read(const Struct* pointer) const {
-    // GCC would copy the whole defaults with `rep movs`, whose start-up is a tenth of a warm call.
-    const size_t size = checked(pointer, size_of(pointer));
-    Struct value;
-    std::memcpy(&value, pointer, size);
-    if (size < sizeof value)
-      std::memcpy(reinterpret_cast<char*>(&value) + size, reinterpret_cast<const char*>(&defaults) + size,
-                  sizeof value - size);
+    Struct value = defaults;
+    std::memcpy(&value, pointer, checked(pointer, size_of(pointer)));
     return value;
+  }
+
+  /// As `read`, but a struct of today's size is not copied, which would take a tenth of a warm call. A shorter one is
+  /// read into `room`.
+  const Struct& view(const Struct* pointer, Struct& room) const {
+    return size_of(pointer) == sizeof(Struct) ? *pointer : room = read(pointer);
   }
 
   void write(Struct* pointer, const Struct& value) const { write(pointer, value, size_of(pointer)); }

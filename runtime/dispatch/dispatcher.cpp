@@ -245,8 +245,11 @@ std::unique_ptr<Tally> Dispatcher::tally_for(const Operation& operation, const P
 
 void Dispatcher::warn_of(const Ranking& ranking, const Choice& choice, const Problem& problem) {
   const auto warn = [&](const char* what) {
+    // With a compiler, what a pack lacks is never the cause.
+    const auto why_not_compiling = binaries_.why_not_compiling();
+    if (!why_not_compiling) return;
     warn_once(fmt::format("{} {}: {}, and {}. Add such calls with `autotune db pack --workload`", problem.operation,
-                          to_text(problem.variant), what, binaries_.why_not_compiling().value_or("")));
+                          to_text(problem.variant), what, *why_not_compiling));
   };
   if (ranking.has_missed_winner()) {
     warn("a stored winner's kernels are not packed");

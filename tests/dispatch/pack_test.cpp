@@ -68,6 +68,30 @@ TEST_F(Packs, ServeEveryCallOnEveryGpuWithoutACompiler) {
   EXPECT_EQ(counts_.compiles, 0);
 }
 
+TEST_F(Packs, ServeWideTypesAndPointerArraysWithoutACompiler) {
+  pack("--dtype f64,c64 --math fma");
+  const Library library = open_without_nvrtc();
+  std::mt19937 random(1);
+  for (int i = 0; i < 96; ++i) {
+    const auto size = [&] { return pick<int64_t>(random, {1, 3, 18, 179, 1024}); };
+    autotune_gemm_args args = call(size(), size(), size(), i % 2 == 0 ? AUTOTUNE_F64 : AUTOTUNE_C64);
+    args.trans_a = i / 2 % 3, args.trans_b = i / 6 % 2, args.beta = static_cast<float>(i / 12 % 2);
+    args.pointer_arrays = i / 24 % 2, args.batch = 1 + 99 * args.pointer_arrays;
+    if (i >= 48 && args.pointer_arrays == 0) args.bias = args.a;
+    EXPECT_STRNE(library.select(args).template_name, "general") << i;
+  }
+  EXPECT_THAT(messages_, IsEmpty());
+
+  for (int i = 0; i < 2 * stand_in::DeviceCount; ++i) {
+    autotune_gemm_args args = call(70, 70, 70, i % 2 == 0 ? AUTOTUNE_C128 : AUTOTUNE_F16);
+    args.pointer_arrays = i % 2;
+    use_device(i / 2);
+    EXPECT_NO_THROW(library.gemm(args)) << i;
+  }
+  EXPECT_THAT(messages_, testing::AllOf(testing::Not(IsEmpty()), testing::Each(HasSubstr("slow, general kernel"))));
+  EXPECT_EQ(counts_.compiles, 0);
+}
+
 // A sample that a nearby winner serves must not leave the shapes that are far from that winner without a kernel.
 TEST_F(Packs, HaveATiledKernelForEveryLayoutAndAlignment) {
   const Variable shipped("AUTOTUNE_SHIPPED", built_file("../lib/autotune"));

@@ -144,6 +144,19 @@ TEST_F(Recording, OnceItIsTunedCostliestFirstEveryCallIsAnExactMatch) {
   EXPECT_FALSE(std::filesystem::exists(path_));
 }
 
+TEST_F(Recording, WideCallsAndPointerArraysMatchExactlyOnceTheyAreTuned) {
+  std::vector<autotune_gemm_args> calls{call(63, 17, 9, AUTOTUNE_C64), call(4, 5, 6, AUTOTUNE_F64)};
+  calls[0].order = AUTOTUNE_COL_MAJOR, calls[0].trans_a = AUTOTUNE_OP_C, calls[0].math = AUTOTUNE_MATH_TF32;
+  calls[1].pointer_arrays = 1, calls[1].batch = 5000, calls[1].beta = 1;
+  for (const autotune_gemm_args& args : calls) open().gemm(args);
+  EXPECT_EQ(run(folder_, "ls record*").out, "record.csv\nrecord.gemm.pointer_arrays.csv\n");
+  ASSERT_EQ(run(folder_, "scripted_autotune --workload record.csv --db t.db --trials 1").status, 0);
+  db::Connection(folder_ / "t.db", db::Connection::Mode::Write)
+      .execute(fmt::format("UPDATE gpus SET name = '{}'", stand_in::device_kinds[stand_in::Hopper].name));
+  for (const autotune_gemm_args& args : calls)
+    EXPECT_EQ(open(folder_ / "t.db").select(args).match, AUTOTUNE_MATCH_EXACT);
+}
+
 TEST_F(Recording, OneNameTunesFiltersAndPacksTheCallsOfEveryFile) {
   std::vector<autotune_gemm_args> calls(3, call(64, 256, 512));
   calls[0].dtype = AUTOTUNE_E4M3, calls[0].scaling_a = AUTOTUNE_SCALING_ROW;

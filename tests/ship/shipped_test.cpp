@@ -48,6 +48,27 @@ TEST_F(Shipped, ThePortfolioServesARangeOfMWithFewKernels) {
   EXPECT_LE(kernels.size(), 60U);
 }
 
+TEST_F(Shipped, TinyBatchesRunTinyThoughNoPortfolioOfTheirLayoutHasIt) {
+  for (const ElementType type : {ElementType::F32, ElementType::BF16}) {
+    for (const gemm::Shape& shape : {gemm::Shape{4, 1, 4, 2'000'000}, {16, 16, 16, 50'000}}) {
+      gemm::Gemm problem = gemm::plain_product(shape, type, type);
+      problem.align_as_contiguous();
+      EXPECT_EQ(choice_for(problem).template_name, "tiny") << name_of(type) << " " << shape.batch;
+    }
+  }
+}
+
+TEST_F(Shipped, ASpecialistCompetesWithAPortfolioThatLacksIt) {
+  const DeviceFacts device = facts_of(winners_.all()[0].winner.key.gpu);
+  const gemm::Gemm problem = gemm::plain_product({24, 24, 24, 1000}, ElementType::BF16, ElementType::BF16);
+  Shortlist shortlist(gemm::operation(), gemm::to_problem(problem), device, winners_, fail_);
+  std::set<std::string_view> with_defaults;
+  for (const Guess& guess : shortlist.guesses(Shortlist::Breadth::Promising)) {
+    if (!guess.is_of_portfolio) with_defaults.insert(guess.source->name());
+  }
+  EXPECT_THAT(with_defaults, testing::ElementsAre("tiny"));
+}
+
 TEST_F(Shipped, AThinProductsLargeOperandNeedNotBeRepacked) {
   gemm::Gemm problem = cube(0, ElementType::BF16);
   problem.a.alignment = 8;

@@ -37,6 +37,7 @@ TEST_F(Manifests, AMistakeNamesItsLineAndCause) {
            {R"(block = ["block_x"])", R"(block = ["blok_x"])", ":19: unknown name 'blok_x'; did you mean 'block_x'?"},
            {"arguments", "argumets", ":5: unknown key 'argumets'; did you mean 'arguments'?"},
            {R"(access = "write")", R"(access = "writ")", ":6: unknown access 'writ'; did you mean 'write'?"},
+           {R"("i32")", R"("c64")", ":9: unknown type 'c64'"},
            {R"("i32")", R"("int")", ":9: unknown type 'int'; choose from f32"},
            {"scale.cu", "scales.cu", ":2: there is no file 'scales.cu'"},
            {"entry = \"scale\"\n", "", ":16: 'entry' is missing from launch"},

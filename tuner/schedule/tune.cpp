@@ -33,6 +33,7 @@ std::string describe_search(const SearchOptions& options, const Templates& templ
   for (const auto& source : templates) {
     code += source->edition();
     code += source->data_hash();
+    if (source->why_unfit()) continue;
     for (const Config& config : source->defaults()) {
       if (!source->why_refused(config)) code += source->plan(config).hash();
     }

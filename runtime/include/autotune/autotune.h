@@ -32,11 +32,17 @@ enum {
   AUTOTUNE_ERROR_INTERNAL = 7
 };
 
-enum { AUTOTUNE_DTYPE_AUTO = -1, AUTOTUNE_F32 = 0, AUTOTUNE_F16 = 1, AUTOTUNE_BF16 = 2, AUTOTUNE_E4M3 = 3 };
-/* A complex number is two floats (C64) or two doubles (C128), the real part first. Users' kernels take neither. */
-enum { AUTOTUNE_F64 = 4, AUTOTUNE_C64 = 14, AUTOTUNE_C128 = 15 };
-/* Only users' kernels take these. */
 enum {
+  AUTOTUNE_DTYPE_AUTO = -1,
+  AUTOTUNE_F32 = 0,
+  AUTOTUNE_F16 = 1,
+  AUTOTUNE_BF16 = 2,
+  AUTOTUNE_E4M3 = 3,
+  AUTOTUNE_F64 = 4,
+  /* Two floats or two doubles, the real part first. Only products take these. */
+  AUTOTUNE_C64 = 14,
+  AUTOTUNE_C128 = 15,
+  /* Only users' kernels take the rest. */
   AUTOTUNE_I8 = 5,
   AUTOTUNE_I16 = 6,
   AUTOTUNE_I32 = 7,

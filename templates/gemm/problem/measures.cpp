@@ -72,12 +72,15 @@ double busy_groups(const Gemm& gemm) {
 
 Work work(const Gemm& gemm) {
   Work least{gemm.flops(), bytes_moved(gemm), {{unit_for(gemm)}}};
-  const bool is_double = real_type_of(gemm.input_type()) == ElementType::F64;
-  if (is_double) least.units.push_back({Resource::Fma64});
-  // Split makes at least three f16 products for each one in f32, and 14 of int8 for each one in f64. It is only a
-  // permission, so the plain arithmetic may still be used.
-  if (gemm.math == Math::Split)
-    least.units.push_back(is_double ? Work::Unit{Resource::I8, 14} : Work::Unit{Resource::F16, 3});
+  const ElementType type = gemm.input_type();
+  if (real_type_of(type) == ElementType::F64) least.units.push_back({Resource::Fma64});
+  // Split is only a permission, so the units above may still be used.
+  if (gemm.math != Math::Split) return least;
+  // A multiply-add takes at least three of f16 in f32. In int8 it takes 14 in f64 and c64, and 30 in c128, and a
+  // complex one counts as four.
+  if (real_type_of(type) == ElementType::F32) least.units.push_back({Resource::F16, 3});
+  if (is_wide(type))
+    least.units.push_back({Resource::I8, (type == ElementType::C128 ? 30.0 : 14.0) / (is_complex(type) ? 4 : 1)});
   return least;
 }
 

@@ -21,12 +21,14 @@ Extent direct_block(const Shape& shape, int64_t widest) {
   return {x, y, covering(shape.batch, std::min<int64_t>(direct_threads / (x * y), 64))};
 }
 
-Launch direct_launch(const Gemm& gemm, const DeviceFacts& device, int64_t widest, Word products = {}) {
+/// With `products`, even a null one, it is the last resort.
+Launch direct_launch(const Gemm& gemm, const DeviceFacts& device, int64_t widest, std::optional<Word> products = {}) {
   const Gemm form{
       .a = {.type = gemm.a.type}, .b = {.type = gemm.b.type}, .c = {gemm.c.type, alignment_of(gemm.c.type)}};
   const auto& [m, n, k, batch] = gemm.shape;
   Launch launch;
-  launch.kernel = make_kernel(form, architecture_name(device), "gemm/wide/direct/direct.cu", "gemm_wide_direct", {});
+  launch.kernel = make_kernel(form, architecture_name(device), "gemm/wide/direct/direct.cu", "gemm_wide_direct",
+                              {{"TAKES_PRODUCTS", int64_t{products.has_value()}}});
   launch.block = direct_block(gemm.shape, widest);
   launch.grid = {std::min<int64_t>(ceil_div(n, launch.block.x), std::numeric_limits<int32_t>::max()),
                  std::min<int64_t>(ceil_div(m, launch.block.y), 65535),
@@ -37,7 +39,7 @@ Launch direct_launch(const Gemm& gemm, const DeviceFacts& device, int64_t widest
                        Word::constant(int64_t{gemm.epilogue.reads_c}),
                        Word::constant(static_cast<int64_t>(gemm.epilogue.activation)),
                        Word::constant(int64_t{gemm.has_pointer_arrays}),
-                       products};
+                       products.value_or(Word())};
   launch.arguments = {shape_words(gemm.shape), given_a.words(),    given_b.words(),
                       epilogue_words(),        conjugates_words(), run_time};
   return launch;
@@ -106,7 +108,7 @@ std::unique_ptr<const Template> make_direct(const Gemm& gemm, const DeviceFacts&
 namespace autotune::gemm {
 
 Plan wide_last_resort(const Gemm& gemm, const DeviceFacts& device) {
-  return {.launches = {wide::direct_launch(gemm, device, 32)}};
+  return {.launches = {wide::direct_launch(gemm, device, 32, Word())}};
 }
 
 Launch wide_epilogue_pass(const Gemm& gemm, const DeviceFacts& device, Word products) {

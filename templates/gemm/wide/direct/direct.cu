@@ -1,6 +1,6 @@
 // One thread computes each element of C, straight from global memory. The layout, the epilogue and the kind of batch
-// are read at run time, so one binary serves every call of a type, and is a pack's last resort. Given another kernel's
-// products, this kernel only applies the epilogue.
+// are read at run time, so one binary serves every call of a type. With TAKES_PRODUCTS it is a pack's last resort,
+// which only applies the epilogue if it is given another kernel's products.
 #include "gemm/wide/device/epilogue.cuh"
 
 namespace wide {
@@ -84,7 +84,7 @@ extern "C" __global__ void __launch_bounds__(256, 3)
 #pragma unroll 1
       for (i64 column = i64{blockIdx.x} * blockDim.x + threadIdx.x; column < shape.n;
            column += i64{gridDim.x} * blockDim.x) {
-        const Sum sum = form.products != nullptr
+        const Sum sum = TAKES_PRODUCTS && form.products != nullptr
                             ? form.products[(batch * shape.m + row) * shape.n + column]
                             : dot<Sum>({a_matrix, a.leading, form.a_is_k_major != 0, row, conjugates.a()},
                                        {b_matrix, b.leading, form.b_is_k_major != 0, column, conjugates.b()}, shape.k);
