@@ -43,7 +43,7 @@ struct LaunchedCluster {
 
   /// The same shared variable in another block, which must not exit while it is read.
   template <class T>
-  static DEVICE const T& in_block(const T& variable, u32 block) {
+  static DEVICE const T& in_block(const T& variable, [[maybe_unused]] u32 block) {
     const T* address = &variable;
 #if __CUDA_ARCH__ >= 900
     asm("mapa.u64 %0, %1, %2;" : "=l"(address) : "l"(&variable), "r"(block));

@@ -31,6 +31,9 @@ DEVICE void mma_16x8(double (&sums)[4], const double (&a)[2 * quads], const doub
   }
 #else
 #pragma unroll
-  for (int i = 0; i < 2 * quads; ++i) mma_8x8x4(sums[i % 2 * 2], sums[i % 2 * 2 + 1], a[i], b[i / 2]);
+  for (int i = 0; i < 2 * quads; i += 2) {
+    mma_8x8x4(sums[0], sums[1], a[i], b[i / 2]);
+    mma_8x8x4(sums[2], sums[3], a[i + 1], b[i / 2]);
+  }
 #endif
 }

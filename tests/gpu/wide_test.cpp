@@ -16,7 +16,11 @@ class WideTiled : public AgainstReference, public testing::WithParamInterface<si
 
   static const TiledKind& kind() { return tiled_kinds[GetParam()]; }
 
-  CallValues random_values() { return {.conjugates = random_() % 4, .padding = pick<int64_t>(random_, {0, 0, 5, 16})}; }
+  CallValues random_values() {
+    CallValues values{.conjugates = random_() % 4, .padding = pick<int64_t>(random_, {0, 0, 5, 16})};
+    if (random_() % 2 == 0) values.alpha = 1;
+    return values;
+  }
 
   Run random_run(std::string_view fixed, int64_t least_k, const DeviceFacts& device) {
     const TiledCase made = random_tiled_case(kind(), fixed, least_k, device, random_);
@@ -43,6 +47,12 @@ TEST_P(WideTiled, AgreesWithTheReferenceOnRandomProblems) {
     runs.push_back(random_run("cluster_k=2 split_k=1", 9, facts()));
     runs.push_back(random_run("split_k=1 tile_k=16", 120, facts()));
   }
+  if (facts().architecture >= 90 && kind().family == "mma") {
+    runs.push_back(random_run("loads=tma cluster_k=1 split_k=1 warps_k=1", 1, facts()));
+    runs.push_back(random_run("loads=tma cluster_k=3 split_k=1", 40, facts()));
+    runs.push_back(random_run("loads=tma cluster_k=1 split_k=stream warps_k=1", 300, few_sms));
+    runs.push_back(random_run("loads=tma cluster_k=1 split_k=stream warps_k=4", 300, few_sms));
+  }
   expect_right(runs);
 }
 
@@ -65,7 +75,8 @@ using WideStandby = AgainstReference;
 
 TEST_F(WideStandby, ComputesOnlyIfItsFlagIsSet) {
   for (const ElementType type : {ElementType::F64, ElementType::C64, ElementType::C128}) {
-    const gemm::Gemm problem = wide_problem({2500, 2100, 40}, type);
+    const gemm::Gemm problem =
+        wide_problem(type == ElementType::F64 ? gemm::Shape{2500, 2100, 40} : gemm::Shape{300, 200, 40}, type);
     for (const uint32_t flag : {0U, 1U}) {
       const DeviceMemory memory = upload(std::vector{flag});
       const Word address = Word::constant(static_cast<int64_t>(memory.get()));

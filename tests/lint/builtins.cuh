@@ -36,7 +36,9 @@ extern __device__ const Index3 threadIdx, blockIdx, blockDim, gridDim;
 
 #pragma clang force_cuda_host_device begin
 unsigned long long __cvta_generic_to_shared(const void*);
+void* __cvta_shared_to_generic(unsigned long long);
 void __syncwarp();
+int __syncthreads_and(int);
 int __all_sync(unsigned, int), __clzll(long long), __ffs(int);
 unsigned __ballot_sync(unsigned, int);
 unsigned __umulhi(unsigned, unsigned);
@@ -68,6 +70,7 @@ template <class T> T __shfl_xor_sync(unsigned, T, int);
 template <class T, class U> T atomicAdd(T*, U);
 template <class T, class U> T atomicMax(T*, U);
 template <class T, class U> T atomicOr(T*, U);
+template <class T, class U> T atomicXor(T*, U);
 template <class T, class U> auto max(T a, U b) -> decltype(a + b);
 template <class T, class U> auto min(T a, U b) -> decltype(a + b);
 // clang-format on

@@ -32,9 +32,14 @@ inline gemm::Gemm random_tiled_problem(ElementType type, int64_t least_k, std::m
   gemm::Gemm problem = gemm::plain_product(shape, type, type);
   problem.set_layout(gemm::layout_names[random() % 4]);
   problem.has_pointer_arrays = !is_wide(type) || random() % 5 == 0;
-  problem.epilogue.bias = pick<gemm::Bias>(random, {gemm::Bias::None, gemm::Bias::Column, gemm::Bias::Row});
-  if (!is_complex(type)) problem.epilogue.activation = static_cast<gemm::Activation>(random() % 6 % 4);
-  problem.epilogue.reads_c = random() % 2 == 0;
+  if (random() % 3 != 0) {
+    problem.epilogue.bias = pick<gemm::Bias>(random, {gemm::Bias::None, gemm::Bias::Column, gemm::Bias::Row});
+    if (!is_complex(type) && random() % 2 == 0)
+      problem.epilogue.activation = static_cast<gemm::Activation>(1 + random() % 3);
+    problem.epilogue.reads_c = random() % 2 == 0;
+  }
+  if (shape.batch > 1 && !problem.has_pointer_arrays)
+    (random() % 2 == 0 ? problem.a : problem.b).is_shared = random() % 2 == 0;
   problem.align_as_contiguous();
   return problem;
 }
@@ -47,7 +52,7 @@ struct TiledCase {
 
 inline TiledCase random_tiled_case(const TiledKind& kind, std::string_view fixed, int64_t least_k,
                                    const DeviceFacts& device, std::mt19937& random) {
-  for (int attempt = 0; attempt < 20; ++attempt) {
+  for (int attempt = 0; attempt < 50; ++attempt) {
     const gemm::Gemm problem = random_tiled_problem(kind.type, least_k, random);
     const Templates templates = templates_of(problem, device);
     const Template& source = *find_template(templates, kind.family);

@@ -14,8 +14,14 @@ class TiledMma final : public TiledFamily {
 
   const std::vector<Parameter>& parameters() const override {
     static const std::vector<Parameter> parameters =
-        with_tiling({8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 192, 256}, {{"mma_k", {8, 16}}});
+        with_tiling({8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 192, 256},
+                    {{"mma_k", {8, 16}}, {"loads", {"threads", "tma"}}});
     return parameters;
+  }
+
+  const std::vector<Parameter>& remedies() const override {
+    static const std::vector<Parameter> remedies{{"loads", {"threads"}}, {"split_k", {1}}, {"cluster_k", {1}}};
+    return remedies;
   }
 
   Objection why_unfit() const override {
@@ -33,25 +39,52 @@ class TiledMma final : public TiledFamily {
     if (t.tile.m % (t.warps.m * 16 / numbers()) != 0 || t.tile.n % (t.warps.n * 8) != 0)
       return "a warp needs a multiple of 8 columns, and of 16 rows of f64 or 8 of c128";
     if (t.slice_k() * numbers() < integer(config, "mma_k")) return "tile_k is too short for warps_k";
+    return t.uses_tma ? why_not_by_tma(t) : std::nullopt;
+  }
+
+  Objection why_not_by_tma(const BlockTiling& t) const {
+    if (device().architecture < 90) return "TMA needs sm_90 or later";
+    if (gemm().has_pointer_arrays || std::min(gemm().a.alignment, gemm().b.alignment) < best_alignment)
+      return "TMA needs strided inputs whose lines start on 16 bytes";
+    if (t.tile_k * element_bytes() < 128) return "TMA needs tile_k elements to take at least 128 bytes";
+    if (std::max(pitch(t, gemm().a, t.tile.m), pitch(t, gemm().b, t.tile.n)) * numbers() > 256)
+      return "a padded line is too long for TMA";
     return std::nullopt;
   }
 
+  /// The lanes that shared memory serves together read 4 values of k in each of 4 lines of f64, or 2 of c128.
+  int64_t pitch(const BlockTiling& t, const Operand& operand, int64_t extent) const {
+    if (operand.k_major && t.uses_tma) return t.tile_k;
+    return (operand.k_major ? t.tile_k : extent) + (numbers() == 1 ? 4 : 1);
+  }
+
+  Settings usual_options() const override {
+    Settings options = TiledFamily::usual_options();
+    options.push_back({"loads", "threads"});
+    return options;
+  }
+
+  Config with_best_loads(Config config) const override {
+    set_value(config, "loads", "tma");
+    if (why_invalid(config)) set_value(config, "loads", "threads");
+    return config;
+  }
+
   MainLoop main_loop(const BlockTiling& t, const Config& config) const override {
-    // The lanes that shared memory serves together read 4 values of k in each of 4 rows of f64, or 2 of c128.
-    const auto pitch = [&](const Operand& operand, int64_t extent) {
-      return operand.k_major ? t.tile_k + 4 : extent + 4 / numbers();
-    };
     const Tile warp = t.warp();
     const int64_t mma_k = integer(config, "mma_k");
+    const double reads = real(t.warps.m * t.warps.n * (warp.m + warp.n)) / 32;
     const int64_t sums_padding = numbers() == 2 ? 1 : gemm().a.k_major ? 8 - t.tile.n % 16 : 4;
-    return {.a_pitch = pitch(gemm().a, t.tile.m),
-            .b_pitch = pitch(gemm().b, t.tile.n),
+    return {.a_pitch = pitch(t, gemm().a, t.tile.m),
+            .b_pitch = pitch(t, gemm().b, t.tile.n),
             .sums_pitch = t.tile.n + sums_padding,
+            .run = 2 / numbers(),
             .registers = warp.m * warp.n * numbers() / 16 + mma_k * (warp.n / 16 + 2) + 24,
-            .arithmetic_clocks =
-                real(t.tile.m * t.tile.n * multiply_adds_per_term(gemm())) / architecture().rate_of(Resource::F64),
-            .read_clocks = real(t.warps.m * t.warps.n * (warp.m + warp.n) * element_bytes()) / 128,
-            .copy_clocks = 0.5};
+            .arithmetic_clocks = 0.94 * real(t.tile.m * t.tile.n * multiply_adds_per_term(gemm())) /
+                                     architecture().rate_of(Resource::F64) +
+                                 0.37 * reads,
+            .read_clocks = reads * real(element_bytes()) / 4,
+            .copy_clocks = 1.1};
   }
 
   Settings own_macros(const Config& config) const override { return {{"MMA_K", integer(config, "mma_k")}}; }
@@ -61,25 +94,30 @@ class TiledMma final : public TiledFamily {
     const auto configs_of = [](std::initializer_list<Row> rows) {
       std::vector<Config> configs;
       for (const auto& [m, n, k, warps_m, warps_n, warps_k, stages] : rows) {
-        configs.push_back(parse_settings(fmt::format(
-            "tile_m={} tile_n={} tile_k={} warps_m={} warps_n={} warps_k={} stages={} mma_k=8 cluster_k=1 split_k=1", m,
-            n, k, warps_m, warps_n, warps_k, stages)));
+        configs.push_back(
+            parse_settings(fmt::format("tile_m={} tile_n={} tile_k={} warps_m={} warps_n={} warps_k={} stages={} "
+                                       "mma_k=8 loads=threads cluster_k=1 split_k=1",
+                                       m, n, k, warps_m, warps_n, warps_k, stages)));
       }
       return configs;
     };
-    static const std::vector<Config> for_f64 = configs_of({{128, 128, 16, 2, 4, 1, 4},
-                                                           {128, 64, 16, 2, 2, 1, 3},
+    static const std::vector<Config> for_f64 = configs_of({{128, 128, 16, 4, 2, 1, 3},
+                                                           {128, 64, 16, 4, 2, 1, 3},
                                                            {96, 96, 16, 2, 2, 1, 3},
-                                                           {64, 64, 16, 2, 2, 1, 4},
+                                                           {96, 64, 16, 2, 2, 1, 3},
+                                                           {64, 64, 16, 2, 2, 1, 3},
+                                                           {64, 64, 32, 2, 2, 2, 4},
+                                                           {48, 48, 32, 1, 2, 4, 4},
                                                            {64, 32, 32, 2, 1, 2, 4},
-                                                           {32, 32, 32, 2, 2, 2, 4},
-                                                           {16, 64, 32, 1, 4, 1, 3},
+                                                           {32, 32, 32, 1, 1, 4, 6},
+                                                           {16, 32, 64, 1, 2, 4, 4},
                                                            {64, 8, 32, 4, 1, 1, 3}});
-    static const std::vector<Config> for_c128 = configs_of({{64, 128, 8, 2, 4, 1, 4},
+    static const std::vector<Config> for_c128 = configs_of({{128, 64, 16, 4, 2, 1, 3},
                                                             {64, 64, 8, 2, 2, 1, 4},
                                                             {48, 48, 16, 2, 2, 1, 3},
+                                                            {32, 48, 16, 2, 2, 1, 4},
                                                             {32, 32, 16, 2, 2, 1, 4},
-                                                            {16, 32, 32, 1, 2, 2, 3},
+                                                            {16, 16, 32, 1, 1, 4, 4},
                                                             {8, 32, 16, 1, 4, 1, 4},
                                                             {32, 8, 16, 4, 1, 1, 4}});
     return numbers() == 1 ? for_f64 : for_c128;

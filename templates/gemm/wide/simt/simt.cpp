@@ -19,6 +19,11 @@ class TiledSimt final : public TiledFamily {
     return parameters;
   }
 
+  const std::vector<Parameter>& remedies() const override {
+    static const std::vector<Parameter> remedies{{"split_k", {1}}, {"cluster_k", {1}}};
+    return remedies;
+  }
+
   Objection why_unfit() const override {
     if (gemm().input_type() == ElementType::E4M3) return "it does not serve e4m3";
     return why_not_tiled(gemm().shape);
@@ -46,7 +51,7 @@ class TiledSimt final : public TiledFamily {
     const int64_t unroll = integer(config, "unroll");
     if (unroll > t.slice_k()) return "tile_k is too short for warps_k and unroll";
     const Tile thread = thread_of(t, config);
-    if (unroll * thread.m * thread.n * multiply_adds_per_term(gemm()) > 2048)
+    if (std::min(2 * unroll, t.slice_k()) * thread.m * thread.n * multiply_adds_per_term(gemm()) > 2048)
       return "the loop would not fit in the instruction cache";
     return std::nullopt;
   }
@@ -61,17 +66,19 @@ class TiledSimt final : public TiledFamily {
     const bool is_fp64 = real_type_of(gemm().input_type()) == ElementType::F64;
     const double rate = nearest_architecture(device().architecture).rate_of(is_fp64 ? Resource::Fma64 : Resource::Fma);
     const double products = real(t.tile.m * t.tile.n * multiply_adds_per_term(gemm()));
-    const double loop_overhead =
-        integer(config, "unroll") < t.slice_k() ? 24 * warps / real(integer(config, "unroll")) : 0;
-    const double issuing = (products / 32 + 2 * reads + conversions + loop_overhead) / 4;
+    const int64_t unroll = integer(config, "unroll");
+    const double looping = unroll < t.slice_k() ? 3 * warps / real(unroll) : 0;
+    const double issuing = 1.16 * products / 128 + 0.4 * reads + conversions / 4 + looping;
     return {.transposes = true,
             .a_pitch = t.tile.m + padding,
             .b_pitch = t.tile.n + padding,
             .sums_pitch = t.tile.n + 16 / sum_bytes(),
+            .run = std::min(thread.n & -thread.n, 16 / sum_bytes()),
             .registers = (thread.m * thread.n + 3 * (thread.m + thread.n) / 2) * sum_bytes() / 4 + 28,
-            .arithmetic_clocks = 1.08 * std::max(products / rate, issuing),
-            .read_clocks = 2 * reads,
-            .copy_clocks = 1.5};
+            .arithmetic_clocks = std::max(1.16 * products / rate, issuing),
+            .read_clocks = 3.5 * reads,
+            .copy_clocks = 0.8,
+            .fetching_share = real(unroll) / real(t.slice_k())};
   }
 
   Settings own_macros(const Config& config) const override {

@@ -16,8 +16,8 @@ struct Side {
   static DEVICE int position(int lane, int i) { return (i / run * lanes + lane) * run + i % run; }
 
   template <class Tile>
-  static DEVICE void read(Sum (&values)[count], const Tile& tile, int first_mn, int lane, int k) {
-    const int origin = Tile::index(first_mn + position(lane, 0), warp_first_k());
+  static DEVICE void read(Sum (&values)[count], const Tile& tile, int first_mn, int lane, int round_k, int k) {
+    const int origin = Tile::index(first_mn + position(lane, 0), warp_first_k() + round_k);
 #pragma unroll
     for (int i = 0; i < count; i += run) {
       const auto some = tile.template read<run>(origin, position(0, i), k);
@@ -47,6 +47,11 @@ DEVICE void add_term(T& sum, const T& a, int a_part, const T& b, int b_part) {
 }
 
 struct Sums {
+  static constexpr int run_length = smaller<int>(SideB::run, 16 / sizeof(Sum));
+  static constexpr int rows = SideA::count;
+  static constexpr int runs = SideB::count / run_length;
+  using Run = Vector<Sum, run_length>;
+
   Sum at[SideA::count][SideB::count] = {};
 
   // The order is serpentine, so that consecutive FMAs always share an operand. The register file delivers two operands
@@ -66,40 +71,43 @@ struct Sums {
     }
   }
 
-  template <class Tile>
-  DEVICE void write(Tile& tile) const {
+  static DEVICE int first_row() { return warp_row() + SideA::position(lane_row(), 0); }
+  static DEVICE int first_column() { return warp_column() + SideB::position(lane_column(), 0); }
+  static DEVICE int row_offset(int i) { return SideA::position(0, i); }
+  static DEVICE int column_offset(int j) { return SideB::position(0, j * run_length); }
+
+  DEVICE Run run(int i, int j) const {
+    Run values;
 #pragma unroll
-    for (int i = 0; i < SideA::count; ++i) {
-#pragma unroll
-      for (int j = 0; j < SideB::count; ++j)
-        tile[warp_row() + SideA::position(lane_row(), i)][warp_column() + SideB::position(lane_column(), j)] = at[i][j];
-    }
+    for (int e = 0; e < run_length; ++e) values.at[e] = at[i][j * run_length + e];
+    return values;
   }
 };
 
 struct Fragments {
   static constexpr int depth = 1;
   static constexpr int parts = 1;
+  static constexpr bool conjugates = false;  // That would take an issue slot for each value.
 
   Sum a[SideA::count];
   Sum b[SideB::count];
 
-  DEVICE explicit Fragments(const Stage& stage, int k = 0) {
-    SideA::read(a, stage.a, warp_row(), lane_row(), k);
-    SideB::read(b, stage.b, warp_column(), lane_column(), k);
+  DEVICE Fragments(const Stage& stage, bool /*conjugates_b*/, int round_k = 0, int k = 0) {
+    SideA::read(a, stage.a, warp_row(), lane_row(), round_k, k);
+    SideB::read(b, stage.b, warp_column(), lane_column(), round_k, k);
   }
 
-  DEVICE void step(Sums& sums, int /*part*/, const Stage& stage, int next_k) {
-    const Fragments next(stage, next_k);
+  DEVICE void step(Sums& sums, int /*part*/, const Stage& stage, int round_k, int next_k) {
+    const Fragments next(stage, false, round_k, next_k);
     sums.add(a, b);
     *this = next;
   }
 };
 
 extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
-    gemm_wide_simt(Shape shape, InputA a, InputB b, Epilogue epilogue, Schedule schedule, Conjugates conjugates,
+    gemm_wide_simt(InputA a, InputB b, Shape shape, Epilogue epilogue, Schedule schedule, Conjugates conjugates,
                    const u32* only_if) {
-  run_block<Fragments, Sums, UNROLL>(shape, a, b, epilogue, schedule, conjugates, only_if);
+  run_block<Fragments, Sums, UNROLL>(a, b, shape, epilogue, schedule, conjugates, only_if);
 }
 
 }  // namespace wide

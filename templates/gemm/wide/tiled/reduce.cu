@@ -51,7 +51,7 @@ extern "C" __global__ void __launch_bounds__(threads)
       const u32 slot = first + s * ways;
       const Sum* partial = reinterpret_cast<const Sum*>(schedule.partials) + i64{slot} * tile_size + first_element;
 #pragma unroll
-      for (int i = 0; i < run; ++i) terms[s][i] = slot <= last_slot && inside[i] ? partial[i * lanes] : Sum{};
+      for (int i = 0; i < run; ++i) terms[s][i] = slot <= last_slot && inside[i] ? partial[i64{i} * lanes] : Sum{};
     }
 #pragma unroll
     for (int s = 0; s < in_flight * run; ++s) sums[s % run] = sums[s % run] + terms[s / run][s % run];

@@ -1,78 +1,52 @@
-// The main loop, over a ring of stages. Before sm_80, and for 16-bit elements, the copies are ordinary loads and
-// stores.
+// The main loop, over a ring of stages.
 #pragma once
 
-#include "gemm/device/schedule.cuh"
 #include "gemm/linear/device/unroll.cuh"
-#include "gemm/wide/tiled/tiles.cuh"
+#include "gemm/wide/tiled/copies.cuh"
 
 namespace wide {
 
-constexpr int stages = STAGES;
-
-DEVICE void commit_copies() {
-  if constexpr (__CUDA_ARCH__ >= 800) cp_async_commit();
-}
-
-template <int pending>
-DEVICE void wait_for_copies() {
-  if constexpr (__CUDA_ARCH__ >= 800) cp_async_wait<pending>();
-}
-
-/// A warp's `Fragments` multiply `depth` of K in `parts` steps. Each step also reads what the next one needs, while the
-/// previous stage is refilled. The loop's body has `unrolled_k` of a slice's K.
+/// A warp's `Fragments` multiply `depth` of K in `parts` steps. Each step also reads what the next one needs. A stage
+/// takes one or more rounds of `unrolled_k`, and the last of them refills the previous stage.
 template <class Fragments, class Sums, int unrolled_k>
-DEVICE Sums multiply(Stage* ring, const InputA& a, const InputB& b, const Work& work, const Shape& shape,
-                     bool conjugates_b) {
+DEVICE Sums multiply(Shared& shared, Loader& loader, const Work& work, const Shape& shape, bool conjugates_b) {
   constexpr int steps = unrolled_k / Fragments::depth * Fragments::parts;
-  constexpr int rounds = tile_k / (unrolled_k * warps_k);
-  constexpr int fetching_steps = larger(steps / 2, 1);
-  CopyA copy_a(a, work.tile.batch, work.tile.row, shape.m, work.first_k, work.depth);
-  CopyB copy_b(b, work.tile.batch, work.tile.column, shape.n, work.first_k, work.depth);
-  // Past the end of K this writes zeros, which is cheaper than a branch among the products.
-  const auto fetch = [&](Stage& stage, int part, int parts) {
-    copy_a.copy(stage.a, part, parts);
-    copy_b.copy(stage.b, part, parts);
-    if (part < parts - 1) return;
-    copy_a.advance();
-    copy_b.advance();
-    commit_copies();
-  };
-  const auto wait_for = [&](Stage& stage) {
-    wait_for_copies<stages - 2>();
-    if constexpr (is_complex<InB>) {
-      if (conjugates_b) CopyB::conjugate(stage.b);
-    }
+  constexpr int last_round_k = tile_k / warps_k - unrolled_k;
+  constexpr int fetching_steps = larger(stages == 2 ? steps / 4 : steps - 1, 1);
+  const auto k_after = [](int step) { return (step + 1) / Fragments::parts * Fragments::depth; };
+  Loader::Copies copies(loader, work, shape);
+  const auto wait_for = [&](int stage) {
+    copies.wait(shared, stage, conjugates_b && !Fragments::conjugates);
     __syncthreads();
   };
 
 #pragma unroll 1
-  for (int stage = 0; stage < stages - 1; ++stage) fetch(ring[stage], 0, 1);
-  wait_for(ring[0]);
-  Fragments fragments(ring[0]);
+  for (int stage = 0; stage < stages - 1; ++stage) copies.fetch(shared, stage, 0, 1);
+  wait_for(0);
+  Fragments fragments(shared.ring[0], conjugates_b);
 
   Sums sums;
   int stage = 0;
   int freed = stages - 1;
 #pragma unroll 1
   for (int left = work.depth; left > 0; left -= tile_k) {
-    if constexpr (rounds > 1) fetch(ring[freed], 0, 1);
 #pragma unroll 1
-    for (int round = 0; round < rounds; ++round) {
-      unrolled<steps>([&](auto step) {
-        if (rounds == 1 && step < fetching_steps) fetch(ring[freed], step, fetching_steps);
-        int next_k = round * unrolled_k + (step + 1) / Fragments::parts * Fragments::depth;
-        if (step == steps - 1 && round == rounds - 1) {
-          freed = stage;
-          stage = stage + 1 == stages ? 0 : stage + 1;
-          next_k = 0;
-          wait_for(ring[stage]);
-        }
-        fragments.step(sums, step % Fragments::parts, ring[stage], next_k);
-      });
+    for (int k = 0; k < last_round_k; k += unrolled_k) {
+      unrolled<steps>(
+          [&](auto step) { fragments.step(sums, step % Fragments::parts, shared.ring[stage], k, k_after(step)); });
     }
+    unrolled<steps>([&](auto step) {
+      if (step < fetching_steps) copies.fetch(shared, freed, step, fetching_steps);
+      if (step == steps - 1) {
+        freed = stage;
+        stage = stage + 1 == stages ? 0 : stage + 1;
+        wait_for(stage);
+      }
+      fragments.step(sums, step % Fragments::parts, shared.ring[stage], 0,
+                     step == steps - 1 ? 0 : last_round_k + k_after(step));
+    });
   }
-  wait_for_copies<0>();
+  copies.end();
   return sums;
 }
 

@@ -12,9 +12,12 @@ namespace autotune::gemm::wide {
 namespace {
 
 constexpr int64_t most_slot_bytes = int64_t{63} << 20;
+constexpr int64_t barrier_bytes = 64;
 constexpr std::array<int64_t, 6> cluster_sizes{1, 2, 3, 4, 6, 8};
 
-/// These kernels store single elements, so one binary serves every alignment of C.
+constexpr double fourth_power(double value) { return value * value * value * value; }
+
+/// These kernels do not use C_VECTOR, so it is fixed.
 Kernel tiled_kernel(Gemm gemm, const DeviceFacts& device, std::string_view path, std::string entry, Settings macros) {
   gemm.c.alignment = alignment_of(gemm.c.type);
   macros.push_back({"DIVIDES_K", 1});
@@ -39,6 +42,18 @@ Launch slot_reduction(const Gemm& gemm, const DeviceFacts& device, Tile tile, co
           .dependent = device.overlaps_kernels(),
           .arguments = {shape_words(gemm.shape), epilogue_words(), schedule,
                         Words{Word::constant(tile.m), Word::constant(tile.n), Word::constant(blocks_per_tile)}}};
+}
+
+/// A map of doubles, whose box has `box.m` lines of `box.n` elements.
+TensorMap tile_map(const Location& given, Storage storage, int64_t batch, bool is_swizzled, Tile box) {
+  const int64_t parts = parts_of(storage.type);
+  const auto in_doubles = [&](Word stride) { return Word{.offset = {.terms = {{{stride.value, parts}}}}}; };
+  return {.type = ElementType::F64,
+          .address = given.address,
+          .extents = {storage.length * parts, storage.lines, batch},
+          .strides = {in_doubles(given.leading), in_doubles(given.batch_stride)},
+          .box = {box.n * parts, box.m},
+          .swizzle_bytes = is_swizzled ? 128 : 0};
 }
 
 Config with_division(Config config, int64_t cluster_k, const Value& split_k) {
@@ -68,7 +83,8 @@ BlockTiling::BlockTiling(const Config& config)
       warps{integer(config, "warps_m"), integer(config, "warps_n")},
       warps_k(integer(config, "warps_k")),
       stages(integer(config, "stages")),
-      cluster_k(integer(config, "cluster_k")) {
+      cluster_k(integer(config, "cluster_k")),
+      uses_tma(find_value(config, "loads") != nullptr && word(config, "loads") == "tma") {
   const auto* count = std::get_if<int64_t>(find_value(config, "split_k"));
   splits = count != nullptr ? *count : stream_k;
 }
@@ -94,20 +110,17 @@ std::vector<Parameter> TiledFamily::with_tiling(const std::vector<Value>& sizes,
   return all;
 }
 
-const std::vector<Parameter>& TiledFamily::remedies() const {
-  static const std::vector<Parameter> remedies{{"split_k", {1}}, {"cluster_k", {1}}};
-  return remedies;
-}
-
 TiledFamily::Block TiledFamily::block_of(const Config& config) const {
   const BlockTiling t(config);
   const MainLoop loop = main_loop(t, config);
+  const int64_t alignment = t.uses_tma ? 1024 : 16;
   const auto tile_bytes = [&](const Operand& operand, int64_t extent, int64_t pitch) {
-    return round_up((operand.k_major && !loop.transposes ? extent : t.tile_k) * pitch * element_bytes(), 16);
+    return round_up((operand.k_major && !loop.transposes ? extent : t.tile_k) * pitch * element_bytes(), alignment);
   };
   const int64_t stage = tile_bytes(gemm().a, t.tile.m, loop.a_pitch) + tile_bytes(gemm().b, t.tile.n, loop.b_pitch);
+  const int64_t sums = round_up(t.warps_k * t.tile.m * loop.sums_pitch * sum_bytes(), 16);
   const int64_t shared_bytes =
-      std::max(t.stages * stage, round_up(t.warps_k * t.tile.m * loop.sums_pitch * sum_bytes(), 16));
+      round_up(round_up(std::max(t.stages * stage, sums), alignment) + barrier_bytes, alignment);
   const int64_t per_sm = resident_blocks(device(), t.threads(), loop.registers, shared_bytes);
   const Cover cover{.tile = t.tile,
                     .tile_k = t.tile_k,
@@ -121,6 +134,14 @@ int64_t TiledFamily::piece(const MainLoop& loop, const Operand& operand, Storage
   if (loop.transposes && operand.k_major) return 1;
   const int64_t whole = best_alignment / element_bytes();
   return vector_width(whole, storage) == whole ? whole : 1;
+}
+
+// Stores of single elements from registers would each write part of a sector, at a third of the speed. An activation
+// would be unrolled for every sum.
+bool TiledFamily::stores_directly(const Block& block) const {
+  const int64_t run = block.loop.run;
+  return is_wide(gemm().input_type()) && block.tiling.warps_k == 1 && gemm().epilogue.activation == Activation::None &&
+         vector_width(run, gemm().stored_c()) == run;
 }
 
 Objection TiledFamily::why_invalid(const Config& config) const {
@@ -155,12 +176,20 @@ Launch TiledFamily::launch(const Config& config, const Block& block, const Words
                   {"A_PITCH", block.loop.a_pitch},
                   {"B_PITCH", block.loop.b_pitch},
                   {"SUMS_PITCH", block.loop.sums_pitch},
-                  {"A_PIECE", piece(block.loop, gemm().a, gemm().stored_a())},
-                  {"B_PIECE", piece(block.loop, gemm().b, gemm().stored_b())},
+                  {"USES_TMA", int64_t{t.uses_tma}},
+                  {"STORES_DIRECTLY", int64_t{stores_directly(block)}},
+                  {"A_PIECE", t.uses_tma ? 1 : piece(block.loop, gemm().a, gemm().stored_a())},
+                  {"B_PIECE", t.uses_tma ? 1 : piece(block.loop, gemm().b, gemm().stored_b())},
                   {"SEGMENTS_K", int64_t{!sums_in_fp64 && block.partition.segments_k()}},
                   {"SHARED_BYTES", block.shared_bytes},
                   {"BLOCKS_PER_SM", block.per_sm}};
   for (Setting& macro : own_macros(config)) macros.push_back(std::move(macro));
+  const auto source = [&](const Location& given, const Operand& operand, Storage storage, int64_t extent,
+                          int64_t pitch) {
+    if (!t.uses_tma) return Argument(given.words());
+    return Argument(tile_map(given, storage, gemm().shape.batch, operand.k_major,
+                             operand.k_major ? Tile{extent, 128 / element_bytes()} : Tile{t.tile_k, pitch}));
+  };
   return {.kernel = tiled_kernel(gemm(), device(), fmt::format("gemm/wide/{0}/{0}.cu", name()),
                                  fmt::format("gemm_wide_{}", name()), std::move(macros)),
           .grid = {block.partition.items() * t.cluster_k},
@@ -168,8 +197,9 @@ Launch TiledFamily::launch(const Config& config, const Block& block, const Words
           .cluster = t.cluster_k,
           .shared_bytes = block.shared_bytes,
           .dependent = device().overlaps_kernels(),
-          .arguments = {shape_words(gemm().shape), given_a.words(), given_b.words(), epilogue_words(), schedule,
-                        conjugates_words(), Words{flag}}};
+          .arguments = {source(given_a, gemm().a, gemm().stored_a(), t.tile.m, block.loop.a_pitch),
+                        source(given_b, gemm().b, gemm().stored_b(), t.tile.n, block.loop.b_pitch),
+                        shape_words(gemm().shape), epilogue_words(), schedule, conjugates_words(), Words{flag}}};
 }
 
 Plan TiledFamily::plan(const Config& config) const {
@@ -189,7 +219,7 @@ Plan TiledFamily::plan(const Config& config) const {
 Launch TiledFamily::standby(Word flag) const {
   std::vector<Config> configs;
   for (const Config& tiling : default_tilings()) {
-    if (Config whole = with_division(tiling, 1, 1); !why_invalid(whole)) configs.push_back(std::move(whole));
+    if (Config whole = with_best_loads(tiling); !why_invalid(whole)) configs.push_back(std::move(whole));
   }
   keep_fastest(configs, *this, 1);
   const Block block = block_of(configs.at(0));
@@ -198,74 +228,103 @@ Launch TiledFamily::standby(Word flag) const {
   return made;
 }
 
-// A step of k is bound by arithmetic, by shared memory, by what an SM can take in, or by too few bytes in flight.
+// A value of k is bound by arithmetic, by shared memory, by what an SM can take in, or by too few bytes in flight. The
+// constants were fitted to timings on an H200.
+double TiledFamily::clocks_per_k(const Block& block, int64_t resident) const {
+  const BlockTiling& t = block.tiling;
+  // 8-byte copies go through L1, which has what shared memory leaves.
+  const double l1_shortage = fourth_power(real(block.shared_bytes * block.per_sm) / real(device().shared_bytes_per_sm));
+  double copies = 0;
+  double bytes = 0;
+  const auto add = [&](const Operand& operand, Storage storage, int64_t extent, int64_t size) {
+    const int64_t elements = piece(block.loop, operand, storage);
+    if (!t.uses_tma) copies += real(extent) / real(32 * elements);
+    const bool skips_l1 = t.uses_tma || elements * element_bytes() == 16;
+    bytes += real(std::min(extent, size) * element_bytes()) * (skips_l1 ? 1 : 1 + l1_shortage);
+  };
+  add(gemm().a, gemm().stored_a(), t.tile.m, gemm().shape.m);
+  add(gemm().b, gemm().stored_b(), t.tile.n, gemm().shape.n);
+
+  const double warps = real(resident * t.warp_count()) / 4;  // For each scheduler.
+  const double arithmetic = (block.loop.arithmetic_clocks + copies * block.loop.copy_clocks) / std::min(warps, 1.0) *
+                                (1 + 0.3 / std::max(warps * warps, 1.0)) +
+                            10 / real(t.tile_k * resident);
+  const double shared = 0.8 * (block.loop.read_clocks + real((t.tile.m + t.tile.n) * element_bytes()) / 128);
+  const double latency = 1000 / (real(resident * t.tile_k) * (real(t.stages - 2) + 0.7 * block.loop.fetching_share));
+  return std::sqrt(
+      std::sqrt(fourth_power(arithmetic) + fourth_power(shared) + fourth_power(bytes / 48) + fourth_power(latency)));
+}
+
+// The time to fill the ring and store a tile, which other blocks on the SM partly hide.
+double TiledFamily::clocks_per_tile(const Block& block, int64_t resident) const {
+  const BlockTiling& t = block.tiling;
+  const double bytes = real(t.tile.m * t.tile.n * sum_bytes());
+  double clocks = 2000 + 0.04 * bytes;
+  if (t.cluster_k > 1 || !stores_directly(block)) clocks = 2400 + bytes * (0.016 + 0.03 * real(t.warps_k));
+  if (t.cluster_k > 1) clocks += 400 * real(t.cluster_k) + 0.03 * bytes * real(t.warps_k);
+  return clocks / std::sqrt(real(resident));
+}
+
 Cost TiledFamily::cost(const Config& config) const {
   const Block block = block_of(config);
   const BlockTiling& t = block.tiling;
   const Shape& shape = gemm().shape;
   const int64_t workers = Pipeline::resident_clusters(device(), t.cluster_k);
-  const int64_t resident = std::min(ceil_div(block.partition.items(), workers), block.per_sm);
-  const double warps = real(resident * t.warp_count());
-  const double copies = real(t.tile.m) / real(32 * piece(block.loop, gemm().a, gemm().stored_a())) +
-                        real(t.tile.n) / real(32 * piece(block.loop, gemm().b, gemm().stored_b()));
-
-  const double arithmetic =
-      (block.loop.arithmetic_clocks + copies * block.loop.copy_clocks + 40 / real(t.tile_k * resident)) /
-      std::min(1.0, warps / 4) * (1 + 0.3 / warps);
-  const double shared = block.loop.read_clocks + real((t.tile.m + t.tile.n) * element_bytes()) / 128 + copies;
-  const double intake = real((std::min(t.tile.m, shape.m) + std::min(t.tile.n, shape.n)) * element_bytes()) / 32;
-  const double latency = 1400 / real(resident * (t.stages - 1) * t.tile_k);
-  const auto fourth = [](double value) { return value * value * value * value; };
-  const double step = std::sqrt(std::sqrt(fourth(arithmetic) + fourth(shared) + fourth(intake) + fourth(latency)));
-  const double tile_bytes = real(t.tile.m * t.tile.n * sum_bytes());
-  const double ending = (tile_bytes / 24 + 2500 + (t.cluster_k > 1 ? 1200 : 0)) / std::sqrt(real(resident));
+  const int64_t blocks = ceil_div(block.partition.items(), workers);  // On the busiest SM.
+  const int64_t resident = std::min(blocks, block.per_sm);
+  double step = clocks_per_k(block, resident);
+  if (const int64_t last = blocks % resident; last > 0)
+    step += (clocks_per_k(block, last) - step) * real(last) / real(blocks);
 
   const KPartition::Load load = block.partition.load(workers);
   const double depth =
       t.cluster_k == 1 ? load.depth : load.tiles * real(round_up(ceil_div(shape.k, t.cluster_k), t.tile_k));
-  Cost made = cost_of({step * depth, ending * load.tiles});
+  Cost made = cost_of({step * depth, clocks_per_tile(block, resident) * load.tiles});
   made.busy_share =
       real(tile_count(shape, t.tile)) * real(round_up(shape.k, t.tile_k)) / real(device().sm_count) / depth;
   made.has_misaligned_loads = std::min(gemm().a.alignment, gemm().b.alignment) < best_alignment;
   if (block.partition.divides_k()) {
     made.pass_launches = Seconds(2e-6);
-    made.pass_traffic = device().transfer_time(real(block.slots()) * tile_bytes);
+    made.pass_traffic = device().transfer_time(0.9 * real(block.slots() * t.tile.m * t.tile.n * sum_bytes()));
   }
   return made;
 }
 
 std::vector<Config> TiledFamily::fitted(const Config& config) const {
-  const Config whole = with_division(config, 1, 1);
+  const Config whole = with_best_loads(with_division(config, 1, 1));
   if (why_invalid(whole)) return {};
   const Block block = block_of(whole);
   const Tile tile = block.tiling.tile;
   const int64_t resident = device().sm_count * block.per_sm;
   const int64_t tiles = tile_count(gemm().shape, tile);
 
-  std::vector<Config> configs{with_division(config, 1, "stream")};
+  std::vector<Config> configs{with_division(whole, 1, "stream")};
   for (const int64_t blocks : cluster_sizes) {
-    if (blocks > 1 && tiles * blocks <= 8 * resident) configs.push_back(with_division(config, blocks, 1));
+    if (blocks > 1 && tiles * blocks <= 8 * resident) configs.push_back(with_division(whole, blocks, 1));
   }
   for (int64_t workers = device().sm_count, last = 1; workers <= resident; workers *= 2) {
     const int64_t count = filling_split_k(gemm().shape, tile, workers, std::max<int64_t>(block.tiling.tile_k, 32));
-    if (std::exchange(last, count) != count) configs.push_back(with_division(config, 1, count));
+    if (std::exchange(last, count) != count) configs.push_back(with_division(whole, 1, count));
   }
   std::erase_if(configs, [&](const Config& each) { return why_invalid(each).has_value(); });
-  keep_fastest(configs, *this, 2);
   configs.push_back(whole);
+  keep_fastest(configs, *this, 2);
+  if (std::ranges::find(configs, whole) == configs.end()) configs.push_back(whole);
   return configs;
 }
 
+// Some calls have no scratch, and a pack may hold only some of the binaries, so every tiling is offered without
+// scratch.
 std::vector<Config> TiledFamily::defaults() const {
   std::vector<Config> configs;
+  std::vector<Config> without_scratch;
   for (const Config& tiling : default_tilings()) {
-    for (Config& config : fitted(tiling)) configs.push_back(std::move(config));
+    const std::vector<Config> some = fitted(tiling);
+    configs.insert(configs.end(), some.begin(), some.end());
+    const auto found = std::ranges::find(some, 1, [](const Config& config) { return BlockTiling(config).splits; });
+    if (found != some.end()) without_scratch.push_back(*found);
   }
-  // Some calls have no scratch.
-  std::vector<Config> without_scratch = configs;
-  std::erase_if(without_scratch, [](const Config& config) { return BlockTiling(config).splits != 1; });
-  keep_fastest(without_scratch, *this, 1);
-  keep_fastest(configs, *this, 8);
+  keep_fastest(configs, *this, 4);
   for (Config& config : without_scratch) {
     if (std::ranges::find(configs, config) == configs.end()) configs.push_back(std::move(config));
   }

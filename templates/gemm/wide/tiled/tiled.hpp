@@ -21,6 +21,7 @@ struct BlockTiling {
   int64_t stages;
   int64_t cluster_k;
   int64_t splits;  // Or `stream_k`.
+  bool uses_tma;   // Only `mma` has the parameter `loads`.
 };
 
 /// What a family's main loop makes of a config.
@@ -29,17 +30,18 @@ struct MainLoop {
   int64_t a_pitch = 0;      // Elements from one line of a tile to the next.
   int64_t b_pitch = 0;
   int64_t sums_pitch = 0;
+  int64_t run = 1;  // The adjacent columns of a thread's sums that one store takes.
   int64_t registers = 0;
   double arithmetic_clocks = 0;  // These two are an SM's for a block and one k, if it has warps enough.
   double read_clocks = 0;
-  double copy_clocks = 0;  // What each of a warp's copies takes from the arithmetic.
+  double copy_clocks = 0;     // What each of a warp's copies takes from the arithmetic.
+  double fetching_share = 1;  // The last part of a stage's time, in which the copies start.
 };
 
 class TiledFamily : public Family {
  public:
   using Family::Family;
 
-  const std::vector<Parameter>& remedies() const final;
   Objection why_invalid(const Config& config) const final;
   Plan plan(const Config& config) const final;
   Cost cost(const Config& config) const final;
@@ -62,16 +64,22 @@ class TiledFamily : public Family {
   /// The binaries of the defaults, as configs without `cluster_k` and `split_k`.
   virtual std::vector<Config> default_tilings() const = 0;
 
+  /// The config, with the best way to load this problem's inputs.
+  virtual Config with_best_loads(Config config) const { return config; }
+
+  Settings usual_options() const override { return {{"cluster_k", 1}, {"split_k", 1}}; }
+
   int64_t element_bytes() const { return size_of(gemm().input_type()); }
   int64_t sum_bytes() const { return std::max<int64_t>(element_bytes(), 4); }
 
  private:
   struct Block;
 
-  Settings usual_options() const final { return {{"cluster_k", 1}, {"split_k", 1}}; }
-
   Block block_of(const Config& config) const;
   int64_t piece(const MainLoop& loop, const Operand& operand, Storage storage) const;
+  bool stores_directly(const Block& block) const;
+  double clocks_per_k(const Block& block, int64_t resident) const;
+  double clocks_per_tile(const Block& block, int64_t resident) const;
   Launch launch(const Config& config, const Block& block, const Words& schedule, Word flag) const;
 };
 
