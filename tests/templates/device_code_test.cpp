@@ -63,6 +63,7 @@ std::map<size_t, size_t> argument_bytes(const Launch& launch) {
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     const auto* words = std::get_if<Words>(&launch.arguments[i]);
     sizes[i] = words != nullptr ? words->size() * sizeof(uint64_t) : sizeof(CUtensorMap);
+    if (const auto* packed = std::get_if<Packed>(&launch.arguments[i])) sizes[i] = packed->bytes.size();
   }
   return sizes;
 }
@@ -74,11 +75,18 @@ std::vector<Plan> sample_plans(const DeviceFacts& device) {
   thin.a.alignment = 2;
   gemm::Gemm gated = cube(256, ElementType::BF16);
   gated.epilogue.set_steps("swiglu");
-  std::vector<Plan> plans{gemm::test_case(thin, device).reference, gemm::last_resort(thin, device),
-                          gemm::linear_test_case(gated, device).reference,
-                          gemm::Checkpoint{.n = 64, .k = 128}.plan(device)};
-  for (const gemm::Gemm& problem : {thin, cube(256, ElementType::F32, gemm::Math::Split), gated}) {
+  const gemm::Gemm tiny = gemm::plain_product({4, 4, 4, 100'000}, ElementType::BF16, ElementType::BF16);
+  gemm::Gemm complex = cube(2048, ElementType::C64, gemm::Math::Split);
+  complex.epilogue.reads_c = true;
+  gemm::Gemm deep = cube(64, ElementType::F64);
+  deep.shape.k = 1 << 18;
+  std::vector<Plan> plans{
+      gemm::test_case(tiny, device).reference,         gemm::test_case(complex, device).reference,
+      gemm::test_case(thin, device).reference,         gemm::last_resort(thin, device),
+      gemm::linear_test_case(gated, device).reference, gemm::Checkpoint{.n = 64, .k = 128}.plan(device)};
+  for (const gemm::Gemm& problem : {thin, cube(256, ElementType::F32, gemm::Math::Split), gated, tiny, complex, deep}) {
     for (const auto& source : templates_of(problem, device)) {
+      if (source->why_unfit()) continue;
       for (const Config& config : source->defaults()) {
         if (!source->why_refused(config)) plans.push_back(source->plan(config));
       }

@@ -81,6 +81,10 @@ TEST_P(EveryFamily, Compiles) {
   for (const Kernel& kernel : bench_kernels({.buffers = {needs_all}}, device)) checks.launches.push_back({kernel});
   expect_to_compile(checks);
   expect_to_compile(gemm::operation().last_resort(gemm::to_problem(cube(512, ElementType::E4M3)), device).value());
+  const Problem wide =
+      gemm::to_problem(cube(64, pick(random, std::vector{ElementType::F64, ElementType::C64, ElementType::C128})));
+  expect_to_compile(gemm::operation().test_case(wide, device).reference);
+  expect_to_compile(gemm::operation().last_resort(wide, device).value());
 }
 
 // Every architecture once, taking turns between the versions of NVRTC, and Hopper with both.

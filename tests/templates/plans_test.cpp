@@ -219,8 +219,10 @@ TEST(Plans, ATestCaseGivesScaledOperandsDistinctScales) {
 }
 
 TEST(Plans, TheReferenceIncludesNoOtherFile) {
-  const Plan reference = gemm::test_case(cube(64), typical_device("sm_90")).reference;
-  EXPECT_EQ(reference.launches.at(0).kernel.program->files().size(), 1U);
+  for (const ElementType type : {ElementType::F32, ElementType::C128}) {
+    const Plan reference = gemm::test_case(cube(64, type), typical_device("sm_90")).reference;
+    EXPECT_EQ(reference.launches.at(0).kernel.program->files().size(), 1U);
+  }
 }
 
 TEST(Plans, ASwapExchangesTheScalesWithTheOperands) {

@@ -9,6 +9,7 @@ constexpr int side = SIDE;    // A patch of C belongs to side x side adjacent th
 constexpr int span = SPAN;    // A thread computes span x span elements, `side` apart.
 
 enum class Option { none, column, row, relu, gelu, silu };
+constexpr Option bias_kind = Option::BIAS;
 
 struct Shape {
   i64 m, n, k, batch;
@@ -106,7 +107,7 @@ __device__ __attribute__((noinline)) void finish(Sum sum, Form form, const Eleme
   whole.add(form.alpha, {sum.real.low, sum.imaginary.low});
   whole.magnitude = form.alpha.size() * sum.magnitude;
   if (form.reads_c != 0) whole.add(form.beta, old->read());
-  if (Option::BIAS != Option::none) whole.add({1, 0}, bias->read());
+  if (bias_kind != Option::none) whole.add({1, 0}, bias->read());
   for (int i = 0; i < parts; ++i) {
     const Total total = i == 0 ? whole.real : whole.imaginary;
     expected[i] = activate(total.high + total.low);
@@ -119,7 +120,7 @@ __device__ __attribute__((noinline)) void finish(Sum sum, Form form, const Eleme
 extern "C" __global__ void __launch_bounds__(256, 1)
     gemm_wide_reference(Shape shape, Matrix a, Matrix b, Matrix c, Form form, Tolerance tolerance, double* expected,
                         float* allowed) {
-  constexpr i64 patch = side * span;
+  constexpr i64 patch = i64{side} * span;
   const i64 patches_m = (shape.m + patch - 1) / patch;
   const i64 patches_n = (shape.n + patch - 1) / patch;
   const i64 a_step = form.a_is_k_major != 0 ? 1 : a.leading;
@@ -149,12 +150,12 @@ extern "C" __global__ void __launch_bounds__(256, 1)
       }
     }
 #pragma unroll
-    for (i64 i = 0; i < span * span; ++i) {
-      const i64 row = top + i / span * side;
-      const i64 column = left + i % span * side;
+    for (int i = 0; i < span * span; ++i) {
+      const i64 row = top + i / span * i64{side};
+      const i64 column = left + i % span * i64{side};
       if (row >= shape.m || column >= shape.n) continue;
       const i64 at = c.index(batch, row, column);
-      finish(sums[i], form, c.data + at, form.bias + (Option::BIAS == Option::row ? row : column), tolerance,
+      finish(sums[i], form, c.data + at, form.bias + (bias_kind == Option::row ? row : column), tolerance,
              expected + at * parts, allowed + at * parts);
     }
   }
