@@ -46,12 +46,13 @@ TEST_P(TinyBatchOfKind, AgreesWithTheReferenceOnRandomProblems) {
   const auto activation = static_cast<gemm::Activation>(is_complex(type) || one_in(2) ? 0 : upto(3));
 
   std::vector<Run> runs;
-  // The reference has a binary for each layout and epilogue, so a few of those take several shapes each.
-  for (size_t form = 0; form < gemm::layout_names.size(); ++form) {
+  // The reference has a binary for each layout and epilogue, so two of those take many shapes each.
+  const auto first_form = static_cast<size_t>(upto(2) - 1);
+  for (const size_t form : {first_form, 3 - first_form}) {
     gemm::Gemm problem = wide_problem({}, type, gemm::layout_names[form], type != ElementType::E4M3 && one_in(3));
     if (gives_f32) problem.c.type = ElementType::F32;
     problem.epilogue = {static_cast<gemm::Bias>(one_in(2) ? 0 : upto(2)), activation, one_in(2)};
-    for (int i = 0; i < 6; ++i) {
+    for (int i = 0; i < 10; ++i) {
       problem.shape = random_shape();
       problem.align_as_contiguous();
       if (one_in(4)) problem.a.alignment = problem.b.alignment = gemm::alignment_of(type);
@@ -64,7 +65,10 @@ TEST_P(TinyBatchOfKind, AgreesWithTheReferenceOnRandomProblems) {
       if (const auto config = config_for(problem, fixed)) runs.push_back(run_of(problem, "tiny", *config, values));
     }
   }
-  ASSERT_GE(runs.size(), 16U);
+  ASSERT_GE(runs.size(), 12U);
+  set_value(fixed, "sizes", "compiled");
+  const Run last = runs.back();
+  runs.push_back(run_of(last.problem, "tiny", config_for(last.problem, fixed).value(), last.values));
   expect_right(runs);
 }
 

@@ -58,7 +58,7 @@ int64_t wavefronts_of(const Region& region, const WarpAccess& access) {
   return total;
 }
 
-/// The least padding that has the fewest conflicts, up to half of a matrix's own size.
+/// The least padding that has the fewest conflicts, and is under half of a matrix's size. More slows the copies down.
 Region padded(const Region& dense, const WarpAccess& access) {
   const Storage& storage = dense.storage;
   const int64_t matrix_bytes = dense.matrix_bytes();
@@ -73,7 +73,7 @@ Region padded(const Region& dense, const WarpAccess& access) {
     for (const int64_t matrix_padding : {0, 16, 32, 64}) {
       other.matrix_padding = matrix_padding;
       if (best.wavefronts <= ceil_div(size_of(storage.type), 4)) return best;
-      if (!other.is_padded() || (matrix_padding > 0 && !pads_matrices) || 2 * padding_of(other) > matrix_bytes)
+      if (!other.is_padded() || (matrix_padding > 0 && !pads_matrices) || 2 * padding_of(other) >= matrix_bytes)
         continue;
       other.wavefronts = wavefronts_of(other, access);
       if (std::pair(other.wavefronts, padding_of(other)) < std::pair(best.wavefronts, padding_of(best))) best = other;
@@ -92,7 +92,7 @@ int64_t Region::bytes(int64_t group) const {
   return round_up(is_shared ? storage.lines * line_pitch() : group * matrix_pitch(), 16) + 16;
 }
 
-Layout::Layout(const Gemm& gemm, Tiling tiling, bool pads)
+Layout::Layout(const Gemm& gemm, Tiling tiling)
     : shape_(gemm.shape),
       tiling_(tiling),
       tiles_{ceil_div(shape_.m, tiling.tile().m), ceil_div(shape_.n, tiling.tile().n)},
@@ -106,7 +106,7 @@ Layout::Layout(const Gemm& gemm, Tiling tiling, bool pads)
     region.wavefronts = wavefronts_of(region, access);
     // Only an unpadded run can be copied in wide pieces from a misaligned address.
     const bool is_offset = region.storage.alignment < alignment_of(static_cast<uint64_t>(region.storage.line_bytes()));
-    if (pads && (!is_offset || gemm.has_pointer_arrays)) region = padded(region, access);
+    if (!is_offset || gemm.has_pointer_arrays) region = padded(region, access);
   }
 }
 

@@ -37,7 +37,7 @@ struct Region {
 /// Pads lines and matrices by multiples of 16 bytes, where that avoids bank conflicts and keeps copies as wide.
 class Layout {
  public:
-  Layout(const Gemm& gemm, Tiling tiling, bool pads);
+  Layout(const Gemm& gemm, Tiling tiling);
 
   const Tiling& tiling() const { return tiling_; }
   const Region& a() const { return regions_[0]; }

@@ -11,6 +11,7 @@
 
 constexpr int thread_m = THREAD_M;
 constexpr int thread_n = THREAD_N;
+constexpr int k_unroll = UNROLL;
 
 /// A thread's elements of C.
 struct Sums {
@@ -77,7 +78,7 @@ struct ThreadTile {
     for (int j = 0; j < thread_n; ++j) sums.columns[j] = tile_column + j * layout.tiles_n.value;
     Factors<thread_m> a(inputs.a, layout.a, sums.rows, layout.m, inputs.conjugates_a);
     Factors<thread_n> b(inputs.b, layout.b, sums.columns, layout.n, false);
-    UNROLL_K
+#pragma unroll k_unroll
     for (int k = 0; k < layout.k; ++k, a.advance(1), b.advance(1)) {
       wide::Sum row[thread_n];
 #pragma unroll
@@ -115,7 +116,7 @@ struct WarpTile {
     Factors<thread_m> a(inputs.a + place * layout.a.inner_step, layout.a, sums.rows, layout.m, inputs.conjugates_a);
     Factors<fragments_n> b(inputs.b + place * layout.b.inner_step, layout.b, b_columns, layout.n, false);
     constexpr int step = is_wide<T> ? 4 : 16;
-    UNROLL_K
+#pragma unroll k_unroll
     for (int k = 0; k < layout.k; k += step, a.advance(step), b.advance(step)) {
       add_step(sums.at, a, b, layout.k - place - k);
     }

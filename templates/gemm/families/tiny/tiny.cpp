@@ -19,8 +19,16 @@ constexpr int64_t least_batch = 64;
 constexpr int64_t most_threads = 256;
 
 /// Untuned calls choose among these, so they bound the number of binaries.
-constexpr auto usual_tilings = std::to_array<Tiling>(
-    {{false, {4, 4}}, {false, {2, 2}}, {false, {3, 3}}, {true, {2, 4}}, {true, {2, 2}}, {true, {4, 8}}});
+constexpr auto usual_tilings = std::to_array<Tiling>({{false, {4, 4}},
+                                                      {false, {4, 2}},
+                                                      {false, {3, 3}},
+                                                      {false, {2, 2}},
+                                                      {false, {1, 1}},
+                                                      {true, {4, 4}},
+                                                      {true, {2, 4}},
+                                                      {true, {2, 2}}});
+
+bool compiles_sizes(const Config& config) { return word(config, "sizes") == "compiled"; }
 
 Tiling tiling_of(const Config& config) {
   return {word(config, "unit") == "mma", {integer(config, "thread_m"), integer(config, "thread_n")}};
@@ -38,7 +46,6 @@ Config config_of(const Tiling& tiling, BlockSize size) {
           {"thread_n", tiling.thread.n},
           {"warps", size.warps},
           {"shared_kib", size.shared_kib},
-          {"pad", 1},
           {"sizes", "launch"}};
 }
 
@@ -80,7 +87,6 @@ class Tiny final : public Family {
                                                    {"thread_n", {1, 2, 3, 4, 6, 8}},
                                                    {"warps", {1, 2, 4, 8}},
                                                    {"shared_kib", {3, 4, 6, 8, 12, 17, 24, 36, 55}},
-                                                   {"pad", {0, 1}},
                                                    {"sizes", {"launch", "compiled"}}};
     return parameters;
   }
@@ -108,13 +114,13 @@ class Tiny final : public Family {
                     .b = {.type = gemm().b.type, .scaling = gemm().b.scaling},
                     .c = {gemm().c.type, alignment_of(gemm().c.type)},
                     .epilogue = {.activation = gemm().epilogue.activation}};
-    Settings macros{
-        {"USES_TENSOR_CORES", int64_t{tiling.uses_tensor_cores}},
-        {"THREAD_M", tiling.thread.m},
-        {"THREAD_N", tiling.thread.n},
-        {"BLOCKS_PER_SM", std::min(registers_per_sm / registers(tiling), device().threads_per_sm) / most_threads}};
+    Settings macros{{"USES_TENSOR_CORES", int64_t{tiling.uses_tensor_cores}},
+                    {"THREAD_M", tiling.thread.m},
+                    {"THREAD_N", tiling.thread.n},
+                    {"UNROLL", compiles_sizes(config) ? (is_fp64() ? 2 : 8) : 1},
+                    {"BLOCKS_PER_SM", largest_blocks_per_sm(tiling)}};
     const std::vector<int64_t> fields = layout.fields(block.threads, block.group);
-    if (word(config, "sizes") == "compiled") macros.push_back({"LAYOUT", fmt::format("{}", fmt::join(fields, ","))});
+    if (compiles_sizes(config)) macros.push_back({"LAYOUT", fmt::format("{}", fmt::join(fields, ","))});
     Words layout_words;
     for (const int64_t field : fields) layout_words.push_back(Word::constant(field));
     const Words options{Word::constant(gemm().shape.batch), Word::constant(static_cast<int64_t>(gemm().epilogue.bias)),
@@ -131,12 +137,10 @@ class Tiny final : public Family {
 
   Cost cost(const Config& config) const override {
     const Layout layout = layout_of(config);
-    return cost_with(layout, block_of(layout, config));
+    return cost_with(layout, block_of(layout, config), compiles_sizes(config));
   }
 
-  Settings usual_options() const override {
-    return {{"warps", 4}, {"shared_kib", 17}, {"pad", 1}, {"sizes", "launch"}};
-  }
+  Settings usual_options() const override { return {{"warps", 4}, {"shared_kib", 17}, {"sizes", "launch"}}; }
 
   std::vector<Config> fitted(const Config& config) const override {
     std::vector<Config> configs;
@@ -163,7 +167,7 @@ class Tiny final : public Family {
   bool is_fp64() const { return real_type_of(type()) == ElementType::F64; }
   int64_t registers_per_sum() const { return std::max<int64_t>(size_of(type()) / 4, 1); }
 
-  Layout layout_of(const Config& config) const { return {gemm(), tiling_of(config), integer(config, "pad") == 1}; }
+  Layout layout_of(const Config& config) const { return {gemm(), tiling_of(config)}; }
 
   Block block_of(const Layout& layout, const Config& config) const {
     return {layout, {integer(config, "warps"), integer(config, "shared_kib")}, gemm().shape.batch};
@@ -173,6 +177,17 @@ class Tiny final : public Family {
   int64_t registers(const Tiling& tiling) const {
     const auto [m, n] = tiling.thread;
     return std::max<int64_t>(round_up((m * n + m + n) * registers_per_sum() + 2 * (m + n) + 24, 8), 48);
+  }
+
+  /// For the launch bounds, which are those of a block of `most_threads`.
+  int64_t largest_blocks_per_sm(const Tiling& tiling) const {
+    return std::min(registers_per_sm / registers(tiling), device().threads_per_sm) / most_threads;
+  }
+
+  int64_t blocks_per_sm(const Tiling& tiling, const Block& block) const {
+    const int64_t allowed = registers_per_sm / (most_threads * largest_blocks_per_sm(tiling)) / 8 * 8;
+    const int64_t used = std::min(allowed, registers(tiling) + 16);
+    return std::max<int64_t>(block_limits(device(), {block.threads, used, block.shared_bytes}).least(), 1);
   }
 
   Objection why_not(const Tiling& tiling) const {
@@ -195,14 +210,14 @@ class Tiny final : public Family {
   /// Adds the tiling's config with the best estimate, if it has a valid one.
   void add_best(const Tiling& tiling, std::vector<Config>& configs) const {
     if (why_not(tiling)) return;
-    const Layout layout(gemm(), tiling, true);
+    const Layout layout(gemm(), tiling);
     std::optional<BlockSize> best;
     Seconds least{};
-    for (const int64_t warps : {2, 4, 8}) {
-      for (const int64_t shared_kib : {4, 8, 12, 17, 24, 36, 55}) {
+    for (const int64_t warps : {1, 2, 4, 8}) {
+      for (const int64_t shared_kib : {4, 6, 8, 12, 17, 24, 36, 55}) {
         const Block block(layout, {warps, shared_kib}, gemm().shape.batch);
         if (why_not(block)) continue;
-        const Seconds time = cost_with(layout, block).total();
+        const Seconds time = cost_with(layout, block, false).total();
         if (best && time >= least) continue;
         best = {warps, shared_kib};
         least = time;
@@ -218,15 +233,15 @@ class Tiny final : public Family {
     const int64_t k = gemm().shape.k;
     const int64_t terms = wide::multiply_adds_per_term(gemm());
     const int64_t c_accesses = m * n * (gemm().epilogue.reads_c ? 2 : 1);
-    Demand demand{real(30 + 5 * (m + n) + c_accesses * (4 + terms)), real(c_accesses * layout.c().wavefronts)};
+    Demand demand{real(70 + c_accesses * (4 + terms)), real(c_accesses * layout.c().wavefronts)};
     if (layout.tiling().uses_tensor_cores) {
       const int64_t loads = is_fp64() ? ceil_div(k, 4) : 4 * ceil_div(k, 16);
       const double multiply_adds = real(32 * m * n * 4 * loads * terms);
-      demand.instructions += real(loads * (m + n / 2)) * 3.5 + multiply_adds / (is_fp64() ? 256 : 2048);
+      demand.instructions += real(5 * loads * (m + n / 2)) + multiply_adds / (is_fp64() ? 256 : 2048);
       demand.wavefronts += real(loads * (m * layout.a().wavefronts + n / 2 * layout.b().wavefronts));
       demand.arithmetic_clocks = multiply_adds / architecture.rate_of(is_fp64() ? Resource::Fma64 : Resource::F16);
     } else {
-      const int64_t per_factor = size_of(type()) == 1 ? 4 : size_of(type()) == 2 ? 3 : 2;
+      const int64_t per_factor = std::max<int64_t>(4 - size_of(type()), 1);
       demand.instructions += real(k * (m * n * terms + (m + n) * per_factor + 3));
       demand.wavefronts += real(k * (m * layout.a().wavefronts + n * layout.b().wavefronts));
       demand.arithmetic_clocks =
@@ -236,37 +251,37 @@ class Tiny final : public Family {
   }
 
   // An SM is bound by issuing, by shared memory, by arithmetic, or by too few blocks to cover a block's own latency.
-  Cost cost_with(const Layout& layout, const Block& block) const {
+  // The constants were fitted to times on an H200.
+  Cost cost_with(const Layout& layout, const Block& block, bool has_compiled_sizes) const {
     const Demand round = multiplying(layout);
     const double warp_rounds = real(ceil_div(block.group * layout.tile_count() * layout.tiling().threads(), 32));
     const double warps = real(block.threads / 32);
-    Demand all{round.instructions * warp_rounds + 250 * warps, round.wavefronts * warp_rounds,
-               round.arithmetic_clocks * warp_rounds};
     double copying = 0;
+    double wavefronts = round.wavefronts * warp_rounds;
     double traffic = 0;
+    double padding_loss = 0;
     for (const Region& region : layout.regions()) {
-      const Storage& storage = region.storage;
       const double times = &region == &layout.c() && gemm().epilogue.reads_c ? 2 : 1;
-      const int64_t matrix_bytes = region.matrix_bytes();
-      const double bytes = times * real(matrix_bytes * (region.is_shared ? 1 : block.group));
-      const bool is_one_run = !region.is_padded() && !gemm().has_pointer_arrays;
-      const double piece_bytes = is_one_run ? 16 : alignment_of(static_cast<uint64_t>(matrix_bytes));
-      copying += bytes / (32 * piece_bytes) * (is_one_run ? 8 : 24);
-      all.wavefronts += bytes / 128;
-      traffic += times * storage.bytes();
+      const double bytes = times * real(region.matrix_bytes() * (region.is_shared ? 1 : block.group));
+      const double piece_bytes = alignment_of(static_cast<uint64_t>(region.matrix_bytes()));
+      copying += bytes / 32 * (gemm().has_pointer_arrays ? 32 / piece_bytes : 1.5);
+      wavefronts += bytes / 128;
+      traffic += times * region.storage.bytes();
+      if (region.is_padded())
+        padding_loss += 1.3 / real(region.line_padding > 0 ? region.storage.line_bytes() : region.matrix_bytes());
     }
-    const double issuing = (all.instructions + copying) / 4;
-    const double busy = std::max({issuing, all.wavefronts, all.arithmetic_clocks}) +
-                        0.1 * (issuing + all.wavefronts + all.arithmetic_clocks);
-    const double latency =
-        (gemm().has_pointer_arrays ? 3000 : 2000) + 4 * (copying / warps + round.instructions * real(block.rounds));
-    const int64_t blocks = ceil_div(block.count, device().sm_count);
-    const int64_t resident =
-        block_limits(device(), {block.threads, registers(layout.tiling()), block.shared_bytes}).least();
-    const double loop = busy * real(blocks);
-    const double waiting = latency * std::max(real(blocks) / real(std::max<int64_t>(resident, 1)), 1.0);
-    Cost made = cost_of({loop, std::hypot(loop, waiting) - loop});
-    made.memory = device().transfer_time(traffic);
+    const double kept = has_compiled_sizes ? 0.75 : 1;  // Of the instructions.
+    const double issuing = kept * (round.instructions * warp_rounds + 170 * warps + copying) / 4;
+    const auto square = [](double value) { return value * value; };
+    const double busy = std::sqrt(
+        std::hypot(square(issuing), square(0.66 * wavefronts), square(1.3 * round.arithmetic_clocks * warp_rounds)));
+    const double latency = (gemm().has_pointer_arrays ? 5100 : 2700) +
+                           2.8 * kept * (copying / warps + round.instructions * real(block.rounds));
+    const double blocks = real(ceil_div(block.count, device().sm_count));
+    const double waiting = latency * std::max(blocks / real(blocks_per_sm(layout.tiling(), block)), 1.0);
+    Cost made = cost_of({busy * blocks, std::hypot(busy * blocks, waiting) - busy * blocks});
+    made.memory = device().transfer_time(traffic * (1 + padding_loss)) +
+                  Seconds((0.05 * waiting + 0.3 * latency) / real(device().clock_hz));
     made.has_misaligned_stores = false;
     return made;
   }

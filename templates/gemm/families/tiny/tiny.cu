@@ -1,11 +1,7 @@
 // Batches of tiny products. A block copies a group of whole products to shared memory, multiplies them there, and
 // copies their results back, so that global memory sees long runs whatever the size of a matrix. An SM's other blocks
-// keep memory busy meanwhile. Sizes, layout, bias, beta and the kind of batch are all given at launch.
-#ifdef LAYOUT
-#define UNROLL_K _Pragma("unroll 8")
-#else
-#define UNROLL_K _Pragma("unroll 1")
-#endif
+// keep memory busy meanwhile. Sizes, layout, bias, beta and the kind of batch are all given at launch, unless the macro
+// LAYOUT fixes the `Layout`.
 #include "gemm/families/tiny/copy.cuh"
 #include "gemm/families/tiny/tiles.cuh"
 #include "gemm/wide/device/epilogue.cuh"
@@ -50,7 +46,7 @@ DEVICE void finish(const Layout& layout, const Sums& sums, const wide::EpilogueO
   }
 }
 
-/// Adding 0 keeps an imaginary part of 0 from becoming -0.
+/// Subtracting from 0 keeps an imaginary part of 0 from becoming -0.
 template <class T>
 DEVICE void conjugate(T (&sums)[thread_m][thread_n]) {
   if constexpr (is_complex<T>) {
@@ -99,7 +95,8 @@ extern "C" __global__ void __launch_bounds__(256, BLOCKS_PER_SM)
   // A times the conjugate of B is the conjugate of (the conjugate of A) times B, so the loop only ever conjugates A.
   const bool conjugates_a = options.conjugates.a() != options.conjugates.b();
   const int tile_count = group.count * layout.tiles.value;
-  // The shuffle shows the compiler that a warp never diverges here, so it keeps the steps along K in uniform registers.
+  // A warp stays converged, as the tensor cores need: lanes past the last tile repeat it and store nothing. The shuffle
+  // shows that to the compiler, which can then keep the distance along K in a uniform register.
   const int warp = __shfl_sync(~0U, thread_index() / 32, 0);
   constexpr int warp_tiles = 32 / Tile::threads;
   const auto block_tiles = static_cast<int>(static_cast<u32>(layout.threads) / Tile::threads);
