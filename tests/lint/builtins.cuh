@@ -8,6 +8,7 @@
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
 #define __forceinline__ inline
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __grid_constant__
 #define __launch_bounds__(...)
 
@@ -59,6 +60,8 @@ float __fmul_rz(float, float);
 unsigned __dp4a(unsigned, unsigned, unsigned);
 unsigned __byte_perm(unsigned, unsigned, unsigned);
 void* __cvta_global_to_generic(unsigned long long);
+void* memcpy(void*, const void*, decltype(sizeof(0)));
+int __syncthreads_or(int);
 
 // clang-format off
 template <class T> T __ldcg(const T*);
