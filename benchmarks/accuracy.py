@@ -78,8 +78,6 @@ def main() -> None:
             a, b = (matrix(draw, arguments.size, TYPES[name]) for _ in range(2))
             split, fma = (autotune.matmul(a, b, math=math) for math in ("split", "fma"))
             cells = errors(a, b, [a @ b, split, fma])
-            if torch.equal(split, fma):
-                cells[1] = "as `fma`"
             print("|", " | ".join([name, kind, *cells]), "|", flush=True)
 
 
