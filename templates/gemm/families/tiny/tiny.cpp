@@ -280,8 +280,9 @@ class Tiny final : public Family {
     const double blocks = real(ceil_div(block.count, device().sm_count));
     const double waiting = latency * std::max(blocks / real(blocks_per_sm(layout.tiling(), block)), 1.0);
     Cost made = cost_of({busy * blocks, std::hypot(busy * blocks, waiting) - busy * blocks});
-    made.memory = device().transfer_time(traffic * (1 + padding_loss)) +
-                  Seconds((0.05 * waiting + 0.3 * latency) / real(device().clock_hz));
+    // Memory idles while a block computes, and through the end of the last wave.
+    const double idle_clocks = 0.2 * waiting + 0.3 * latency + real(block.shared_bytes) / 17;
+    made.memory = device().transfer_time(traffic * (1 + padding_loss)) + Seconds(idle_clocks / real(device().clock_hz));
     made.has_misaligned_stores = false;
     return made;
   }
