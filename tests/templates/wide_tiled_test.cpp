@@ -63,6 +63,22 @@ TEST(TiledTemplates, StandByInOneLaunchOnEveryGpu) {
   }
 }
 
+// The assembler refuses mma.sync if the launch bounds leave it too few registers.
+TEST(TiledTemplates, LeaveTheSmallestTilesRegistersEnough) {
+  const auto library = SharedLibrary::open_from_toolkit("libnvrtc.so.13");
+  if (!library) GTEST_SKIP() << "needs NVRTC 13";
+  const Nvrtc nvrtc(library->path(), std::nullopt);
+  const Templates templates = templates_of(cube(100, ElementType::C128), typical_device("90"));
+  for (const char* depth : {"mma_k=8", "mma_k=16"}) {
+    const Config config = changed(
+        "tile_m=16 tile_n=16 tile_k=8 warps_m=2 warps_n=2 warps_k=1 stages=2 mma_k=8 loads=threads cluster_k=1 "
+        "split_k=1",
+        depth);
+    const Build build = nvrtc.compile(find_template(templates, "mma")->plan(config).launches.at(0).kernel);
+    EXPECT_TRUE(build.succeeded()) << build.log;
+  }
+}
+
 class EveryTiledKind : public testing::TestWithParam<std::tuple<int, int>> {};
 
 TEST_P(EveryTiledKind, Compiles) {
@@ -76,7 +92,7 @@ TEST_P(EveryTiledKind, Compiles) {
   std::mt19937 random(static_cast<unsigned>(major * architecture));
   for (const TiledKind& kind : tiled_kinds) {
     if (!kind.is_on(device) || (kind.family == "simt" && random() % 2 == 0)) continue;
-    const char* fixed = random() % 3 == 0 ? "unroll=2 cluster_k=1 split_k=2" : "unroll=2 cluster_k=1 split_k=1";
+    const char* fixed = random() % 3 == 0 ? "tile_k=16 cluster_k=1 split_k=2" : "tile_k=16 cluster_k=1 split_k=1";
     for (const Launch& launch : random_tiled_case(kind, fixed, 200, device, random).plan.launches) {
       const Build build = nvrtc.compile(launch.kernel);
       EXPECT_TRUE(build.succeeded()) << to_text(launch.kernel.macros) << "\n" << build.log;

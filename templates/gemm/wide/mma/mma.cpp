@@ -64,62 +64,62 @@ class TiledMma final : public TiledFamily {
     return options;
   }
 
-  Config with_best_loads(Config config) const override {
-    set_value(config, "loads", "tma");
-    if (why_invalid(config)) set_value(config, "loads", "threads");
-    return config;
-  }
-
   MainLoop main_loop(const BlockTiling& t, const Config& config) const override {
     const Tile warp = t.warp();
     const int64_t mma_k = integer(config, "mma_k");
-    const double reads = real(t.warps.m * t.warps.n * (warp.m + warp.n)) / 32;
+    const int64_t registers = warp.m * warp.n * numbers() / 16 + mma_k * (warp.n / 16 + 2) + 24;
+    const bool copies_single_doubles =
+        numbers() == 1 && std::min(vector_width(2, gemm().stored_a()), vector_width(2, gemm().stored_b())) == 1;
+    const int64_t copying_registers = copies_single_doubles ? 50 : 0;
     const int64_t sums_padding = numbers() == 2 ? 1 : gemm().a.k_major ? 8 - t.tile.n % 16 : 4;
     return {.a_pitch = pitch(t, gemm().a, t.tile.m),
             .b_pitch = pitch(t, gemm().b, t.tile.n),
             .sums_pitch = t.tile.n + sums_padding,
             .run = 2 / numbers(),
-            .registers = warp.m * warp.n * numbers() / 16 + mma_k * (warp.n / 16 + 2) + 24,
-            .arithmetic_clocks = 0.94 * real(t.tile.m * t.tile.n * multiply_adds_per_term(gemm())) /
-                                     architecture().rate_of(Resource::F64) +
-                                 0.37 * reads,
-            .read_clocks = reads * real(element_bytes()) / 4,
-            .copy_clocks = 1.1};
+            .registers = std::max(registers, 32 + 4 * mma_k),  // The assembler refuses the instruction with too few.
+            .spare_registers = t.uses_tma ? 27 : copying_registers,
+            .arithmetic_clocks =
+                real(t.tile.m * t.tile.n * multiply_adds_per_term(gemm())) / architecture().rate_of(Resource::F64),
+            .read_clocks = real(t.warps.m * t.warps.n * (warp.m + warp.n) * element_bytes()) / 128,
+            .copy_clocks = 0.94,
+            .lone_slowdown = 0.26};
   }
 
   Settings own_macros(const Config& config) const override { return {{"MMA_K", integer(config, "mma_k")}}; }
 
   std::vector<Config> default_tilings() const override {
-    using Row = std::array<int, 7>;
+    using Row = std::array<int, 8>;
     const auto configs_of = [](std::initializer_list<Row> rows) {
       std::vector<Config> configs;
-      for (const auto& [m, n, k, warps_m, warps_n, warps_k, stages] : rows) {
+      for (const auto& [m, n, k, warps_m, warps_n, warps_k, stages, mma_k] : rows) {
         configs.push_back(
             parse_settings(fmt::format("tile_m={} tile_n={} tile_k={} warps_m={} warps_n={} warps_k={} stages={} "
-                                       "mma_k=8 loads=threads cluster_k=1 split_k=1",
-                                       m, n, k, warps_m, warps_n, warps_k, stages)));
+                                       "mma_k={} loads=threads cluster_k=1 split_k=1",
+                                       m, n, k, warps_m, warps_n, warps_k, stages, mma_k)));
       }
       return configs;
     };
-    static const std::vector<Config> for_f64 = configs_of({{128, 128, 16, 4, 2, 1, 3},
-                                                           {128, 64, 16, 4, 2, 1, 3},
-                                                           {96, 96, 16, 2, 2, 1, 3},
-                                                           {96, 64, 16, 2, 2, 1, 3},
-                                                           {64, 64, 16, 2, 2, 1, 3},
-                                                           {64, 64, 32, 2, 2, 2, 4},
-                                                           {48, 48, 32, 1, 2, 4, 4},
-                                                           {64, 32, 32, 2, 1, 2, 4},
-                                                           {32, 32, 32, 1, 1, 4, 6},
-                                                           {16, 32, 64, 1, 2, 4, 4},
-                                                           {64, 8, 32, 4, 1, 1, 3}});
-    static const std::vector<Config> for_c128 = configs_of({{128, 64, 16, 4, 2, 1, 3},
-                                                            {64, 64, 8, 2, 2, 1, 4},
-                                                            {48, 48, 16, 2, 2, 1, 3},
-                                                            {32, 48, 16, 2, 2, 1, 4},
-                                                            {32, 32, 16, 2, 2, 1, 4},
-                                                            {16, 16, 32, 1, 1, 4, 4},
-                                                            {8, 32, 16, 1, 4, 1, 4},
-                                                            {32, 8, 16, 4, 1, 1, 4}});
+    static const std::vector<Config> for_f64 = configs_of({{128, 128, 16, 4, 2, 1, 3, 8},
+                                                           {128, 64, 16, 2, 2, 1, 3, 8},
+                                                           {96, 96, 16, 2, 2, 1, 3, 8},
+                                                           {96, 64, 16, 2, 2, 1, 3, 8},
+                                                           {64, 96, 16, 2, 2, 1, 3, 8},
+                                                           {64, 64, 16, 2, 2, 1, 3, 8},
+                                                           {128, 64, 32, 4, 2, 1, 3, 8},
+                                                           {64, 64, 32, 2, 2, 2, 4, 8},
+                                                           {48, 48, 32, 1, 2, 4, 4, 8},
+                                                           {64, 32, 32, 2, 1, 2, 4, 8},
+                                                           {32, 32, 32, 1, 1, 4, 6, 8},
+                                                           {16, 32, 64, 1, 2, 4, 4, 8},
+                                                           {64, 8, 32, 4, 1, 1, 3, 8}});
+    static const std::vector<Config> for_c128 = configs_of({{64, 128, 16, 2, 4, 1, 3, 16},
+                                                            {64, 64, 16, 2, 2, 1, 3, 16},
+                                                            {48, 48, 16, 2, 2, 1, 3, 8},
+                                                            {32, 48, 16, 2, 2, 1, 4, 8},
+                                                            {32, 32, 16, 2, 2, 1, 4, 8},
+                                                            {16, 16, 32, 1, 1, 4, 4, 8},
+                                                            {8, 32, 16, 1, 4, 1, 4, 8},
+                                                            {32, 8, 16, 4, 1, 1, 4, 8}});
     return numbers() == 1 ? for_f64 : for_c128;
   }
 };

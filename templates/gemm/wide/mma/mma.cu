@@ -122,8 +122,7 @@ struct Fragments {
     for (int j = 0; j < blocks_n; ++j) b[j].read(stage.b, j, 0);
   }
 
-  /// A stage is one round.
-  DEVICE void step(Sums& sums, int part, const Stage& stage, int /*round_k*/, int next_k) {
+  DEVICE void step(Sums& sums, int part, const Stage& stage, int next_k) {
     const BlockA current = a;
     a.read(stage.a, (part + 1) % parts, next_k, conjugates_b);
 #pragma unroll
@@ -137,7 +136,7 @@ struct Fragments {
 extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
     gemm_wide_mma(const __grid_constant__ Loader::SourceA a, const __grid_constant__ Loader::SourceB b, Shape shape,
                   Epilogue epilogue, Schedule schedule, Conjugates conjugates, const u32* only_if) {
-  run_block<Fragments, Sums, tile_k / warps_k>(a, b, shape, epilogue, schedule, conjugates, only_if);
+  run_block<Fragments, Sums>(a, b, shape, epilogue, schedule, conjugates, only_if);
 }
 
 }  // namespace wide

@@ -14,8 +14,7 @@ class TiledSimt final : public TiledFamily {
 
   const std::vector<Parameter>& parameters() const override {
     static const std::vector<Parameter> parameters =
-        with_tiling({2, 4, 8, 16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 256},
-                    {{"lanes_m", {1, 2, 4, 8, 16, 32}}, {"unroll", {2, 4, 8, 16}}});
+        with_tiling({2, 4, 8, 16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 256}, {{"lanes_m", {1, 2, 4, 8, 16, 32}}});
     return parameters;
   }
 
@@ -48,10 +47,8 @@ class TiledSimt final : public TiledFamily {
     if (t.tile.m % (t.warps.m * lanes.m) != 0 || t.tile.n % (t.warps.n * lanes.n) != 0)
       return "the threads do not divide the tile evenly";
     if (std::min(t.tile.m, t.tile.n) * element_bytes() < 16) return "a tile must span at least 16 bytes";
-    const int64_t unroll = integer(config, "unroll");
-    if (unroll > t.slice_k()) return "tile_k is too short for warps_k and unroll";
     const Tile thread = thread_of(t, config);
-    if (std::min(2 * unroll, t.slice_k()) * thread.m * thread.n * multiply_adds_per_term(gemm()) > 2048)
+    if (t.slice_k() * thread.m * thread.n * multiply_adds_per_term(gemm()) > 2048)
       return "the loop would not fit in the instruction cache";
     return std::nullopt;
   }
@@ -66,46 +63,46 @@ class TiledSimt final : public TiledFamily {
     const bool is_fp64 = real_type_of(gemm().input_type()) == ElementType::F64;
     const double rate = nearest_architecture(device().architecture).rate_of(is_fp64 ? Resource::Fma64 : Resource::Fma);
     const double products = real(t.tile.m * t.tile.n * multiply_adds_per_term(gemm()));
-    const int64_t unroll = integer(config, "unroll");
-    const double looping = unroll < t.slice_k() ? 3 * warps / real(unroll) : 0;
-    const double issuing = 1.16 * products / 128 + 0.4 * reads + conversions / 4 + looping;
+    // Loads and register bank conflicts cost about a fifth, and more where a thread has more columns than rows.
+    const double slack = thread.n > thread.m ? 1.28 : 1.2;
+    const double arithmetic = std::max(slack * products / rate, slack * products / 128 + conversions / 4);
     return {.transposes = true,
             .a_pitch = t.tile.m + padding,
             .b_pitch = t.tile.n + padding,
             .sums_pitch = t.tile.n + 16 / sum_bytes(),
             .run = std::min(thread.n & -thread.n, 16 / sum_bytes()),
-            .registers = (thread.m * thread.n + 3 * (thread.m + thread.n) / 2) * sum_bytes() / 4 + 28,
-            .arithmetic_clocks = std::max(1.16 * products / rate, issuing),
-            .read_clocks = 3.5 * reads,
-            .copy_clocks = 0.8,
-            .fetching_share = real(unroll) / real(t.slice_k())};
+            .registers =
+                std::max<int64_t>((thread.m * thread.n + 3 * (thread.m + thread.n) / 2) * sum_bytes() / 4 + 28, 64),
+            .arithmetic_clocks = arithmetic + 10.8 * real(t.warp_count()) / real(t.tile_k),
+            .read_clocks = 2 * reads,
+            .copy_clocks = 2.4,
+            .lone_slowdown = 0.07};
   }
 
-  Settings own_macros(const Config& config) const override {
-    return {{"LANES_M", integer(config, "lanes_m")}, {"UNROLL", integer(config, "unroll")}};
-  }
+  Settings own_macros(const Config& config) const override { return {{"LANES_M", integer(config, "lanes_m")}}; }
 
   std::vector<Config> default_tilings() const override {
-    using Row = std::array<int, 9>;
+    using Row = std::array<int, 8>;
     const auto configs_of = [](std::initializer_list<Row> rows) {
       std::vector<Config> configs;
-      for (const auto& [m, n, k, warps_m, warps_n, warps_k, stages, lanes_m, unroll] : rows) {
+      for (const auto& [m, n, k, warps_m, warps_n, warps_k, stages, lanes_m] : rows) {
         configs.push_back(
             parse_settings(fmt::format("tile_m={} tile_n={} tile_k={} warps_m={} warps_n={} warps_k={} stages={} "
-                                       "lanes_m={} unroll={} cluster_k=1 split_k=1",
-                                       m, n, k, warps_m, warps_n, warps_k, stages, lanes_m, unroll)));
+                                       "lanes_m={} cluster_k=1 split_k=1",
+                                       m, n, k, warps_m, warps_n, warps_k, stages, lanes_m)));
       }
       return configs;
     };
-    static const std::vector<Config> tilings = configs_of({{128, 64, 8, 4, 2, 1, 3, 4, 8},
-                                                           {64, 64, 8, 2, 2, 1, 3, 4, 8},
-                                                           {64, 32, 16, 2, 1, 2, 3, 4, 8},
-                                                           {32, 32, 16, 2, 1, 2, 3, 4, 8},
-                                                           {16, 16, 32, 1, 1, 4, 2, 4, 8},
-                                                           {8, 64, 16, 1, 2, 2, 3, 2, 8},
-                                                           {64, 8, 16, 2, 1, 2, 3, 16, 8},
-                                                           {2, 64, 16, 1, 2, 2, 3, 1, 8},
-                                                           {64, 2, 16, 2, 1, 2, 3, 32, 8}});
+    static const std::vector<Config> tilings = configs_of({{128, 64, 16, 4, 2, 1, 3, 4},
+                                                           {64, 64, 8, 2, 2, 1, 3, 4},
+                                                           {64, 48, 16, 2, 1, 2, 3, 4},
+                                                           {64, 32, 16, 2, 1, 2, 3, 4},
+                                                           {32, 32, 32, 2, 1, 4, 3, 4},
+                                                           {16, 16, 32, 1, 1, 4, 2, 4},
+                                                           {8, 64, 16, 1, 2, 2, 3, 2},
+                                                           {64, 8, 16, 2, 1, 2, 3, 16},
+                                                           {2, 64, 16, 1, 2, 2, 3, 1},
+                                                           {64, 2, 16, 2, 1, 2, 3, 32}});
     return tilings;
   }
 };

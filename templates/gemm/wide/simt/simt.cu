@@ -16,8 +16,8 @@ struct Side {
   static DEVICE int position(int lane, int i) { return (i / run * lanes + lane) * run + i % run; }
 
   template <class Tile>
-  static DEVICE void read(Sum (&values)[count], const Tile& tile, int first_mn, int lane, int round_k, int k) {
-    const int origin = Tile::index(first_mn + position(lane, 0), warp_first_k() + round_k);
+  static DEVICE void read(Sum (&values)[count], const Tile& tile, int first_mn, int lane, int k) {
+    const int origin = Tile::index(first_mn + position(lane, 0), warp_first_k());
 #pragma unroll
     for (int i = 0; i < count; i += run) {
       const auto some = tile.template read<run>(origin, position(0, i), k);
@@ -92,13 +92,13 @@ struct Fragments {
   Sum a[SideA::count];
   Sum b[SideB::count];
 
-  DEVICE Fragments(const Stage& stage, bool /*conjugates_b*/, int round_k = 0, int k = 0) {
-    SideA::read(a, stage.a, warp_row(), lane_row(), round_k, k);
-    SideB::read(b, stage.b, warp_column(), lane_column(), round_k, k);
+  DEVICE Fragments(const Stage& stage, bool /*conjugates_b*/, int k = 0) {
+    SideA::read(a, stage.a, warp_row(), lane_row(), k);
+    SideB::read(b, stage.b, warp_column(), lane_column(), k);
   }
 
-  DEVICE void step(Sums& sums, int /*part*/, const Stage& stage, int round_k, int next_k) {
-    const Fragments next(stage, false, round_k, next_k);
+  DEVICE void step(Sums& sums, int /*part*/, const Stage& stage, int next_k) {
+    const Fragments next(stage, false, next_k);
     sums.add(a, b);
     *this = next;
   }
@@ -107,7 +107,7 @@ struct Fragments {
 extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM)
     gemm_wide_simt(InputA a, InputB b, Shape shape, Epilogue epilogue, Schedule schedule, Conjugates conjugates,
                    const u32* only_if) {
-  run_block<Fragments, Sums, UNROLL>(a, b, shape, epilogue, schedule, conjugates, only_if);
+  run_block<Fragments, Sums>(a, b, shape, epilogue, schedule, conjugates, only_if);
 }
 
 }  // namespace wide

@@ -36,7 +36,7 @@ DEVICE void prefetch_c(Place<int> tile, const Shape& shape, const Epilogue& epil
 }
 
 /// If there is a flag `only_if`, the block does nothing while that is 0.
-template <class Fragments, class Sums, int unrolled_k>
+template <class Fragments, class Sums>
 DEVICE void run_block(const Loader::SourceA& a, const Loader::SourceB& b, const Shape& shape, const Epilogue& epilogue,
                       const Schedule& schedule, Conjugates conjugates, const u32* only_if) {
   if (only_if != nullptr) {
@@ -57,7 +57,7 @@ DEVICE void run_block(const Loader::SourceA& a, const Loader::SourceB& b, const 
       if (READS_C && !work.is_partial() && cluster.rank == 0) prefetch_c(work.tile, shape, epilogue);
       // conj(A) B is conj(A conj(B)), so only B is ever conjugated in the main loop.
       const Sums sums = sum_by_segments<Sums, true>(part, schedule, [&](const Work& segment) {
-        return multiply<Fragments, Sums, unrolled_k>(shared, loader, segment, shape, conjugates.a() != conjugates.b());
+        return multiply<Fragments, Sums>(shared, loader, segment, shape, conjugates.a() != conjugates.b());
       });
       let_next_kernel_start();
       const Target target(work, shape, epilogue, schedule);

@@ -6,14 +6,13 @@
 
 namespace wide {
 
-/// A warp's `Fragments` multiply `depth` of K in `parts` steps. Each step also reads what the next one needs. A stage
-/// takes one or more rounds of `unrolled_k`, and the last of them refills the previous stage.
-template <class Fragments, class Sums, int unrolled_k>
+/// A warp's `Fragments` multiply `depth` of K in `parts` steps. Each step also reads what the next one needs, while the
+/// previous stage is refilled.
+template <class Fragments, class Sums>
 DEVICE Sums multiply(Shared& shared, Loader& loader, const Work& work, const Shape& shape, bool conjugates_b) {
-  constexpr int steps = unrolled_k / Fragments::depth * Fragments::parts;
-  constexpr int last_round_k = tile_k / warps_k - unrolled_k;
+  constexpr int steps = tile_k / warps_k / Fragments::depth * Fragments::parts;
+  // Copies that are spread out disturb the products least, but with two stages they have little time to arrive.
   constexpr int fetching_steps = larger(stages == 2 ? steps / 4 : steps - 1, 1);
-  const auto k_after = [](int step) { return (step + 1) / Fragments::parts * Fragments::depth; };
   Loader::Copies copies(loader, work, shape);
   const auto wait_for = [&](int stage) {
     copies.wait(shared, stage, conjugates_b && !Fragments::conjugates);
@@ -30,11 +29,6 @@ DEVICE Sums multiply(Shared& shared, Loader& loader, const Work& work, const Sha
   int freed = stages - 1;
 #pragma unroll 1
   for (int left = work.depth; left > 0; left -= tile_k) {
-#pragma unroll 1
-    for (int k = 0; k < last_round_k; k += unrolled_k) {
-      unrolled<steps>(
-          [&](auto step) { fragments.step(sums, step % Fragments::parts, shared.ring[stage], k, k_after(step)); });
-    }
     unrolled<steps>([&](auto step) {
       if (step < fetching_steps) copies.fetch(shared, freed, step, fetching_steps);
       if (step == steps - 1) {
@@ -42,8 +36,8 @@ DEVICE Sums multiply(Shared& shared, Loader& loader, const Work& work, const Sha
         stage = stage + 1 == stages ? 0 : stage + 1;
         wait_for(stage);
       }
-      fragments.step(sums, step % Fragments::parts, shared.ring[stage], 0,
-                     step == steps - 1 ? 0 : last_round_k + k_after(step));
+      fragments.step(sums, step % Fragments::parts, shared.ring[stage],
+                     (step + 1) % steps / Fragments::parts * Fragments::depth);
     });
   }
   copies.end();

@@ -219,7 +219,7 @@ Plan TiledFamily::plan(const Config& config) const {
 Launch TiledFamily::standby(Word flag) const {
   std::vector<Config> configs;
   for (const Config& tiling : default_tilings()) {
-    if (Config whole = with_best_loads(tiling); !why_invalid(whole)) configs.push_back(std::move(whole));
+    for (Config& config : ways_to_load(tiling)) configs.push_back(std::move(config));
   }
   keep_fastest(configs, *this, 1);
   const Block block = block_of(configs.at(0));
@@ -235,34 +235,41 @@ double TiledFamily::clocks_per_k(const Block& block, int64_t resident) const {
   // 8-byte copies go through L1, which has what shared memory leaves.
   const double l1_shortage = fourth_power(real(block.shared_bytes * block.per_sm) / real(device().shared_bytes_per_sm));
   double copies = 0;
-  double bytes = 0;
+  double intake = 0;
   const auto add = [&](const Operand& operand, Storage storage, int64_t extent, int64_t size) {
+    const double bytes = real(std::min(extent, size) * element_bytes());
+    if (t.uses_tma) {
+      // TMA fills what lies outside a tensor more slowly than it copies.
+      intake += (bytes + 3 * (real(extent * element_bytes()) - bytes)) / 48;
+      return;
+    }
     const int64_t elements = piece(block.loop, operand, storage);
-    if (!t.uses_tma) copies += real(extent) / real(32 * elements);
-    const bool skips_l1 = t.uses_tma || elements * element_bytes() == 16;
-    bytes += real(std::min(extent, size) * element_bytes()) * (skips_l1 ? 1 : 1 + l1_shortage);
+    copies += real(extent) / real(32 * elements);
+    intake += bytes / 40 * (elements * element_bytes() == 16 ? 1 : 1 + 0.6 * l1_shortage);
   };
   add(gemm().a, gemm().stored_a(), t.tile.m, gemm().shape.m);
   add(gemm().b, gemm().stored_b(), t.tile.n, gemm().shape.n);
 
-  const double warps = real(resident * t.warp_count()) / 4;  // For each scheduler.
-  const double arithmetic = (block.loop.arithmetic_clocks + copies * block.loop.copy_clocks) / std::min(warps, 1.0) *
-                                (1 + 0.3 / std::max(warps * warps, 1.0)) +
-                            10 / real(t.tile_k * resident);
-  const double shared = 0.8 * (block.loop.read_clocks + real((t.tile.m + t.tile.n) * element_bytes()) / 128);
-  const double latency = 1000 / (real(resident * t.tile_k) * (real(t.stages - 2) + 0.7 * block.loop.fetching_share));
+  const int64_t warps = ceil_div(resident * t.warp_count(), 4);  // On the busiest scheduler.
+  const int64_t register_limit = std::min<int64_t>(512 / ceil_div(block.per_sm * t.warp_count(), 4) / 8 * 8, 255);
+  const int64_t spilled = std::max<int64_t>(block.loop.registers + block.loop.spare_registers - register_limit, 0);
+  const double arithmetic = (block.loop.arithmetic_clocks + copies * block.loop.copy_clocks) * real(4 * warps) /
+                            real(resident * t.warp_count()) * (1 + block.loop.lone_slowdown / real(warps * warps)) *
+                            (1 + 0.0023 * real(spilled));
+  const double shared = 0.97 * (block.loop.read_clocks + real((t.tile.m + t.tile.n) * element_bytes()) / 128);
+  const double latency = 980 / (real(resident * t.tile_k) * (real(t.stages) - 1.3));
   return std::sqrt(
-      std::sqrt(fourth_power(arithmetic) + fourth_power(shared) + fourth_power(bytes / 48) + fourth_power(latency)));
+      std::sqrt(fourth_power(arithmetic) + fourth_power(shared) + fourth_power(intake) + fourth_power(latency)));
 }
 
 // The time to fill the ring and store a tile, which other blocks on the SM partly hide.
 double TiledFamily::clocks_per_tile(const Block& block, int64_t resident) const {
   const BlockTiling& t = block.tiling;
   const double bytes = real(t.tile.m * t.tile.n * sum_bytes());
-  double clocks = 2000 + 0.04 * bytes;
-  if (t.cluster_k > 1 || !stores_directly(block)) clocks = 2400 + bytes * (0.016 + 0.03 * real(t.warps_k));
-  if (t.cluster_k > 1) clocks += 400 * real(t.cluster_k) + 0.03 * bytes * real(t.warps_k);
-  return clocks / std::sqrt(real(resident));
+  double clocks = 1500 + 0.035 * bytes;
+  if (t.cluster_k > 1 || !stores_directly(block)) clocks = 2600 + bytes * (0.009 + 0.028 * real(t.warps_k));
+  if (t.cluster_k > 1) clocks += 850 * real(t.cluster_k) + 0.01 * bytes * real(t.warps_k);
+  return clocks / std::pow(real(resident), 0.75);
 }
 
 Cost TiledFamily::cost(const Config& config) const {
@@ -290,9 +297,22 @@ Cost TiledFamily::cost(const Config& config) const {
   return made;
 }
 
+std::vector<Config> TiledFamily::ways_to_load(const Config& config) const {
+  std::vector<Config> ways{config};
+  if (find_value(config, "loads") != nullptr) {
+    ways.push_back(config);
+    set_value(ways[0], "loads", "tma");
+    set_value(ways[1], "loads", "threads");
+  }
+  std::erase_if(ways, [&](const Config& each) { return why_invalid(each).has_value(); });
+  keep_fastest(ways, *this, ways.size());
+  return ways;
+}
+
 std::vector<Config> TiledFamily::fitted(const Config& config) const {
-  const Config whole = with_best_loads(with_division(config, 1, 1));
-  if (why_invalid(whole)) return {};
+  const std::vector<Config> ways = ways_to_load(with_division(config, 1, 1));
+  if (ways.empty()) return {};
+  const Config& whole = ways.front();
   const Block block = block_of(whole);
   const Tile tile = block.tiling.tile;
   const int64_t resident = device().sm_count * block.per_sm;
@@ -322,7 +342,8 @@ std::vector<Config> TiledFamily::defaults() const {
     const std::vector<Config> some = fitted(tiling);
     configs.insert(configs.end(), some.begin(), some.end());
     const auto found = std::ranges::find(some, 1, [](const Config& config) { return BlockTiling(config).splits; });
-    if (found != some.end()) without_scratch.push_back(*found);
+    if (found == some.end()) continue;
+    for (Config& config : ways_to_load(*found)) without_scratch.push_back(std::move(config));
   }
   keep_fastest(configs, *this, 4);
   for (Config& config : without_scratch) {

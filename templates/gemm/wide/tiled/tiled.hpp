@@ -32,10 +32,13 @@ struct MainLoop {
   int64_t sums_pitch = 0;
   int64_t run = 1;  // The adjacent columns of a thread's sums that one store takes.
   int64_t registers = 0;
-  double arithmetic_clocks = 0;  // These two are an SM's for a block and one k, if it has warps enough.
-  double read_clocks = 0;
-  double copy_clocks = 0;     // What each of a warp's copies takes from the arithmetic.
-  double fetching_share = 1;  // The last part of a stage's time, in which the copies start.
+  int64_t spare_registers = 0;  // With fewer than this many more, the loop spills.
+
+  // For the estimate. Clocks are an SM's, for one block and one value of k.
+  double arithmetic_clocks = 0;
+  double read_clocks = 0;    // Of shared memory.
+  double copy_clocks = 0;    // What each of a warp's copies takes from the arithmetic.
+  double lone_slowdown = 0;  // The share that is added if a scheduler has only one warp.
 };
 
 class TiledFamily : public Family {
@@ -61,11 +64,8 @@ class TiledFamily : public Family {
   virtual MainLoop main_loop(const BlockTiling& tiling, const Config& config) const = 0;
   virtual Settings own_macros(const Config& config) const = 0;
 
-  /// The binaries of the defaults, as configs without `cluster_k` and `split_k`.
+  /// The binaries of the defaults, as configs that do not divide K among blocks.
   virtual std::vector<Config> default_tilings() const = 0;
-
-  /// The config, with the best way to load this problem's inputs.
-  virtual Config with_best_loads(Config config) const { return config; }
 
   Settings usual_options() const override { return {{"cluster_k", 1}, {"split_k", 1}}; }
 
@@ -77,6 +77,8 @@ class TiledFamily : public Family {
 
   Block block_of(const Config& config) const;
   int64_t piece(const MainLoop& loop, const Operand& operand, Storage storage) const;
+  /// The config with each valid value of `loads`, if the family has that parameter. The fastest comes first.
+  std::vector<Config> ways_to_load(const Config& config) const;
   bool stores_directly(const Block& block) const;
   double clocks_per_k(const Block& block, int64_t resident) const;
   double clocks_per_tile(const Block& block, int64_t resident) const;
