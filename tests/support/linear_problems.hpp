@@ -111,6 +111,12 @@ inline std::vector<std::pair<std::string_view, const char*>> linear_aims(const L
   if (kind.grouping == gemm::Grouping::None)
     aims.insert(aims.end(), {{"hopper", "cluster_k=2"}, {"hopper", "cluster_k=8"}});
   if (kind.grouping == gemm::Grouping::M) aims.emplace_back("hopper", "tile_n=16");
+  if (kind.grouping != gemm::Grouping::None)
+    aims.insert(aims.end(), {{"hopper", "schedule=dynamic cluster=1"}, {"hopper", "schedule=dynamic cluster=2"}});
+  // These hold boxes of results in registers.
+  if (operands.empty()) aims.emplace_back("hopper", "store=tma tile_m=256 tile_n=128 tile_k=64 stages=4 cluster=2");
+  if (operands.empty() && kind.grouping != gemm::Grouping::K)
+    aims.emplace_back("hopper", "store=tma tile_m=256 tile_n=144 tile_k=64 stages=4");
   if (operands.starts_with("scaling") && !kind.is_gated)
     aims.insert(aims.end(), {{"hopper", "swap=0 store=tma"}, {"hopper", "swap=0 tile_m=256 tile_n=128"}});
   if (operands.ends_with("4")) aims.insert(aims.end(), {{"hopper", "scale=weights"}, {"mma", "scale=weights"}});

@@ -5,7 +5,7 @@
 
 namespace autotune::gemm {
 
-/// `hopper`, `mma` and `direct`, with parameters of their own. None needs scratch.
+/// `hopper`, `mma` and `direct`, with parameters of their own. Only a dynamic schedule needs scratch.
 Templates linear_templates(const Gemm& gemm, const DeviceFacts& device);
 
 /// One binary serves every such product.

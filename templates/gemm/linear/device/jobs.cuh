@@ -25,7 +25,7 @@ class JobFinder {
     const int m = static_cast<int>(product_.shape.m);
     const int k = static_cast<int>(product_.shape.k);
     if constexpr (grouping == Grouping::none) {
-      return item < items_of(m) ? place(item, item, {0, 0, m, 0, 0, k}) : Job{};
+      return item < items_of(m) ? place(item, {0, 0, m, 0, 0, k}) : Job{};
     } else {
       while (item >= __shfl_sync(~0U, item_end_, 31)) {
         if (next_group_ > product_.shape.batch) return {};
@@ -37,7 +37,7 @@ class JobFinder {
       const int size = __shfl_sync(~0U, end_, lane) - begin;
       const Job whole = grouping == Grouping::k ? Job{group, 0, m, 0, begin, size}
                                                 : Job{group, begin, size, 0, 0, group < product_.shape.batch ? k : 0};
-      return place(item, item + items_of(whole.tokens) - __shfl_sync(~0U, item_end_, lane), whole);
+      return place(item + items_of(whole.tokens) - __shfl_sync(~0U, item_end_, lane), whole);
     }
   }
 
@@ -74,7 +74,7 @@ class JobFinder {
   }
 
   /// The `nth` tile of a group's whole product.
-  DEVICE Job place(u32 item, u32 nth, Job job) const {
+  DEVICE Job place(u32 nth, Job job) const {
     if (job.tokens <= tile_tokens) {
       job.first_column = static_cast<int>(nth) * tile_columns;
       return job;
@@ -84,14 +84,15 @@ class JobFinder {
     const u32 breadth = min(band_, tiles - first_tile);
     const u32 in_band = nth - first_tile * column_tiles();
     const u32 column = in_band / breadth;
-    u32 across = in_band - column * breadth;
-    // A group's last tile is its smallest. Rotating them keeps a block from getting the same one in every round.
-    if constexpr (grouping == Grouping::m) across = (across + (item - across) / gridDim.x) % breadth;
+    const u32 tile = first_tile + in_band - column * breadth;
 
-    const u32 share = ceil_div<u32>(ceil_div<u32>(job.tokens, tiles), token_step) * token_step;
-    const int skipped = static_cast<int>((first_tile + across) * share);
+    // The first `longer` tiles take one step more than the others.
+    const u32 steps = ceil_div<u32>(job.tokens, token_step);
+    const u32 share = token_step == tile_tokens ? 1 : steps / tiles;
+    const u32 longer = steps - share * tiles;
+    const int skipped = static_cast<int>(tile * share + min(tile, longer)) * token_step;
     job.first_token += skipped;
-    job.tokens = min(job.tokens - skipped, static_cast<int>(share));
+    job.tokens = min(job.tokens - skipped, static_cast<int>(share + u32{tile < longer}) * token_step);
     job.first_column = static_cast<int>(column) * tile_columns;
     return job;
   }

@@ -4,10 +4,15 @@
 
 #include <algorithm>
 
+#include "gemm/families/hopper/pipeline.hpp"
+
 namespace autotune::gemm::linear {
 namespace {
 
 constexpr int64_t box_bytes = int64_t{64} * 128;
+
+/// What `registers` may come to. A consumer has 8 more, for what the count leaves out.
+constexpr int64_t most_registers = 224;
 
 /// For one slab of quantized weights: its fragments, a lane's values, and each further scale and zero point.
 int64_t slab_registers(const WeightFormat& weights) {
@@ -49,6 +54,7 @@ HopperBlock::HopperBlock(const Gemm& problem, const DeviceFacts& facts, const Co
       swaps(integer(config, "swap") != 0),
       scales_weights(linear::scales_weights(config)),
       stores_by_tma(word(config, "store") == "tma"),
+      is_dynamic(word(config, "schedule") == "dynamic"),
       is_dependent(integer(config, "dependent") != 0) {}
 
 Objection HopperBlock::why_unfit(const Gemm& gemm) {
@@ -71,8 +77,13 @@ bool HopperBlock::can_store_by_tma(const Gemm& gemm) {
 
 int64_t HopperBlock::box_tokens() const {
   if (!swaps || gemm.grouping == Grouping::K) return 64;
-  if (narrows()) return tile.n > 128 ? 32 : tile.n > 16 ? 16 : tile.n;
+  if (narrows()) return std::min<int64_t>(tile.n, 16);
   return tile.n / cluster;
+}
+
+int64_t HopperBlock::box_weights() const {
+  const bool is_one_box = gemm.b.k_major && !gemm.weights.is_quantized() && halves(gemm) == 1;
+  return !swaps || is_one_box ? weights() : 64;
 }
 
 int64_t HopperBlock::stage_bytes() const {
@@ -87,8 +98,9 @@ int64_t HopperBlock::stage_bytes() const {
 int64_t HopperBlock::shared_bytes(int64_t box_buffers) const {
   const int64_t peer_sums = ceil_div(consumers() * 4, cluster_k) * (cluster_k - 1) * slabs() * 16 * tile.n * 4;
   constexpr int64_t queue = int64_t{4} * (32 + 2 * 8);
+  constexpr int64_t ticket = 16 + 8;
   return round_up(stages * (stage_bytes() + 16) + box_buffers * consumers() * box_bytes + peer_sums +
-                      (has_block_scales(gemm) ? 0 : 16) + queue + 8,
+                      (has_block_scales(gemm) ? 0 : 16) + queue + ticket + 8,
                   1024);
 }
 
@@ -96,7 +108,13 @@ int64_t HopperBlock::shared_bytes(int64_t box_buffers) const {
 int64_t HopperBlock::box_buffers() const {
   if (!stores_by_tma) return 0;
   const int64_t spare = (device.shared_bytes_per_block - shared_bytes(0)) / (consumers() * box_bytes);
-  return std::clamp<int64_t>(spare, 1, slabs() / halves(gemm) * ceil_div(tile.n, 64));
+  return std::clamp<int64_t>(spare, 1, output_boxes());
+}
+
+/// Where shared memory cannot take all of a tile's boxes, spare registers hold some, at 16 a box.
+int64_t HopperBlock::held_boxes() const {
+  if (!stores_by_tma || consumers() == 1 || size_of(gemm.a.type) == 1 || gemm.weights.is_quantized()) return 0;
+  return std::clamp<int64_t>((most_registers - registers()) / 16, 0, output_boxes() - box_buffers());
 }
 
 /// The sums, any partial sums with their scales, decoded weights, and what the addresses and the job take.
@@ -114,13 +132,19 @@ int64_t HopperBlock::blocks_per_sm() const {
   return moves_registers() ? 1 : std::clamp<int64_t>(std::min(by_shared_memory, by_registers), 1, 6);
 }
 
+int64_t HopperBlock::resident_clusters() const {
+  return Pipeline::resident_clusters(device, cluster * cluster_k) * blocks_per_sm();
+}
+
 Objection HopperBlock::why_invalid() const {
+  if (is_dynamic && (gemm.grouping == Grouping::None || tiling().most <= device.sm_count / cluster))
+    return "only a grouped product with several waves of tiles has a dynamic schedule";
   if (halves(gemm) == 2 && (!swaps || tile.m < 128)) return "a gate needs swapped tiles of 128 or 256 rows";
   if (!swaps && size_of(gemm.a.type) != 1) return "only e4m3 gains by not being swapped";
   if (!swaps && (tile.n % 64 != 0 || (gemm.b.scaling == Scaling::Block && tile.n > scale_block)))
     return "unless swapped, a tile has a multiple of 64 columns, within one block of scales";
   if (scales_weights && !can_scale_weights(gemm)) return "only weights with scales of A's type are scaled";
-  if (registers() > 224) return "the sums do not fit in registers";
+  if (registers() > most_registers) return "the sums do not fit in registers";
   if (const Objection objection = why_not_loaded()) return objection;
   if (shared_bytes(box_buffers()) > device.shared_bytes_per_block) return "the stages do not fit in shared memory";
   if (stores_by_tma && !can_store_by_tma(gemm))
@@ -152,7 +176,7 @@ Argument HopperBlock::token_map() const {
 Argument HopperBlock::weight_map() const {
   if (gemm.weights.is_quantized()) return unused_map();
   if (gemm.grouping == Grouping::K) return ragged_map(given_b, gemm.stored_b());
-  return plain_map(given_b, gemm.stored_b(), swaps ? 64 : tile.n);
+  return plain_map(given_b, gemm.stored_b(), box_weights());
 }
 
 Argument HopperBlock::output_map() const {
@@ -160,12 +184,11 @@ Argument HopperBlock::output_map() const {
   return gemm.grouping == Grouping::K ? plain_map(given_c, gemm.stored_c(), 64) : ragged_map(given_c, gemm.stored_c());
 }
 
-Plan HopperBlock::plan() const {
-  const int64_t narrowest = narrows() ? box_tokens() : tile.n;
+Kernel HopperBlock::kernel() const {
+  const int64_t width_step = narrows() ? box_tokens() : tile.n;
   std::string widths;
-  for (int64_t width = narrowest; width <= tile.n; width += narrowest)
+  for (int64_t width = width_step; width <= tile.n; width += width_step)
     widths += fmt::format("{}DEFINE_WGMMA({})", widths.empty() ? "" : ";", width);
-  const int64_t bytes = shared_bytes(box_buffers());
   const Settings macros{{"TILE_M", tile.m},
                         {"TILE_N", tile.n},
                         {"TILE_K", tile_k},
@@ -174,31 +197,46 @@ Plan HopperBlock::plan() const {
                         {"CLUSTER_K", cluster_k},
                         {"CONSUMERS", consumers()},
                         {"BOX_TOKENS", box_tokens()},
+                        {"BOX_WEIGHTS", box_weights()},
                         {"TOKEN_STEP", token_step()},
-                        {"NARROWEST", narrowest},
+                        {"NARROWEST", narrows() && tile.n > 128 ? 32 : width_step},
                         {"DEFINE_WIDTHS", widths},
                         {"SCALES_WEIGHTS", int64_t{scales_weights}},
                         {"BOX_BUFFERS", box_buffers()},
+                        {"HELD_BOXES", held_boxes()},
                         {"THREADS", threads()},
                         {"BLOCKS_PER_SM", blocks_per_sm()},
-                        {"SHARED_BYTES", bytes},
+                        {"SHARED_BYTES", shared_bytes(box_buffers())},
                         // For the headers that it shares with the plain kernel.
                         {"TERM_TYPE", std::string(name_of(gemm.a.type))},
                         {"A_BATCH_STEP", 0},
                         {"B_BATCH_STEP", 0},
                         {"DIVIDES_K", 0}};
-  Launch launch{linear::make_kernel(gemm, "sm_90a", "gemm/linear/hopper/hopper.cu", "linear_hopper", macros,
-                                    swaps ? Output::Transposed : Output::Plain)};
+  return linear::make_kernel(gemm, "sm_90a", "gemm/linear/hopper/hopper.cu", "linear_hopper", macros,
+                             swaps ? Output::Transposed : Output::Plain);
+}
+
+Plan HopperBlock::plan() const {
+  Launch launch{kernel()};
   launch.cluster = cluster * cluster_k;
-  launch.grid.x = tiling().most * launch.cluster;
+  // A persistent grid is cut to the fewest blocks that need no more waves. Groups along M have fewer tiles than their
+  // bound, so whole waves keep that from leaving SMs idle.
+  const int64_t most = tiling().most;
+  const bool fills_gpu = gemm.grouping == Grouping::M && most > resident_clusters();
+  launch.grid.x = (fills_gpu ? round_up(most, resident_clusters()) : most) * launch.cluster;
   launch.block.x = threads();
-  launch.shared_bytes = bytes;
+  launch.shared_bytes = shared_bytes(box_buffers());
   launch.persistent = cluster_k == 1;
   launch.dependent = is_dependent;
+
+  Plan plan;
+  const Word counter = is_dynamic ? plan.reserve_scratch(sizeof(uint32_t)) : Word();
+  if (is_dynamic) plan.clearings.push_back({0, sizeof(uint32_t)});
   const int64_t box_rows = gemm.grouping == Grouping::K ? 64 : std::min(box_tokens(), gemm.shape.m);
-  launch.arguments = {product_words(gemm), Words{Word::constant(band), Word::constant(box_rows * 128)}, token_map(),
-                      weight_map(), output_map()};
-  return {{launch}};
+  launch.arguments = {product_words(gemm), Words{Word::constant(band), Word::constant(box_rows * 128), counter},
+                      token_map(), weight_map(), output_map()};
+  plan.launches = {launch};
+  return plan;
 }
 
 }  // namespace autotune::gemm::linear

@@ -21,14 +21,18 @@ struct HopperBlock {
   /// Whether a tile's wgmma are only as wide as its tokens need.
   bool narrows() const { return swaps && gemm.grouping == Grouping::M; }
   int64_t box_tokens() const;
+  int64_t box_weights() const;
   int64_t token_step() const { return swaps && gemm.grouping == Grouping::None ? tile.n : box_tokens(); }
   Tiling tiling() const { return {gemm, {tokens(), weights() / halves(gemm) * cluster}, token_step()}; }
 
   int64_t stage_bytes() const;
   int64_t shared_bytes(int64_t box_buffers) const;
   int64_t box_buffers() const;
-  int64_t threads() const { return consumers() * 128 + (moves_registers() ? 128 : 32); }
+  /// How often the store of a tile waits for an earlier box to leave its buffer.
+  int64_t store_waits() const { return stores_by_tma ? ceil_div(output_boxes() - held_boxes(), box_buffers()) - 1 : 0; }
+  int64_t threads() const { return consumers() * 128 + (moves_registers() ? 128 : has_block_scales(gemm) ? 64 : 32); }
   int64_t blocks_per_sm() const;
+  int64_t resident_clusters() const;
 
   Objection why_invalid() const;
   Plan plan() const;
@@ -44,12 +48,16 @@ struct HopperBlock {
   bool swaps;
   bool scales_weights;
   bool stores_by_tma;
+  bool is_dynamic;
   bool is_dependent;
 
  private:
   int64_t registers() const;
-  bool moves_registers() const { return consumers() == 2 && registers() > 160; }
+  int64_t held_boxes() const;
+  int64_t output_boxes() const { return slabs() / halves(gemm) * ceil_div(tile.n, 64); }
+  bool moves_registers() const { return consumers() == 2 && (registers() > 160 || held_boxes() > 0); }
   Objection why_not_loaded() const;
+  Kernel kernel() const;
   Argument token_map() const;
   Argument weight_map() const;
   Argument output_map() const;

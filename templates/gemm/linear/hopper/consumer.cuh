@@ -25,35 +25,40 @@ class Descriptors {
 
 class Consumer {
  public:
+  /// The shuffle keeps ptxas from working out `first_token_` again at every step.
   DEVICE Consumer(Shared& shared, int warp)
       : shared_(shared),
         warp_(warp),
+        first_token_(__shfl_sync(~0U, first_token(), lane_index())),
         tokens_(&shared.tokens[0][0][swapped ? 0 : slab_in_tile(0) * 64 * 128]),
-        weights_(shared.weights[0][swapped ? slab_in_tile(0) : 0][0]) {}
+        weights_(shared.weights[0][0][0] + (swapped ? slab_offset(slab_in_tile(0)) : 0)) {}
 
-  /// The shuffles tell the compiler that the values which steer wgmma are the same across the warp.
-  DEVICE Job take_job() {
-    shared_.job_posted[queue_.index].wait(queue_.parity);
-    Job job = shared_.jobs[queue_.index];
-    job.tokens = __shfl_sync(~0U, job.tokens, 0);
-    job.depth = __shfl_sync(~0U, job.depth, 0);
-    shared_.job_taken[queue_.index].arrive();
-    queue_.advance();
-    return job;
+  /// Replaces the sums by the job's. Calls `in_background` while the tensor cores work on every other stage.
+  template <class Background>
+  DEVICE void multiply(const Job& job, Tile::Sums& sums, Background in_background) {
+    if (!overwrites || job.depth == 0) sums = {};
+    if (job.depth > 0) multiply_with<NARROWEST>(job, sums, in_background);
   }
 
-  /// Adds the job's products to the sums, with the narrowest wgmma that covers its tokens.
-  template <int width = NARROWEST>
-  DEVICE void multiply(const Job& job, Tile::Sums& sums) {
+ private:
+  /// Uses the narrowest wgmma that covers the job's tokens, and leaves the other sums as they are.
+  template <int width, class Background>
+  DEVICE void multiply_with(const Job& job, Tile::Sums& sums, Background in_background) {
     if constexpr (width < Tile::n) {
-      if (job.tokens > width) return multiply<width + NARROWEST>(job, sums);
+      if (job.tokens > width) return multiply_with<next_width(width)>(job, sums, in_background);
     }
+    // The second consumer leaves its last stages until the first has issued all of its own, so that each multiplies
+    // while the other stores. In a tile no longer than the ring, the first could lap the second.
+    const int steps = ceil_div(job.depth, TILE_K);
+    const bool staggers = may_stagger && steps > stages;
+    const int yield_at = staggers && warp_ >= 4 ? steps - (stages - 1) : -1;
     int previous = -1;
     is_next_full_ = false;
 #pragma unroll
     for (int slab = 0; slab < Tile::slabs; ++slab) fence_operand(part<width>(sums, slab));
 #pragma unroll 1
-    for (int left = job.depth; left > 0; left -= TILE_K, ring_.advance()) {
+    for (int step = 0; step < steps; ++step, ring_.advance()) {
+      if constexpr (may_stagger) named_sync<256>(NamedBarrier::turn, step == yield_at);
       wait_unless(promotes && is_next_full_, shared_.full[ring_.index], ring_.parity);
 #pragma unroll
       for (int chunk = 0; chunk < chunks; ++chunk) {
@@ -62,32 +67,51 @@ class Consumer {
         } else if constexpr (promotes) {
           add_groups<width>(sums, chunk);
         } else {
-          start_products<width>(sums, chunk, chunk == 0 ? previous : -1);
+          start_products<width>(sums, chunk, chunk == 0 ? previous : -1, !overwrites || step > 0 || chunk > 0);
         }
       }
       previous = ring_.index;
+      if (step % 2 == 1) in_background();
     }
+    if constexpr (may_stagger) named_arrive<256>(NamedBarrier::turn, staggers && warp_ < 4);
     if constexpr (!promotes) {
       wgmma_wait<0>();
 #pragma unroll
       for (int slab = 0; slab < Tile::slabs; ++slab) fence_operand(part<width>(sums, slab));
-      if (previous >= 0) release(previous);
+      release(previous);
     }
   }
 
- private:
   template <int width>
   using Slab = float[width / 2];
 
   /// Whether the tensor cores' sums are scaled and added to an FP32 total after each chunk or group of K.
   static constexpr bool promotes = sizeof(InA) == 1 || (is_quantized && !scales_weights);
 
+  /// Whether a job's first wgmma overwrites the sums, which saves clearing them but keeps their registers in use.
+  static constexpr bool overwrites = !promotes && !is_quantized && BOX_BUFFERS > 0;
+
+  static constexpr bool may_stagger = held_boxes > 0;
+
+  /// A group that needs several tiles fills over half of each, so the widths are closer together there.
+  static DEVICE constexpr int next_width(int width) { return width + (2 * width < Tile::n ? NARROWEST : TOKEN_STEP); }
+
   template <int width>
   static DEVICE Slab<width>& part(Tile::Sums& sums, int slab) {
     return reinterpret_cast<Slab<width>&>(sums.slab[slab]);
   }
 
+  /// In bytes, within a stage's first chunk of weights.
+  static DEVICE constexpr int slab_offset(int slab) {
+    return slab * 64 / box_weights * chunks * weight_box_bytes + slab * 64 % box_weights * 128;
+  }
+
   DEVICE int slab_in_tile(int slab) const { return warp_ / 4 * Tile::slabs + slab; }
+
+  /// The first of the tile's tokens whose sums this lane holds.
+  DEVICE int first_token() const {
+    return swapped ? lane_index() % 4 * 2 : slab_in_tile(0) * 64 + warp_ % 4 * 16 + lane_index() / 4;
+  }
 
   /// wgmma_wait covers only the calling warp, so every warp arrives on the empty barrier of each producer.
   DEVICE void release(int stage) const {
@@ -99,8 +123,8 @@ class Consumer {
     }
   }
 
-  DEVICE u64 tokens(int k, int slab = 0) const {
-    return tokens_.at(ring_.index, (k / row_k * Tile::tokens + slab * 64) * 128, k % row_k);
+  DEVICE u64 tokens(int k, int first = 0) const {
+    return tokens_.at(ring_.index, (k / row_k * Tile::tokens + first) * 128, k % row_k);
   }
 
   DEVICE UnitReader unit(int slab, int chunk) const {
@@ -111,12 +135,13 @@ class Consumer {
   DEVICE void issue_from_shared(Slab<width>& sums, int slab, int chunk, bool add) const {
 #pragma unroll
     for (int k = 0; k < chunk_k; k += row_k / 4) {
-      const u64 weights = weights_.at(ring_.index, ((swapped ? slab : 0) * chunks + chunk) * weight_box_bytes, k);
+      const u64 weights = weights_.at(ring_.index, slab_offset(swapped ? slab : 0) + chunk * weight_box_bytes, k);
       if constexpr (swapped) {
         Wgmma<width>::template start<InA, !b_k_major, !a_k_major>(sums, weights, tokens(chunk * chunk_k + k),
                                                                   add || k > 0);
       } else {
-        Wgmma<width>::template start<InA, false, false>(sums, tokens(chunk * chunk_k + k, slab), weights, add || k > 0);
+        Wgmma<width>::template start<InA, false, false>(sums, tokens(chunk * chunk_k + k, slab * 64), weights,
+                                                        add || k > 0);
       }
     }
   }
@@ -140,7 +165,7 @@ class Consumer {
 
   /// One wgmma group stays in flight while the next is issued. The previous stage is free once that has happened.
   template <int width>
-  DEVICE void start_products(Tile::Sums& sums, int chunk, int previous_stage) const {
+  DEVICE void start_products(Tile::Sums& sums, int chunk, int previous_stage, bool add) const {
     constexpr int batch_k = smaller(chunk_k, 64);
     const UnitReader weights[2] = {unit(0, chunk), unit(Tile::slabs - 1, chunk)};
 #pragma unroll
@@ -154,7 +179,7 @@ class Consumer {
         if constexpr (is_quantized) {
           issue_decoded<width>(part<width>(sums, slab), fragments[slab], chunk * chunk_k + k, true);
         } else {
-          issue_from_shared<width>(part<width>(sums, slab), slab, chunk, true);
+          issue_from_shared<width>(part<width>(sums, slab), slab, chunk, add);
         }
       }
       wgmma_commit();
@@ -203,42 +228,52 @@ class Consumer {
     }
   }
 
+  /// The block scales of this lane's tokens in a slab, times that of its weights.
+  template <int count>
+  DEVICE void read_factors(float (&factors)[count], int slab, int chunk) const {
+    const float* scales = shared_.scales[has_block_scales ? ring_.index * chunks + chunk : 0];
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+      const int token = first_token_ + (swapped ? i / 2 * 8 + i % 2 : slab * 64 + i * 8);
+      factors[i] = varies_along_k(token_sharing) ? scales[token] : 1.0F;
+      if constexpr (varies_along_k(weight_sharing))
+        factors[i] *= scales[Tile::tokens + (swapped ? slab_in_tile(slab) : 0)];
+    }
+  }
+
   /// Hopper keeps only about 14 bits of a sum of e4m3 products, so they are promoted even without block scales.
   template <int width>
   DEVICE void add_e4m3(Tile::Sums& sums, int chunk) {
-    constexpr int own_tokens = swapped ? width / 4 : 2;
+    float factors[Tile::slabs][swapped ? width / 4 : 2];
+    // ptxas puts these reads between a slab's wgmma, which then wait for them, unless they come first. A swapped tile
+    // has too many factors for that.
+#pragma unroll
+    for (int slab = 0; !swapped && slab < Tile::slabs; ++slab) read_factors(factors[slab], slab, chunk);
 #pragma unroll
     for (int slab = 0; slab < Tile::slabs; ++slab) {
       Slab<width> partial;
       wgmma_fence();
       issue_from_shared<width>(partial, slab, chunk, false);
       wgmma_commit();
-
-      float factors[own_tokens];
-#pragma unroll
-      for (int i = 0; i < own_tokens; ++i) {
-        const float* scales = shared_.scales[has_block_scales ? ring_.index * chunks + chunk : 0];
-        const int token = swapped ? i / 2 * 8 + lane_index() % 4 * 2 + i % 2
-                                  : slab_in_tile(slab) * 64 + warp_ % 4 * 16 + i * 8 + lane_index() / 4;
-        factors[i] = varies_along_k(token_sharing) ? scales[token] : 1.0F;
-        if constexpr (varies_along_k(weight_sharing))
-          factors[i] *= scales[Tile::tokens + (swapped ? slab_in_tile(slab) : 0)];
+      if constexpr (swapped) {
+        read_factors(factors[slab], slab, chunk);
+        if constexpr (has_block_scales) fence_operand(factors[slab]);
       }
-      if constexpr (has_block_scales) fence_operand(factors);
-
       wait_for(partial, chunk == chunks - 1 && slab == Tile::slabs - 1);
 #pragma unroll
-      for (int i = 0; i < width / 2; ++i)
-        sums.slab[slab][i] = fmaf(partial[i], factors[swapped ? i / 4 * 2 + i % 2 : i / 2 % 2], sums.slab[slab][i]);
+      for (int i = 0; i < width / 2; ++i) {
+        const float factor = factors[slab][swapped ? i / 4 * 2 + i % 2 : i / 2 % 2];
+        sums.slab[slab][i] = fmaf(partial[i], factor, sums.slab[slab][i]);
+      }
       fence_operand(part<width>(sums, slab));
     }
   }
 
   Shared& shared_;
   int warp_;
+  int first_token_;
   Descriptors<a_k_major, sizeof(Shared::tokens) / stages> tokens_;
   Descriptors<b_k_major, sizeof(Shared::weights) / stages> weights_;
   Position<stages> ring_;
   bool is_next_full_ = false;
-  Position<queue_length> queue_;
 };

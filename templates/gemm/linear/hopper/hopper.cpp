@@ -36,7 +36,7 @@ double clocks_for_k(const HopperBlock& block, const Tiling& tiling, double resid
   const double weights = real(block.weights()) * weight_bytes(gemm);
   const double tokens = std::min(tiling.tokens, real(gemm.shape.m)) * bytes;
   const double l2 = (weights + tokens / real(block.cluster)) / 42 * busy_share;
-  const double latency = 1500 / real((block.stages - 1) * block.tile_k);
+  const double latency = 1300 / real((block.stages - 1) * block.tile_k);
   return softly_largest({slabs * slab, slabs * (decoding + promoting / 2), std::max(chain, latency) / resident,
                          (weights + tokens) / 64, l2});
 }
@@ -58,14 +58,18 @@ class LinearHopper final : public Family {
         {"swap", {1, 0}},
         scale_parameter(),
         {"store", {"tma", "direct"}},
+        {"schedule", {"static", "dynamic"}},
         {"band", {8, 4, 16}},
         {"dependent", {0, 1}}};
     return parameters;
   }
 
   const std::vector<Parameter>& remedies() const override {
-    static const std::vector<Parameter> remedies{
-        {"store", {"direct"}}, {"scale", {"sums"}}, {"cluster_k", {1}}, {"tile_k", {128, 64}}};
+    static const std::vector<Parameter> remedies{{"store", {"direct"}},
+                                                 {"scale", {"sums"}},
+                                                 {"cluster_k", {1}},
+                                                 {"schedule", {"static"}},
+                                                 {"tile_k", {128, 64}}};
     return remedies;
   }
 
@@ -89,7 +93,8 @@ class LinearHopper final : public Family {
 
     const double results = tiling.tokens * real(block.weights() / halves(gemm()) * size_of(gemm().c.type));
     const double merging = block.cluster_k > 1 ? 400 + 80 * real(block.cluster_k) + results / 4 : 0;
-    const double finishing = 250 + results / (block.stores_by_tma ? 33 : 4) / real(block.cluster_k) + merging;
+    const double finishing = 250 + results / (block.stores_by_tma ? 33 : 4) / real(block.cluster_k) + merging +
+                             450 * real(block.promotes() ? block.store_waits() : 0);
     const double starting = 300 + (block.cluster > 1 ? 800 : 0) + (block.stores_by_tma ? 300 : 0);
     // Blocks that divide K are not persistent, so each wave of them waits for its first loads.
     const double restarting = block.cluster_k > 1 ? (std::ceil(on_busiest / resident) - 1) * 3000 : 0;
@@ -97,7 +102,10 @@ class LinearHopper final : public Family {
                          starting + restarting + finishing * on_busiest / resident});
     made.memory = linear::memory_time(gemm(), device());
     made.busy_share = busy_share;
-    return made.slowed_by((block.band == 8 ? 1 : 1.004) * (block.is_dependent ? 1.004 : 1));
+    // Clearing a dynamic schedule's counter takes a launch. Without one, some blocks get more of the larger tiles.
+    if (block.is_dynamic) made.pass_launches += Seconds(3e-6);
+    const bool is_uneven = gemm().grouping != Grouping::None && share > 1 && !block.is_dynamic;
+    return made.slowed_by((is_uneven ? 1.03 : 1) * (block.band == 8 ? 1 : 1.004) * (block.is_dependent ? 1.004 : 1));
   }
 
   std::vector<Reuse> reuse(const Config& config) const override {
@@ -106,13 +114,14 @@ class LinearHopper final : public Family {
             reuse_of(config, "warpgroup", {64, tile_of(config).n}, bytes)};
   }
 
-  Settings usual_options() const override { return {{"band", 8}, {"dependent", 0}}; }
+  Settings usual_options() const override { return {{"schedule", "static"}, {"band", 8}, {"dependent", 0}}; }
 
   std::vector<Config> fitted(const Config& given) const override {
     Config config = given;
     if (!HopperBlock::can_store_by_tma(gemm())) set_value(config, "store", "direct");
     if (!can_scale_weights(gemm())) set_value(config, "scale", "sums");
-    return Template::fitted(config);
+    set_value(config, "schedule", "static");
+    return with_dynamic_schedules(Template::fitted(config));
   }
 
   std::vector<Config> defaults() const override {
@@ -128,17 +137,29 @@ class LinearHopper final : public Family {
         for (const int64_t cluster_k : {2, 4}) add(configs, {height, width}, 1, cluster_k, true, 2);
         add(configs, {height, width}, 1, 2, true, 4);
       }
-      if (rows <= 16 && !configs.empty()) return configs;
+      if (rows <= 16 && !configs.empty()) return with_dynamic_schedules(configs);
     }
-    for (const Tile tile : {Tile{128, 256}, {256, 160}, {256, 128}, {128, 192}, {128, 128}, {128, 64}, {64, 64}}) {
+    for (const Tile tile :
+         {Tile{128, 256}, {256, 160}, {256, 144}, {256, 128}, {128, 192}, {128, 128}, {128, 64}, {64, 64}}) {
       for (const int64_t cluster : {2, 1})
         add(configs, tile, cluster, 1, size_of(gemm().a.type) == 2 || halves(gemm()) == 2, 1);
     }
-    return configs;
+    return with_dynamic_schedules(configs);
   }
 
  private:
   HopperBlock block_of(const Config& config) const { return {gemm(), device(), config}; }
+
+  /// Adds a dynamic form of each config that is expected to gain by it. The static ones stay, as they need no scratch.
+  std::vector<Config> with_dynamic_schedules(std::vector<Config> configs) const {
+    for (size_t i = 0, count = gemm().grouping == Grouping::None ? 0 : configs.size(); i < count; ++i) {
+      Config dynamic = configs[i];
+      set_value(dynamic, "schedule", "dynamic");
+      if (!why_invalid(dynamic) && cost(dynamic).total() < cost(configs[i]).total())
+        configs.push_back(std::move(dynamic));
+    }
+    return configs;
+  }
 
   /// Adds the config with the most stages that let this many blocks share an SM, if there is one.
   void add(std::vector<Config>& configs, Tile tile, int64_t cluster, int64_t cluster_k, bool swaps,
@@ -147,10 +168,11 @@ class LinearHopper final : public Family {
     const int64_t chunk_k = HopperBlock::chunk_k(gemm());
     const bool has_two_chunks = !is_wide && ceil_div(gemm().shape.k, chunk_k) % 2 == 0;  // That halves the waits.
     const bool by_tma = is_wide && cluster_k == 1 && HopperBlock::can_store_by_tma(gemm());
-    Config config = parse_settings(fmt::format(
-        "tile_m={} tile_n={} tile_k={} stages=2 cluster={} cluster_k={} swap={:d} scale={} store={} band=8 dependent=0",
-        tile.m, tile.n, chunk_k * (has_two_chunks ? 2 : 1), cluster, cluster_k, swaps,
-        is_wide && can_scale_weights(gemm()) ? "weights" : "sums", by_tma ? "tma" : "direct"));
+    Config config = parse_settings(
+        fmt::format("tile_m={} tile_n={} tile_k={} stages=2 cluster={} cluster_k={} swap={:d} scale={} store={} "
+                    "schedule=static band=8 dependent=0",
+                    tile.m, tile.n, chunk_k * (has_two_chunks ? 2 : 1), cluster, cluster_k, swaps,
+                    is_wide && can_scale_weights(gemm()) ? "weights" : "sums", by_tma ? "tma" : "direct"));
     if (why_invalid(config)) return;
     HopperBlock block = block_of(config);
     for (const int64_t stages : stage_counts) {
@@ -158,7 +180,13 @@ class LinearHopper final : public Family {
       if ((block.shared_bytes(by_tma ? 1 : 0) + 1024) * blocks <= device().shared_bytes_per_sm)
         set_value(config, "stages", stages);
     }
-    if (std::ranges::count(configs, config) == 0) configs.push_back(std::move(config));
+    if (std::ranges::count(configs, config) > 0) return;
+    configs.push_back(config);
+    // A stage fewer leaves room for the boxes of results.
+    if (const HopperBlock full = block_of(config); full.promotes() && full.store_waits() > 1 && full.stages == 4) {
+      set_value(config, "stages", 3);
+      configs.push_back(std::move(config));
+    }
   }
 };
 

@@ -3,7 +3,6 @@
 
 #include "gemm/linear/hopper/stages.cuh"
 #include "ptx/bulk_copy.cuh"
-#include "ptx/cp_async.cuh"
 
 /// The corner of a box of 64 rows, of which only the first `rows` count: TMA takes the others to be outside the tensor.
 /// The map steps by one row in both of its outer dimensions, and the first of them ends after 64. See `ragged_map`.
@@ -19,7 +18,8 @@ class Producer {
                   int token_box_bytes)
       : shared_(shared), product_(product), tokens_(tokens), weights_(weights), token_box_bytes_(token_box_bytes) {}
 
-  /// This block's part of a cluster's job.
+  /// This block's part of a cluster's job. The shuffles let the compiler keep it in the uniform registers, from which
+  /// TMA takes its coordinates.
   static DEVICE Job own_part(Job job) {
     const auto rank = Tile::Cluster::rank();
     job.first_column += rank.n * Tile::columns;
@@ -28,7 +28,8 @@ class Producer {
       job.first_k = static_cast<int>(steps * rank.k / Tile::Cluster::k) * TILE_K;
       job.depth = static_cast<int>(steps * (rank.k + 1) / Tile::Cluster::k) * TILE_K - job.first_k;
     }
-    return job;
+    return {uniform(job.group),        uniform(job.first_token), uniform(job.tokens),
+            uniform(job.first_column), uniform(job.first_k),     uniform(job.depth)};
   }
 
   DEVICE void post(const Job& job) {
@@ -41,14 +42,13 @@ class Producer {
     queue_.advance();
   }
 
+  /// Each instruction between a stage's release and its loads adds to their latency, so this loop must be short.
   DEVICE void load(const Job& job) {
     const int token_boxes = ceil_div(job.tokens, box_tokens);
     // Weights beyond C's last column are left as they are, since their results are not stored.
     const int columns_left = max(product_.c_columns() - job.first_column, 0);
     const int boxes_of_weights = min(ceil_div(columns_left, box_weights) * halves, weight_boxes);
-    const bool copies_scales_whole = has_adjacent_scales(job);
-    const int chunk_bytes = boxes_of_weights * weight_box_bytes + (copies_scales_whole ? job.tokens * 4 : 0);
-    const int bytes = token_boxes * token_box_bytes_ * (TILE_K / row_k) + chunks * chunk_bytes;
+    const int bytes = token_boxes * token_box_bytes_ * (TILE_K / row_k) + chunks * boxes_of_weights * weight_box_bytes;
     const int end_k = job.first_k + job.depth;
 
 #pragma unroll 1
@@ -66,36 +66,24 @@ class Producer {
           const int box = nth * Tile::Cluster::n + Tile::Cluster::rank().n;
           if (box < token_boxes) load_tokens(job, box, k, end_k, full);
         }
-#pragma unroll
-        for (int chunk = 0; copies_scales_whole && chunk < chunks; ++chunk) {
-          bulk_load(shared_.scales[ring_.index * chunks + chunk],
-                    product_.token_scale(job.first_token, k / scale_block + chunk), job.tokens * 4, full);
-        }
       }
-      if constexpr (has_block_scales) load_scales(job, k / scale_block, !copies_scales_whole, full);
       __syncwarp();  // A lane that fell a lap behind would wait for the wrong phase.
     }
   }
 
   /// Waits for the last releases from the other block, since a release that finds its block gone faults.
   DEVICE void drain() {
-    if constexpr (has_block_scales) {
-      cp_async_commit();
-      cp_async_wait<0>();
-    }
 #pragma unroll 1
     for (int i = 0; Tile::Cluster::n > 1 && i < stages; ++i, ring_.advance())
       shared_.empty[ring_.index].wait(ring_.parity ^ 1);
   }
 
  private:
-  DEVICE int first_weight(const Job& job, int box) const {
-    return job.first_column + box / halves * box_weights + box % halves * product_.c_columns();
-  }
+  static DEVICE int uniform(int value) { return __shfl_sync(~0U, value, 0); }
 
   DEVICE void load_weights(const Job& job, int box, int k, int end_k, Barrier& full) const {
     auto& to = shared_.weights[ring_.index][box];
-    const int first = first_weight(job, box);
+    const int first = first_weight(product_, job, box, box_weights);
     if constexpr (is_quantized) {
       const i64 unit = unit_index(product_.shape.n, product_.shape.k, job.group, first & -slab_rows, 0) +
                        i64{static_cast<u32>(k) / unit_k} * (slab_rows / unit_rows);
@@ -121,37 +109,6 @@ class Producer {
         tma_multicast(to, tokens_, corner, full, (1 << Tile::Cluster::n) - 1);
       }
     }
-  }
-
-  /// Whether the tokens' scales for each block of K are whole, aligned pieces of 16 bytes.
-  DEVICE bool has_adjacent_scales(const Job& job) const {
-    const auto first = reinterpret_cast<u64>(product_.token_scale(job.first_token, 0));
-    return varies_along_k(token_sharing) && product_.a_scale_line == 1 && product_.a_scale_k % 4 == 0 &&
-           job.tokens % 4 == 0 && first % 16 == 0;
-  }
-
-  /// Scales may have any strides, so the lanes copy them one by one, and then arrive a second time on the stage's
-  /// barrier. A box of weights lies within one block of scales.
-  DEVICE void load_scales(const Job& job, int k_block, bool of_tokens, Barrier& full) const {
-    const int lane = lane_index();
-    [[maybe_unused]] auto* to = shared_.scales + i64{ring_.index} * chunks;
-    if (varies_along_k(token_sharing) && of_tokens) {
-#pragma unroll 1
-      for (int token = lane; token < job.tokens; token += 32) {
-        const float* from = product_.token_scale(job.first_token + token, k_block);
-#pragma unroll
-        for (int chunk = 0; chunk < chunks; ++chunk)
-          cp_async<4>(to[chunk] + token, from + chunk * product_.a_scale_k, true);
-      }
-    }
-    const int first = first_weight(job, lane);
-    const bool of_weights = varies_along_k(weight_sharing) && lane < weight_boxes && first < product_.shape.n;
-#pragma unroll
-    for (int chunk = 0; of_weights && chunk < chunks; ++chunk)
-      cp_async<4>(to[chunk] + (Tile::tokens + lane), product_.weight_scale(job.group, first, k_block + chunk), true);
-    if (of_weights || (of_tokens && lane < job.tokens)) full.expect_copies();
-    __syncwarp();
-    if (lane == 0) full.arrive();
   }
 
   Shared& shared_;

@@ -33,9 +33,21 @@ constexpr int stages = STAGES;
 
 /// What one TMA load brings. A tile with few tokens loads only the boxes that it needs.
 constexpr int box_tokens = BOX_TOKENS;
-constexpr int box_weights = swapped ? 64 : Tile::n;
+constexpr int box_weights = BOX_WEIGHTS;
 constexpr int weight_boxes = Tile::weights / box_weights;
 constexpr int weight_box_bytes = is_quantized ? 4 * unit_bytes : box_weights * 128;
+
+/// The weights of one wgmma.
+constexpr int slab_weights = swapped ? 64 : Tile::n;
+
+/// The first row of B in the `nth` piece of `size` rows of a tile. With a gate, the pieces alternate between the
+/// halves.
+DEVICE int first_weight(const Product& product, const Job& job, int nth, int size) {
+  return job.first_column + nth / halves * size + nth % halves * product.c_columns();
+}
+
+/// The boxes of a tile's results that wait in registers, and leave during the next tile's main loop.
+constexpr int held_boxes = HELD_BOXES;
 
 constexpr int queue_length = 4;
 
@@ -62,13 +74,36 @@ struct alignas(1024) Shared {
 #if CLUSTER_K > 1
   ClusterMerge<Tile, false>::Buffer peer_sums;
 #endif
-  /// For each chunk, the tokens' scales and then those of the boxes of weights.
+  /// For each chunk, the tokens' scales and then those of the slabs of weights.
   alignas(16) float scales[has_block_scales ? stages * chunks : 1][has_block_scales ? Tile::tokens + 4 : 4];
   Job jobs[queue_length];
+  Vector<float, 4> ticket;
   Barrier full[stages];
   Barrier empty[stages];
   Barrier job_posted[queue_length];
   Barrier job_taken[queue_length];
+  Barrier ticket_passed;
   Barrier sums_arrived;
 };
 static_assert(sizeof(Shared) == SHARED_BYTES);
+
+/// A warp's end of the queue by which the producer posts the jobs.
+class JobReader {
+ public:
+  DEVICE explicit JobReader(Shared& shared) : shared_(shared) {}
+
+  /// The shuffles tell the compiler that the values which steer wgmma are the same across the warp.
+  DEVICE Job take() {
+    shared_.job_posted[queue_.index].wait(queue_.parity);
+    Job job = shared_.jobs[queue_.index];
+    job.tokens = __shfl_sync(~0U, job.tokens, 0);
+    job.depth = __shfl_sync(~0U, job.depth, 0);
+    shared_.job_taken[queue_.index].arrive();
+    queue_.advance();
+    return job;
+  }
+
+ private:
+  Shared& shared_;
+  Position<queue_length> queue_;
+};
