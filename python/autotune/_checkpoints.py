@@ -30,6 +30,7 @@ _NAMES: dict[str, dict[str, tuple[str, ...]]] = {
     "mxfp4": {"values": ("blocks", "weight", "weight_packed"), "scales": ("scales", "weight_scale")},
     "fp8": {"values": ("weight",), "scales": ("weight_scale_inv", "weight_scale")},
 }
+_ACTIVATION_SCALES = ("input_scale", "activation_scale")
 _NVFP4_NAMES = ("weight_global_scale", "weight_scale_2")
 _NOT_NVFP4 = "NVFP4 weights are not supported; of 4-bit floats only MXFP4 is, with e8m0 scales for groups of 32"
 
@@ -76,7 +77,7 @@ def name_tensors(layout: str, tensors: Mapping[str, Any]) -> tuple[str, Named]:
             _NOT_NVFP4 if layout == "nvfp4" else f"the layout {layout!r} is not supported; {tuple(_NAMES)} are"
         )
     # Activations are not quantized here, so the scale that would quantize them is not needed.
-    given = {name: each for name, each in tensors.items() if each is not None and name != "input_scale"}
+    given = {name: each for name, each in tensors.items() if each is not None and name not in _ACTIVATION_SCALES}
     if given.keys() & _NVFP4_NAMES:
         raise ValueError(_NOT_NVFP4)
     if layout == "compressed-tensors":  # Its name covers these two formats too.

@@ -74,6 +74,7 @@ def test_other_names_types_and_strides():
     layer = fp8(2, 8, 64, block=(1, None))
     weight = layer.tensors["weight"]
     check(load(layer, "compressed-tensors", weight_scale=layer.tensors["weight_scale"][..., 0], input_scale=1), layer)
+    check(load(layer, "fp8", activation_scale=1), layer)
     for shared in (torch.tensor(0.5), torch.tensor([[0.5]]).to(torch.float8_e8m0fnu)):
         check(load(layer, weight_scale=shared), layer._replace(values=weight.double() / 2))
 
