@@ -116,10 +116,10 @@ TEST(Tiny, CompilesForEveryKindOfUnitAndType) {
     ElementType type;
     const char* unit;
   };
-  for (const auto& [major, architecture, type, unit] : {Case{12, "75", ElementType::BF16, "fma"},
-                                                        {13, "80", ElementType::E4M3, "mma"},
-                                                        {12, "90", ElementType::C128, "mma"},
-                                                        {13, "120", ElementType::C64, "fma"}}) {
+  for (const auto& [major, architecture, type, unit] : {Case{13, "80", ElementType::E4M3, "mma"},
+                                                        {13, "120", ElementType::C64, "fma"},
+                                                        {12, "75", ElementType::BF16, "fma"},
+                                                        {12, "90", ElementType::C128, "mma"}}) {
     const auto library = SharedLibrary::open_from_toolkit("libnvrtc.so." + std::to_string(major));
     if (!library) GTEST_SKIP() << "needs NVRTC " << major;
     const auto family = gemm::make_tiny(tiny_batch({9, 7, 5, 1000}, type), typical_device(architecture));
