@@ -35,14 +35,14 @@ class WideTiled : public AgainstReference, public testing::WithParamInterface<si
 };
 
 TEST_P(WideTiled, AgreesWithTheReferenceOnRandomProblems) {
-  DeviceFacts few_sms = facts();  // So that stream-K has whole tiles too.
-  few_sms.sm_count = 2;
+  DeviceFacts smaller_gpu = facts();  // So that stream-K has whole tiles too.
+  smaller_gpu.sm_count = 2;
   std::vector<Run> runs{random_run("cluster_k=1 split_k=1 warps_k=1", 1, facts()),
                         random_run("cluster_k=1 split_k=1 stages=2", 1, facts()),
                         random_run("cluster_k=1 split_k=1 warps_k=1", 140000, facts()),
                         random_run("cluster_k=1 split_k=3", 100, facts()),
                         random_run("cluster_k=1 split_k=48", 3000, facts()),
-                        random_run("cluster_k=1 split_k=stream", 300, few_sms)};
+                        random_run("cluster_k=1 split_k=stream", 300, smaller_gpu)};
   if (facts().architecture >= 90) {
     runs.push_back(random_run("cluster_k=2 split_k=1", 9, facts()));
     runs.push_back(random_run("split_k=1 tile_k=16", 120, facts()));
@@ -50,8 +50,8 @@ TEST_P(WideTiled, AgreesWithTheReferenceOnRandomProblems) {
   if (facts().architecture >= 90 && kind().family == "mma") {
     runs.push_back(random_run("loads=tma cluster_k=1 split_k=1 warps_k=1", 1, facts()));
     runs.push_back(random_run("loads=tma cluster_k=3 split_k=1", 40, facts()));
-    runs.push_back(random_run("loads=tma cluster_k=1 split_k=stream warps_k=1", 300, few_sms));
-    runs.push_back(random_run("loads=tma cluster_k=1 split_k=stream warps_k=4", 300, few_sms));
+    runs.push_back(random_run("loads=tma cluster_k=1 split_k=stream warps_k=1", 300, smaller_gpu));
+    runs.push_back(random_run("loads=tma cluster_k=1 split_k=stream warps_k=4", 300, smaller_gpu));
   }
   expect_right(runs);
 }
