@@ -26,12 +26,12 @@ struct ElementTypeInfo {
 inline constexpr auto element_types = [] {
   using enum ElementTypeInfo::Kind;
   return std::to_array<ElementTypeInfo>({
-      {"f32", 32, Float, 1e-4, "fp32 float32 float single cuda_r_32f"},
+      {"f32", 32, Float, 1e-4, "fp32 float32 float single real*4 cuda_r_32f"},
       {"f16", 16, Float, 4e-3, "fp16 float16 half __half cuda_r_16f"},
       {"bf16", 16, Float, 2e-2, "bfloat16 nv_bfloat16 __nv_bfloat16 cuda_r_16bf"},
       {"e4m3", 8, Float, 0.13,
        "e4m3fn fp8_e4m3 fp8e4m3 f8e4m3 f8e4m3fn float8_e4m3 float8_e4m3fn __nv_fp8_e4m3 cuda_r_8f_e4m3"},
-      {"f64", 64, Float, 1e-10, "fp64 float64 double cuda_r_64f"},
+      {"f64", 64, Float, 1e-10, "fp64 float64 double real*8 cuda_r_64f"},
       {"i8", 8, Signed},
       {"i16", 16, Signed},
       {"i32", 32, Signed},
@@ -41,8 +41,9 @@ inline constexpr auto element_types = [] {
       {"u32", 32, Unsigned},
       {"u64", 64, Unsigned},
       {"bool", 8, Unsigned},
-      {"c64", 64, Complex, 0, "complex64 cfloat complexf32 cucomplex cufloatcomplex complex<float> cuda_c_32f"},
-      {"c128", 128, Complex, 0, "complex128 cdouble complexf64 cudoublecomplex complex<double> cuda_c_64f"},
+      {"c64", 64, Complex, 0,
+       "complex64 cfloat complexf32 cucomplex cufloatcomplex complex<float> complex*8 cuda_c_32f"},
+      {"c128", 128, Complex, 0, "complex128 cdouble complexf64 cudoublecomplex complex<double> complex*16 cuda_c_64f"},
   });
 }();
 

@@ -66,7 +66,7 @@ int __syncthreads_or(int);
 // clang-format off
 template <class T> T __ldcg(const T*);
 template <class T> T __ldcs(const T*);
-template <class T> T __ldg(const T*);
+template <class T> T __ldca(const T*);
 template <class T> T __shfl_sync(unsigned, T, int);
 template <class T> T __shfl_up_sync(unsigned, T, int);
 template <class T> T __shfl_xor_sync(unsigned, T, int);

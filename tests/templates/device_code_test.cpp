@@ -11,6 +11,7 @@
 #include "gemm/linear/linear.hpp"
 #include "gemm/passes/passes.hpp"
 #include "gemm/problem/test_case.hpp"
+#include "support/embedded.hpp"
 #include "support/matchers.hpp"
 #include "support/problems.hpp"
 
@@ -167,6 +168,14 @@ DEVICE void run(const TensorMap& a, const TensorMap& b, const TensorMap& c, cons
 KERNEL(narrow_tiles, BlockTile<64, 32, 32>, 7, Store::shared)
 KERNEL(wide_tiles, BlockTile<128, 96, 64, ClusterShape<2, 1>>, 3, Store::tma)
 )";
+
+// ptxas may move such a load above griddepcontrol.wait, where it reads what the previous kernel has yet to write.
+TEST(DeviceCode, HasNoLoadsThatAssumeConstantMemory) {
+  for (const EmbeddedFile& file : embedded_files()) {
+    for (const char* word : {"__ldg", "__restrict", "ld.global.nc"})
+      EXPECT_EQ(file.text.find(word), std::string_view::npos) << file.path << " has " << word;
+  }
+}
 
 TEST(DeviceCode, HoppersPiecesBuildKernelsOfTwoTilesWithoutItsMacros) {
   gemm::Gemm problem = cube(1024, ElementType::BF16);

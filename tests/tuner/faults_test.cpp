@@ -114,7 +114,7 @@ TEST_F(Faults, NoisyTimingsGetAWarningThatStaysWithTheWinner) {
 }
 
 TEST_F(Faults, AShapeThatDoesNotFitFailsWithoutATrial) {
-  const Ending ending = autotune("--shape 400000");
+  const Ending ending = autotune("--shape 100000");
   EXPECT_EQ(ending.status, 1);
   EXPECT_THAT(ending.err, testing::EndsWith("autotune: it does not fit\n"));
   EXPECT_THAT(logged("measure"), IsEmpty());

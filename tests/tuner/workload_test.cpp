@@ -149,6 +149,7 @@ TEST_F(WorkloadFile, HowItWasSavedMakesNoDifference) {
 TEST_F(WorkloadFile, TypesMayBeSpelledAsOtherToolsDo) {
   for (const auto& [spelling, type] :
        std::vector<std::pair<std::string, std::string>>{{"bfloat16", "bf16"},
+                                                        {"COMPLEX*16", "c128"},
                                                         {"torch.float16", "f16"},
                                                         {"FP16", "f16"},
                                                         {"c10::BFloat16", "bf16"},

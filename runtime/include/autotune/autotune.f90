@@ -63,7 +63,7 @@ module autotune
     integer(c_int64_t) :: m = 0, n = 0, k = 0, lda = 0, ldb = 0, ldc = 0, batch = 1
     integer(c_int64_t) :: stride_a = AUTOTUNE_STRIDE_PACKED, stride_b = AUTOTUNE_STRIDE_PACKED
     integer(c_int64_t) :: stride_c = AUTOTUNE_STRIDE_PACKED
-    real(c_float) :: alpha = 1, beta = 0
+    real(c_float) :: alpha = 1, beta = 0  ! Single precision. For doubles and complex values, set the pointers below.
     type(c_ptr) :: a = c_null_ptr, b = c_null_ptr, c = c_null_ptr, bias = c_null_ptr
     type(c_ptr) :: scale_a = c_null_ptr, scale_b = c_null_ptr, workspace = c_null_ptr
     integer(c_size_t) :: workspace_bytes = 0

@@ -82,12 +82,6 @@ class StripResults {
 
   DEVICE Out* place(int i) const { return c_ + tokens_on(i) * product_.epilogue.leading + columns_on(i); }
 
-  static DEVICE float read(const f32* value) { return __ldg(value); }
-  template <class T>
-  static DEVICE float read(const T* value) {
-    return widen(T{__ldg(&value->bits)});
-  }
-
   static DEVICE void write(f32* place, float value) { *place = value; }
   template <class T>
   static DEVICE void write(T* place, float value) {
@@ -98,11 +92,11 @@ class StripResults {
   DEVICE float scaled(int i, float sum, int half) const {
     const int token = min(token_ + tokens_on(i), job_.first_token + job_.tokens - 1);
     const int weight = weight_column(product_, column_ + columns_on(i), half);
-    const float of_token = token_sharing == Sharing::row ? read(product_.token_scale(token, 0)) : 1.0F;
-    const float of_weight = weight_sharing == Sharing::row ? read(product_.weight_scale(group_, weight, 0)) : 1.0F;
+    const float of_token = token_sharing == Sharing::row ? *product_.token_scale(token, 0) : 1.0F;
+    const float of_weight = weight_sharing == Sharing::row ? *product_.weight_scale(group_, weight, 0) : 1.0F;
     const float factor = swapped ? common_ * of_weight * of_token : common_ * of_token * of_weight;
     const Out* bias = product_.epilogue.bias + (bias_kind == Bias::row ? token : group_ * product_.shape.n + weight);
-    const float value = bias_kind == Bias::none ? sum * factor : fmaf(sum, factor, read(bias));
+    const float value = bias_kind == Bias::none ? sum * factor : fmaf(sum, factor, widen(*bias));
     constexpr bool may_differ = grouping == Grouping::m && (bias_kind != Bias::none || sizeof(InA) == 1);
     return may_differ && job_.depth == 0 ? 0.0F : value;
   }

@@ -66,8 +66,8 @@ DEVICE float block_scale(const Product& product, const Job& job, WarpPlace warp,
   const int token = job.first_token + min(warp.token + i / 4 * 8 + lane_index() % 4 * 2 + i % 2, job.tokens - 1);
   const int column = job.first_column + warp.column + strip / halves * 16 + i / 2 % 2 * 8 + lane_index() / 4;
   const int weight = min(column, product.c_columns() - 1) + strip % halves * product.c_columns();
-  return (varies_along_k(token_sharing) ? __ldg(product.token_scale(token, k_block)) : 1.0F) *
-         (varies_along_k(weight_sharing) ? __ldg(product.weight_scale(job.group, weight, k_block)) : 1.0F);
+  return (varies_along_k(token_sharing) ? *product.token_scale(token, k_block) : 1.0F) *
+         (varies_along_k(weight_sharing) ? *product.weight_scale(job.group, weight, k_block) : 1.0F);
 }
 
 /// A strip's weights in the warp's chunk of a stage.

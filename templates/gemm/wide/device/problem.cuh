@@ -28,7 +28,8 @@ struct Matrices {
   DEVICE T* matrix(i64 batch, bool is_listed = has_pointer_arrays) const {
     if (!is_listed) return data + batch * batch_stride;
     // The conversion tells the compiler that the matrix is in global memory, so that no access to it is a generic one.
-    return static_cast<T*>(__cvta_global_to_generic(__ldg(reinterpret_cast<const u64*>(data) + batch)));
+    // With a plain load here, NVRTC 13.0 never finishes.
+    return static_cast<T*>(__cvta_global_to_generic(__ldca(reinterpret_cast<const u64*>(data) + batch)));
   }
 };
 
