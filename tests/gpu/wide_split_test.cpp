@@ -34,8 +34,8 @@ class WideSplit : public AgainstReference {
       const gemm::Shape shape{130 + 67 * i, 600 - 59 * i, least_k + 37 * i, i % 3 + 1};
       gemm::Gemm problem = split_product(shape, type, gemm::layout_names.at(static_cast<size_t>(i % 4)));
       problem.epilogue.reads_c = i % 4 >= 2;
-      problem.epilogue.bias =
-          std::array{gemm::Bias::None, gemm::Bias::Column, gemm::Bias::Row}.at(i == 5 ? 2 : i % 4 / 3);
+      problem.epilogue.bias = std::array{gemm::Bias::None, gemm::Bias::Column, gemm::Bias::Row}.at(
+          static_cast<size_t>(i == 5 ? 2 : i % 4 / 3));
       if (i == 5 && !is_complex(type)) problem.epilogue.activation = gemm::Activation::Relu;
       problem.a.is_shared = i == 1;
       problem.b.is_shared = i == 2;

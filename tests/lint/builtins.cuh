@@ -42,6 +42,7 @@ void __syncwarp();
 int __syncthreads_and(int);
 int __all_sync(unsigned, int), __clzll(long long), __ffs(int);
 unsigned __ballot_sync(unsigned, int);
+unsigned __reduce_max_sync(unsigned, unsigned);
 unsigned __umulhi(unsigned, unsigned);
 float __int_as_float(int);
 unsigned __float_as_uint(float), __vmaxu4(unsigned, unsigned), __funnelshift_r(unsigned, unsigned, unsigned);

@@ -11,6 +11,6 @@ double busy_groups(const Gemm& gemm);
 Work work(const Gemm& gemm);
 
 /// Requires that no size is 0.
-Position position(const Gemm& gemm);
+Position position(const Gemm& given);
 
 }  // namespace autotune::gemm

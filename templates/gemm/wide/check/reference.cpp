@@ -10,7 +10,7 @@ Launch wide_reference(const Gemm& gemm, const DeviceFacts& device, const std::ar
   constexpr int64_t threads = 256;
   const ElementType type = gemm.input_type();
   // A small C gets a thread for each element. Four double-double sums of c128 fill a thread's registers.
-  const bool has_patches = std::min(gemm.shape.m, gemm.shape.n) >= 64 && gemm.shape.m * gemm.shape.n >= 512 * 512;
+  const bool has_patches = std::min(gemm.shape.m, gemm.shape.n) >= 64 && gemm.shape.m * gemm.shape.n >= 1 << 18;
   const int64_t side = has_patches ? 16 : 1;
   const int64_t span = !has_patches ? 1 : type == ElementType::C128 ? 2 : 4;
   Settings macros{{"REAL_TYPE", type == ElementType::C64 ? "float" : "double"},

@@ -80,7 +80,7 @@ class Direct final : public Family {
     const double warps = real(ceil_div(blocks, device().sm_count) * ceil_div(block.count(), 32));
     constexpr double latency_clocks = 150;
     // An SM holds only 24 warps to hide that latency, and L1 fills 128 bytes of registers a clock.
-    const double issue_clocks = std::max(latency_clocks / 24, real(2 * 32 * size_of(type)) / 128);
+    const double issue_clocks = std::max(latency_clocks / 24, real(size_of(type) * 2 * 32) / 128);
     const double step_clocks = std::max(latency_clocks, warps * std::max({real(lines), arithmetic, issue_clocks}));
     return cost_of({step_clocks * real(shape.k), step_clocks * 12});
   }
