@@ -18,7 +18,8 @@ struct HostScalars {
   std::array<uint64_t, 2> beta{};
 };
 
-/// Its alpha and beta are the real parts, rounded to floats. For more, point it at `HostScalars`.
+/// The result's alpha and beta are the real parts, rounded to floats. For full precision, set its `alpha_pointer` and
+/// `beta_pointer` to the members of a `HostScalars`.
 autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots);
 
 /// Requires a grouped problem.

@@ -65,8 +65,8 @@ class Template {
   /// Like `why_invalid`, but lists every broken rule. Empty if the template cannot.
   virtual std::vector<std::string_view> objections(const Config& /*config*/) const { return {}; }
 
-  /// Whether it is made for problems like this one, which calibrations may not have covered. Its defaults then compete
-  /// with a portfolio that has no config of it.
+  /// Whether the template is made for problems like this one, which calibrations may not have covered. Its defaults
+  /// then compete with a portfolio that has none of its configs.
   virtual bool is_specialist() const { return false; }
 
   /// A hash that changes when a user edits the template. Empty for built-in templates.

@@ -90,7 +90,7 @@ void add_samples_without_scratch(std::vector<Problem>& problems, Gemm gemm) {
 constexpr auto wide_sample_shapes = std::to_array<Shape>(
     {{4096, 4096, 4096}, {384, 384, 384}, {1024, 1024, 1024}, {4096, 16, 4096}, {16, 4096, 4096}, {64, 64, 65536}});
 
-/// Only here does a split of every wide type pay.
+/// A shape that is large enough for split math to be the fastest in every wide type.
 constexpr Shape wide_split_shape{16384, 16384, 16384};
 
 void add_wide_samples(PackSamples& all, Gemm gemm) {

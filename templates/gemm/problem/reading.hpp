@@ -12,7 +12,8 @@ SizeRange read_shape(const std::string& text);
 /// `grouping` is that of a description without `along`.
 DescribedProblems read(const Description& description, Grouping grouping);
 
-/// Whether any template uses the permission to split, so that it is worth tuning beside `fma`.
+/// Whether the product is tuned with split math as well as `fma`. Pointer arrays are not, as the drop-in never splits
+/// them.
 bool can_split(const Gemm& gemm);
 
 }  // namespace autotune::gemm

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t box_bytes = int64_t{64} * 128;
 
-/// What `registers` may come to. A consumer has 8 more, for what the count leaves out.
+/// The limit on a config's estimated registers. A consumer thread gets 8 more, as a margin for that estimate.
 constexpr int64_t most_registers = 224;
 
 /// For one slab of quantized weights: its fragments, a lane's values, and each further scale and zero point.
@@ -111,7 +111,7 @@ int64_t HopperBlock::box_buffers() const {
   return std::clamp<int64_t>(spare, 1, output_boxes());
 }
 
-/// Where shared memory cannot take all of a tile's boxes, spare registers hold some, at 16 a box.
+/// The output boxes that wait in spare registers, 16 for each, because shared memory has no room for them.
 int64_t HopperBlock::held_boxes() const {
   if (!stores_by_tma || consumers() == 1 || size_of(gemm.a.type) == 1 || gemm.weights.is_quantized()) return 0;
   return std::clamp<int64_t>((most_registers - registers()) / 16, 0, output_boxes() - box_buffers());

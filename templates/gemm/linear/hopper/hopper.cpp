@@ -182,7 +182,7 @@ class LinearHopper final : public Family {
     }
     if (std::ranges::count(configs, config) > 0) return;
     configs.push_back(config);
-    // A stage fewer leaves room for the boxes of results.
+    // With one stage fewer, shared memory has room for all the output boxes.
     if (const HopperBlock full = block_of(config); full.promotes() && full.store_waits() > 1 && full.stages == 4) {
       set_value(config, "stages", 3);
       configs.push_back(std::move(config));

@@ -21,7 +21,7 @@ constexpr bool moves_registers = threads == (Tile::consumers + 1) * 128;
 struct Options {
   alignas(8) int band;
   alignas(8) int token_box_bytes;
-  u32* counter;  // Null, or of the items taken, from 0.
+  u32* counter;  // A dynamic schedule's work counter, which starts at 0. Null for a static schedule.
 };
 
 /// The first load waits for all the barriers, so four warps share them.
