@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(autotune VERSION 0.1.0 DESCRIPTION "An autotuner and runtime for CUDA kernels" LANGUAGES C CXX)
+project(autotune VERSION 0.2.0 DESCRIPTION "An autotuner and runtime for CUDA kernels" LANGUAGES C CXX)
 
 option(AUTOTUNE_TESTS "Build the tests and examples" OFF)
 option(AUTOTUNE_WERROR "Treat warnings as errors" OFF)
