@@ -51,9 +51,7 @@ struct Product : autotune_gemm_args {
 
   autotune_selection select(const Library& library, Address stream) const {
     if (groups.count == 0) return library.select(*this, stream_at(stream));
-    autotune_selection selection = AUTOTUNE_SELECTION_INIT;
-    detail::check(autotune_grouped_select(library.handle(), this, &groups, stream_at(stream), &selection));
-    return selection;
+    return library.select_grouped(*this, groups, stream_at(stream));
   }
 
   autotune_status queue(const Library& library, Address stream) const {
@@ -130,10 +128,8 @@ double selected_speed(const Library& library, const Product& args, Address strea
 
 /// The fields of the weights' format, and their bytes.
 std::tuple<int32_t, int32_t, int32_t, int32_t, size_t> format_of(autotune_checkpoint checkpoint, bool has_zeros) {
-  autotune_weight_format format = AUTOTUNE_WEIGHT_FORMAT_INIT;
-  size_t bytes = 0;
-  checkpoint.zero_points = has_zeros ? &format : nullptr;  // It is not read.
-  detail::check(autotune_checkpoint_format(&checkpoint, &format, &bytes));
+  checkpoint.zero_points = has_zeros ? &checkpoint : nullptr;  // Only compared with null.
+  const auto [format, bytes] = reordered(checkpoint);
   return {format.code, format.group_size, format.scale_dtype, format.zero_points, bytes};
 }
 
@@ -141,7 +137,7 @@ void reorder(const Library& library, autotune_checkpoint checkpoint, Address val
              Address weights, Address stream) {
   checkpoint.values = pointer_to(values), checkpoint.scales = pointer_to(scales);
   checkpoint.zero_points = pointer_to(zeros);
-  detail::check(autotune_checkpoint_reorder(library.handle(), &checkpoint, pointer_to(weights), stream_at(stream)));
+  library.reorder(checkpoint, pointer_to(weights), stream_at(stream));
 }
 
 void attach_drop_in(const Library* library, int32_t math) {
@@ -169,18 +165,21 @@ std::vector<int64_t> counts_of(const UserKernel& kernel, const std::vector<int64
   return counts;
 }
 
-std::string selected_config(const UserKernel& kernel, const std::vector<int64_t>& sizes, Address stream) {
+/// The C++ wrapper takes sizes only as an initializer list.
+autotune_selection select_kernel(const UserKernel& kernel, const std::vector<int64_t>& sizes, Address stream) {
   autotune_selection selection = AUTOTUNE_SELECTION_INIT;
   detail::check(autotune_kernel_select(kernel.handle(), sizes.data(), sizes.size(), stream_at(stream), &selection));
-  return selection.config;
+  return selection;
+}
+
+std::string selected_config(const UserKernel& kernel, const std::vector<int64_t>& sizes, Address stream) {
+  return select_kernel(kernel, sizes, stream).config;
 }
 
 /// Each value is an address, or a scalar's bits.
 void launch(const UserKernel& kernel, const std::vector<int64_t>& sizes, std::vector<uint64_t> values, int device,
             Address stream) {
-  autotune_selection selection = AUTOTUNE_SELECTION_INIT;
-  detail::check(autotune_kernel_select(kernel.handle(), sizes.data(), sizes.size(), stream_at(stream), &selection));
-  require_device(selection, device);
+  require_device(select_kernel(kernel, sizes, stream), device);
   std::vector<void*> args;
   args.reserve(values.size());
   for (uint64_t& value : values) args.push_back(&value);

@@ -23,7 +23,7 @@ class Axis(NamedTuple):
 
 
 class NeedsCopy(Exception):
-    """The C API cannot describe this input's strides."""
+    """The C API cannot describe this operand's strides."""
 
 
 def ceil_div(length: int, size: int) -> int:
@@ -73,13 +73,15 @@ def storage(rows: int, columns: int, row_stride: int, column_stride: int) -> tup
     return None
 
 
-def overlaps_itself(shape: Sizes, strides: Sizes) -> bool:
+def require_distinct_elements(out: Layout) -> None:
+    _, _, shape, strides = out
+    if 0 in shape:
+        return
     reach = 0
     for stride, size in sorted(zip(strides, shape, strict=True)):
         if size > 1 and stride <= reach:
-            return True
+            raise ValueError("out has a negative stride, or elements that share memory")
         reach += (size - 1) * stride
-    return False
 
 
 def batch_rank(a: Layout, b: Layout) -> int:
@@ -129,7 +131,7 @@ def _batch_axes(a: Layout, b: Layout, c: Layout) -> list[Axis]:
 
 
 def describe(a: Layout, b: Layout, out: Layout, folds_columns: bool) -> tuple[GemmArgs, list[Sizes]]:
-    """The sizes and strides of a product, and the operands' offsets in bytes for each call of it.
+    """The sizes and strides of a product, and where in bytes each call of it starts in the operands.
 
     Where the strides allow, batches that share B become rows, and batches that share A become columns. A call has one
     batch axis, so where several remain, all but the longest are looped over.
@@ -138,8 +140,7 @@ def describe(a: Layout, b: Layout, out: Layout, folds_columns: bool) -> tuple[Ge
     (a_type, _, a_shape, a_strides), (_, _, b_shape, b_strides), (c_type, _, c_shape, c_strides) = a, b, out
     if 0 in c_shape:
         return args, []
-    if overlaps_itself(c_shape, c_strides):
-        raise ValueError("out has a negative stride, or elements that share memory")
+    require_distinct_elements(out)
     rows = Axis(a_shape[-2], a_strides[-2], 0, c_strides[batch_rank(a, b)]) if len(a_shape) > 1 else Axis(1, 0, 0, 0)
     columns = Axis(b_shape[-1], 0, b_strides[-1], c_strides[-1]) if len(b_shape) > 1 else Axis(1, 0, 0, 0)
     terms = Axis(a_shape[-1], a_strides[-1], b_strides[-2:][0], 0)
@@ -173,12 +174,12 @@ def describe(a: Layout, b: Layout, out: Layout, folds_columns: bool) -> tuple[Ge
     if batches:
         args.batch, args.stride_a, args.stride_b, args.stride_c = batches.pop()
     in_size, out_size = TYPES[a_type].size, TYPES[c_type].size
-    offsets: list[Sizes] = [(0, 0, 0)]
+    starts: list[Sizes] = [(0, 0, 0)]
     for axis in batches:
         steps = (axis.a * in_size, axis.b * in_size, axis.c * out_size)
-        offsets = [
+        starts = [
             tuple(at + i * step for at, step in zip(start, steps, strict=True))
-            for start in offsets
+            for start in starts
             for i in range(axis.size)
         ]
-    return args, offsets
+    return args, starts

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from . import _library, _native
 from ._arrays import Array, Stream, View, address_of, arrays_of
-from ._geometry import is_contiguous
+from ._geometry import ceil_div, is_contiguous
 from ._types import BF16, BYTES, TYPES
 
 _VALUE, _READ = 0, 1  # The accesses in autotune.h. The others write.
@@ -116,7 +116,7 @@ def _bits(name: str, dtype: int, value: Any) -> int:
 def _address(name: str, dtype: int, count: int, device: int, view: View) -> int:
     address, (its_dtype, its_device, shape, strides) = view
     if dtype == BYTES:
-        count = -(-count // TYPES[its_dtype].size)
+        count = ceil_div(count, TYPES[its_dtype].size)
     elif its_dtype != dtype:
         raise TypeError(f"{name} must be {TYPES[dtype].name}, not {TYPES[its_dtype].name}")
     if its_device != device:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ._arrays import Layout, Sizes
-from ._geometry import ceil_div, contiguous_strides, is_contiguous, overlaps_itself, storage
+from ._geometry import NeedsCopy, ceil_div, contiguous_strides, is_contiguous, require_distinct_elements, storage
 from ._native import GemmArgs
 from ._staging import Plan
 from ._types import F32, I32, SCALE_BLOCK, TYPES
@@ -37,10 +37,6 @@ class _Scale(NamedTuple):
     outer_stride: int = 0  # Along M or N.
     k_stride: int = 0
     group_stride: int = 0
-
-
-class _NeedsCopy(Exception):
-    """The C API cannot describe this operand's strides."""
 
 
 def shapes_of(a: Sizes, b: Sizes, weights: Stored | None, offsets: Layout | None, is_gated: bool) -> Shapes:
@@ -74,13 +70,12 @@ def shapes_of(a: Sizes, b: Sizes, weights: Stored | None, offsets: Layout | None
 def plan(shapes: Shapes, operands: Mapping[str, Layout], weights: Stored | None, copyable: Sequence[str]) -> Plan:
     """An operand whose strides the C API cannot describe passes through a contiguous copy."""
     out = operands["out"]
-    if 0 not in out[2] and overlaps_itself(out[2], out[3]):
-        raise ValueError("out has a negative stride, or elements that share memory")
+    require_distinct_elements(out)
     copies: dict[str, Layout] = {}
     while True:
         try:
             return Plan(_describe(shapes, {**operands, **copies}, weights), [] if 0 in out[2] else [(0, 0, 0)], copies)
-        except _NeedsCopy as which:
+        except NeedsCopy as which:
             name = which.args[0]
             if name not in copyable or name in copies:
                 raise ValueError(f"the strides of {name} do not suit this product; pass a contiguous array") from None
@@ -92,7 +87,7 @@ def _row_stride(name: str, shape: Sizes, strides: Sizes) -> int:
     """The stride of several axes taken as one."""
     axes = [(size, stride) for size, stride in zip(shape, strides, strict=True) if size > 1]
     if 0 not in shape and any(far != size * near for (_, far), (size, near) in zip(axes, axes[1:], strict=False)):
-        raise _NeedsCopy(name)
+        raise NeedsCopy(name)
     return axes[-1][1] if axes else 0
 
 
@@ -105,7 +100,7 @@ def _matrix(name: str, layout: Layout, first_axis: int) -> tuple[bool, int]:
         return False, row_stride
     found = storage(rows, columns, row_stride, strides[-1])
     if found is None or (first_axis and layout[2][0] > 1 and layout[3][0] < 0):
-        raise _NeedsCopy(name)
+        raise NeedsCopy(name)
     return found
 
 
@@ -127,7 +122,7 @@ def _describe(shapes: Shapes, operands: Mapping[str, Layout], weights: Stored | 
             args.stride_b = b[3][0]
     is_transposed, args.ldc = _matrix("out", out, stacks_c)
     if is_transposed:
-        raise _NeedsCopy("out")
+        raise NeedsCopy("out")
     if stacks_c and out[2][0] > 1:
         args.stride_c = out[3][0]
 
@@ -141,7 +136,7 @@ def _describe(shapes: Shapes, operands: Mapping[str, Layout], weights: Stored | 
     args.scale_b_stride_n, args.scale_b_stride_k = scale_b.outer_stride, scale_b.k_stride
     if shapes.groups is not None:
         if not is_contiguous(*operands["offsets"][2:]):
-            raise _NeedsCopy("offsets")
+            raise NeedsCopy("offsets")
         args.set_groups(shapes.along, shapes.groups, scale_b.group_stride)
     return args
 
@@ -159,7 +154,7 @@ def _scale_axes(name: str, layout: Layout) -> tuple[Sizes, Sizes]:
         raise TypeError(f"{name} is {TYPES[dtype].name}, but must be f32")
     strides = tuple(stride if size > 1 else 0 for size, stride in zip(shape, strides, strict=True))
     if any(stride < 0 for stride in strides):
-        raise _NeedsCopy(name)
+        raise NeedsCopy(name)
     return tuple(shape), strides
 
 

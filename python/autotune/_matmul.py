@@ -25,7 +25,7 @@ _OPERANDS = ("a", "b", "out", "bias", "scale_a", "scale_b", "offsets")
 
 class _Product(NamedTuple):
     args: GemmArgs
-    starts: list[Sizes]  # For each call, the bytes to add to the addresses of a, b and out.
+    starts: list[Sizes]
     copies: dict[str, Layout]
     shape: Sizes
     strides: Sizes

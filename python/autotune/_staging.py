@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ._arrays import Layout, Sizes
-from ._geometry import EFFICIENT_SIZE, NeedsCopy, batch_rank, batch_strides, contiguous_strides, describe
+from ._geometry import EFFICIENT_SIZE, NeedsCopy, batch_rank, batch_strides, ceil_div, contiguous_strides, describe
 from ._native import GemmArgs
 from ._types import C64, C128, F32, F64
 
@@ -29,7 +29,7 @@ _M, _N, _K = -1, -2, -3  # The matrices' axes. Batch axes count from 0.
 
 class Plan(NamedTuple):
     args: GemmArgs
-    offsets: list[Sizes]
+    starts: list[Sizes]  # For each call, the bytes to add to the addresses of a, b and out.
     copies: dict[str, Layout]  # By the operand's name.
 
 
@@ -41,7 +41,7 @@ def plan(a: Layout, b: Layout, out: Layout, bias: Layout | None, copyable: Seque
     is_shared = any(size > 1 and 0 in both for size, *both in strides)
     try:
         direct = Plan(*describe(a, b, out, folds_columns=bias is None), {})
-        if not (may_fold and ((is_shared and direct.args.batch > 1) or len(direct.offsets) > _FEW_LAUNCHES)):
+        if not (may_fold and ((is_shared and direct.args.batch > 1) or len(direct.starts) > _FEW_LAUNCHES)):
             return direct
         plans, refused = [direct], None
     except NeedsCopy as which:
@@ -57,10 +57,10 @@ def plan(a: Layout, b: Layout, out: Layout, bias: Layout | None, copyable: Seque
             # A bias can be repeated to match folded columns only if their order is known, as it is in the copies.
             folds_columns = bias is None or ("bias" in copyable and "b" in copies and "out" in copies)
             with suppress(NeedsCopy):
-                args, offsets = describe(**(given | copies), folds_columns=folds_columns)
+                args, starts = describe(**(given | copies), folds_columns=folds_columns)
                 if bias and args.n != (columns := bias[2][0]):
                     copies["bias"] = (*bias[:2], (args.n // columns, columns), (columns, 1))
-                plans.append(Plan(args, offsets, copies))
+                plans.append(Plan(args, starts, copies))
     if not plans:
         name = "b" if refused in copyable else refused
         raise ValueError(f"neither the rows nor the columns of {name} are contiguous; pass a copy")
@@ -69,7 +69,7 @@ def plan(a: Layout, b: Layout, out: Layout, bias: Layout | None, copyable: Seque
 
 def _cost(plan: Plan, dtype: int) -> int:
     args = plan.args
-    short, long = sorted(-(-size // _TILE) * _TILE for size in (args.m, args.n))
+    short, long = sorted(ceil_div(size, _TILE) * _TILE for size in (args.m, args.n))
     area = short * long if min(args.m, args.n) >= EFFICIENT_SIZE else EFFICIENT_SIZE * long
     product = args.batch * area * args.k * _TERM_COSTS.get(dtype, 1)
     if max(args.m, args.n, args.k) <= _TINY:
@@ -78,7 +78,7 @@ def _cost(plan: Plan, dtype: int) -> int:
         math.prod(size for size, stride in zip(shape, strides, strict=True) if stride)
         for _, _, shape, strides in plan.copies.values()
     )
-    return len(plan.offsets) * (_LAUNCH_COST + product) + _COPY_COST * copied
+    return len(plan.starts) * (_LAUNCH_COST + product) + _COPY_COST * copied
 
 
 def _folded_layouts(a: Layout, b: Layout, out: Layout) -> dict[str, Layout]:
