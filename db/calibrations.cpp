@@ -4,7 +4,7 @@ namespace autotune::db {
 
 std::vector<Calibration> Database::calibrations() const {
   std::vector<Calibration> all;
-  if (version_ < format_version) return all;
+  if (version_ <= oldest_version) return all;  // Format 3 has no such table.
   Statement rows = connection_.query(
       "SELECT name, architecture, sm_count, facts, operation, kind, search, partial, finished_at, portfolio, shapes"
       " FROM calibrations JOIN gpus ON gpus.id = gpu_id ORDER BY gpu_id, operation, kind");
