@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""compare.py BUILD LIST [--record]: runs commands/LIST.txt, and compares the answers with those of release 0.1.0.
+"""compare.py BUILD RELEASE LIST [--record]: runs a release's list of commands, and compares the answers with its own.
 
-Each line of a list is a shell command. They run in order, in a new folder that holds the inputs and the released
-files, on the stand-in driver and NVRTC. A command's answer is its exit status and, if it prints JSON, the values of
-the keys in ALWAYS. A comment that starts with `# same:` adds to that:
+Each line of released/RELEASE/commands/LIST.txt is a shell command. They run in order, in a new folder that holds the
+inputs and that release's files, on the stand-in driver and NVRTC. A command's answer is its exit status and, if it
+prints JSON, the values of the keys in ALWAYS. A comment that starts with `# same:` adds to that:
 
 - `keys`: every JSON key, with the type of its value.
 - `stored`: the values of the keys in STORED, which come from a database.
@@ -79,10 +79,10 @@ def differences(released, today):
             yield from (f"{path} was {old!r}, and is {new!r}" for old, new in pairs if not agrees(path, old, new))
 
 
-def run_list(build, name):
+def run_list(build, release, name):
     """Yields each command with its answer and its messages."""
     with tempfile.TemporaryDirectory() as folder:
-        for file in [*HERE.glob("inputs/*"), *HERE.glob("released/files/*")]:
+        for file in [*HERE.glob("inputs/*"), *release.glob("files/*")]:
             shutil.copyfile(file, Path(folder, file.name))
         environment = {
             "PATH": f"{build}/bin:{os.environ['PATH']}",
@@ -92,7 +92,7 @@ def run_list(build, name):
             "AUTOTUNE_NVRTC": f"{build}/stand-in/libcuda.so.1",
             "AUTOTUNE_SHIPPED": "",
         }
-        for line in (HERE / "commands" / f"{name}.txt").read_text("utf-8").splitlines():
+        for line in (release / "commands" / f"{name}.txt").read_text("utf-8").splitlines():
             if not line or line.startswith("#"):
                 continue
             shell = ["bash", "-o", "pipefail", "-c", line]
@@ -100,9 +100,10 @@ def run_list(build, name):
             yield line, answer_of(ending, set(line.partition("# same:")[2].split())), ending.stderr
 
 
-def main(build, name, *options):
-    answers = HERE / "released" / "answers" / f"{name}.jsonl"
-    results = list(run_list(Path(build).resolve(), name))
+def main(build, version, name, *options):
+    release = HERE / "released" / version
+    answers = release / "answers" / f"{name}.jsonl"
+    results = list(run_list(Path(build).resolve(), release, name))
     if options == ("--record",):
         lines = [json.dumps([line, answer], separators=(",", ":")) + "\n" for line, answer, _ in results]
         answers.write_text("".join(lines))
@@ -113,13 +114,13 @@ def main(build, name, *options):
 
     recorded = [json.loads(line) for line in answers.read_text().splitlines()]
     if [line for line, _ in recorded] != [line for line, _, _ in results]:
-        sys.exit(f"commands/{name}.txt has changed since its answers were recorded; see docs/building.md")
+        sys.exit(f"{name}.txt has changed since its answers were recorded; run tests/compat/record")
     failures = 0
     for (line, today, messages), (_, released) in zip(results, recorded, strict=True):
         if found := list(differences(released, today)):
             failures += 1
             print(f"$ {line}", *found, *messages.splitlines()[-5:], sep="\n  ")
-    print(f"{len(results) - failures} of {len(results)} commands answer as in the release")
+    print(f"{len(results) - failures} of {len(results)} commands answer as in release {version}")
     return 1 if failures else 0
 
 

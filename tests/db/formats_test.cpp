@@ -63,7 +63,8 @@ TEST_P(EveryFormat, IsUpgradedToTodaysSchemaWhenWrittenTo) {
   EXPECT_EQ(schema_of(path_), schema_of(db::Database::create_temporary().path()));
 }
 
-INSTANTIATE_TEST_SUITE_P(Databases, EveryFormat, testing::Values(int64_t{3}), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Databases, EveryFormat, testing::Range(db::oldest_version, db::format_version + 1),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace autotune::test
