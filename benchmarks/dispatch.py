@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures selection and dispatch, for docs/shipping.md. FOLDER keeps finished runs, which are not repeated."""
+"""Measures selection and dispatch, for docs/performance.md. FOLDER keeps finished runs, which are not repeated."""
 
 import math
 import os

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the tables of docs/performance.md and the chart docs/speed.svg from the JSON of tuning or `bench`."""
+"""Writes the first table of docs/performance.md and the chart docs/speed.svg from the JSON of tuning or `bench`."""
 
 import argparse
 import json
@@ -32,23 +32,6 @@ rect { fill: #1f2328 }
 """
 
 
-def case_name(case: Json) -> str:
-    variant, sizes = case["problem"]["variant"], case["problem"]["sizes"]
-    words = [variant["dtype"], "{m}x{n}x{k}".format(**sizes), variant["layout"]]
-    if variant["dtype"] == "f32":
-        words.insert(1, variant["math"])
-    if sizes["batch"] > 1:
-        words.append(f"batch {sizes['batch']}")
-    if variant["epilogue"] != "none":
-        words.append(variant["epilogue"])
-    return " ".join(words)
-
-
-def table(header: str, rows: list[list[str]]) -> str:
-    rule = "|" + "---|" * len(rows[0])
-    return "\n".join([f"| {header} |", rule, *(f"| {' | '.join(row)} |" for row in rows)])
-
-
 def means_in_order(report: Json) -> list[Json]:
     """The regimes of aligned 16-bit products come first."""
     places = {label: place for place, label in enumerate(ALIGNED_16_BIT)}
@@ -56,33 +39,12 @@ def means_in_order(report: Json) -> list[Json]:
 
 
 def means_table(regimes: Json, suite: Json) -> str:
-    def cells(report: Json, label: str) -> list[str]:
-        for mean in report["labels"]:
-            if mean["label"] == label:
-                return [str(mean["count"]), f"{mean['geometric_mean']:.3f}", f"{mean['worst']:.3f}"]
-        return ["", "", ""]
-
-    labels = dict.fromkeys(mean["label"] for report in (regimes, suite) for mean in means_in_order(report))
-    rows = [[label, *cells(regimes, label), *cells(suite, label)] for label in labels]
-    return table("Label | Random cases | Geometric mean | Worst | Suite cases | Geometric mean | Worst", rows)
-
-
-def cases_table(title: str, report: Json) -> str:
     rows = [
-        [
-            case["label"],
-            case_name(case),
-            case["template"],
-            f"{case['seconds'] * 1e6:.1f}",
-            f"{case['spread']:.1%}",
-            f"{case['baseline']['seconds'] * 1e6:.1f}",
-            f"{case['ratio']:.3f}",
-        ]
+        f"| {shapes} | {mean['label']} | {mean['count']} | {mean['geometric_mean']:.3f} | {mean['worst']:.3f} |"
+        for shapes, report in (("random", regimes), ("suite", suite))
         for mean in means_in_order(report)
-        for case in report["results"]
-        if case["label"] == mean["label"]
     ]
-    return table(f"Label | {title} | Template | us | Spread | cuBLAS, us | Ratio", rows)
+    return "\n".join(["| Shapes | Label | Cases | Mean | Worst |", "|---|---|---|---|---|", *rows])
 
 
 def chart(report: Json) -> str:
@@ -155,9 +117,7 @@ def main() -> None:
         parser.error("the two files are from different GPUs")
 
     path = DOCS / "performance.md"
-    page = with_section(path.read_text(), "means", means_table(regimes, suite))
-    cases = cases_table("Random problem", regimes) + "\n\n" + cases_table("Suite problem", suite)
-    path.write_text(with_section(page, "cases", cases))
+    path.write_text(with_section(path.read_text(), "means", means_table(regimes, suite)))
     (DOCS / "speed.svg").write_text(chart(regimes))
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the tuner itself, for docs/tuning.md. Runs that have ended are kept in FOLDER, and are not repeated."""
+"""Measures the tuner itself, for docs/performance.md. FOLDER keeps finished runs, which are not repeated."""
 
 import csv
 import json

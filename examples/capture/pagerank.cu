@@ -1,5 +1,5 @@
 // PageRank on a graph in which most pages have a few links and some have thousands. It is an ordinary CUDA program,
-// which knows nothing of autotune; docs/capture.md tunes it.
+// which knows nothing of autotune; docs/kernels.md tunes it.
 //
 //   nvcc -O2 -arch=native pagerank.cu -o pagerank && ./pagerank
 #include <algorithm>

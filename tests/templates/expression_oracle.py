@@ -1,4 +1,4 @@
-"""Prints what Python makes of each line of input, with the differences that docs/expressions.md lists."""
+"""Prints what Python makes of each line of input, with the differences that docs/manifest.md lists."""
 
 import ast
 import functools
