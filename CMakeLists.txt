@@ -27,6 +27,10 @@ target_compile_options(
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   target_compile_options(autotune_warnings INTERFACE -Wno-restrict)
 endif()
+# At -O3, GCC takes the strings of nested aggregates for uninitialized. The dev preset, at -O1, keeps this warning.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT AUTOTUNE_WERROR)
+  target_compile_options(autotune_warnings INTERFACE -Wno-maybe-uninitialized)
+endif()
 
 include(cmake/embedded_files.cmake)
 include(cmake/layers.cmake)
