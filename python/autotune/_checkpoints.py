@@ -114,7 +114,7 @@ def _in_known_type(array: Any, layout: str) -> Any:
 
 
 def describe(layout: str, found: Mapping[str, Tensor], named: Named, config: Config) -> tuple[Sizes, Checkpoint]:
-    """The weight's shape and its description. Only a g_idx and a weight_shape are read, on the host."""
+    """The weight's shape and its description. The host reads only a g_idx, a weight_shape and a row of qzeros."""
     if config.checkpoint_format not in ((None, "gptq", "gptq_v2") if layout == "gptq" else (None,)):
         raise ValueError(f"checkpoint_format {config.checkpoint_format!r} is not supported for the layout {layout!r}")
     if config.weight_block_size is not None and (layout != "fp8" or len(config.weight_block_size) != 2):
@@ -133,6 +133,8 @@ def describe(layout: str, found: Mapping[str, Tensor], named: Named, config: Con
         checkpoint.layout, shape, groups = read(values, scales, found.get("zeros"), stated)
         if config.checkpoint_format == "gptq_v2":
             checkpoint.layout = _GPTQ_V2
+        elif layout == "gptq" and config.checkpoint_format is None and "zeros" in named:
+            _require_version_1(*named["zeros"])
         # An empty g_idx, or one of -1, was never filled in.
         indices = [row for row in indices if any(index != -1 for index in row)]
         group_size = config.group_size
@@ -204,6 +206,13 @@ def _read_gptq(values: Tensor, scales: Tensor, zeros: Tensor | None, stated: Siz
         _require_four_bits(zeros.name, n, zeros.as_matrices()[2], "GPTQ")
         zeros.require_shape(*experts, groups, ceil_div(n, _NIBBLES))
     return _GPTQ, (*experts, n, words * _NIBBLES), groups
+
+
+def _require_version_1(name: str, zeros: Any) -> None:
+    """Version 1 stores the zero point of symmetric weights, 8, as 7. Asymmetric weights do not show their version."""
+    first_group = zeros[(0,) * (zeros.ndim - 1)].tolist()
+    if all(word & 0xFFFFFFFF == 0x88888888 for word in first_group):
+        raise ValueError(f'{name} is 8 throughout, as in version 2 of GPTQ; pass the checkpoint_format, "gptq_v2"')
 
 
 def _read_awq(values: Tensor, scales: Tensor, zeros: Tensor | None, stated: Sizes | None) -> tuple[int, Sizes, int]:

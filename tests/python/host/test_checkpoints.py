@@ -93,6 +93,16 @@ def test_a_group_size_that_the_shapes_leave_open_must_be_given():
     check(load(layer, weight_block_size=[96, 96]), layer)
 
 
+@pytest.mark.parametrize("experts", [(), (2,)])
+def test_symmetric_gptq_of_version_2_is_not_taken_for_version_1(experts):
+    layer = gptq(*experts, 32, 256, has_zeros=False)
+    sevens = torch.full((*experts, 2, 4), 0x77777777, dtype=torch.int32)
+    check(load(layer, qzeros=sevens, checkpoint_format=None), layer)
+    check(load(layer, qzeros=~sevens, checkpoint_format="gptq_v2"), layer)
+    with pytest.raises(ValueError, match="version 2 of GPTQ; pass"):
+        load(layer, qzeros=~sevens, checkpoint_format=None)
+
+
 def zeros(*shape, dtype=torch.int32):
     return torch.zeros(shape).to(dtype)
 
