@@ -30,6 +30,7 @@ struct Findings {
   double shown_expected = 0;
   double shown_found = 0;
   Elements written;
+  uint64_t checksum = 0;
 };
 
 std::string describe_elements(const Buffer& buffer, const Elements& elements);

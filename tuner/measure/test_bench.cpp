@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 
 #include "cuda/device.hpp"
 #include "support/failure.hpp"
@@ -43,7 +44,7 @@ void require_memory(int64_t needed) {
 
 std::vector<Kernel> bench_kernels(const TestCase& test_case, const DeviceFacts& device) {
   std::vector kernels{bench_kernel("fill_operand", device), bench_kernel("check_operand", device),
-                      bench_kernel("touch_operand", device)};
+                      bench_kernel("checksum_operand", device), bench_kernel("touch_operand", device)};
   if (std::ranges::any_of(test_case.buffers, [](const Buffer& each) { return each.expectation.has_value(); }))
     kernels.insert(kernels.end(), {bench_kernel("check_alike", device), bench_kernel("sample_values", device)});
   if (std::ranges::any_of(test_case.buffers, &Buffer::is_unordered))
@@ -62,6 +63,7 @@ TestBench::TestBench(const TestCase& test_case, CacheMode cache, CUdevice device
       stopwatch_(stream()),
       fill_(operand_kernel("fill_operand", 0, device, loader)),
       check_(operand_kernel("check_operand", 4, device, loader)),
+      checksum_(operand_kernel("checksum_operand", 1, device, loader)),
       touch_(operand_kernel("touch_operand", 0, device, loader)),
       findings_(allocate(int64_t{sizeof(Findings)} * (std::ssize(test_case.buffers) + 1))),
       is_default_the_reference_(test_case.is_default_the_reference),
@@ -110,6 +112,7 @@ void TestBench::add_buffer(const Buffer& buffer) {
   allocation.memory = allocate(region.copies * region.copy_stride * size);
   region.memory = allocation.memory.get();
   fill(region);
+  if (!buffer.is_output()) allocation.checksum = checksum_of(region);
 
   int64_t first = region.first;
   for (std::vector<uint64_t>& slots : sets_) {
@@ -133,6 +136,16 @@ void TestBench::add_buffer(const Buffer& buffer) {
     sets_[0][buffer.allowed_slot] = allocation.allowed.get();
   }
   allocations_.push_back(std::move(allocation));
+}
+
+uint64_t TestBench::checksum_of(const Region& region) const {
+  uint64_t sum = 0;
+  const char* doing = "take an input's checksum";
+  check(driver().cuMemsetD8Async(findings_.get(), 0, sizeof sum, stream()), doing);
+  checksum_.launch(region.slots_before({findings_.get()}), 0, stream());
+  check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(&sum), findings_.get(), sizeof sum, stream()), doing);
+  check(driver().cuStreamSynchronize(stream()), doing);
+  return sum;
 }
 
 void TestBench::add_stored_pointers() {
@@ -242,6 +255,8 @@ void TestBench::queue_inspection(const Allocation& allocation, CUdeviceptr findi
     kernel.launch(slots, 0, stream());
   };
   Region region = allocation.region;
+  if (!buffer.is_output())
+    return checksum_.launch(region.slots_before({findings + offsetof(Findings, checksum)}), 0, stream());
   if (!buffer.expectation) return run(check_, region, {allocation.expected.get(), allocation.allowed.get(), 0});
   if (!allocation.is_compared() || buffer.is_unordered()) run(check_, region, {0, 0, 1});
   if (!allocation.is_compared()) return;
@@ -273,6 +288,8 @@ std::vector<Findings> TestBench::inspect(const Region& scratch_region, std::vect
   check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(findings.data()), findings_.get(), bytes, stream()),
         "fetch a check's result");
   check(driver().cuStreamSynchronize(stream()), "check a result");
+  for (size_t i = 0; i < allocations_.size(); ++i)
+    findings[i].damaged += uint64_t{findings[i].checksum != allocations_[i].checksum};
   return findings;
 }
 

@@ -83,12 +83,14 @@ class TestBench {
     Elements written;       // What the reference wrote of an unordered output.
     DeviceMemory pointers;  // Its StoredPointers.
     int64_t pointer_count = 0;
+    uint64_t checksum = 0;          // Of an input, as it was filled.
     std::vector<Texture> textures;  // One for each set.
 
     bool is_compared() const { return buffer.expectation && buffer.expectation->is_compared(); }
   };
 
   void add_buffer(const Buffer& buffer);
+  uint64_t checksum_of(const Region& region) const;
   void add_stored_pointers();
   void add_check(const TestCase& test_case, CUdevice device, Loader& loader);
   void adopt_outputs(const Region& scratch_region, const std::string& title);
@@ -108,6 +110,7 @@ class TestBench {
   Stopwatch stopwatch_;
   PreparedPlan fill_;
   PreparedPlan check_;
+  PreparedPlan checksum_;
   PreparedPlan touch_;
   std::optional<PreparedPlan> check_alike_;  // If an operand has an expectation.
   std::optional<PreparedPlan> sort_step_;    // These two if one is unordered.

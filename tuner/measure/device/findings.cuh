@@ -37,6 +37,7 @@ struct Findings {
   double shown_expected;
   double shown_found;
   Elements written;  // Only of an unordered output.
+  u64 checksum;      // Only of an input.
 };
 
 DEVICE double warp_sum(double value) {

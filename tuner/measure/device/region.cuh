@@ -24,6 +24,10 @@ struct Region {
   i64 poison_kind;
 };
 
+struct alignas(16) Piece {
+  u64 low, high;
+};
+
 /// SplitMix64's finaliser.
 DEVICE u64 scramble(u64 x) {
   x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL;
