@@ -84,6 +84,13 @@ class Scheduler : public testing::Test {
   TuneJob job_{gemm::operation(), gemm::to_problem(cube(256)), typical_device("sm_90"), {{.templates = {"direct"}}}};
 };
 
+TEST_F(Scheduler, AProblemThatIsLargerThanTheGpusMemoryIsRefusedBeforeAnythingIsCompiled) {
+  job_.problem = gemm::to_problem(cube(400'000));
+  job_.device.memory_bytes = int64_t{80} << 30;
+  EXPECT_THAT([&] { result(); }, fails_with(Cause::OutOfMemory, "needs 1920000000000 bytes"));
+  EXPECT_THAT(builder_.built, IsEmpty());
+}
+
 TEST_F(Scheduler, StoresEveryTrialAndThenAnswersFromTheDatabase) {
   EXPECT_EQ(winner(), best_block);
   EXPECT_EQ(trials().size(), size_t{direct_configs});
@@ -295,6 +302,43 @@ TEST_F(Scheduler, ASpentBudgetStillTriesEveryDatabasesWinner) {
   budget_ = Seconds(0);
   EXPECT_EQ(winner(), best_block);
   EXPECT_EQ(measurer_.measured, 2);
+}
+
+TEST_F(Scheduler, TheNextRungOfALadderGetsHalfTheTrialsUnlessTheyWereAskedFor) {
+  measurer_.quick = measurer_.careful = [](const Config& /*config*/) { return Outcome{.timing = {.seconds = 1}}; };
+  job_.options = {{.templates = {"hopper"}}};
+  const auto trials_for = [&](int64_t m, int64_t n) {
+    gemm::Gemm product = cube(2048, ElementType::BF16);
+    product.shape.m = m;
+    product.shape.n = n;
+    job_.problem = gemm::to_problem(product);
+    result();
+    return measurer_.measured;
+  };
+  EXPECT_EQ(trials_for(512, 2048), default_trials);
+  EXPECT_EQ(trials_for(256, 2048), default_trials / 2);
+  EXPECT_EQ(trials_for(64, 2048), default_trials);
+  EXPECT_EQ(trials_for(576, 2304), default_trials);
+  job_.options.trials = default_trials;
+  EXPECT_EQ(trials_for(128, 2048), default_trials);
+}
+
+TEST_F(Scheduler, TheFirstTrialsAfterAnotherProblemsRaceAreTimedAgain) {
+  store_winner(folder_ / "tuning.db", cube(384), job_.device, "direct", best_block);
+  job_.predecessor = gemm::to_problem(cube(384));
+  measurer_.quick = [&](const Config& config) {
+    Outcome outcome = by_distance(config);
+    outcome.timing.seconds *= measurer_.measured <= 10 ? 1.15 : 1;
+    return outcome;
+  };
+  EXPECT_EQ(winner(), best_block);
+  EXPECT_EQ(std::ssize(trials()), direct_configs);
+}
+
+TEST_F(Scheduler, TheProblemThatIsStillRacingIsASibling) {
+  database_.add_trials(to_key(job_.problem, job_.device), std::vector<db::Trial>(1));
+  job_.predecessor = std::exchange(job_.problem, gemm::to_problem(cube(320)));
+  EXPECT_TRUE(Hints(job_, {builder_, measurer_, database_, others_}).has_close_sibling());
 }
 
 TEST_F(Scheduler, ASiblingIsAnotherProblemThatHasAWinner) {

@@ -144,13 +144,13 @@ void Campaign::drive(const GpuThread& thread) {
     // Keep waiting when the queue is empty, since a lost GPU may give problems back.
     while (!must_stop_ && queue.unfinished() > 0) {
       throw_if_interrupted();
-      task = next ? std::exchange(next, std::nullopt) : start_task(thread, false);
+      task = next ? std::exchange(next, std::nullopt) : start_task(thread, std::nullopt);
       if (!task) {
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
         continue;
       }
       finish_task(thread, *task, [&] {
-        if (!next) next = start_task(thread, true);
+        if (!next) next = start_task(thread, task->tuning->job().problem);
       });
     }
   } catch (const Failure& failure) {
@@ -165,14 +165,14 @@ void Campaign::drive(const GpuThread& thread) {
   }
 }
 
-std::optional<Campaign::Task> Campaign::start_task(const GpuThread& thread, bool waits_for_gpu) {
+std::optional<Campaign::Task> Campaign::start_task(const GpuThread& thread, std::optional<Problem> predecessor) {
   const std::optional<size_t> number = thread.kind.queue.take();
   if (!number) return std::nullopt;
   const Case& problem = problems_[thread.kind.order[*number]];
   try {
     if (is_far_past_budget()) throw Failure(Cause::Internal, "the budget ran out before it; run the command again");
     TuneJob job = job_for(problem, thread.kind.facts, search_);
-    job.waits_for_gpu = waits_for_gpu;
+    job.predecessor = std::move(predecessor);
     return Task{*number, std::make_unique<Tuning>(job, thread.services)};
   } catch (...) {
     return Task{*number, nullptr, std::current_exception()};

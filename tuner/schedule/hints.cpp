@@ -15,17 +15,20 @@ constexpr size_t most_portfolio_hints = 8;
 constexpr size_t leaders_per_sibling = 80;
 constexpr double farthest_hint = 7.5;
 constexpr double farthest_close_sibling = 3;
+constexpr double farthest_adjacent_sibling = 1.01;
 
 }  // namespace
 
 Hints::Hints(const TuneJob& job, const TunerServices& services) : job_(job), database_(services.database) {
   const Neighbourhood around(job.operation, job.problem, job.device, {farthest_hint, true});
   database_.for_each_key(job.problem.operation, [&](const db::Key& key) {
-    const std::optional<Position> position = job.operation.position(problem_of(key));
+    const Problem problem = problem_of(key);
+    const std::optional<Position> position = job.operation.position(problem);
     const auto apart = position ? around.distance_to(*position, key.gpu) : std::nullopt;
     if (!apart || (nearest_.size() == most_hints && *apart >= nearest_.rbegin()->first)) return;
-    // A calibration's shapes have trials, but no search has looked for their best.
-    if (*apart == 0 || database_.winner(key)) nearest_.emplace(*apart, key);
+    // A calibration's shapes have trials, but no search has looked for their best. The predecessor's is about to be
+    // stored.
+    if (*apart == 0 || problem == job.predecessor || database_.winner(key)) nearest_.emplace(*apart, key);
     if (nearest_.size() > most_hints) nearest_.erase(std::prev(nearest_.end()));
   });
   const Winners& others = services.other_databases;
@@ -66,6 +69,13 @@ bool Hints::has_close_sibling() const {
   // At distance 0 is the problem itself, if its search was interrupted.
   return std::any_of(nearest_.upper_bound(0), nearest_.upper_bound(farthest_close_sibling),
                      [&](const auto& entry) { return is_sibling(entry.second); });
+}
+
+bool Hints::has_adjacent_sibling() const {
+  return std::any_of(nearest_.upper_bound(0), nearest_.upper_bound(farthest_adjacent_sibling), [&](const auto& entry) {
+    const auto is_its_own = [&](const auto& size) { return std::ranges::count(job_.problem.sizes, size) == 0; };
+    return is_sibling(entry.second) && std::ranges::count_if(problem_of(entry.second).sizes, is_its_own) == 1;
+  });
 }
 
 std::vector<db::Candidate> Hints::leaders() const {

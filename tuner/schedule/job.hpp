@@ -35,8 +35,10 @@ struct TuneJob {
   Problem problem;
   DeviceFacts device;
   SearchOptions options;
-  Seconds arithmetic_time{};   // At the GPU's peak rate. Zero if that is not known.
-  bool waits_for_gpu = false;  // Another problem is using the GPU, so early compiling is free.
+  Seconds arithmetic_time{};  // At the GPU's peak rate. Zero if that is not known.
+
+  /// The problem whose finalists were racing when this job began. Compiling is free until that race ends.
+  std::optional<Problem> predecessor;
 
   /// A kernel that keeps the arithmetic units this busy soon meets the GPU's power limit, and its clocks drop.
   bool runs_hot(Seconds time) const { return time < 4 * arithmetic_time; }

@@ -17,6 +17,10 @@ constexpr size_t ready_ahead = 2;
 constexpr int64_t stalled_trials = 32;
 constexpr double least_progress = 1.01;
 
+/// The clocks take about this many trials to recover from another problem's race, and meanwhile lose up to a fifth.
+constexpr size_t throttled_trials = 12;
+constexpr double most_throttling = 1.25;
+
 constexpr Seconds shortest_race{0.2};
 constexpr double race_share = 0.1;
 
@@ -46,6 +50,9 @@ Search::Search(const TuneJob& job, const TunerServices& services, const Template
       test_cases_(job, services.builder) {
   const Count valid = strategy_->count();
   planned_ = valid.limit(job.options.trials_among(valid.value));
+  // An adjacent problem's search has done much of this one's work.
+  if (may_end_early() && !incumbent_ && hints_.has_adjacent_sibling())
+    planned_ = std::min(planned_, default_trials / 2);
   compile_budget_.plan_for(planned_);
   remember_earlier_trials();
   unproposed_ = planned_ - resumed_;
@@ -62,7 +69,7 @@ Search::Search(const TuneJob& job, const TunerServices& services, const Template
   // A repeated or longer search asks for more than the cached binaries.
   const std::optional<Seconds> best_estimate = strategy_->best_estimate();
   const bool wants_more = incumbent_ || planned_ > default_trials;
-  if (best_estimate && hints_.has_close_sibling() && !job.waits_for_gpu && !wants_more) {
+  if (best_estimate && hints_.has_close_sibling() && !job.predecessor && !wants_more) {
     compile_budget_.prefer_cached(*best_estimate);
   }
   suggest_winners();
@@ -81,6 +88,7 @@ db::Race Search::run(std::optional<Seconds> budget, Progress& progress, const Id
     }
     trial_log_.prepare(services_.measurer);
     const bool is_whole = try_all(budget, progress);
+    if (is_whole) retime_first_trials();
     const Seconds spent = Clock::now() - started_at_;
     const Seconds left = budget ? std::max(*budget - spent, *budget * most_race_share / 2) : Seconds::max();
     if (!budget) services_.measurer.use_spare_time();
@@ -143,11 +151,14 @@ void Search::propose(size_t most_ready) {
   }
 }
 
-/// A template with few launch options runs out of cheap trials. Its search then ends, unless it is still making
-/// progress or the user has asked for a number of trials. Estimates are what make its early trials good enough.
+/// Estimates are what make a search's early trials good enough, unless the user has asked for a number of them.
+bool Search::may_end_early() const {
+  return !job_.options.trials && job_.options.strategy == SearchOptions().strategy && job_.operation.has_estimates();
+}
+
+/// A template with few launch options runs out of cheap trials. Its search then ends, unless it is making progress.
 bool Search::is_not_worth_compiling(Point point) {
-  return !job_.options.trials && job_.options.strategy == SearchOptions().strategy && job_.operation.has_estimates() &&
-         trials_without_progress_ >= stalled_trials && compile_budget_.cost(point) >= last_resort;
+  return may_end_early() && trials_without_progress_ >= stalled_trials && compile_budget_.cost(point) >= last_resort;
 }
 
 void Search::start(const Entry& entry, std::optional<Point> point) {
@@ -193,9 +204,25 @@ bool Search::try_all(std::optional<Seconds> budget, Progress& progress) {
     trial_log_.add(ready->submission.entry, trial);
     const bool is_best = observe(ready->submission.entry, ready->point, trial);
     if (ready->point) progress.trial_finished(trial, is_best);
+    if (job_.predecessor && trial.timing && first_trials_.size() < throttled_trials)
+      first_trials_.emplace_back(std::move(ready->submission), *time_of(trial));
     pending_.erase(ready);
   }
   return is_whole;
+}
+
+/// The first trials are the best guesses, so they get a second chance at the race.
+void Search::retime_first_trials() {
+  for (const auto& [submission, first_time] : first_trials_) {
+    if (first_time > most_throttling * final_race_.best_time().value()) continue;
+    throw_if_interrupted();
+    const db::Trial trial = submission.trial(measure(submission));
+    if (!trial.timing) {
+      trial_log_.add(submission.entry, trial);
+    } else if (*time_of(trial) < first_time) {
+      final_race_.offer(submission.entry, *time_of(trial));
+    }
+  }
 }
 
 Outcome Search::measure(const Submission& submission) {

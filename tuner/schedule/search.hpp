@@ -32,10 +32,12 @@ class Search {
   void suggest_winners();
   void consider_cached_leaders();
   void propose(size_t most_ready);
+  bool may_end_early() const;
   bool is_not_worth_compiling(Point point);
   void start(const Entry& entry, std::optional<Point> point);
   void queue(const Entry& entry, std::optional<Point> point);
   bool try_all(std::optional<Seconds> budget, Progress& progress);
+  void retime_first_trials();
   Outcome measure(const Submission& submission);
   bool observe(const Entry& entry, std::optional<Point> point, const db::Trial& trial);
   void retry_or_drop_incumbent(const db::Trial& trial);
@@ -60,6 +62,7 @@ class Search {
   int64_t held_back_ = 0;
   int64_t trials_without_progress_ = 0;
   std::list<Pending> pending_;
+  std::vector<std::pair<Submission, Seconds>> first_trials_;  // Those that followed another problem's race.
   Clock::time_point started_at_;
 };
 
