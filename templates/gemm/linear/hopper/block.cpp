@@ -227,15 +227,21 @@ Plan HopperBlock::plan() const {
   launch.block.x = threads();
   launch.shared_bytes = shared_bytes(box_buffers());
   launch.persistent = cluster_k == 1;
-  launch.dependent = is_dependent;
+  launch.dependent = is_dependent || is_dynamic;
 
   Plan plan;
   const Word counter = is_dynamic ? plan.reserve_scratch(sizeof(uint32_t)) : Word();
-  if (is_dynamic) plan.clearings.push_back({0, sizeof(uint32_t)});
+  if (is_dynamic) {
+    Launch& clear = plan.launches.emplace_back();
+    clear.kernel = {built_in_program("gemm/linear/hopper/clear_counter.cu"), "clear_counter", {}, "sm_90a"};
+    clear.arguments = {Words{counter}};
+    clear.dependent = is_dependent;
+  }
   const int64_t box_rows = gemm.grouping == Grouping::K ? 64 : std::min(box_tokens(), gemm.shape.m);
   launch.arguments = {product_words(gemm), Words{Word::constant(band), Word::constant(box_rows * 128), counter},
                       token_map(), weight_map(), output_map()};
-  plan.launches = {launch};
+  plan.main_launch = plan.launches.size();
+  plan.launches.push_back(std::move(launch));
   return plan;
 }
 

@@ -4,19 +4,13 @@
 #include <cmath>
 
 #include "gemm/families/hopper/pipeline.hpp"
+#include "gemm/families/soft_maximum.hpp"
 #include "gemm/linear/hopper/block.hpp"
 
 namespace autotune::gemm::linear {
 namespace {
 
 constexpr std::array<int64_t, 10> stage_counts{2, 3, 4, 5, 6, 7, 8, 10, 12, 16};
-
-/// The largest of the limits, and a little more where others come close to it.
-double softly_largest(std::initializer_list<double> limits) {
-  double sum = 0;
-  for (const double limit : limits) sum += std::pow(limit, 6);
-  return std::pow(sum, 1.0 / 6);
-}
 
 /// What an SM spends on one k of one tile, while it holds `resident` blocks. That is bound by the tensor cores, by
 /// decoding weights, by one consumer's chain of waits, by what the SM and L2 deliver, or by too few bytes in flight.
@@ -37,8 +31,8 @@ double clocks_for_k(const HopperBlock& block, const Tiling& tiling, double resid
   const double tokens = std::min(tiling.tokens, real(gemm.shape.m)) * bytes;
   const double l2 = (weights + tokens / real(block.cluster)) / 42 * busy_share;
   const double latency = 1300 / real((block.stages - 1) * block.tile_k);
-  return softly_largest({slabs * slab, slabs * (decoding + promoting / 2), std::max(chain, latency) / resident,
-                         (weights + tokens) / 64, l2});
+  return soft_maximum<6>({slabs * slab, slabs * (decoding + promoting / 2), std::max(chain, latency) / resident,
+                          (weights + tokens) / 64, l2});
 }
 
 class LinearHopper final : public Family {
@@ -103,7 +97,7 @@ class LinearHopper final : public Family {
     made.memory = linear::memory_time(gemm(), device());
     made.busy_share = busy_share;
     // Clearing a dynamic schedule's counter takes a launch. Without one, some blocks get more of the larger tiles.
-    if (block.is_dynamic) made.pass_launches += Seconds(3e-6);
+    if (block.is_dynamic) made.pass_launches += Seconds(1.5e-6);
     const bool is_uneven = gemm().grouping != Grouping::None && share > 1 && !block.is_dynamic;
     return made.slowed_by((is_uneven ? 1.03 : 1) * (block.band == 8 ? 1 : 1.004) * (block.is_dependent ? 1.004 : 1));
   }
