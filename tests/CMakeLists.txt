@@ -88,3 +88,4 @@ set_tests_properties(Python.PipInstallsTheCheckout Python.OnTheHost PROPERTIES C
 set_tests_properties(Python.OnTheGpu PROPERTIES RUN_SERIAL ON)
 
 add_subdirectory(compat)
+add_subdirectory(proof)

@@ -1,6 +1,7 @@
 // Captures launches from real programs, and tunes the manifests.
 #include <fmt/core.h>
 
+#include "gpu/nvcc.hpp"
 #include "support/gpu.hpp"
 #include "support/manifests.hpp"
 
@@ -11,7 +12,7 @@ class CapturingOnGpu : public OnGpu {
  protected:
   void SetUp() override {
     OnGpu::SetUp();
-    if (!IsSkipped() && shell("nvcc --version").status != 0) GTEST_SKIP() << "needs nvcc";
+    if (!IsSkipped() && !has_matching_nvcc()) GTEST_SKIP() << "needs an nvcc of NVRTC's version";
   }
 
   Ending shell(const std::string& command) const {

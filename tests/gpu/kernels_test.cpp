@@ -1,7 +1,7 @@
 // Users' kernels, really tuned and run.
 #include <numeric>
 
-#include "dispatch/environment.hpp"
+#include "gpu/nvcc.hpp"
 #include "support/graph.hpp"
 #include "support/own_kernels.hpp"
 
@@ -14,7 +14,7 @@ const std::pair<std::string, std::string> with_reference{
     "[[reference]]\nentry = \"scale\"\ngrid = [\"ceil_div(n, block_x * items)\"]\nblock = [\"block_x\"]\n[[launch]]"};
 
 TEST_F(OwnKernels, ASourceWithHostCodeIsBuiltByNvcc) {
-  if (read_environment().compiler.nvcc.find().empty()) GTEST_SKIP() << "nvcc is not installed";
+  if (!has_matching_nvcc()) GTEST_SKIP() << "needs an nvcc of NVRTC's version";
   write_scale(
       folder_,
       {{R"("write")", R"("write", expected = { formula = "2.5 * i + 4" })"},

@@ -32,15 +32,6 @@ class Untuned : public OnGpu {
   TemporaryFolder folder_;
 };
 
-TEST_F(Untuned, CallsAreRightWithTheShippedWinners) {
-  const Variable shipped("AUTOTUNE_SHIPPED", built_file("../lib/autotune"));
-  const Library library = open_library();
-  for (int i = 0; i < 40; ++i) {
-    Product product = random_product({AUTOTUNE_F32, AUTOTUNE_F16, AUTOTUNE_BF16});
-    EXPECT_TRUE(product.is_right_after(library)) << i << ": " << library.select(product.args).config;
-  }
-}
-
 TEST_F(Untuned, CallsAreRightFromANewCalibrationWhileItsPortfolioCompiles) {
   const Ending ending = run(folder_, "autotune calibrate --dtype bf16 --layout nt --budget 20s --db calibrated.db");
   ASSERT_EQ(ending.status, 0) << ending.err;

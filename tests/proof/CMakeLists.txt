@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(prove ${sources} ../support/shell.cpp)
+target_include_directories(prove PRIVATE .. ../../tuner)
+target_compile_definitions(prove PRIVATE AUTOTUNE_PROOF_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(prove PRIVATE autotune_runtime autotune autotune_warnings)
+add_dependencies(prove autotune_shipped autotune_cublas)
+add_dependencies(gpu_tests prove)

@@ -1,0 +1,140 @@
+// The proof: seeded random calls of every kind through every way in, each checked on the GPU. See `usage`.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <future>
+
+#include "cuda/device.hpp"
+#include "proof/series.hpp"
+
+namespace autotune::proof {
+namespace {
+
+/// Hands out the series, and adds up their outcomes. Safe for threads.
+class Tally {
+ public:
+  explicit Tally(const Session& session) : session_(session), options_(session.options) {
+    for (const std::string& kind : options_.kinds.empty() ? std::vector<std::string>{""} : options_.kinds) {
+      if (const auto first = next_wanted(kind, 0)) turns_.emplace_back(kind, *first);
+    }
+    if (turns_.empty())
+      refuse_input("none of these kinds has one of these ways; `pack` needs --pack, and `cublas` needs cuBLAS");
+  }
+
+  std::optional<int64_t> next_series() {
+    const std::lock_guard lock(mutex_);
+    if (options_.series) return std::exchange(has_ended_, true) ? std::nullopt : options_.series;
+    if (has_ended_ || planned_calls_ >= options_.calls || session_.is_out_of_time()) return std::nullopt;
+    planned_calls_ += options_.series_calls;
+    auto& [kind, next] = turns_[started_++ % turns_.size()];
+    return std::exchange(next, next_wanted(kind, next + 1).value());
+  }
+
+  void add(int64_t series, const Outcome& outcome) {
+    const auto [kind, way] = topic_of(series);
+    const std::lock_guard lock(mutex_);
+    ++series_;
+    // Further series make up for declined calls, unless they are most of all.
+    if (total_.declined < options_.calls) planned_calls_ -= outcome.declined;
+    has_ended_ |= outcome.has_lost_context;
+    for (Outcome* sum : {&total_, &by_kind_[kind->name]}) {
+      sum->calls += outcome.calls, sum->declined += outcome.declined;
+      sum->shapes += outcome.shapes, sum->results += outcome.results;
+      for (size_t i = 0; i < sum->worst.size(); ++i) sum->worst.at(i) = std::max(sum->worst.at(i), outcome.worst.at(i));
+    }
+    for (const auto& [key, calls] : outcome.calls_by) total_.calls_by[key] += calls;
+    total_.kernel_ids.insert(outcome.kernel_ids.begin(), outcome.kernel_ids.end());
+    if (!outcome.fault.empty()) {
+      ++failures_;
+      fmt::print("FAILED: {} by {}: {}\n  to repeat: prove --seed {} --series {}{}\n", kind->name,
+                 way_names.at(static_cast<size_t>(way)), outcome.fault, options_.seed, series, options_.to_repeat);
+    }
+    if (series_ % 100 == 0) fmt::print("{} calls after {:.0f} s\n", total_.calls, session_.seconds());
+    std::fflush(stdout);
+  }
+
+  /// Returns whether all was right. Call it once the threads have ended.
+  bool print() const {
+    fmt::print("\n{:<21}{:>9}{:>9}  worst error, as a share of the bound, on data that is\n{:<39}", "kind", "calls",
+               "declined", "");
+    fmt::print("{:>10}\n", fmt::join(distribution_names, ""));
+    for (const Kind& kind : kinds()) {
+      if (const auto row = by_kind_.find(kind.name); row != by_kind_.end()) {
+        fmt::print("{:<21}{:>9}{:>9}{:>10.3f}\n", kind.name, row->second.calls, row->second.declined,
+                   fmt::join(row->second.worst, ""));
+      }
+    }
+    for (std::string_view heading; const auto& [key, calls] : total_.calls_by) {
+      if (std::exchange(heading, key.first) != key.first) fmt::print("\n{}\n", heading);
+      fmt::print("  {:<19}{:>9}\n", key.second, calls);
+    }
+    const std::vector<std::string> warnings = session_.warnings();
+    for (const std::string& warning : warnings) fmt::print("FAILED: a library warned: {}\n", warning);
+    fmt::print("\n{} calls checked in {:.0f} s, with {} results, {} shapes and {} compiled kernels; {} declined\n",
+               total_.calls, session_.seconds(), total_.results, total_.shapes, total_.kernel_ids.size(),
+               total_.declined);
+    fmt::print("{} of {} series failed\n", failures_, series_);
+    return failures_ == 0 && warnings.empty() && total_.calls > 0;
+  }
+
+ private:
+  /// An empty name stands for any kind.
+  std::optional<int64_t> next_wanted(std::string_view name, int64_t first) const {
+    for (int64_t series = first; series < first + topic_count(); ++series) {
+      const auto [kind, way] = topic_of(series);
+      const bool is_listed =
+          options_.ways.empty() || std::ranges::count(options_.ways, way_names.at(static_cast<size_t>(way))) > 0;
+      if (is_listed && session_.has(way) && (name.empty() || name == kind->name)) return series;
+    }
+    return std::nullopt;
+  }
+
+  const Session& session_;
+  const Options& options_;
+  std::mutex mutex_;
+  std::vector<std::pair<std::string, int64_t>> turns_;  // Each named kind, and its next series.
+  size_t started_ = 0;
+  int64_t planned_calls_ = 0;
+  int64_t series_ = 0;
+  int64_t failures_ = 0;
+  bool has_ended_ = false;
+  Outcome total_;
+  std::map<std::string_view, Outcome> by_kind_;
+};
+
+bool prove(const Options& options) {
+  Session session(options);
+  if (options.series && !session.has(topic_of(*options.series).way)) refuse_input("that series needs --pack or cuBLAS");
+  Tally tally(session);
+  fmt::print("Seed {} on {}, with {}\n", options.seed, session.facts.name, session.compiler.name());
+  static_cast<void>(Lane(session));  // Compiles the proof's own kernels once.
+
+  const int64_t threads = options.threads > 0 ? options.threads : static_cast<int64_t>(usable_cores()) * 3 / 2;
+  std::vector<std::future<void>> workers;
+  for (int64_t i = 0; i < threads; ++i) {
+    workers.push_back(std::async(std::launch::async, [&] {
+      use_device(session.device);
+      Lane lane(session);
+      while (const auto series = tally.next_series()) tally.add(*series, run_series(session, lane, *series));
+    }));
+  }
+  for (std::future<void>& worker : workers) worker.get();
+  return tally.print();
+}
+
+}  // namespace
+}  // namespace autotune::proof
+
+int main(int count, char** words) {
+  using namespace autotune::proof;
+  // With the default of 8, streams would wait for each other's queued kernels.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);  // NOLINT(concurrency-mt-unsafe): no thread has started
+  try {
+    if (count == 2 && words[1] == std::string_view("--help")) return std::fputs(usage().c_str(), stdout), 0;
+    return prove(read_options({words + 1, words + count})) ? 0 : 1;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "prove: %s\n", error.what());
+    return 2;
+  }
+}
