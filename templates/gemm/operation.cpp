@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "gemm/fallback/fallback.hpp"
+#include "gemm/fallback/general.hpp"
+#include "gemm/fallback/samples.hpp"
 #include "gemm/families/family.hpp"
 #include "gemm/families/tiny/tiny.hpp"
 #include "gemm/linear/checkpoint.hpp"
@@ -118,7 +120,6 @@ TestCase ProductOperation::test_case(const Problem& problem, const DeviceFacts& 
 
 std::optional<Plan> ProductOperation::last_resort(const Problem& problem, const DeviceFacts& device) const {
   const Gemm gemm = from_problem(problem);
-  if (gemm.needs_wide_templates()) return wide_last_resort(gemm, device);
   return gemm.is_plain() ? gemm::last_resort(gemm, device) : linear_last_resort(gemm, device);
 }
 

@@ -1,6 +1,6 @@
 #include "grouped/operation.hpp"
 
-#include "gemm/fallback/fallback.hpp"
+#include "gemm/fallback/samples.hpp"
 #include "gemm/operation.hpp"
 #include "gemm/problem/fields.hpp"
 #include "gemm/problem/model_kinds.hpp"

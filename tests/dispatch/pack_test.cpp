@@ -1,7 +1,7 @@
 // The library with packs, and without NVRTC.
 #include <unistd.h>
 
-#include "gemm/fallback/fallback.hpp"
+#include "gemm/fallback/samples.hpp"
 #include "stand_in/fixture.hpp"
 #include "support/text.hpp"
 
@@ -158,7 +158,7 @@ TEST_F(Packs, FromBeforeATemplatesMacrosChangedMustBePackedAgain) {
   const std::vector<Kernel> samples = gemm::sample_kernels();
   const std::string id = std::ranges::find(samples, "gemm_hopper", &Kernel::entry)->id();
   tamper("UPDATE pack SET sources = replace(sources, '" + id + "', 'other')");
-  EXPECT_THAT([&] { open_without_nvrtc(); }, testing::ThrowsMessage<Error>(HasSubstr("repack it")));
+  EXPECT_THAT([&] { open_without_nvrtc(); }, testing::ThrowsMessage<Error>(HasSubstr("make it again")));
 }
 
 // A label without one family's words is what a release without that family wrote.
@@ -225,7 +225,7 @@ TEST_F(Packs, FromBeforeATemplateChangedAreRecompiledOrMustBePackedAgain) {
   EXPECT_EQ(open(path_).select(tuned_).match, AUTOTUNE_MATCH_EXACT);
   EXPECT_EQ(counts_.compiles, 1);
   EXPECT_THAT(messages_, ElementsAre(HasSubstr("gemm_hopper has changed")));
-  EXPECT_THAT([&] { open_without_nvrtc(); }, testing::ThrowsMessage<Error>(HasSubstr("repack it")));
+  EXPECT_THAT([&] { open_without_nvrtc(); }, testing::ThrowsMessage<Error>(HasSubstr("make it again")));
   EXPECT_THAT(run(folder_, "autotune db check pack.db").err, HasSubstr("gemm_hopper has changed"));
 }
 

@@ -288,7 +288,7 @@ TEST_F(WideReference, KeepsWhatFp64Loses) {
 TEST_F(WideReference, RefusesASlightlyWrongAlphaAndALostConjugate) {
   for (const ElementType type : wide_types) {
     const gemm::Gemm problem = wide_problem({600, 500, 70}, type, "nt");
-    const Run run{problem, gemm::wide_last_resort(problem, facts()), {.alpha = 1, .conjugates = gemm::conjugate_b}};
+    const Run run{problem, gemm::last_resort(problem, facts()), {.alpha = 1, .conjugates = gemm::conjugate_b}};
     EXPECT_TRUE(is_right(run));
     Run wrong = run;
     wrong.plan.replace_slot(gemm::Alpha, Word::real(1 + (type == ElementType::C64 ? 0x1p-14 : 0x1p-43)));

@@ -40,6 +40,12 @@ struct EpilogueArgument {
   const float* bias;
 };
 
+/// As `Form` in general.cu.
+struct GeneralForm {
+  size_t a_is_k_major, b_is_k_major, bias, reads_c, activation, has_pointer_arrays;
+  const float* products;
+};
+
 /// Does what gemm_direct and gemm_general's epilogue pass do for f32, with ReLU as the only activation.
 void run_on_host(const Plan& plan, Slots slots) {
   std::vector<float> scratch(static_cast<size_t>(plan.scratch_bytes) / sizeof(float), NAN);
@@ -53,19 +59,18 @@ void run_on_host(const Plan& plan, Slots slots) {
 
     const Settings& macros = launch.kernel.macros;
     const bool is_pass = launch.kernel.entry == "gemm_general";
-    const size_t bias = is_pass ? static_cast<const size_t*>(bound.pointers[4])[2] : 0;
-    const std::string_view bias_name = is_pass ? gemm::bias_names.at(bias) : word(macros, "BIAS");
-    const float* products = is_pass ? static_cast<const float* const*>(bound.pointers[4])[3] : nullptr;
-    const bool reads_c = is_pass ? beta != 0 : integer(macros, "READS_C") != 0;
+    const GeneralForm form = is_pass ? *static_cast<const GeneralForm*>(bound.pointers[5]) : GeneralForm();
+    const std::string_view bias_name = is_pass ? gemm::bias_names.at(form.bias) : word(macros, "BIAS");
+    const bool reads_c = is_pass ? form.reads_c != 0 : integer(macros, "READS_C") != 0;
     const bool a_k_major = integer(macros, "A_K_MAJOR") != 0;
     const bool b_k_major = integer(macros, "B_K_MAJOR") != 0;
-    const bool has_relu = word(macros, "ACTIVATION") == "relu";
+    const bool has_relu = (is_pass ? gemm::activation_names.at(form.activation) : word(macros, "ACTIVATION")) == "relu";
 
     for (int64_t i = 0; i < batches * m * n; ++i) {
       const int64_t batch = i / (m * n);
       const int64_t row = i / n % m;
       const int64_t column = i % n;
-      float value = is_pass ? products[i] : 0;
+      float value = is_pass ? alpha * form.products[i] : 0;
       for (int64_t step = 0; !is_pass && step < k; ++step) {
         value += alpha * (a_k_major ? a.at(batch, row, step) : a.at(batch, step, row)) *
                  (b_k_major ? b.at(batch, column, step) : b.at(batch, step, column));

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "compile/nvrtc.hpp"
-#include "gemm/fallback/fallback.hpp"
+#include "gemm/fallback/general.hpp"
 #include "gemm/linear/checkpoint.hpp"
 #include "gemm/linear/linear.hpp"
 #include "gemm/passes/passes.hpp"
@@ -76,6 +76,8 @@ std::vector<Plan> sample_plans(const DeviceFacts& device) {
   thin.a.alignment = 2;
   gemm::Gemm gated = cube(256, ElementType::BF16);
   gated.epilogue.set_steps("swiglu");
+  gemm::Gemm grouped = gemm::plain_product({32768, 2048, 768, 128}, ElementType::BF16, ElementType::BF16);
+  grouped.grouping = gemm::Grouping::M;
   const gemm::Gemm tiny = gemm::plain_product({4, 4, 4, 100'000}, ElementType::BF16, ElementType::BF16);
   gemm::Gemm complex = cube(2048, ElementType::C64, gemm::Math::Split);
   complex.epilogue.reads_c = true;
@@ -85,7 +87,8 @@ std::vector<Plan> sample_plans(const DeviceFacts& device) {
       gemm::test_case(tiny, device).reference,         gemm::test_case(complex, device).reference,
       gemm::test_case(thin, device).reference,         gemm::last_resort(thin, device),
       gemm::linear_test_case(gated, device).reference, gemm::Checkpoint{.n = 64, .k = 128}.plan(device)};
-  for (const gemm::Gemm& problem : {thin, cube(256, ElementType::F32, gemm::Math::Split), gated, tiny, complex, deep}) {
+  for (const gemm::Gemm& problem :
+       {thin, cube(256, ElementType::F32, gemm::Math::Split), gated, grouped, tiny, complex, deep}) {
     for (const auto& source : templates_of(problem, device)) {
       if (source->why_unfit()) continue;
       for (const Config& config : source->defaults()) {

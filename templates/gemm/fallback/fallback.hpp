@@ -1,24 +1,13 @@
-// How a few hundred binaries serve every GEMM: see the functions of these names in Operation.
+// The related problems whose binaries can serve a call for which a pack has none; see `Operation::fallbacks`.
 #pragma once
 
 #include "gemm/problem/gemm.hpp"
 
 namespace autotune::gemm {
 
+/// The problem with its operands aligned to one element only. A plan for that serves any alignment, and its binaries do
+/// not depend on the lines' lengths. With `spares_whole_vectors`, an operand that 16-byte vectors cover is left alone.
+Gemm loosened(Gemm gemm, bool spares_whole_vectors);
+
 std::vector<Fallback> fallbacks(const Gemm& gemm, const DeviceFacts& device);
-Plan last_resort(const Gemm& gemm, const DeviceFacts& device);
-PackSamples samples();
-
-/// One kernel of each template. Their ids change with the macros and options that the templates are compiled with.
-std::vector<Kernel> sample_kernels();
-
-/// A product that is not plain. Its last resort serves every such product.
-Gemm linear_sample();
-
-/// As `sample_kernels`, for the templates in gemm/linear/.
-std::vector<Kernel> linear_sample_kernels();
-
-/// The kernels of each template's first default for that problem.
-std::vector<Kernel> first_default_kernels(const Gemm& gemm);
-
 }  // namespace autotune::gemm

@@ -1,27 +1,64 @@
 #include "gemm/fallback/general.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <limits>
 
-#include "gemm/passes/arguments.hpp"
-#include "gemm/wide/wide.hpp"
+#include "gemm/wide/family.hpp"
 
 namespace autotune::gemm {
+namespace {
 
-Launch general_launch(const Gemm& gemm, const DeviceFacts& device, Word products) {
-  const Gemm form{.a = {.type = gemm.a.type, .scaling = gemm.a.scaling},
-                  .b = {.type = gemm.b.type, .scaling = gemm.b.scaling},
-                  .c = {gemm.c.type, alignment_of(gemm.c.type)},
-                  .epilogue = {.activation = gemm.epilogue.activation}};
+constexpr int64_t general_threads = 256;
+constexpr int64_t last_resort_columns = 32;
+
+/// With `products`, even a null one, the binary is the last resort's.
+Launch launch_with(const Gemm& gemm, const DeviceFacts& device, int64_t widest, std::optional<Word> products) {
   const auto& [m, n, k, batch] = gemm.shape;
   Launch launch;
-  launch.kernel = make_kernel(form, architecture_name(device), "gemm/fallback/general.cu", "gemm_general", {});
-  launch.block = {32, 8};
-  launch.grid = {std::min<int64_t>(ceil_div(n, 32), 65535), std::min<int64_t>(ceil_div(m, 8), 65535),
-                 std::min<int64_t>(batch, 65535)};
-  launch.arguments = {shape_words(gemm.shape), given_a.words(), given_b.words(), epilogue_words(),
-                      Words{Word::constant(int64_t{gemm.a.k_major}), Word::constant(int64_t{gemm.b.k_major}),
-                            Word::constant(static_cast<int64_t>(gemm.epilogue.bias)), products}};
+  launch.kernel = make_kernel(wide::types_of(gemm), architecture_name(device), "gemm/fallback/general.cu",
+                              "gemm_general", {{"TAKES_PRODUCTS", int64_t{products.has_value()}}});
+  launch.block = general_block(gemm.shape, widest);
+  launch.grid = {std::min<int64_t>(ceil_div(n, launch.block.x), std::numeric_limits<int32_t>::max()),
+                 std::min<int64_t>(ceil_div(m, launch.block.y), 65535),
+                 std::min<int64_t>(ceil_div(batch, launch.block.z), 65535)};
+  const Words form{Word::constant(int64_t{gemm.a.k_major}),
+                   Word::constant(int64_t{gemm.b.k_major}),
+                   Word::constant(static_cast<int64_t>(gemm.epilogue.bias)),
+                   Word::constant(int64_t{gemm.epilogue.reads_c}),
+                   Word::constant(static_cast<int64_t>(gemm.epilogue.activation)),
+                   Word::constant(int64_t{gemm.has_pointer_arrays}),
+                   products.value_or(Word())};
+  launch.arguments = {shape_words(gemm.shape), given_a.words(),          given_b.words(),
+                      wide::epilogue_words(),  wide::conjugates_words(), form};
   return launch;
+}
+
+/// The products already include alpha and the operands' scales.
+Launch epilogue_pass(const Gemm& gemm, const DeviceFacts& device, Word products) {
+  Plan pass{.launches = {launch_with(gemm, device, last_resort_columns, products)}};
+  pass.replace_slot(Alpha, {Word::From::Constant, scalar_bits(gemm.input_type(), 1)});
+  for (const Slot slot : {AlphaImaginary, AddressScaleA, AddressScaleB}) pass.replace_slot(slot, Word());
+  return pass.launches[0];
+}
+
+}  // namespace
+
+Extent general_block(const Shape& shape, int64_t widest) {
+  const auto covering = [](int64_t size, int64_t most) {
+    return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::clamp<int64_t>(size, 1, most))));
+  };
+  const int64_t x = covering(shape.n, widest);
+  const int64_t y = covering(shape.m, general_threads / x);
+  return {x, y, covering(shape.batch, std::min<int64_t>(general_threads / (x * y), 64))};
+}
+
+Launch general_launch(const Gemm& gemm, const DeviceFacts& device, int64_t widest) {
+  return launch_with(gemm, device, widest, std::nullopt);
+}
+
+Plan last_resort(const Gemm& gemm, const DeviceFacts& device) {
+  return {.launches = {launch_with(gemm, device, last_resort_columns, Word())}};
 }
 
 Gemm bare_product(Gemm gemm) {
@@ -37,8 +74,7 @@ Plan with_epilogue_pass(Plan plan, const Gemm& gemm, const DeviceFacts& device) 
   plan.replace_slot(AddressC, products);
   plan.replace_slot(LeadingC, Word::constant(n));
   plan.replace_slot(StrideC, Word::constant(m * n));
-  plan.launches.push_back(is_wide(gemm.c.type) ? wide_epilogue_pass(gemm, device, products)
-                                               : general_launch(gemm, device, products));
+  plan.launches.push_back(epilogue_pass(gemm, device, products));
   return plan;
 }
 

@@ -10,7 +10,9 @@ constexpr int64_t split_piece = 8;
 
 int64_t padded_length(Storage storage) { return round_up(storage.length, 64); }
 
-int64_t piece_count(Storage storage) { return storage.matrices * storage.lines * padded_length(storage) / split_piece; }
+int64_t split_pieces(Storage storage) {
+  return storage.matrices * storage.lines * padded_length(storage) / split_piece;
+}
 
 Location reserve_terms(Plan& plan, Storage storage) {
   const int64_t matrix = storage.lines * padded_length(storage);
@@ -50,7 +52,7 @@ Objection why_not_split(const Gemm& gemm) {
   if (gemm.shape.k < 128) return "split keeps SGEMM's error bound only from K = 128";
   if (tile_count(gemm.shape, {32, 32}) > int64_t{1} << 27)
     return "C has too many tiles for the FMA kernel that stands by";
-  if (std::max(piece_count(gemm.stored_a()), piece_count(gemm.stored_b())) > int64_t{1} << 31) {
+  if (std::max(split_pieces(gemm.stored_a()), split_pieces(gemm.stored_b())) > int64_t{1} << 31) {
     return "split takes operands of at most 2^34 elements";
   }
   return std::nullopt;
@@ -59,7 +61,7 @@ Objection why_not_split(const Gemm& gemm) {
 Inputs add_split(Plan& plan, const Gemm& gemm, const DeviceFacts& device, SplitTerms terms) {
   const bool has_scales = terms == SplitTerms::F16OrBf16;
   const int64_t blocks_per_sm = device.threads_per_sm / split_threads;
-  const int64_t pieces = std::max(piece_count(gemm.stored_a()), piece_count(gemm.stored_b()));
+  const int64_t pieces = std::max(split_pieces(gemm.stored_a()), split_pieces(gemm.stored_b()));
   const int64_t split_blocks = std::min(ceil_div(pieces, split_threads), device.sm_count * blocks_per_sm);
   const int64_t first_blocks = has_scales ? std::min(line_groups(gemm), device.sm_count * blocks_per_sm) : split_blocks;
 
@@ -97,7 +99,7 @@ Inputs add_split(Plan& plan, const Gemm& gemm, const DeviceFacts& device, SplitT
 Cost split_cost(const Gemm& gemm, const DeviceFacts& device, SplitTerms terms) {
   constexpr Seconds launch_time{2.5e-6};
   const auto elements =
-      static_cast<double>((piece_count(gemm.stored_a()) + piece_count(gemm.stored_b())) * split_piece);
+      static_cast<double>((split_pieces(gemm.stored_a()) + split_pieces(gemm.stored_b())) * split_piece);
   if (terms == SplitTerms::Bf16)
     return {.pass_launches = 2 * launch_time, .pass_traffic = device.transfer_time(elements * (4 + split_terms * 2))};
   // A block scales whole lines, so few lines leave SMs idle. Half of the SMs can keep memory busy.

@@ -50,6 +50,17 @@ Axis axis_to_halve(const Gemm& gemm, const DeviceFacts& device) {
   return is_a_large || is_b_large || is_too_long_to_divide(shape, device) ? &Shape::k : nullptr;
 }
 
+}  // namespace
+
+Shape largest_piece(const Gemm& gemm, const DeviceFacts& device) {
+  if (gemm.flops() == 0) return gemm.shape;
+  Gemm piece = gemm;
+  while (const Axis axis = axis_to_halve(piece, device)) {
+    piece.shape.*axis = round_up(ceil_div(piece.shape.*axis, 2), axis == &Shape::batch ? 1 : cut_multiple);
+  }
+  return piece.shape;
+}
+
 std::vector<Span> spans(int64_t size, int64_t longest, int64_t multiple) {
   const int64_t count = ceil_div(size, longest);
   const int64_t units = ceil_div(size, multiple);
@@ -62,15 +73,11 @@ std::vector<Span> spans(int64_t size, int64_t longest, int64_t multiple) {
   return all;
 }
 
-}  // namespace
-
-Shape largest_piece(const Gemm& gemm, const DeviceFacts& device) {
-  if (gemm.flops() == 0) return gemm.shape;
-  Gemm piece = gemm;
-  while (const Axis axis = axis_to_halve(piece, device)) {
-    piece.shape.*axis = round_up(ceil_div(piece.shape.*axis, 2), axis == &Shape::batch ? 1 : cut_multiple);
-  }
-  return piece.shape;
+double piece_count(const Shape& whole, const Shape& largest) {
+  double count = 1;
+  for (const Axis axis : {&Shape::m, &Shape::n, &Shape::k, &Shape::batch})
+    count *= real(ceil_div(whole.*axis, largest.*axis));
+  return count;
 }
 
 Cut::Cut(const Shape& whole, const Shape& largest)

@@ -18,9 +18,14 @@ struct Span {
   int64_t length = 0;
 };
 
-/// The fewest spans along each axis that are no longer than the largest piece's size. Their lengths are nearly equal,
-/// so that a config that suits one piece suits them all. Where that size is the shorter, in M, N or K, it must be a
-/// multiple of `cut_multiple`.
+/// The fewest spans that cover a size, start at multiples, and are no longer than `longest`. Their lengths are nearly
+/// equal, so that a config that suits one piece suits them all. If `longest` is below the size, it must be a multiple.
+std::vector<Span> spans(int64_t size, int64_t longest, int64_t multiple);
+
+/// A double, so that it cannot overflow.
+double piece_count(const Shape& whole, const Shape& largest);
+
+/// The `spans` along each axis, which in M, N and K start at multiples of `cut_multiple`.
 struct Cut {
   Cut(const Shape& whole, const Shape& largest);
 

@@ -182,11 +182,7 @@ class InPieces final : public Template {
       if (cuts_k()) set_beta(piece, gemm_.input_type(), k.start > 0 ? 1 : 0);
       plan.append(std::move(piece));
     }
-    if (cuts_k()) {
-      plan = with_epilogue_pass(std::move(plan), problem_of(region, gemm_.shape.k), device_);
-      // The pass reads C unless beta is 0, and the call's beta may be meant for a fallback's pass after this plan.
-      if (!gemm_.epilogue.reads_c) set_beta(plan, gemm_.input_type(), 0);
-    }
+    if (cuts_k()) plan = with_epilogue_pass(std::move(plan), problem_of(region, gemm_.shape.k), device_);
     move_origin(plan, given_c, gemm_.c.type, region.m.start, region.n.start, region.batch.start);
     if (const Bias bias = gemm_.epilogue.bias; bias != Bias::None)
       plan.offset_slot(AddressBias, {(bias == Bias::Row ? region.m : region.n).start * size_of(gemm_.c.type)});
@@ -207,11 +203,7 @@ class InPieces final : public Template {
 std::unique_ptr<const Template> make_for_any_size(MakeFamily make, const Gemm& gemm, const DeviceFacts& device) {
   std::unique_ptr<const Template> whole = make(gemm, device);
   const Shape largest = largest_piece(gemm, device);
-  if (largest == gemm.shape) return whole;
-  double count = 1;
-  for (const auto axis : {&Shape::m, &Shape::n, &Shape::k, &Shape::batch})
-    count *= static_cast<double>(ceil_div(gemm.shape.*axis, largest.*axis));
-  if (count > most_pieces) return whole;
+  if (largest == gemm.shape || piece_count(gemm.shape, largest) > most_pieces) return whole;
   return std::make_unique<InPieces>(make, gemm, device, largest, std::move(whole));
 }
 

@@ -15,6 +15,13 @@ inline Words epilogue_words(Output output = Output::Plain) {
 /// A `wide::Conjugates`.
 inline Words conjugates_words() { return {Word::slot(Conjugates)}; }
 
+/// The problem with nothing but its types and scalings, for a kernel that reads the rest at run time.
+inline Gemm types_of(const Gemm& gemm) {
+  return {.a = {.type = gemm.a.type, .scaling = gemm.a.scaling},
+          .b = {.type = gemm.b.type, .scaling = gemm.b.scaling},
+          .c = {gemm.c.type, alignment_of(gemm.c.type)}};
+}
+
 /// The real multiply-adds in one of the problem's.
 inline int64_t multiply_adds_per_term(const Gemm& gemm) { return is_complex(gemm.input_type()) ? 4 : 1; }
 

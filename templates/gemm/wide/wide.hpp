@@ -7,12 +7,6 @@ namespace autotune::gemm {
 
 Templates wide_templates(const Gemm& gemm, const DeviceFacts& device);
 
-/// One binary serves every such product of a type.
-Plan wide_last_resort(const Gemm& gemm, const DeviceFacts& device);
-
-/// That binary, as a pass that applies the epilogue to contiguous products of a wide type, which already include alpha.
-Launch wide_epilogue_pass(const Gemm& gemm, const DeviceFacts& device, Word products);
-
 /// Computes the expected values and tolerances for a wide type. `matrices` are A, B and C, as strided batches.
 Launch wide_reference(const Gemm& gemm, const DeviceFacts& device, const std::array<Words, 3>& matrices);
 

@@ -2,19 +2,12 @@
 #include "gemm/families/hopper/estimate.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
+
+#include "gemm/families/soft_maximum.hpp"
 
 namespace autotune::gemm {
 namespace {
-
-/// The largest of the limits, and a little more where others come close to it.
-double soft_maximum(std::initializer_list<double> limits) {
-  const auto square = [](double value) { return value * value; };
-  double sum = 0;
-  for (const double limit : limits) sum += square(square(square(limit)));
-  return std::sqrt(std::sqrt(std::sqrt(sum)));
-}
 
 /// The rows of A and columns of B in an average tile. What lies outside the operands is not loaded.
 struct Extents {
@@ -68,7 +61,7 @@ double clocks_per_k(const Pipeline& p, const Cover& cover, const KPartition& k_p
 
   const double latency = (970 + 880 * busy) / real((p.stages - 1) * p.tile_k);
   const double loop = (p.shifts_a() || is_e4m3 ? 575 : 172) / real(p.tile_k);
-  return soft_maximum({tensor, shared, intake, l2, latency, loop});
+  return soft_maximum<8>({tensor, shared, intake, l2, latency, loop});
 }
 
 double stored_bytes_per_clock(const Pipeline& p) {

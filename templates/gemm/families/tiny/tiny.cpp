@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include "core/architecture.hpp"
 #include "core/occupancy.hpp"
+#include "gemm/families/soft_maximum.hpp"
 #include "gemm/families/tiny/layout.hpp"
 #include "gemm/wide/family.hpp"
 
@@ -109,11 +109,8 @@ class Tiny final : public Family {
     const Layout layout = layout_of(config);
     const Tiling& tiling = layout.tiling();
     const Block block = block_of(layout, config);
-    // The kernel reads the rest of the problem at run time.
-    const Gemm form{.a = {.type = gemm().a.type, .scaling = gemm().a.scaling},
-                    .b = {.type = gemm().b.type, .scaling = gemm().b.scaling},
-                    .c = {gemm().c.type, alignment_of(gemm().c.type)},
-                    .epilogue = {.activation = gemm().epilogue.activation}};
+    Gemm form = wide::types_of(gemm());
+    form.epilogue.activation = gemm().epilogue.activation;
     Settings macros{{"USES_TENSOR_CORES", int64_t{tiling.uses_tensor_cores}},
                     {"THREAD_M", tiling.thread.m},
                     {"THREAD_N", tiling.thread.n},
@@ -272,14 +269,12 @@ class Tiny final : public Family {
     }
     const double kept = has_compiled_sizes ? 0.75 : 1;  // Of the instructions.
     const double issuing = kept * (round.instructions * warp_rounds + 170 * warps + copying) / 4;
-    const auto square = [](double value) { return value * value; };
-    const double busy = std::sqrt(
-        std::hypot(square(issuing), square(0.66 * wavefronts), square(1.3 * round.arithmetic_clocks * warp_rounds)));
+    const double busy = soft_maximum<4>({issuing, 0.66 * wavefronts, 1.3 * round.arithmetic_clocks * warp_rounds});
     const double latency = (gemm().has_pointer_arrays ? 5100 : 2700) +
                            2.8 * kept * (copying / warps + round.instructions * real(block.rounds));
     const double blocks = real(ceil_div(block.count, device().sm_count));
     const double waiting = latency * std::max(blocks / real(blocks_per_sm(layout.tiling(), block)), 1.0);
-    Cost made = cost_of({busy * blocks, std::hypot(busy * blocks, waiting) - busy * blocks});
+    Cost made = cost_of({busy * blocks, soft_maximum<2>({busy * blocks, waiting}) - busy * blocks});
     // Memory idles while a block computes, and through the end of the last wave.
     const double idle_clocks = 0.2 * waiting + 0.3 * latency + real(block.shared_bytes) / 17;
     made.memory = device().transfer_time(traffic * (1 + padding_loss)) + Seconds(idle_clocks / real(device().clock_hz));

@@ -7,12 +7,15 @@
 
 namespace wide {
 
-DEVICE f64 activate(f64 x, Activation kind) {
+template <class T>
+DEVICE T activate(T x, Activation kind) {
   // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel for negative x.
-  constexpr double twice_root_of_2_over_pi = 1.5957691216057307117597842397375;
+  constexpr auto twice_root_of_2_over_pi = static_cast<T>(1.5957691216057307117597842397375);
+  constexpr auto cubic_weight = static_cast<T>(0.044715);
   if (kind == Activation::none) return x;
-  if (kind == Activation::relu) return x < 0 ? 0.0 : x;  // NaN stays.
-  return x / (1 + exp(kind == Activation::silu ? -x : -twice_root_of_2_over_pi * x * fma(0.044715 * x, x, 1.0)));
+  if (kind == Activation::relu) return x < 0 ? T{0} : x;  // NaN stays.
+  const T gelu_exponent = -twice_root_of_2_over_pi * x * multiply_add(cubic_weight * x, x, T{1});
+  return x / (1 + exp(kind == Activation::silu ? -x : gelu_exponent));
 }
 
 /// Applies the compiled activation function. Steps that choose it at run time overload this.

@@ -28,15 +28,15 @@ Shape largest_residue_piece(const Shape& shape, int64_t planes, Tile tile) {
   constexpr int64_t longest_side = 32768;
   const int64_t room = most_residue_bytes / planes;
   const int64_t room_for_b = room / 4 * 3;
-  // The parts of a size are nearly equal.
-  const auto part_of = [](int64_t size, int64_t most, int64_t multiple) {
+  // The longest of those `spans`, in whole multiples.
+  const auto longest_span = [](int64_t size, int64_t most, int64_t multiple) {
     const int64_t units = ceil_div(size, multiple);
     return ceil_div(units, ceil_div(units, std::max<int64_t>(most / multiple, 1))) * multiple;
   };
   const bool has_whole_k = shape.k <= longest_k && shape.k * std::min<int64_t>(shape.n, 4096) <= room_for_b;
-  const int64_t k = part_of(shape.k, has_whole_k ? longest_k : 8192, residue_step_k);
-  const int64_t n = part_of(shape.n, std::min((has_whole_k ? room_for_b : room / 3) / k, longest_side), tile.n);
-  return {part_of(shape.m, std::min((room - n * k) / (n + k), longest_side), tile.m), n, k};
+  const int64_t k = longest_span(shape.k, has_whole_k ? longest_k : 8192, residue_step_k);
+  const int64_t n = longest_span(shape.n, std::min((has_whole_k ? room_for_b : room / 3) / k, longest_side), tile.n);
+  return {longest_span(shape.m, std::min((room - n * k) / (n + k), longest_side), tile.m), n, k};
 }
 
 Words constant_words(std::initializer_list<int64_t> values) {
@@ -66,25 +66,16 @@ ResiduePlan::ResiduePlan(const Gemm& gemm, const DeviceFacts& device, const Conf
 Objection ResiduePlan::why_invalid() const {
   if (tile_.m * tile_.n > int64_t{256} * 192) return "the sums do not fit in registers";
   if (cluster_.m * cluster_.n > 2) return "a cluster of four leaves SMs idle";
-  double count = 1;
-  for (const auto axis : {&Shape::m, &Shape::n, &Shape::k, &Shape::batch})
-    count *= real(ceil_div(gemm_.shape.*axis, piece_.*axis));
-  if (count > most_residue_pieces) return "the product would take more than 1,024 pieces";
+  if (piece_count(gemm_.shape, piece_) > most_residue_pieces) return "the product would take more than 1,024 pieces";
   return std::nullopt;
 }
 
 std::vector<ResiduePlan::Piece> ResiduePlan::pieces() const {
-  const auto spans_along = [&](int64_t Shape::*axis) {
-    std::vector<Span> all;
-    for (int64_t start = 0; start < gemm_.shape.*axis; start += piece_.*axis)
-      all.push_back({start, std::min(piece_.*axis, gemm_.shape.*axis - start)});
-    return all;
-  };
   std::vector<Piece> all;
   for (int64_t batch = 0; batch < gemm_.shape.batch; ++batch) {
-    for (const Span n : spans_along(&Shape::n)) {
-      for (const Span m : spans_along(&Shape::m)) {
-        for (const Span k : spans_along(&Shape::k)) all.push_back({batch, m, n, k});
+    for (const Span n : spans(gemm_.shape.n, piece_.n, cluster_tile().n)) {
+      for (const Span m : spans(gemm_.shape.m, piece_.m, cluster_tile().m)) {
+        for (const Span k : spans(gemm_.shape.k, piece_.k, residue_step_k)) all.push_back({batch, m, n, k});
       }
     }
   }
