@@ -1,8 +1,8 @@
 // The epilogue for a warp's strip of sums: scales that do not vary along K, alpha, bias, beta, activation and gate.
 #pragma once
 
+#include "gemm/device/unroll.cuh"
 #include "gemm/linear/device/jobs.cuh"
-#include "gemm/linear/device/unroll.cuh"
 
 /// A strip has 16 lines of sums, as the tensor cores leave them: columns of C if `swapped`, and otherwise tokens. Of
 /// every 8 along a line, a lane holds an adjacent pair in line lane / 4, and then the same pair 8 lines on.

@@ -1,10 +1,10 @@
-#include <fmt/core.h>
-
 #include "core/architecture.hpp"
 #include "gemm/wide/tiled/tiled.hpp"
 
 namespace autotune::gemm::wide {
 namespace {
+
+constexpr int64_t mma_k = 8;  // The instruction's depth.
 
 class TiledMma final : public TiledFamily {
  public:
@@ -13,9 +13,8 @@ class TiledMma final : public TiledFamily {
   std::string_view name() const override { return "mma"; }
 
   const std::vector<Parameter>& parameters() const override {
-    static const std::vector<Parameter> parameters =
-        with_tiling({8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 192, 256},
-                    {{"mma_k", {8, 16}}, {"loads", {"threads", "tma"}}});
+    static const std::vector<Parameter> parameters = with_tiling(
+        {8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 192, 256}, {"loads", {"threads", "tma"}});
     return parameters;
   }
 
@@ -35,10 +34,10 @@ class TiledMma final : public TiledFamily {
   const Architecture& architecture() const { return nearest_architecture(device().architecture); }
   int64_t numbers() const { return parts_of(gemm().input_type()); }
 
-  Objection why_not_shared(const BlockTiling& t, const Config& config) const override {
+  Objection why_not_shared(const BlockTiling& t, const Config& /*config*/) const override {
     if (t.tile.m % (t.warps.m * 16 / numbers()) != 0 || t.tile.n % (t.warps.n * 8) != 0)
       return "a warp needs a multiple of 8 columns, and of 16 rows of f64 or 8 of c128";
-    if (t.slice_k() * numbers() < integer(config, "mma_k")) return "tile_k is too short for warps_k";
+    if (t.slice_k() * numbers() < mma_k) return "tile_k is too short for warps_k";
     return t.uses_tma ? why_not_by_tma(t) : std::nullopt;
   }
 
@@ -64,9 +63,8 @@ class TiledMma final : public TiledFamily {
     return options;
   }
 
-  MainLoop main_loop(const BlockTiling& t, const Config& config) const override {
+  MainLoop main_loop(const BlockTiling& t, const Config& /*config*/) const override {
     const Tile warp = t.warp();
-    const int64_t mma_k = integer(config, "mma_k");
     const int64_t registers = warp.m * warp.n * numbers() / 16 + mma_k * (warp.n / 16 + 2) + 24;
     const bool copies_single_doubles =
         numbers() == 1 && std::min(vector_width(2, gemm().stored_a()), vector_width(2, gemm().stored_b())) == 1;
@@ -85,41 +83,28 @@ class TiledMma final : public TiledFamily {
             .lone_slowdown = 0.26};
   }
 
-  Settings own_macros(const Config& config) const override { return {{"MMA_K", integer(config, "mma_k")}}; }
-
   std::vector<Config> default_tilings() const override {
-    using Row = std::array<int, 8>;
-    const auto configs_of = [](std::initializer_list<Row> rows) {
-      std::vector<Config> configs;
-      for (const auto& [m, n, k, warps_m, warps_n, warps_k, stages, mma_k] : rows) {
-        configs.push_back(
-            parse_settings(fmt::format("tile_m={} tile_n={} tile_k={} warps_m={} warps_n={} warps_k={} stages={} "
-                                       "mma_k={} loads=threads cluster_k=1 split_k=1",
-                                       m, n, k, warps_m, warps_n, warps_k, stages, mma_k)));
-      }
-      return configs;
-    };
-    static const std::vector<Config> for_f64 = configs_of({{128, 128, 16, 4, 2, 1, 3, 8},
-                                                           {128, 64, 16, 2, 2, 1, 3, 8},
-                                                           {96, 96, 16, 2, 2, 1, 3, 8},
-                                                           {96, 64, 16, 2, 2, 1, 3, 8},
-                                                           {64, 96, 16, 2, 2, 1, 3, 8},
-                                                           {64, 64, 16, 2, 2, 1, 3, 8},
-                                                           {128, 64, 32, 4, 2, 1, 3, 8},
-                                                           {64, 64, 32, 2, 2, 2, 4, 8},
-                                                           {48, 48, 32, 1, 2, 4, 4, 8},
-                                                           {64, 32, 32, 2, 1, 2, 4, 8},
-                                                           {32, 32, 32, 1, 1, 4, 6, 8},
-                                                           {16, 32, 64, 1, 2, 4, 4, 8},
-                                                           {64, 8, 32, 4, 1, 1, 3, 8}});
-    static const std::vector<Config> for_c128 = configs_of({{64, 128, 16, 2, 4, 1, 3, 16},
-                                                            {64, 64, 16, 2, 2, 1, 3, 16},
-                                                            {48, 48, 16, 2, 2, 1, 3, 8},
-                                                            {32, 48, 16, 2, 2, 1, 4, 8},
-                                                            {32, 32, 16, 2, 2, 1, 4, 8},
-                                                            {16, 16, 32, 1, 1, 4, 4, 8},
-                                                            {8, 32, 16, 1, 4, 1, 4, 8},
-                                                            {32, 8, 16, 4, 1, 1, 4, 8}});
+    static const std::vector<Config> for_f64 = configs_of({{128, 128, 16, 4, 2, 1, 3},
+                                                           {128, 64, 16, 2, 2, 1, 3},
+                                                           {96, 96, 16, 2, 2, 1, 3},
+                                                           {96, 64, 16, 2, 2, 1, 3},
+                                                           {64, 96, 16, 2, 2, 1, 3},
+                                                           {64, 64, 16, 2, 2, 1, 3},
+                                                           {128, 64, 32, 4, 2, 1, 3},
+                                                           {64, 64, 32, 2, 2, 2, 4},
+                                                           {48, 48, 32, 1, 2, 4, 4},
+                                                           {64, 32, 32, 2, 1, 2, 4},
+                                                           {32, 32, 32, 1, 1, 4, 6},
+                                                           {16, 32, 64, 1, 2, 4, 4},
+                                                           {64, 8, 32, 4, 1, 1, 3}});
+    static const std::vector<Config> for_c128 = configs_of({{64, 128, 16, 2, 4, 1, 3},
+                                                            {64, 64, 16, 2, 2, 1, 3},
+                                                            {48, 48, 16, 2, 2, 1, 3},
+                                                            {32, 48, 16, 2, 2, 1, 4},
+                                                            {32, 32, 16, 2, 2, 1, 4},
+                                                            {16, 16, 32, 1, 1, 4, 4},
+                                                            {8, 32, 16, 1, 4, 1, 4},
+                                                            {32, 8, 16, 4, 1, 1, 4}});
     return numbers() == 1 ? for_f64 : for_c128;
   }
 };

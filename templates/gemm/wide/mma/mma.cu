@@ -8,7 +8,8 @@
 namespace wide {
 
 constexpr int numbers = is_complex<InA> ? 2 : 1;  // In an element.
-constexpr int quads = MMA_K / 4;
+constexpr int mma_k = 8;
+constexpr int quads = mma_k / 4;
 constexpr int block_m = 16 / numbers;
 constexpr int blocks_m = warp_m / block_m;
 constexpr int blocks_n = warp_n / 8;
@@ -108,7 +109,7 @@ struct Sums {
 
 /// The warp holds all its blocks of B, and A's pass through one at a time. That leaves most registers to the sums.
 struct Fragments {
-  static constexpr int depth = MMA_K / numbers;
+  static constexpr int depth = mma_k / numbers;
   static constexpr int parts = blocks_m;
   static constexpr bool conjugates = true;
 
@@ -127,7 +128,7 @@ struct Fragments {
     a.read(stage.a, (part + 1) % parts, next_k, conjugates_b);
 #pragma unroll
     for (int j = 0; j < blocks_n; ++j) {
-      mma_16x8<quads>(sums.at[part][j], current.at, b[j].at);
+      mma_16x8x8(sums.at[part][j], current.at, b[j].at);
       if (part == parts - 1) b[j].read(stage.b, j, next_k);
     }
   }

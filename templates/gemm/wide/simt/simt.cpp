@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/architecture.hpp"
 #include "gemm/wide/tiled/tiled.hpp"
 
@@ -14,7 +12,7 @@ class TiledSimt final : public TiledFamily {
 
   const std::vector<Parameter>& parameters() const override {
     static const std::vector<Parameter> parameters =
-        with_tiling({2, 4, 8, 16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 256}, {{"lanes_m", {1, 2, 4, 8, 16, 32}}});
+        with_tiling({2, 4, 8, 16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 256}, {"lanes_m", {1, 2, 4, 8, 16, 32}});
     return parameters;
   }
 
@@ -82,17 +80,6 @@ class TiledSimt final : public TiledFamily {
   Settings own_macros(const Config& config) const override { return {{"LANES_M", integer(config, "lanes_m")}}; }
 
   std::vector<Config> default_tilings() const override {
-    using Row = std::array<int, 8>;
-    const auto configs_of = [](std::initializer_list<Row> rows) {
-      std::vector<Config> configs;
-      for (const auto& [m, n, k, warps_m, warps_n, warps_k, stages, lanes_m] : rows) {
-        configs.push_back(
-            parse_settings(fmt::format("tile_m={} tile_n={} tile_k={} warps_m={} warps_n={} warps_k={} stages={} "
-                                       "lanes_m={} cluster_k=1 split_k=1",
-                                       m, n, k, warps_m, warps_n, warps_k, stages, lanes_m)));
-      }
-      return configs;
-    };
     static const std::vector<Config> tilings = configs_of({{128, 64, 16, 4, 2, 1, 3, 4},
                                                            {64, 64, 8, 2, 2, 1, 3, 4},
                                                            {64, 48, 16, 2, 1, 2, 3, 4},

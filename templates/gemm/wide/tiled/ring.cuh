@@ -1,7 +1,7 @@
 // The main loop, over a ring of stages.
 #pragma once
 
-#include "gemm/linear/device/unroll.cuh"
+#include "gemm/device/unroll.cuh"
 #include "gemm/wide/tiled/copies.cuh"
 
 namespace wide {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "gemm/families/hopper/pipeline.hpp"
+#include "gemm/families/soft_maximum.hpp"
 
 namespace autotune::gemm::wide {
 namespace {
@@ -14,8 +15,6 @@ namespace {
 constexpr int64_t most_slot_bytes = int64_t{63} << 20;
 constexpr int64_t barrier_bytes = 64;
 constexpr std::array<int64_t, 6> cluster_sizes{1, 2, 3, 4, 6, 8};
-
-constexpr double fourth_power(double value) { return value * value * value * value; }
 
 /// These kernels do not use C_VECTOR, so it is fixed.
 Kernel tiled_kernel(Gemm gemm, const DeviceFacts& device, std::string_view path, std::string entry, Settings macros) {
@@ -100,14 +99,24 @@ struct TiledFamily::Block {
   int64_t slots() const { return partition.partial_bytes() / (4 * tiling.tile.m * tiling.tile.n); }
 };
 
-std::vector<Parameter> TiledFamily::with_tiling(const std::vector<Value>& sizes, const std::vector<Parameter>& own) {
+std::vector<Parameter> TiledFamily::with_tiling(const std::vector<Value>& sizes, const Parameter& own) {
   std::vector<Parameter> all{{"tile_m", sizes},         {"tile_n", sizes},         {"tile_k", {8, 16, 32, 64}},
                              {"warps_m", {1, 2, 4, 8}}, {"warps_n", {1, 2, 4, 8}}, {"warps_k", {1, 2, 4}},
                              {"stages", {2, 3, 4, 6}}};
-  all.insert(all.end(), own.begin(), own.end());
+  all.push_back(own);
   all.push_back({"cluster_k", {cluster_sizes.begin(), cluster_sizes.end()}});
   all.push_back(split_k_parameter());
   return all;
+}
+
+std::vector<Config> TiledFamily::configs_of(std::initializer_list<std::initializer_list<int64_t>> rows) const {
+  std::vector<Config> configs;
+  for (const std::initializer_list<int64_t>& row : rows) {
+    Config& config = configs.emplace_back();
+    for (const auto& [name, values] : parameters())
+      config.push_back({name, config.size() < row.size() ? Value(row.begin()[config.size()]) : values[0]});
+  }
+  return configs;
 }
 
 TiledFamily::Block TiledFamily::block_of(const Config& config) const {
@@ -233,7 +242,7 @@ Launch TiledFamily::standby(Word flag) const {
 double TiledFamily::clocks_per_k(const Block& block, int64_t resident) const {
   const BlockTiling& t = block.tiling;
   // 8-byte copies go through L1, which has what shared memory leaves.
-  const double l1_shortage = fourth_power(real(block.shared_bytes * block.per_sm) / real(device().shared_bytes_per_sm));
+  const double l1_shortage = raised_to<4>(real(block.shared_bytes * block.per_sm) / real(device().shared_bytes_per_sm));
   double copies = 0;
   double intake = 0;
   const auto add = [&](const Operand& operand, Storage storage, int64_t extent, int64_t size) {
@@ -258,8 +267,7 @@ double TiledFamily::clocks_per_k(const Block& block, int64_t resident) const {
                             (1 + 0.0023 * real(spilled));
   const double shared = 0.97 * (block.loop.read_clocks + real((t.tile.m + t.tile.n) * element_bytes()) / 128);
   const double latency = 980 / (real(resident * t.tile_k) * (real(t.stages) - 1.3));
-  return std::sqrt(
-      std::sqrt(fourth_power(arithmetic) + fourth_power(shared) + fourth_power(intake) + fourth_power(latency)));
+  return soft_maximum<4>({arithmetic, shared, intake, latency});
 }
 
 // The time to fill the ring and store a tile, which other blocks on the SM partly hide.

@@ -57,12 +57,15 @@ class TiledFamily : public Family {
 
  protected:
   /// `own` and those of `BlockTiling`, whose tiles have these sizes.
-  static std::vector<Parameter> with_tiling(const std::vector<Value>& sizes, const std::vector<Parameter>& own);
+  static std::vector<Parameter> with_tiling(const std::vector<Value>& sizes, const Parameter& own);
+
+  /// A row has values for the first parameters, in their order. The other parameters get their first values.
+  std::vector<Config> configs_of(std::initializer_list<std::initializer_list<int64_t>> rows) const;
 
   /// Whether the warps can share the tile. The other functions require that.
   virtual Objection why_not_shared(const BlockTiling& tiling, const Config& config) const = 0;
   virtual MainLoop main_loop(const BlockTiling& tiling, const Config& config) const = 0;
-  virtual Settings own_macros(const Config& config) const = 0;
+  virtual Settings own_macros(const Config& /*config*/) const { return {}; }
 
   /// The binaries of the defaults, as configs that do not divide K among blocks.
   virtual std::vector<Config> default_tilings() const = 0;
