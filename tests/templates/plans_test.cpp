@@ -218,11 +218,16 @@ TEST(Plans, ATestCaseGivesScaledOperandsDistinctScales) {
     EXPECT_GT(std::abs(wrong / (a * b) - 1), 0.25);
 }
 
-TEST(Plans, TheReferenceIncludesNoOtherFile) {
-  for (const ElementType type : {ElementType::F32, ElementType::C128}) {
-    const Plan reference = gemm::test_case(cube(64, type), typical_device("sm_90")).reference;
-    EXPECT_EQ(reference.launches.at(0).kernel.program->files().size(), 1U);
+TEST(Plans, TheReferencesAndTheCandidatesShareNoFile) {
+  const auto is_of_a_reference = [](std::string_view path) { return path.find("reference") != std::string_view::npos; };
+  int references = 0;
+  for (const EmbeddedFile& source : embedded_files()) {
+    if (!source.path.starts_with("gemm/") || !source.path.ends_with(".cu")) continue;
+    references += int{is_of_a_reference(source.path)};
+    for (const SourceFile& file : built_in_program(source.path)->files())
+      EXPECT_EQ(is_of_a_reference(file.name), is_of_a_reference(source.path)) << source.path << " has " << file.name;
   }
+  EXPECT_GT(references, 0);
 }
 
 TEST(Plans, ASwapExchangesTheScalesWithTheOperands) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "gemm/passes/arguments.hpp"
@@ -87,12 +86,13 @@ std::array<Words, 3> strided_matrices(const Gemm& gemm) {
 }
 
 /// The bench knows only real types. Its normal values have only 24 bits, which FP32 arithmetic would keep, so doubles
-/// are uniform between irrational ends, with the same variance.
+/// are uniform, with about the same variance. Those are short multiples of the range's end, whose square must therefore
+/// be a long number: with the square root of 3, FP64 sums would be nearly exact.
 void adapt_to_wide_type(Buffer& buffer) {
   buffer.count *= parts_of(buffer.type);
   buffer.misalignment *= parts_of(buffer.type);
   buffer.type = real_type_of(buffer.type);
-  if (buffer.type == ElementType::F64) buffer.fill = {Fill::Kind::Uniform, -std::numbers::sqrt3, std::numbers::sqrt3};
+  if (buffer.type == ElementType::F64) buffer.fill = {Fill::Kind::Uniform, -1.7321, 1.7321};
 }
 
 Launch reference_launch(const Gemm& gemm, const DeviceFacts& device) {

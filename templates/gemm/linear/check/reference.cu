@@ -1,5 +1,8 @@
 // A scaled, quantized, gated or grouped product in FP64, and for each element the error that a correct kernel may have
-// on random data. This file includes nothing, so that a bug in the candidates' code cannot also be in the reference.
+// on random data. This file shares no code with the candidates, so that a bug in theirs cannot also be in the
+// reference.
+#include "gemm/problem/reference_activation.cuh"
+
 using i64 = long long;
 using Byte = unsigned char;
 
@@ -22,7 +25,7 @@ using e4m3 = Float<Byte, 8, 3, 7>;
 using e2m1 = Float<Byte, 4, 1, 1>;
 using u8 = Float<Byte, 9, 0, 127>;  // e8m0.
 
-enum class Option { none, tensor, row, row_block, block, column, relu, gelu, silu, m, k, int4, mxfp4, e4m3 };
+enum class Option { none, tensor, row, row_block, block, column, m, k, int4, mxfp4, e4m3 };
 constexpr Option grouping = Option::GROUPING, code = Option::WEIGHT_CODE, bias_kind = Option::BIAS;
 
 constexpr int side = 16;  // A block is side x side threads.
@@ -100,19 +103,6 @@ __device__ double weight_at(const Product& p, i64 group, i64 column, i64 k) {
   return double(unit.scales[input / WEIGHT_GROUP][upper][lower]) * (code == Option::int4   ? value - zero
                                                                     : code == Option::e4m3 ? double(e4m3{value})
                                                                                            : double(e2m1{value}));
-}
-
-__device__ double activate(double x) {
-  switch (Option::ACTIVATION) {
-    case Option::relu:
-      return x < 0 ? 0 : x;
-    case Option::gelu:
-      return x / 2 * (1 + tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)));
-    case Option::silu:
-      return x / (1 + exp(-x));
-    default:
-      return x;
-  }
 }
 
 /// The rows and the range of K of a group's product.
@@ -200,7 +190,7 @@ extern "C" __global__ void __launch_bounds__(side* side)
         const double old = READS_C ? p.beta * double(p.c.data[at]) : 0;
         const auto [sum, sum_error] = before_activation(p, tolerance, sums, i, group, row, column, old);
         double result = activate(sum);
-        double error = sum_error * (Option::ACTIVATION == Option::none ? 1 : 1.2);  // No activation is steeper.
+        double error = sum_error * (Function::ACTIVATION == Function::none ? 1 : 1.2);  // No activation is steeper.
         if (GATED) {
           const Estimate factor = before_activation(p, tolerance, sums, i + span / 2, group, row, column + columns, 0);
           error = error * (fabs(factor.value) + factor.error) + fabs(result) * factor.error;

@@ -1,6 +1,8 @@
 // The product of a wide type in about twice its precision, and for each real number of C the error that a correct
-// kernel may have on random data. This file includes nothing, so that a bug in the candidates' code cannot also be in
-// the reference.
+// kernel may have on random data. This file shares no code with the candidates, so that a bug in theirs cannot also be
+// in the reference.
+#include "gemm/problem/reference_activation.cuh"
+
 using i64 = long long;
 using Real = REAL_TYPE;
 
@@ -8,7 +10,7 @@ constexpr int parts = PARTS;  // The real numbers in an element.
 constexpr int side = SIDE;    // A patch of C belongs to side x side adjacent threads.
 constexpr int span = SPAN;    // A thread computes span x span elements, `side` apart.
 
-enum class Option { none, column, row, relu, gelu, silu };
+enum class Option { none, column, row };
 constexpr Option bias_kind = Option::BIAS;
 
 struct Shape {
@@ -85,19 +87,6 @@ struct Sum {
     imaginary.add(x.imaginary, y.real);
   }
 };
-
-__device__ double activate(double x) {
-  switch (Option::ACTIVATION) {
-    case Option::relu:
-      return x < 0 ? 0 : x;
-    case Option::gelu:
-      return x / 2 * (1 + tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)));
-    case Option::silu:
-      return x / (1 + exp(-x));
-    default:
-      return x;
-  }
-}
 
 /// Applies the epilogue to one element's sum. `expected` and `allowed` are that element's.
 __device__ __attribute__((noinline)) void finish(Sum sum, Form form, const Element* old, const Element* bias,
