@@ -67,7 +67,7 @@ std::shared_ptr<const Program> built_in_program(std::string_view path) {
 std::vector<std::string> Kernel::options() const {
   std::vector<std::string> options{"--gpu-architecture=" + architecture, "--std=c++17",
                                    "--device-as-default-execution-space"};
-  for (const auto& [name, value] : macros) options.push_back(fmt::format("-D{}={}", name, to_text(value)));
+  for (const auto& [name, value] : macros) options.push_back("-D" + name + "=" + to_text(value));
   const auto names_standard = [](const std::string& flag) {
     return flag.starts_with("-std") || flag.starts_with("--std");
   };

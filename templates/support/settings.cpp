@@ -46,7 +46,7 @@ Settings parse_settings(std::string_view text) {
 std::string to_text(const Settings& settings) {
   std::string text;
   for (const auto& [name, value] : settings)
-    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, to_text(value));
+    text.append(text.empty() ? "" : " ").append(name).append("=").append(to_text(value));
   return text;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "gemm/problem/batch_kinds.hpp"
+#include "gemm/wide/split/int8/moduli.hpp"
 
 namespace autotune::gemm {
 namespace {
@@ -37,7 +38,7 @@ double bytes_moved(Gemm gemm) {
 }
 
 /// The mean size of a group decides a grouped product's tile, so it counts twice as much as the other sizes.
-Position size_coordinates(const Gemm& gemm) {
+std::array<float, 4> size_coordinates(const Gemm& gemm) {
   const auto doublings = [](int64_t size) { return std::log2(static_cast<float>(size)); };
   const float m = doublings(gemm.shape.m);
   const float n = doublings(gemm.shape.n);
@@ -52,6 +53,14 @@ Position size_coordinates(const Gemm& gemm) {
 float scaling_coordinate(Scaling scaling) {
   constexpr std::array<float, scaling_names.size()> coordinates{0, 0, 0.25, 4, 8};
   return coordinates.at(static_cast<size_t>(scaling));
+}
+
+/// Equal for two products unless they differ in the templates that serve them, in a wide type, in the code of their
+/// weights, or in being grouped along K.
+size_t class_of(const Gemm& gemm) {
+  const size_t type = is_wide(gemm.input_type()) ? static_cast<size_t>(gemm.input_type()) : 0;
+  const size_t form = gemm.has_pointer_arrays ? 1 : gemm.grouping == Grouping::K ? 2 : gemm.is_plain() ? 0 : 3;
+  return (type * 4 + form) * weight_code_names.size() + static_cast<size_t>(gemm.weights.code);
 }
 
 /// One calibration serves such batches in every layout, alignment and math.
@@ -76,19 +85,24 @@ Work work(const Gemm& gemm) {
   if (real_type_of(type) == ElementType::F64) least.units.push_back({Resource::Fma64});
   // Split is only a permission, so the units above may still be used.
   if (gemm.math != Math::Split) return least;
-  // A multiply-add takes at least three of f16 in f32. In int8 it takes 14 in f64 and c64, and 30 in c128, and a
-  // complex one counts as four.
+  // An f32 multiply-add takes at least three of f16.
   if (real_type_of(type) == ElementType::F32) least.units.push_back({Resource::F16, 3});
-  if (is_wide(type))
-    least.units.push_back({Resource::I8, (type == ElementType::C128 ? 30.0 : 14.0) / (is_complex(type) ? 4 : 1)});
+  // Each plane is one product of bytes, and the problem's FLOPs count a complex product as four real ones.
+  if (is_wide(type)) {
+    const auto planes = static_cast<double>(wide::ResidueSystem::of(type).planes());
+    least.units.push_back({Resource::I8, planes / (is_complex(type) ? 4 : 1)});
+  }
   return least;
 }
 
-// Products that need different configs lie at least 8 apart: those with other kinds of arithmetic, scales or weights,
-// and those that are plain from the rest. f16 is next to bf16.
+// Products with other kinds of arithmetic, scales or weights need other configs, and lie at least 8 apart. f16 is next
+// to bf16.
 Position position(const Gemm& given) {
   const Gemm gemm = batch_kind_of(given) ? without_run_time_options(given) : given;
-  Position place = size_coordinates(gemm);
+  const std::array<float, 4> sizes = size_coordinates(gemm);
+  Position place;
+  place.reserve(32);
+  place.assign(sizes.begin(), sizes.end());
   for (const int64_t bytes : {gemm.a.alignment, gemm.b.alignment, gemm.c.alignment}) {
     place.push_back(bytes == best_alignment ? 1.0F : std::log2(static_cast<float>(bytes)) / 16);
   }
@@ -109,21 +123,13 @@ Position position(const Gemm& given) {
                                                             {has_math(gemm.input_type()) && gemm.math == Math::Fma, 4},
                                                             {gemm.math == Math::Split, 4},
                                                             {gemm.math == Math::Tf32, 4},
-                                                            {!gemm.is_plain(), 8},
-                                                            {gemm.grouping == Grouping::K, 8},
                                                             {gemm.epilogue.is_gated(), 1},
-                                                            {weights.code == WeightCode::Int4, 8},
-                                                            {weights.code == WeightCode::Mxfp4, 8},
-                                                            {weights.code == WeightCode::E4m3, 8},
-                                                            {weights.has_zeros, 0.25},
-                                                            {gemm.input_type() == ElementType::F64, 8},
-                                                            {gemm.input_type() == ElementType::C64, 8},
-                                                            {gemm.input_type() == ElementType::C128, 8},
-                                                            {gemm.has_pointer_arrays, 8}};
+                                                            {weights.has_zeros, 0.25}};
   for (const auto& [is_set, weight] : flags) place.push_back(is_set ? weight : 0);
   place.push_back(weights.is_quantized() ? 16.0F / static_cast<float>(weights.group) : 0);
   place.push_back(scaling_coordinate(gemm.a.scaling));
   place.push_back(scaling_coordinate(gemm.b.scaling));
+  place.push_back(8 * static_cast<float>(class_of(gemm)));
   return place;
 }
 
