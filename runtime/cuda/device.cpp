@@ -60,6 +60,8 @@ int64_t architecture_of(CUdevice device) {
 DeviceFacts read_facts(CUdevice device) {
   std::array<char, 256> name{};
   check(driver().cuDeviceGetName(name.data(), name.size(), device), "read the GPU's name");
+  size_t memory_bytes = 0;
+  check(driver().cuDeviceTotalMem(&memory_bytes, device), "read the size of the GPU's memory");
   const auto fact = [&](CUdevice_attribute which) { return attribute(device, which); };
   DeviceFacts facts{.name = name.data(),
                     .architecture = architecture_of(device),
@@ -71,7 +73,8 @@ DeviceFacts read_facts(CUdevice device) {
                     .clock_hz = fact(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) * 1000,
                     // The clock is in kHz, with two transfers a cycle, and the bus width is in bits.
                     .memory_bytes_per_second = fact(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * 2000 *
-                                               fact(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8};
+                                               fact(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
+                    .memory_bytes = static_cast<int64_t>(memory_bytes)};
   if (facts.architecture < oldest_architecture) {
     throw Failure(Cause::NoGpu, fmt::format("{} is sm_{}; sm_{} or later is needed", facts.name, facts.architecture,
                                             oldest_architecture));

@@ -22,6 +22,7 @@ struct DeviceFacts {
   int64_t l2_bytes = 0;
   int64_t clock_hz = 0;
   int64_t memory_bytes_per_second = 0;
+  int64_t memory_bytes = 0;  // Known only from a driver. The database does not keep it, so no plan may depend on it.
 
   /// Whether the GPU has programmatic dependent launch.
   bool overlaps_kernels() const { return architecture >= 90; }

@@ -9,6 +9,7 @@
 #include "schedule/verify_range.hpp"
 #include "select/keys.hpp"
 #include "select/wrong_answers.hpp"
+#include "support/failure.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -41,6 +42,19 @@ std::string describe_search(const SearchOptions& options, const Templates& templ
   return text + " code=" + hash_text(code).substr(0, 16);
 }
 
+/// Planning an enormous problem takes seconds, so this refuses it before the worker would. A user's kernel may state
+/// more traffic than its buffers hold.
+void require_room(const TuneJob& job) {
+  if (job.operation.verifies_ranges() || job.device.memory_bytes == 0) return;
+  const double needed = job.operation.work(job.problem).bytes;
+  const auto memory = static_cast<double>(job.device.memory_bytes);
+  if (needed <= memory) return;
+  throw Failure(Cause::OutOfMemory,
+                fmt::format("this problem needs {:.0f} bytes ({:.1f} GiB) or more, and the GPU has {:.0f} bytes "
+                            "({:.1f} GiB) when all its memory is free",
+                            needed, needed / 0x1p30, memory, memory / 0x1p30));
+}
+
 /// A built-in winner counts as verified unless it has given a wrong answer. A user's must have passed at its shape in a
 /// run that also sought its range; format 3 sought none, and its rows have no code hash.
 bool is_verified(const TuneJob& job, const TunerServices& services, const db::Winner& winner, const Entry& entry) {
@@ -56,6 +70,7 @@ bool is_verified(const TuneJob& job, const TunerServices& services, const db::Wi
 
 Tuning::Tuning(TuneJob job, TunerServices services)
     : job_(std::move(job)), services_(services), templates_(job_.operation.templates(job_.problem, job_.device)) {
+  require_room(job_);
   const db::Key key = to_key(job_.problem, job_.device);
   const std::string description = describe_search(job_.options, templates_, services_.builder);
   stored_ = services_.database.winner(key);

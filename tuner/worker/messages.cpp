@@ -60,7 +60,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, verb, device, kernel, problem, method,
                                    warm_up_seconds, race_seconds, keeps_losers, databases, kernel_name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, match, template_name, config, database, benchmark, why_no_baseline)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceFacts, name, architecture, sm_count, threads_per_sm, shared_bytes_per_sm,
-                                   shared_bytes_per_block, l2_bytes, clock_hz, memory_bytes_per_second)
+                                   shared_bytes_per_block, l2_bytes, clock_hz, memory_bytes_per_second, memory_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FoundGpu, facts, why_unusable)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, failed, cause, message, gpus, outcomes, comparison, ceilings)
 
