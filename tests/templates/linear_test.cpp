@@ -1,8 +1,8 @@
 // The templates for scaled, quantized, gated and grouped products.
-#include "compile/nvrtc.hpp"
 #include "gemm/linear/checkpoint.hpp"
 #include "support/linear_problems.hpp"
 #include "support/matchers.hpp"
+#include "templates/compiling.hpp"
 
 namespace autotune::test {
 namespace {
@@ -36,38 +36,23 @@ TEST(LinearTemplates, AreTunedOnEndsThatCoverAllRows) {
   }
 }
 
-class EveryLinearKind : public testing::TestWithParam<std::tuple<int, int>> {};
+class EveryLinearKind : public WithToolchain {};
 
 TEST_P(EveryLinearKind, Compiles) {
-  const auto [major, architecture] = GetParam();
-  const auto library = SharedLibrary::open_from_toolkit(fmt::format("libnvrtc.so.{}", major));
-  if (!library) GTEST_SKIP() << "needs NVRTC " << major;
-  const Nvrtc nvrtc(library->path(), std::nullopt);
-  if (!nvrtc.knows(fmt::format("sm_{}", architecture))) GTEST_SKIP() << "needs a later NVRTC";
-  const auto expect_to_compile = [&](const Plan& plan) {
-    const Kernel& kernel = plan.launches.at(0).kernel;
-    const Build build = nvrtc.compile(kernel);
-    EXPECT_TRUE(build.succeeded()) << to_text(kernel.macros) << "\n" << build.log;
-    // What ptxas says when it has to serialise wgmma or ignore setmaxnreg.
-    EXPECT_THAT(build.log, testing::Not(HasSubstr("Performance Loss"))) << to_text(kernel.macros);
-  };
-
-  const DeviceFacts device = typical_device(std::to_string(architecture));
-  std::mt19937 random(static_cast<unsigned>(major * architecture));
   for (const LinearKind& kind : linear_kinds) {
-    if (architecture >= 80)
-      expect_to_compile(random_linear_case(kind, architecture == 90 ? "hopper" : "mma", "", device, random).plan);
+    if (device_.architecture >= 80)
+      expect_to_compile(
+          random_linear_case(kind, device_.architecture == 90 ? "hopper" : "mma", "", device_, random_).plan);
   }
-  const LinearCase any = random_linear_case(pick(random, linear_kinds), "direct", "", device, random);
+  const LinearCase any = random_linear_case(pick(random_, linear_kinds), "direct", "", device_, random_);
   expect_to_compile(any.plan);
-  expect_to_compile(gemm::linear_test_case(any.problem, device).reference);
-  expect_to_compile(gemm::Checkpoint{.n = 64, .k = 128}.plan(device));
+  expect_to_compile(gemm::linear_test_case(any.problem, device_).reference);
+  expect_to_compile(gemm::Checkpoint{.n = 64, .k = 128}.plan(device_));
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Nvrtc, EveryLinearKind,
-    testing::ValuesIn(std::vector<std::tuple<int, int>>{{13, 75}, {12, 80}, {12, 90}, {13, 90}, {13, 120}}),
-    [](const auto& each) { return fmt::format("{}_sm_{}", std::get<0>(each.param), std::get<1>(each.param)); });
+INSTANTIATE_TEST_SUITE_P(Nvrtc, EveryLinearKind,
+                         testing::ValuesIn(std::vector<Toolchain>{{13, 75}, {12, 80}, {12, 90}, {13, 90}, {13, 120}}),
+                         WithToolchain::label);
 
 }  // namespace
 }  // namespace autotune::test

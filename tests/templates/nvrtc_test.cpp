@@ -1,11 +1,8 @@
 // Each family compiles for each architecture that it claims, with both major versions of NVRTC.
-#include "compile/nvrtc.hpp"
-
-#include <fmt/core.h>
-
 #include "measure/test_bench.hpp"
 #include "support/matchers.hpp"
 #include "support/problems.hpp"
+#include "templates/compiling.hpp"
 
 namespace autotune::test {
 namespace {
@@ -39,71 +36,52 @@ const std::vector<Claim> claims{
     {"hopper", "prefetch=0 products=3", ElementType::F32, 90, 90, gemm::Math::Split},
     {"hopper", "split_k=1 finish=together", ElementType::F32, 90, 90, gemm::Math::Tf32}};
 
-class EveryFamily : public testing::TestWithParam<std::tuple<int, int>> {};
+class EveryFamily : public WithToolchain {};
 
 TEST_P(EveryFamily, Compiles) {
-  const auto [major, architecture] = GetParam();
-  const auto library = SharedLibrary::open_from_toolkit(fmt::format("libnvrtc.so.{}", major));
-  if (!library) GTEST_SKIP() << "needs NVRTC " << major;
-  const Nvrtc nvrtc(library->path(), std::nullopt);
-  ASSERT_EQ(nvrtc.version().major, major);
-  if (!nvrtc.knows(fmt::format("sm_{}", architecture))) GTEST_SKIP() << "needs a later NVRTC";
-  const auto expect_to_compile = [&](const Plan& plan) {
-    for (const Launch& launch : plan.launches) {
-      const Build build = nvrtc.compile(launch.kernel);
-      EXPECT_TRUE(build.succeeded()) << to_text(launch.kernel.macros) << "\n" << build.log;
-      // What ptxas says when it has to serialise wgmma or ignore setmaxnreg.
-      EXPECT_THAT(build.log, testing::Not(HasSubstr("Performance Loss"))) << to_text(launch.kernel.macros);
-      EXPECT_GT(build.resources.registers, 0);
-    }
-  };
-
-  const DeviceFacts device = typical_device(std::to_string(architecture));
-  std::mt19937 random(static_cast<unsigned>(major * architecture));
   for (const Claim& claim : claims) {
     gemm::Gemm problem = cube(1024, claim.type, claim.math);
     if (claim.family == std::string_view("gemv")) problem.shape.m = 8;
-    if (random() % 3 == 0) problem.shape.k = 1 << 23;  // So that it is summed in segments.
-    problem.set_layout(pick<std::string>(random, {"nn", "nt", "tn", "tt"}));
-    problem.epilogue.set_steps(pick<std::string>(random, {"none", "bias+gelu", "row_bias+silu", "relu"}));
-    problem.epilogue.reads_c = random() % 2 == 0;
-    const Templates templates = templates_of(problem, device);
+    if (random_() % 3 == 0) problem.shape.k = 1 << 23;  // So that it is summed in segments.
+    problem.set_layout(pick<std::string>(random_, {"nn", "nt", "tn", "tt"}));
+    problem.epilogue.set_steps(pick<std::string>(random_, {"none", "bias+gelu", "row_bias+silu", "relu"}));
+    problem.epilogue.reads_c = random_() % 2 == 0;
+    const Templates templates = templates_of(problem, device_);
     const Template& source = *find_template(templates, claim.family);
-    const auto config = random_config(source, parse_settings(claim.fixed), random);
-    ASSERT_EQ(config.has_value(), architecture >= claim.first_architecture && architecture <= claim.last_architecture)
+    const auto config = random_config(source, parse_settings(claim.fixed), random_);
+    ASSERT_EQ(config.has_value(),
+              device_.architecture >= claim.first_architecture && device_.architecture <= claim.last_architecture)
         << claim.family << " " << claim.fixed;
     if (config) expect_to_compile(source.plan(*config));
   }
 
-  Plan checks = gemm::operation().test_case(gemm::to_problem(cube(512)), device).reference;
+  Plan checks = gemm::operation().test_case(gemm::to_problem(cube(512)), device_).reference;
   const Buffer needs_all{.expectation = Expectation{.comparison = Expectation::Comparison::Unordered},
                          .pointers = [] { return std::vector<StoredPointer>(); }};
-  for (const Kernel& kernel : bench_kernels({.buffers = {needs_all}}, device)) checks.launches.push_back({kernel});
+  for (const Kernel& kernel : bench_kernels({.buffers = {needs_all}}, device_)) checks.launches.push_back({kernel});
   expect_to_compile(checks);
-  expect_to_compile(gemm::operation().last_resort(gemm::to_problem(cube(512, ElementType::E4M3)), device).value());
+  expect_to_compile(gemm::operation().last_resort(gemm::to_problem(cube(512, ElementType::E4M3)), device_).value());
   const Problem wide =
-      gemm::to_problem(cube(64, pick(random, std::vector{ElementType::F64, ElementType::C64, ElementType::C128})));
-  expect_to_compile(gemm::operation().test_case(wide, device).reference);
-  expect_to_compile(gemm::operation().last_resort(wide, device).value());
+      gemm::to_problem(cube(64, pick(random_, std::vector{ElementType::F64, ElementType::C64, ElementType::C128})));
+  expect_to_compile(gemm::operation().test_case(wide, device_).reference);
+  expect_to_compile(gemm::operation().last_resort(wide, device_).value());
 }
 
 // Every architecture once, taking turns between the versions of NVRTC, and Hopper with both.
 INSTANTIATE_TEST_SUITE_P(Nvrtc, EveryFamily,
-                         testing::ValuesIn(std::vector<std::tuple<int, int>>{{12, 75},
-                                                                             {13, 80},
-                                                                             {12, 86},
-                                                                             {13, 87},
-                                                                             {13, 89},
-                                                                             {12, 90},
-                                                                             {13, 90},
-                                                                             {12, 100},
-                                                                             {13, 103},
-                                                                             {13, 110},
-                                                                             {12, 120},
-                                                                             {13, 121}}),
-                         [](const auto& each) {
-                           return fmt::format("{}_sm_{}", std::get<0>(each.param), std::get<1>(each.param));
-                         });
+                         testing::ValuesIn(std::vector<Toolchain>{{12, 75},
+                                                                  {13, 80},
+                                                                  {12, 86},
+                                                                  {13, 87},
+                                                                  {13, 89},
+                                                                  {12, 90},
+                                                                  {13, 90},
+                                                                  {12, 100},
+                                                                  {13, 103},
+                                                                  {13, 110},
+                                                                  {12, 120},
+                                                                  {13, 121}}),
+                         WithToolchain::label);
 
 }  // namespace
 }  // namespace autotune::test

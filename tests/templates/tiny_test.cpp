@@ -3,10 +3,10 @@
 
 #include <set>
 
-#include "compile/nvrtc.hpp"
 #include "gemm/families/tiny/layout.hpp"
 #include "support/matchers.hpp"
 #include "support/problems.hpp"
+#include "templates/compiling.hpp"
 
 namespace autotune::test {
 namespace {
@@ -120,13 +120,12 @@ TEST(Tiny, CompilesForEveryKindOfUnitAndType) {
                                                         {13, "120", ElementType::C64, "fma"},
                                                         {12, "75", ElementType::BF16, "fma"},
                                                         {12, "90", ElementType::C128, "mma"}}) {
-    const auto library = SharedLibrary::open_from_toolkit("libnvrtc.so." + std::to_string(major));
-    if (!library) GTEST_SKIP() << "needs NVRTC " << major;
+    const auto nvrtc = find_nvrtc(major);
+    if (!nvrtc) GTEST_SKIP() << "needs NVRTC " << major;
     const auto family = gemm::make_tiny(tiny_batch({9, 7, 5, 1000}, type), typical_device(architecture));
     std::mt19937 random(3);
     const Config config = random_config(*family, {{"unit", unit}, {"thread_m", 2}, {"thread_n", 2}}, random).value();
-    const Build build = Nvrtc(library->path(), std::nullopt).compile(family->plan(config).launches.at(0).kernel);
-    EXPECT_TRUE(build.succeeded()) << build.log;
+    expect_to_compile(*nvrtc, family->plan(config).launches.at(0).kernel);
   }
 }
 

@@ -4,11 +4,11 @@
 
 #include <numeric>
 
-#include "compile/nvrtc.hpp"
 #include "gemm/wide/split/int8/moduli.hpp"
 #include "support/hard_inputs.hpp"
 #include "support/kernel_side.hpp"
 #include "support/problems.hpp"
+#include "templates/compiling.hpp"
 
 namespace autotune::test {
 namespace {
@@ -215,9 +215,8 @@ TEST(WideSplit, ScratchIsBoundedOnAnyShape) {
 class WideSplitKernels : public testing::TestWithParam<int> {};
 
 TEST_P(WideSplitKernels, CompileWithoutSerialisingWgmma) {
-  const auto library = SharedLibrary::open_from_toolkit(fmt::format("libnvrtc.so.{}", GetParam()));
-  if (!library) GTEST_SKIP() << "needs NVRTC " << GetParam();
-  const Nvrtc nvrtc(library->path(), std::nullopt);
+  const auto nvrtc = find_nvrtc(GetParam());
+  if (!nvrtc) GTEST_SKIP() << "needs NVRTC " << GetParam();
   std::mt19937 random(static_cast<unsigned>(GetParam()));
   for (const auto& [type, name, architecture] : {std::tuple{ElementType::F64, "int8", "sm_90"},
                                                  {ElementType::C128, "int8", "sm_90"},
@@ -229,10 +228,8 @@ TEST_P(WideSplitKernels, CompileWithoutSerialisingWgmma) {
     const Template& source = *find_template(templates, name);
     const Plan plan = source.plan(random_config(source, {}, random).value());
     for (const Launch& launch : plan.launches) {
-      if (!launch.kernel.entry.starts_with("int8_") && !launch.kernel.entry.ends_with("_c64")) continue;
-      const Build build = nvrtc.compile(launch.kernel);
-      EXPECT_TRUE(build.succeeded()) << build.log;
-      EXPECT_EQ(build.log.find("Performance Loss"), std::string::npos) << to_text(launch.kernel.macros);
+      if (launch.kernel.entry.starts_with("int8_") || launch.kernel.entry.ends_with("_c64"))
+        expect_to_compile(*nvrtc, launch.kernel);
     }
   }
 }

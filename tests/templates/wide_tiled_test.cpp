@@ -1,10 +1,10 @@
 // The wide `mma` and `simt`, without a GPU.
 #include <fmt/core.h>
 
-#include "compile/nvrtc.hpp"
 #include "gemm/wide/tiled/tiled.hpp"
 #include "support/matchers.hpp"
 #include "support/tiled_problems.hpp"
+#include "templates/compiling.hpp"
 
 namespace autotune::test {
 namespace {
@@ -65,45 +65,27 @@ TEST(TiledTemplates, StandByInOneLaunchOnEveryGpu) {
 
 // The assembler refuses mma.sync if the launch bounds leave it too few registers.
 TEST(TiledTemplates, LeaveTheSmallestTilesRegistersEnough) {
-  const auto library = SharedLibrary::open_from_toolkit("libnvrtc.so.13");
-  if (!library) GTEST_SKIP() << "needs NVRTC 13";
-  const Nvrtc nvrtc(library->path(), std::nullopt);
+  const auto nvrtc = find_nvrtc(13);
+  if (!nvrtc) GTEST_SKIP() << "needs NVRTC 13";
   const Templates templates = templates_of(cube(100, ElementType::C128), typical_device("90"));
-  for (const char* depth : {"mma_k=8", "mma_k=16"}) {
-    const Config config = changed(
-        "tile_m=16 tile_n=16 tile_k=8 warps_m=2 warps_n=2 warps_k=1 stages=2 mma_k=8 loads=threads cluster_k=1 "
-        "split_k=1",
-        depth);
-    const Build build = nvrtc.compile(find_template(templates, "mma")->plan(config).launches.at(0).kernel);
-    EXPECT_TRUE(build.succeeded()) << build.log;
-  }
+  const Config config = parse_settings(
+      "tile_m=16 tile_n=16 tile_k=8 warps_m=2 warps_n=2 warps_k=1 stages=2 loads=threads cluster_k=1 split_k=1");
+  expect_to_compile(*nvrtc, find_template(templates, "mma")->plan(config).launches.at(0).kernel);
 }
 
-class EveryTiledKind : public testing::TestWithParam<std::tuple<int, int>> {};
+class EveryTiledKind : public WithToolchain {};
 
 TEST_P(EveryTiledKind, Compiles) {
-  const auto [major, architecture] = GetParam();
-  const auto library = SharedLibrary::open_from_toolkit(fmt::format("libnvrtc.so.{}", major));
-  if (!library) GTEST_SKIP() << "needs NVRTC " << major;
-  const Nvrtc nvrtc(library->path(), std::nullopt);
-  if (!nvrtc.knows(fmt::format("sm_{}", architecture))) GTEST_SKIP() << "needs a later NVRTC";
-
-  const DeviceFacts device = typical_device(std::to_string(architecture));
-  std::mt19937 random(static_cast<unsigned>(major * architecture));
   for (const TiledKind& kind : tiled_kinds) {
-    if (!kind.is_on(device) || (kind.family == "simt" && random() % 2 == 0)) continue;
-    const char* fixed = random() % 3 == 0 ? "tile_k=16 cluster_k=1 split_k=2" : "tile_k=16 cluster_k=1 split_k=1";
-    for (const Launch& launch : random_tiled_case(kind, fixed, 200, device, random).plan.launches) {
-      const Build build = nvrtc.compile(launch.kernel);
-      EXPECT_TRUE(build.succeeded()) << to_text(launch.kernel.macros) << "\n" << build.log;
-    }
+    if (!kind.is_on(device_) || (kind.family == "simt" && random_() % 2 == 0)) continue;
+    const char* fixed = random_() % 3 == 0 ? "tile_k=16 cluster_k=1 split_k=2" : "tile_k=16 cluster_k=1 split_k=1";
+    expect_to_compile(random_tiled_case(kind, fixed, 200, device_, random_).plan);
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Nvrtc, EveryTiledKind,
-    testing::ValuesIn(std::vector<std::tuple<int, int>>{{12, 75}, {13, 80}, {12, 90}, {13, 90}, {13, 120}}),
-    [](const auto& each) { return fmt::format("{}_sm_{}", std::get<0>(each.param), std::get<1>(each.param)); });
+INSTANTIATE_TEST_SUITE_P(Nvrtc, EveryTiledKind,
+                         testing::ValuesIn(std::vector<Toolchain>{{12, 75}, {13, 80}, {12, 90}, {13, 90}, {13, 120}}),
+                         WithToolchain::label);
 
 }  // namespace
 }  // namespace autotune::test
