@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "manifest/letters.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -74,8 +75,7 @@ Value to_value(const Datum& datum) {
 }
 
 bool is_identifier(std::string_view text) {
-  const auto is_inner = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-  return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, is_inner);
+  return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_word_letter);
 }
 
 Vocabulary::Vocabulary() {

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "manifest/expression/limits.hpp"
+#include "manifest/letters.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -39,16 +40,10 @@ constexpr auto unsupported_tokens = std::to_array<Unsupported>({
     {"None", "a value is a number, a string or a list"},
 });
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-bool is_in_word(char letter) {
-  return is_digit(letter) || letter == '_' || (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z');
-}
-
 bool is_printable(char letter) { return letter >= ' ' && letter <= '~'; }
 
 size_t end_of_word(std::string_view text, size_t at) {
-  while (at < text.size() && is_in_word(text[at])) ++at;
+  while (at < text.size() && is_word_letter(text[at])) ++at;
   return at;
 }
 
@@ -125,7 +120,7 @@ Token read_token(std::string_view rest, size_t column) {
     const std::string_view number = rest.substr(0, end_of_number(rest));
     return {Token::Kind::Literal, number, column, read_number(number)};
   }
-  if (is_in_word(first)) return read_word(rest, column);
+  if (is_word_letter(first)) return read_word(rest, column);
   if (first == '\'' || first == '"') return read_string(rest, column);
   if (std::ranges::count(symbol_pairs, rest.substr(0, 2)) != 0)
     return {Token::Kind::Symbol, rest.substr(0, 2), column, {}};

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "manifest/read/program.hpp"
+#include "manifest/source/tokens.hpp"
 #include "support/text.hpp"
 
 namespace autotune::manifest {
@@ -62,7 +63,7 @@ class Gatherer {
       if (std::ranges::count(made_.files, file->name, &SourceFile::name) == 0) made_.files.push_back(*file);
       return file->name;
     }
-    if (standard_headers.find(" " + name + " ") != std::string_view::npos) return std::string(standard_file);
+    if (is_among(name, standard_headers)) return std::string(standard_file);
     made_.uses_toolkit = true;
     made_.other_headers.push_back(name);
     made_.shims.push_back(

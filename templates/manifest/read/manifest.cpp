@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "manifest/letters.hpp"
 #include "manifest/read/arguments.hpp"
 #include "manifest/read/check.hpp"
 #include "manifest/read/program.hpp"
@@ -230,7 +231,7 @@ class ManifestReader {
 
 std::string usable_name(std::string name) {
   std::ranges::replace_if(
-      name, [](char letter) { return letter != '-' && !is_identifier(std::string("_") + letter); }, '_');
+      name, [](char letter) { return letter != '-' && !is_word_letter(letter); }, '_');
   return name.empty() || find_operation(lower_case(name)) != nullptr ? "my_" + lower_case(name) : name.substr(0, 100);
 }
 

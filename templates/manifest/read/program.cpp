@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
+#include "manifest/letters.hpp"
 #include "manifest/read/signature.hpp"
 #include "manifest/source/declarations.hpp"
 #include "manifest/source/overrides.hpp"
@@ -28,8 +30,7 @@ class Mentions {
  public:
   void add(std::string text) {
     pastes_tokens_ |= text.find("##") != std::string::npos;
-    std::ranges::replace_if(
-        text, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, ' ');
+    std::ranges::replace_if(text, std::not_fn(is_word_letter), ' ');
     for (std::string& word : split(text, " ")) words_.insert(std::move(word));
   }
 

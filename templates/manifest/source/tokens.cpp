@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "manifest/letters.hpp"
+
 namespace autotune::manifest {
 namespace {
-
-bool is_decimal_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool is_word_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
 
 size_t length_through(std::string_view text, std::string_view end, size_t from) {
   const size_t at = text.find(end, from);
@@ -66,7 +65,7 @@ class Nesting {
 
 bool Token::is_word() const { return !is_number() && std::ranges::all_of(text, is_word_letter); }
 
-bool Token::is_number() const { return is_decimal_digit(text[text.size() > 1 && text[0] == '.' ? 1 : 0]); }
+bool Token::is_number() const { return is_digit(text[text.size() > 1 && text[0] == '.' ? 1 : 0]); }
 
 std::vector<Token> tokens_of(std::string_view source) {
   std::vector<Token> tokens;

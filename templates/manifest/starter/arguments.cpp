@@ -14,10 +14,8 @@ constexpr int64_t most_listed_values = 64;
 
 bool looks_like_a_size(const std::string& name) {
   const std::string lower = lower_case(name);
-  const auto is_in_it = [&](const std::string& part) { return lower.find(part) != std::string::npos; };
-  return name[0] != '_' &&
-         (name.size() == 1 || (lower[0] == 'n' && name.size() <= 3) || lower.starts_with("n_") ||
-          std::ranges::any_of(split("size len count num width height depth row col dim elem", " "), is_in_it));
+  return name[0] != '_' && (name.size() == 1 || (lower[0] == 'n' && name.size() <= 3) || lower.starts_with("n_") ||
+                            has_part(name, "size len count num width height depth row col dim elem"));
 }
 
 class ArgumentWriter {

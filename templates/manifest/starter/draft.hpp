@@ -36,6 +36,9 @@ struct Draft {
   std::string count() const;
 };
 
+/// Whether the name, in any letter case, contains one of the parts, which spaces separate.
+bool has_part(std::string_view name, std::string_view parts);
+
 /// Sets the entry, the parameters and the block. `undefined` are names that the compiler has found no meaning for.
 void draft_parameters(Draft& draft, std::span<const std::string> undefined);
 

@@ -9,12 +9,6 @@
 namespace autotune::manifest {
 namespace {
 
-bool has_part(std::string_view name, std::string_view parts) {
-  const std::string lower = lower_case(name);
-  return std::ranges::any_of(split(parts, " "),
-                             [&](const std::string& part) { return lower.find(part) != std::string::npos; });
-}
-
 /// The axis of the block that a name such as block_size_y or BLOCK_DIM seems to give.
 std::optional<size_t> block_axis_of(std::string_view name) {
   std::string plain = lower_case(name);
@@ -305,6 +299,12 @@ class ParameterFinder {
 };
 
 }  // namespace
+
+bool has_part(std::string_view name, std::string_view parts) {
+  const std::string lower = lower_case(name);
+  return std::ranges::any_of(split(parts, " "),
+                             [&](const std::string& part) { return lower.find(part) != std::string::npos; });
+}
 
 void draft_parameters(Draft& draft, std::span<const std::string> undefined) { ParameterFinder(draft).find(undefined); }
 
