@@ -4,21 +4,24 @@
 #include "cuda/driver.hpp"
 
 namespace autotune {
+namespace {
+
+/// A slot holds each part of a wide scalar as a double. The C API takes a value of the inputs' type.
+std::array<uint64_t, 2> wide_scalar(ElementType in, uint64_t real, uint64_t imaginary) {
+  if (in != ElementType::C64) return {real, imaginary};
+  const auto narrow = [](uint64_t bits) { return static_cast<float>(std::bit_cast<double>(bits)); };
+  return {std::bit_cast<uint64_t>(std::array{narrow(real), narrow(imaginary)})};
+}
+
+}  // namespace
 
 int32_t scaling_code(gemm::Scaling scaling) {
   return static_cast<int32_t>(std::max(scaling, gemm::Scaling::Tensor)) - static_cast<int32_t>(gemm::Scaling::Tensor);
 }
 
-HostScalars::HostScalars(ElementType in, Slots slots)
-    : alpha{slots[gemm::Alpha], slots[gemm::AlphaImaginary]}, beta{slots[gemm::Beta], slots[gemm::BetaImaginary]} {
-  if (in != ElementType::C64) return;
-  for (std::array<uint64_t, 2>* scalar : {&alpha, &beta}) {
-    const auto [real, imaginary] = std::bit_cast<std::array<double, 2>>(*scalar);
-    *scalar = {std::bit_cast<uint64_t>(std::array{static_cast<float>(real), static_cast<float>(imaginary)})};
-  }
-}
-
-autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots) {
+GemmArgs::GemmArgs(const gemm::Gemm& problem, Slots slots)
+    : alpha_(wide_scalar(problem.input_type(), slots[gemm::Alpha], slots[gemm::AlphaImaginary])),
+      beta_(wide_scalar(problem.input_type(), slots[gemm::Beta], slots[gemm::BetaImaginary])) {
   const auto count = [&](gemm::Slot slot) { return static_cast<int64_t>(slots[slot]); };
   const auto scalar = [&](gemm::Slot slot) {
     return static_cast<float>(gemm::scalar_value(problem.input_type(), slots[slot]));
@@ -27,7 +30,6 @@ autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots) {
     if ((slots[gemm::Conjugates] & conjugate) != 0) return transposes ? AUTOTUNE_OP_C : AUTOTUNE_OP_CONJ;
     return transposes ? AUTOTUNE_OP_T : AUTOTUNE_OP_N;
   };
-  autotune_gemm_args args = AUTOTUNE_GEMM_INIT;
   args.dtype = static_cast<int32_t>(problem.input_type());
   args.out_dtype = static_cast<int32_t>(problem.c.type);
   args.math = static_cast<int32_t>(problem.math);
@@ -51,6 +53,7 @@ autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots) {
   args.stride_c = count(gemm::StrideC);
   args.alpha = scalar(gemm::Alpha);
   args.beta = scalar(gemm::Beta);
+  if (is_wide(problem.input_type())) args.alpha_pointer = &alpha_, args.beta_pointer = &beta_;
   args.scale_a = static_cast<const float*>(as_pointer(slots[gemm::AddressScaleA]));
   args.scale_b = static_cast<const float*>(as_pointer(slots[gemm::AddressScaleB]));
   if (!problem.is_plain()) {
@@ -74,7 +77,6 @@ autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots) {
     std::swap(args.scale_a_stride_m, args.scale_b_stride_n);
     std::swap(args.scale_a_stride_k, args.scale_b_stride_k);
   }
-  return args;
 }
 
 autotune_groups to_groups(const gemm::Gemm& problem, Slots slots) {

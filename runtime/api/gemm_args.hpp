@@ -10,17 +10,19 @@ namespace autotune {
 /// One of AUTOTUNE_SCALING_...
 int32_t scaling_code(gemm::Scaling scaling);
 
-/// Alpha and beta as `alpha_pointer` and `beta_pointer` take them, and as cuBLAS does.
-struct HostScalars {
-  HostScalars(ElementType in, Slots slots);
+/// A problem and its slots as a call. The scalars of a wide type lie in this object, where `args` points.
+class GemmArgs {
+ public:
+  GemmArgs(const gemm::Gemm& problem, Slots slots);
+  GemmArgs(const GemmArgs&) = delete;
+  GemmArgs& operator=(const GemmArgs&) = delete;
 
-  std::array<uint64_t, 2> alpha{};
-  std::array<uint64_t, 2> beta{};
+  autotune_gemm_args args = AUTOTUNE_GEMM_INIT;
+
+ private:
+  std::array<uint64_t, 2> alpha_;
+  std::array<uint64_t, 2> beta_;
 };
-
-/// The result's alpha and beta are the real parts, rounded to floats. For full precision, set its `alpha_pointer` and
-/// `beta_pointer` to the members of a `HostScalars`.
-autotune_gemm_args to_args(const gemm::Gemm& problem, Slots slots);
 
 /// Requires a grouped problem.
 autotune_groups to_groups(const gemm::Gemm& problem, Slots slots);

@@ -1,10 +1,10 @@
 #include "api/gemm_call.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <tuple>
 
 #include "api/checks.hpp"
+#include "api/scalar.hpp"
 #include "api/weight_args.hpp"
 
 namespace autotune {
@@ -64,25 +64,9 @@ void require_separate_outputs(const Matrix& c, Storage storage) {
   require(batch == 1 || follow || side_by_side, "stride_c is {}, which makes the batches of C overlap", c.stride);
 }
 
-/// Alpha or beta.
-struct Scalar {
-  double real = 0;
-  double imaginary = 0;
-
-  bool is_zero() const { return real == 0 && imaginary == 0; }
-};
-
-/// A caller's scalars need not be aligned.
-template <class Real>
-Scalar read_parts(const void* pointer, int64_t count) {
-  std::array<Real, 2> parts{};
-  std::memcpy(parts.data(), pointer, static_cast<size_t>(count) * sizeof(Real));
-  return {parts[0], parts[1]};
-}
-
 [[gnu::noinline]] Scalar read_scalar_at(const void* pointer, ElementType in) {
-  return real_type_of(in) == ElementType::F64 ? read_parts<double>(pointer, parts_of(in))
-                                              : read_parts<float>(pointer, parts_of(in));
+  return real_type_of(in) == ElementType::F64 ? Scalar::read<double>(pointer, is_complex(in))
+                                              : Scalar::read<float>(pointer, is_complex(in));
 }
 
 Scalar read_scalar(float value, const void* pointer, ElementType in) {
@@ -132,7 +116,7 @@ void read_types(const autotune_gemm_args& args, gemm::Gemm& problem) {
   require(args.out_dtype == AUTOTUNE_DTYPE_AUTO || args.out_dtype == AUTOTUNE_F32 ||
               args.out_dtype == static_cast<int32_t>(usual),
           "out_dtype is {}; {} inputs give {}{}", args.out_dtype, name_of(problem.input_type()), name_of(usual),
-          is_wide(usual) ? "" : " or f32");
+          is_wide(usual) || usual == ElementType::F32 ? "" : " or f32");
   problem.c.type = args.out_dtype == AUTOTUNE_F32 ? ElementType::F32 : usual;
   const auto math = read_enum<gemm::Math>("math", args.math, AUTOTUNE_MATH_TF32);
   problem.math = problem.input_type() == ElementType::F32 ? math : gemm::Math::Fma;

@@ -5,11 +5,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "api/scalar.hpp"
+
 namespace autotune::cublas {
 namespace {
-
-// Not constant, so that its size stays unknown to `copy_of`.
-autotune_gemm_args default_args = AUTOTUNE_GEMM_INIT;
 
 std::string_view text_of(const char* variable) {
   const char* value = secure_getenv(variable);
@@ -66,14 +65,6 @@ int32_t operation_on(const Matrix& matrix, int operation) {
   return is_complex(matrix.type) ? operation : int32_t{transposes(operation)};
 }
 
-/// 1 if any of a scalar's parts is not 0, and otherwise 0.
-template <class Real>
-float any_part(const void* scalar, bool is_complex) {
-  std::array<Real, 2> parts{};
-  std::memcpy(parts.data(), scalar, is_complex ? sizeof parts : sizeof(Real));
-  return parts[0] != 0 || parts[1] != 0 ? 1 : 0;
-}
-
 void read_scalars(const Product& product, autotune_gemm_args& args) {
   const int type = scale_type_of(product.a.type);
   if (type == R32F) {
@@ -81,13 +72,13 @@ void read_scalars(const Product& product, autotune_gemm_args& args) {
     std::memcpy(&args.beta, product.beta, sizeof args.beta);
     return;
   }
-  const auto read = is_double(type) ? any_part<double> : any_part<float>;
-  args.alpha_pointer = product.alpha, args.alpha = read(product.alpha, is_complex(type));
-  args.beta_pointer = product.beta, args.beta = read(product.beta, is_complex(type));
+  const auto read = is_double(type) ? Scalar::read<double> : Scalar::read<float>;
+  args.alpha_pointer = product.alpha, args.alpha = read(product.alpha, is_complex(type)).is_zero() ? 0 : 1;
+  args.beta_pointer = product.beta, args.beta = read(product.beta, is_complex(type)).is_zero() ? 0 : 1;
 }
 
 /// An address as far from a 16-byte boundary as this one, in a page of its own.
-void* alike(const void* address, uintptr_t page) {
+void* aligned_like(const void* address, uintptr_t page) {
   const uintptr_t offset = std::bit_cast<uintptr_t>(address) % 16;
   return address != nullptr ? std::bit_cast<void*>(page * 4096 + (offset & -offset)) : nullptr;
 }
@@ -100,7 +91,7 @@ bool allows_tf32() {
 }
 
 Call::Call(const Product& product, std::optional<Fate> its_obstacle)
-    : args(copy_of(default_args)), input_type(product.a.type), obstacle(its_obstacle) {
+    : input_type(product.a.type), obstacle(its_obstacle) {
   args.dtype = dtype_of(product.a.type);
   args.out_dtype = dtype_of(product.c.type);
   args.math = product.compute_type == Compute32FFastTf32 && allows_tf32() ? AUTOTUNE_MATH_TF32 : AUTOTUNE_MATH_FMA;
@@ -119,10 +110,11 @@ Call::Call(const Product& product, std::optional<Fate> its_obstacle)
 }
 
 autotune_gemm_args Call::kind() const {
-  autotune_gemm_args plain = copy_of(args);
+  autotune_gemm_args plain = args;
   plain.alpha = args.alpha != 0 ? 1 : 0;
   plain.beta = args.beta != 0 ? 1 : 0;
-  plain.a = alike(args.a, 1), plain.b = alike(args.b, 2), plain.c = alike(args.c, 3), plain.bias = alike(args.bias, 4);
+  plain.a = aligned_like(args.a, 1), plain.b = aligned_like(args.b, 2), plain.c = aligned_like(args.c, 3),
+  plain.bias = aligned_like(args.bias, 4);
   plain.alpha_pointer = plain.beta_pointer = nullptr;
   plain.scale_a = plain.scale_b = nullptr;
   plain.workspace = nullptr, plain.workspace_bytes = 0;

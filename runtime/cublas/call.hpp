@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <optional>
 
 #include "cublas/call_log.hpp"
@@ -35,13 +34,6 @@ struct Workspace {
   size_t bytes = 0;
 };
 
-/// The struct is just large enough for GCC to copy it with `rep movs`, which takes several times as long as memcpy.
-inline autotune_gemm_args copy_of(const autotune_gemm_args& args) {
-  autotune_gemm_args copy;  // NOLINT(cppcoreguidelines-pro-type-member-init): it is filled next
-  std::memcpy(&copy, &args, args.struct_size);
-  return copy;
-}
-
 /// An intercepted call in the C API's terms.
 struct Call {
   /// `its_obstacle` is any that the caller has already found. The scalars are read only if there is none.
@@ -52,7 +44,7 @@ struct Call {
 
   /// Row-major, so A and B are exchanged, and so are M and N. Where the scalars are given by pointers, `alpha` and
   /// `beta` say only whether they are 0.
-  autotune_gemm_args args;
+  autotune_gemm_args args = AUTOTUNE_GEMM_INIT;
   int input_type;
   std::optional<Fate> obstacle;  // Why it can only be forwarded.
 

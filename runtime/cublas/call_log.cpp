@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "cublas/byte_map.hpp"
+#include "cublas/kind_map.hpp"
 
 namespace autotune::cublas {
 namespace {
@@ -39,7 +39,7 @@ bool logs_calls() { return shared_log() != nullptr; }
 
 void log_call(const CallKind& kind, const CallForecast& forecast) {
   static std::mutex mutex;
-  static ByteMap<CallKind, uint64_t*> counts;
+  static KindMap<CallKind, uint64_t*> counts;
   CallLog* log = shared_log();
   if (log == nullptr) return;
 

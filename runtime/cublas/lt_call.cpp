@@ -4,7 +4,7 @@
 #include <bit>
 #include <mutex>
 
-#include "cublas/byte_map.hpp"
+#include "cublas/kind_map.hpp"
 #include "cublas/lt_descriptors.hpp"
 #include "cublas/serve.hpp"
 
@@ -18,17 +18,16 @@ constexpr double redescribing_seconds = 2.5e-6;
 struct Descriptions {
   MatmulDescription matmul;
   MatrixLayout a, b, c, d;
-};
 
-std::optional<Descriptions> read_descriptors(const DescriptorReader& reader, const MatmulArguments& given) {
-  const auto matmul = reader.matmul(given.matmul);
-  const auto a = reader.layout(given.a_layout);
-  const auto b = reader.layout(given.b_layout);
-  const auto d = reader.layout(given.d_layout);
-  const auto c = given.c_layout == given.d_layout ? d : reader.layout(given.c_layout);
-  if (!matmul || !a || !b || !c || !d) return std::nullopt;
-  return Descriptions{*matmul, *a, *b, *c, *d};
-}
+  bool read(const DescriptorReader& reader, const MatmulArguments& given) {
+    if (!reader.read_matmul(given.matmul, matmul) || !reader.read_layout(given.a_layout, a) ||
+        !reader.read_layout(given.b_layout, b) || !reader.read_layout(given.d_layout, d))
+      return false;
+    if (given.c_layout != given.d_layout) return reader.read_layout(given.c_layout, c);
+    c = d;
+    return true;
+  }
+};
 
 /// The rows and columns of op(X).
 std::pair<int64_t, int64_t> extents(const MatrixLayout& layout, int32_t operation) {
@@ -161,7 +160,7 @@ bool has_plain_descriptors(const DescriptorReader& reader, const MatmulArguments
 }
 
 /// All that cuBLASLt's and autotune's answers about a call depend on. A handle belongs to one GPU.
-struct Question {
+struct MatmulKind {
   autotune_gemm_args args;
   Handle handle;
   Algorithm algorithm;
@@ -176,15 +175,15 @@ struct Answer {
   int32_t permitted_math = no_math;
 };
 
-Question question_of(const MatmulArguments& given, const Descriptions& all, const Call& call) {
-  Question question{call.kind(),
-                    given.handle,
-                    given.algorithm != nullptr ? *given.algorithm : Algorithm(),
-                    {all.a.order, all.b.order, all.d.order, all.matmul.trans_a, all.matmul.trans_b,
-                     int32_t{given.algorithm != nullptr}, int32_t{all.matmul.scale_a != nullptr},
-                     int32_t{all.matmul.scale_b != nullptr}}};
-  question.args.workspace_bytes = given.workspace_bytes;
-  return question;
+MatmulKind kind_of(const MatmulArguments& given, const Descriptions& all, const Call& call) {
+  MatmulKind kind{call.kind(),
+                  given.handle,
+                  given.algorithm != nullptr ? *given.algorithm : Algorithm(),
+                  {all.a.order, all.b.order, all.d.order, all.matmul.trans_a, all.matmul.trans_b,
+                   int32_t{given.algorithm != nullptr}, int32_t{all.matmul.scale_a != nullptr},
+                   int32_t{all.matmul.scale_b != nullptr}}};
+  kind.args.workspace_bytes = given.workspace_bytes;
+  return kind;
 }
 
 /// Caches two answers for each kind of call. One is whether cuBLASLt supports it, since an unsupported call must get
@@ -193,11 +192,11 @@ Attempt try_matmul(Abi abi, const MatmulArguments& given, const Descriptions& al
                    const Settings& settings) {
   constexpr size_t most_answers = 16384;
   static std::mutex mutex;
-  static ByteMap<Question, Answer> answers;
+  static KindMap<MatmulKind, Answer> answers;
 
-  const Question question = question_of(given, all, call);
+  const MatmulKind kind = kind_of(given, all, call);
   std::unique_lock lock(mutex);
-  const auto known = answers.find(question);
+  const auto known = answers.find(kind);
   const bool is_known = known != answers.end();
   const Answer answer = is_known ? known->second : Answer();
   lock.unlock();
@@ -212,7 +211,7 @@ Attempt try_matmul(Abi abi, const MatmulArguments& given, const Descriptions& al
   if (is_known && !attempt.is_final) return attempt;
   lock.lock();
   if (answers.size() == most_answers) answers.clear();
-  answers[question] = {is_supported, attempt, attempt.is_final ? &settings : nullptr, settings.permitted_math()};
+  answers[kind] = {is_supported, attempt, attempt.is_final ? &settings : nullptr, settings.permitted_math()};
   return attempt;
 }
 
@@ -223,13 +222,13 @@ std::optional<int> offer_matmul(Abi abi, const MatmulArguments& arguments) {
   if (settings == nullptr) return std::nullopt;
   const auto& lt = for_abi<RealLt>(abi);
   if (!lt.is_whole) return std::nullopt;
-  const std::optional<Descriptions> all = read_descriptors(for_abi<DescriptorReader>(abi), arguments);
-  if (!all) return std::nullopt;
+  Descriptions all;
+  if (!all.read(for_abi<DescriptorReader>(abi), arguments)) return std::nullopt;
 
-  Call call(product_of(*all, arguments), find_obstacle(*all, arguments));
+  Call call(product_of(all, arguments), find_obstacle(all, arguments));
   if (!call.obstacle) {
-    add_epilogue(*all, call.args);
-    if (all->matmul.has_scale_modes()) add_scale_modes(all->matmul, call.args);
+    add_epilogue(all, call.args);
+    if (all.matmul.has_scale_modes()) add_scale_modes(all.matmul, call.args);
     call.handle = arguments.handle;
     call.stream = arguments.stream;
     call.workspace = {arguments.workspace, arguments.workspace_bytes};
@@ -241,8 +240,8 @@ std::optional<int> offer_matmul(Abi abi, const MatmulArguments& arguments) {
       call.obstacle = Fate::EmptyOrInvalid;
     }
   }
-  return conclude(
-      call, call.obstacle ? try_to_serve(call, *settings, lt) : try_matmul(abi, arguments, *all, call, *settings));
+  return conclude(call,
+                  call.obstacle ? try_to_serve(call, *settings, lt) : try_matmul(abi, arguments, all, call, *settings));
 }
 
 }  // namespace autotune::cublas

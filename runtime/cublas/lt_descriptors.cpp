@@ -17,7 +17,7 @@ bool read_attribute(RealLt::Getter get, Handle descriptor, int attribute, T& val
 
 }  // namespace
 
-DescriptorReader::DescriptorReader(const Imports& imports) : lt_(for_abi<RealLt>(imports.abi)) {
+DescriptorReader::DescriptorReader(Abi abi) : lt_(for_abi<RealLt>(abi)) {
   Handle fresh = nullptr;
   if (lt_.layout_create(&fresh, R32F, 1, 1, 1) != Success) return;
   layout_defaults_ =
@@ -65,32 +65,26 @@ bool DescriptorReader::has_defaults(Handle descriptor, RealLt::Getter get, const
   });
 }
 
-std::optional<MatrixLayout> DescriptorReader::layout(Handle descriptor) const {
+bool DescriptorReader::read_layout(Handle descriptor, MatrixLayout& found) const {
   const auto read = [&](int attribute, auto& value) {
     return read_attribute(lt_.layout_get, descriptor, attribute, value);
   };
-  MatrixLayout found;
-  const bool is_read = has_defaults_ && descriptor != nullptr && read(LayoutType, found.type) &&
-                       read(LayoutOrder, found.order) && read(LayoutRows, found.rows) &&
-                       read(LayoutColumns, found.columns) && read(LayoutLeading, found.leading) &&
-                       read(BatchCount, found.batch) && (found.batch == 1 || read(BatchStride, found.stride));
-  return is_read ? std::optional(found) : std::nullopt;
+  return has_defaults_ && descriptor != nullptr && read(LayoutType, found.type) && read(LayoutOrder, found.order) &&
+         read(LayoutRows, found.rows) && read(LayoutColumns, found.columns) && read(LayoutLeading, found.leading) &&
+         read(BatchCount, found.batch) && (found.batch == 1 || read(BatchStride, found.stride));
 }
 
-std::optional<MatmulDescription> DescriptorReader::matmul(Handle descriptor) const {
+bool DescriptorReader::read_matmul(Handle descriptor, MatmulDescription& found) const {
   const auto read = [&](int attribute, auto& value) {
     return read_attribute(lt_.matmul_get, descriptor, attribute, value);
   };
-  MatmulDescription found;
-  const bool is_read =
-      has_defaults_ && descriptor != nullptr && read(MatmulComputeType, found.compute_type) &&
-      read(MatmulScaleType, found.scale_type) && read(MatmulPointerMode, found.pointer_mode) &&
-      read(TransA, found.trans_a) && read(TransB, found.trans_b) && read(Epilogue, found.epilogue) &&
-      read(ScaleAPointer, found.scale_a) && read(ScaleBPointer, found.scale_b) && read(BiasPointer, found.bias) &&
-      (found.bias == nullptr || (read(BiasType, found.bias_type) && read(BiasBatchStride, found.bias_stride))) &&
-      (found.scale_a == nullptr || scale_mode_defaults_.empty() || read(ScaleAMode, found.scale_a_mode)) &&
-      (!found.has_scale_modes() || read(ScaleBMode, found.scale_b_mode));
-  return is_read ? std::optional(found) : std::nullopt;
+  return has_defaults_ && descriptor != nullptr && read(MatmulComputeType, found.compute_type) &&
+         read(MatmulScaleType, found.scale_type) && read(MatmulPointerMode, found.pointer_mode) &&
+         read(TransA, found.trans_a) && read(TransB, found.trans_b) && read(Epilogue, found.epilogue) &&
+         read(ScaleAPointer, found.scale_a) && read(ScaleBPointer, found.scale_b) && read(BiasPointer, found.bias) &&
+         (found.bias == nullptr || (read(BiasType, found.bias_type) && read(BiasBatchStride, found.bias_stride))) &&
+         (found.scale_a == nullptr || scale_mode_defaults_.empty() || read(ScaleAMode, found.scale_a_mode)) &&
+         (!found.has_scale_modes() || read(ScaleBMode, found.scale_b_mode));
 }
 
 }  // namespace autotune::cublas

@@ -1,7 +1,6 @@
 // Reads cuBLASLt's descriptors through its own getters, since their layouts are private.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "cublas/real.hpp"
@@ -43,13 +42,13 @@ struct MatmulDescription {
 /// Reads cuBLASLt's descriptors. It asks cuBLASLt which attributes exist, so that it notices those of later versions.
 class DescriptorReader {
  public:
-  explicit DescriptorReader(const Imports& imports);
+  explicit DescriptorReader(Abi abi);
 
-  /// Nothing if the descriptor cannot be read.
-  std::optional<MatrixLayout> layout(Handle descriptor) const;
-  std::optional<MatmulDescription> matmul(Handle descriptor) const;
+  /// Each fills a new description, and returns false if the descriptor cannot be read.
+  bool read_layout(Handle descriptor, MatrixLayout& found) const;
+  bool read_matmul(Handle descriptor, MatmulDescription& found) const;
 
-  /// Whether the attributes that `layout` and `matmul` do not read, and that could matter, have their defaults.
+  /// Whether the attributes that those do not read, and that could matter, have their defaults.
   bool is_plain_layout(Handle descriptor) const { return has_defaults(descriptor, lt_.layout_get, layout_defaults_); }
   bool is_plain_matmul(Handle descriptor, const MatmulDescription& read) const {
     return has_defaults(descriptor, lt_.matmul_get, matmul_defaults_) &&

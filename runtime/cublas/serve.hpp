@@ -10,14 +10,14 @@ struct Attempt {
   Fate fate = Fate::Failed;
   CallForecast forecast;
   int32_t math = AUTOTUNE_MATH_FMA;
-  bool has_spoilt_c = false;  // A launch failed after C, which is also an input, may have been written.
-  bool is_final = false;      // It was declined, as every call of its kind will be under these settings.
+  bool may_have_changed_c = false;  // A launch failed, and C is also an input.
+  bool is_final = false;            // It was declined, as every call of its kind will be under these settings.
 
-  bool is_over() const { return fate == Fate::Served || fate == Fate::StoredAlgorithm || has_spoilt_c; }
+  bool is_over() const { return fate == Fate::Served || fate == Fate::StoredAlgorithm || may_have_changed_c; }
 };
 
-/// Runs the call if that is faster than forwarding it.
-Attempt try_to_serve(const Call& call, const Settings& settings, const RealLt& lt);
+/// Runs the call if that is faster than forwarding it. It sets the math and the workspace in the call's arguments.
+Attempt try_to_serve(Call& call, const Settings& settings, const RealLt& lt);
 
 /// Logs the attempt. Returns the status for the caller, or nothing if the call is to be forwarded.
 std::optional<int> conclude(Call& call, const Attempt& attempt);

@@ -108,8 +108,8 @@ class DropIn : public testing::TestWithParam<int> {
   }
 
   static inline DropIn* current = nullptr;
-  Cublas cublas_{
-      {SharedLibrary::open(built_file(fmt::format("../stand-in/cublas-{0}/libcublas.so.{0}", GetParam()))).value()}};
+  Cublas cublas_{cublas::Api(
+      SharedLibrary::open(built_file(fmt::format("../stand-in/cublas-{0}/libcublas.so.{0}", GetParam()))).value())};
   stand_in::CublasState& real_ = *cublas_.api.library.function<decltype(stand_in_state)>("stand_in_state")();
   cublas::Handle handle_ = nullptr;
   autotune_verdict verdict_{sizeof(autotune_verdict), AUTOTUNE_OUTCOME_QUEUED, 0, 0, 0, "", 0, 0};
@@ -223,8 +223,8 @@ TEST_P(DropIn, WideTypesAndArraysOfPointersAreNeverGivenTf32) {
                       math_of(in_type(R32F, TypedPointers))};
   };
   EXPECT_EQ(maths(AUTOTUNE_MATH_FMA, DefaultMath), (std::array{0, 0, 0, 0}));
-  EXPECT_EQ(maths(AUTOTUNE_MATH_SPLIT, DefaultMath), (std::array{1, 1, 1, 0}));
-  EXPECT_EQ(maths(AUTOTUNE_MATH_TF32, DefaultMath), (std::array{1, 1, 1, 0}));
+  EXPECT_EQ(maths(AUTOTUNE_MATH_SPLIT, DefaultMath), (std::array{1, 1, 1, 1}));
+  EXPECT_EQ(maths(AUTOTUNE_MATH_TF32, DefaultMath), (std::array{1, 1, 1, 1}));
   // Where the program asks for TF32, cuBLAS may be faster than when it was timed.
   EXPECT_EQ(math_of(in_type(C32F, GemmEx, Compute32FFastTf32)), -1);
   EXPECT_EQ(maths(AUTOTUNE_MATH_FMA, Tf32Math), (std::array{0, 0, -1, -1}));
@@ -388,6 +388,18 @@ TEST_P(DropIn, AMatmulGetsAStoredAlgorithmOnlyIfThatRepaysTheHostsTime) {
   EXPECT_FALSE(is_used({.function = CublasCall::LtMatmul}, 30e-6));
   EXPECT_TRUE(is_used({.function = CublasCall::LtMatmul}, 300e-6));
   EXPECT_TRUE(is_used({}, 30e-6));
+}
+
+TEST_P(DropIn, AStoredAlgorithmIsNotGivenAMisalignedBias) {
+  const std::string stored = cublas::StoredAlgorithm{cublas_.api.lt_version(), 0, {7}}.text();
+  verdict_ = {sizeof verdict_, AUTOTUNE_OUTCOME_NOT_FASTER, AUTOTUNE_SPEEDUP_MEASURED, 1, 1e-3, stored.c_str(), 1.3};
+  for (const uint64_t bias : {4096U, 4098U}) {
+    const CublasCall call{.function = CublasCall::LtMatmul,
+                          .attributes = {{cublas::Epilogue, cublas::EpilogueBias}},
+                          .pointers = {{cublas::BiasPointer, as_pointer(bias)}}};
+    EXPECT_EQ(call.run(cublas_, handle_), cublas::Success);
+    EXPECT_EQ(real_.last_algorithm[0] == 7, bias == 4096);
+  }
 }
 
 TEST_P(DropIn, AStoredAlgorithmComputesTheSameProduct) {

@@ -68,7 +68,7 @@ TEST(Calls, ColumnMajorIsTheRowMajorProductTheOtherWayRound) {
   EXPECT_EQ(call.slots[gemm::AddressA], 0x20000U);
   EXPECT_EQ(call.slots[gemm::LeadingC], 8U);
 
-  const GemmCall again = read_call(to_args(call.problem, call.slots), Pointers::Required);
+  const GemmCall again = read_call(GemmArgs(call.problem, call.slots).args, Pointers::Required);
   EXPECT_EQ(again.problem, call.problem);
   EXPECT_EQ(again.slots, call.slots);
 }

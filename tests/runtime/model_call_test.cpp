@@ -103,7 +103,7 @@ TEST(ModelCalls, GiveTheirProblemsAndStridesAndCanBeMadeAgain) {
     EXPECT_FALSE(call.problem.b.is_shared);
 
     const autotune_groups groups = to_groups(call.problem, call.slots);
-    const GemmCall again = read_call(to_args(call.problem, call.slots), Pointers::Required,
+    const GemmCall again = read_call(GemmArgs(call.problem, call.slots).args, Pointers::Required,
                                      call.problem.grouping != gemm::Grouping::None ? &groups : nullptr);
     EXPECT_EQ(again.problem, call.problem);
     EXPECT_EQ(again.slots, call.slots);

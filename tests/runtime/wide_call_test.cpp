@@ -39,11 +39,11 @@ TEST(WideCalls, ScalarsKeepEveryBit) {
   const std::complex<float> beta(0, 0.3F);
   const GemmCall c128 = call_of(AUTOTUNE_C128, [&](Args& g) { g.alpha_pointer = &alpha, g.alpha = 0; });
   EXPECT_EQ(std::complex(real_in(c128, gemm::Alpha), real_in(c128, gemm::AlphaImaginary)), alpha);
-  EXPECT_EQ(HostScalars(C128, c128.slots).alpha, (std::bit_cast<std::array<uint64_t, 2>>(alpha)));
+  EXPECT_EQ(read_call(GemmArgs(c128.problem, c128.slots).args, Pointers::Required).slots, c128.slots);
 
   const GemmCall c64 = call_of(AUTOTUNE_C64, [&](Args& g) { g.beta_pointer = &beta; });
   EXPECT_TRUE(c64.problem.epilogue.reads_c) << "an imaginary beta is not 0";
-  EXPECT_EQ(HostScalars(C64, c64.slots).beta[0], std::bit_cast<uint64_t>(beta));
+  EXPECT_EQ(read_call(GemmArgs(c64.problem, c64.slots).args, Pointers::Required).slots, c64.slots);
 
   const GemmCall f64 = call_of(AUTOTUNE_F64, [&](Args& g) { g.alpha_pointer = &alpha, g.beta = 0.5F; });
   EXPECT_EQ(real_in(f64, gemm::Alpha), 0.1);
@@ -64,7 +64,7 @@ TEST(WideCalls, AConjugateFollowsItsOperandAndIsNoPartOfTheProblem) {
   EXPECT_EQ(rows.slots[gemm::Conjugates], gemm::conjugate_a);
   const GemmCall columns = with(AUTOTUNE_C64, AUTOTUNE_COL_MAJOR, AUTOTUNE_OP_CONJ, AUTOTUNE_OP_T);
   EXPECT_EQ(columns.slots[gemm::Conjugates], gemm::conjugate_b);
-  EXPECT_EQ(read_call(to_args(columns.problem, columns.slots), Pointers::Required).slots, columns.slots);
+  EXPECT_EQ(read_call(GemmArgs(columns.problem, columns.slots).args, Pointers::Required).slots, columns.slots);
   EXPECT_EQ(with(AUTOTUNE_F32, 0, AUTOTUNE_OP_C, AUTOTUNE_OP_CONJ).slots, with(AUTOTUNE_F32, 0, 1, 0).slots);
 }
 

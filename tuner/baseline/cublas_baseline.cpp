@@ -23,12 +23,8 @@ bool computes_the_problem(TestBench& bench, const Runner& runner) {
 
 Runner library_runner(const Library& library, const gemm::Gemm& problem, size_t scratch_bytes) {
   return {[&library, problem, scratch_bytes](Slots slots, CUdeviceptr scratch, CUstream stream) {
-            autotune_gemm_args args = to_args(problem, slots);
-            const HostScalars scalars(problem.input_type(), slots);
-            if (is_wide(problem.input_type())) {
-              args.alpha_pointer = &scalars.alpha;
-              args.beta_pointer = &scalars.beta;
-            }
+            GemmArgs made(problem, slots);
+            autotune_gemm_args& args = made.args;
             args.workspace = as_pointer(scratch);
             args.workspace_bytes = scratch_bytes;
             if (problem.grouping == gemm::Grouping::None) return library.gemm(args, stream);
@@ -38,9 +34,9 @@ Runner library_runner(const Library& library, const gemm::Gemm& problem, size_t 
 }
 
 autotune_selection library_selection(const Library& library, const gemm::Gemm& problem, const TestBench& bench) {
-  const autotune_gemm_args args = to_args(problem, bench.sets()[0]);
-  if (problem.grouping == gemm::Grouping::None) return library.select(args, bench.stream());
-  return library.select_grouped(args, to_groups(problem, bench.sets()[0]), bench.stream());
+  const GemmArgs made(problem, bench.sets()[0]);
+  if (problem.grouping == gemm::Grouping::None) return library.select(made.args, bench.stream());
+  return library.select_grouped(made.args, to_groups(problem, bench.sets()[0]), bench.stream());
 }
 
 /// A substitute runs on a bench of its own, whose operands leave L2 as the problem's do. Its algorithms are not stored,

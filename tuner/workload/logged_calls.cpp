@@ -12,7 +12,6 @@
 #include "api/gemm_call.hpp"
 #include "cublas/abi.hpp"
 #include "dispatch/recording.hpp"
-#include "gemm/problem/reading.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -39,8 +38,8 @@ char letter_of(int32_t transposition) {
 /// The math that the drop-in tries first under `--math`, if that is not the call's own.
 std::optional<std::string> other_math(const Problem& problem, std::string_view math) {
   const gemm::Gemm gemm = gemm::from_problem(problem);
-  if (math == "fma" || gemm.math != gemm::Math::Fma || !gemm::can_split(gemm)) return std::nullopt;
-  return std::string(is_wide(gemm.input_type()) ? "split" : math);
+  if (math == "fma" || gemm.math != gemm::Math::Fma || !gemm::has_math(gemm.input_type())) return std::nullopt;
+  return std::string(gemm.needs_wide_templates() ? "split" : math);
 }
 
 LoggedProduct product_in(const cublas::CallLog::Row& row) {

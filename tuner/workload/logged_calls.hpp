@@ -47,8 +47,8 @@ class CallLogFile {
 /// The value of AUTOTUNE_MATH that the text means. Throws a BadInput failure if there is none.
 std::string read_drop_in_math(const std::string& text);
 
-/// A workload file of the products whose speed on this GPU has not been measured. f32 products get `math`, unless they
-/// asked for TF32. Empty if there are none.
+/// A workload file of the products whose speed on this GPU has not been measured. Each gets the math that the drop-in
+/// tries first under `math`. Empty if there are none.
 std::string unmeasured_workload(const LoggedCalls& calls, std::string_view math);
 
 }  // namespace autotune
