@@ -16,7 +16,8 @@ struct Resources {
 struct Build {
   std::string cubin;
   Resources resources;
-  std::string log;  // The cache does not keep it.
+  std::string log;                   // The cache does not keep it.
+  std::vector<std::string> headers;  // Those that nvcc found outside the program. No kernel id covers them.
 
   bool succeeded() const { return !cubin.empty(); }
 };

@@ -1,7 +1,7 @@
 #include "compile/cache.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +11,7 @@
 #include <random>
 #include <sstream>
 
+#include "compile/file_stamp.hpp"
 #include "compile/nvcc.hpp"
 #include "support/text.hpp"
 
@@ -72,6 +73,11 @@ void trim(const fs::path& root, int64_t most_bytes) {
   }
 }
 
+std::string nvcc_stamp(std::string fingerprint, std::span<const std::string> headers) {
+  for (const std::string& path : headers) fingerprint += file_stamp(path);
+  return hash_text(fingerprint);
+}
+
 /// A kernel's id gives the place of its byte in the file, which stays empty.
 int lock_byte(int file, const std::string& kernel_id, int16_t type) {
   struct flock byte {};
@@ -84,8 +90,8 @@ int lock_byte(int file, const std::string& kernel_id, int16_t type) {
 }  // namespace
 
 // A file is a line with a checksum of the kernel's id and the rest of the file, a line of resources, and the cubin.
-// If nvcc built the cubin, its fingerprint follows the resources. A file's time of modification is that of its last
-// use, since many file systems do not keep times of access.
+// If nvcc built the cubin, `nvcc_stamp` and the headers' paths follow the resources, each after a tab. A file's time of
+// modification is that of its last use, since many file systems do not keep times of access.
 
 KernelCache::KernelCache(const std::filesystem::path& root, const std::string& compiler,
                          std::shared_ptr<const ToolkitHeaders> headers, int64_t limit_bytes,
@@ -112,10 +118,13 @@ std::optional<Build> KernelCache::find(const Kernel& kernel) const {
 
   Build build;
   rest >> build.resources.registers >> build.resources.spill_bytes >> build.resources.static_shared_bytes;
-  std::string builder;
-  std::getline(rest, builder);
-  if (const std::string nvcc = builder.empty() ? "" : nvcc_at_hand(); !nvcc.empty() && builder != " " + nvcc)
-    return std::nullopt;
+  std::string line;
+  std::getline(rest, line);
+  if (const std::vector<std::string> words = split(line, "\t"); !words.empty()) {
+    build.headers.assign(words.begin() + 1, words.end());
+    const std::string nvcc = nvcc_at_hand();
+    if (!nvcc.empty() && words[0] != nvcc_stamp(nvcc, build.headers)) return std::nullopt;
+  }
   build.cubin = body.substr(body.find('\n') + 1);
   return build;
 }
@@ -128,9 +137,10 @@ bool KernelCache::has(const std::string& kernel_id) const {
 void KernelCache::store(const Kernel& kernel, const Build& build) const {
   if (folder_.empty() || !build.succeeded()) return;
   const auto& [registers, spill_bytes, static_shared_bytes] = build.resources;
-  const std::string builder = nvcc_that_built(build.cubin).empty() ? "" : " " + nvcc_at_hand();
-  const std::string body =
-      fmt::format("{} {} {}{}\n", registers, spill_bytes, static_shared_bytes, builder) + build.cubin;
+  std::string body = fmt::format("{} {} {}", registers, spill_bytes, static_shared_bytes);
+  if (!nvcc_that_built(build.cubin).empty())
+    body += fmt::format("\t{}\t{}", nvcc_stamp(nvcc_at_hand(), build.headers), fmt::join(build.headers, "\t"));
+  body += '\n' + build.cubin;
 
   std::error_code error;
   std::filesystem::create_directories(folder_, error);

@@ -18,8 +18,8 @@ class KernelCache {
   static constexpr int64_t default_limit_bytes = int64_t{1} << 30;
 
   /// An empty `root` means no cache. A build that used the toolkit is found only while its headers are the same.
-  /// `nvcc` gives the fingerprint of the nvcc at hand, which hides the builds of any other. Without one, all are found.
-  /// It is called only for the builds of nvcc.
+  /// `nvcc` gives the fingerprint of the nvcc at hand, which hides the builds of any other, and those whose headers
+  /// have changed. Without one, all are found. It is called only for the builds of nvcc.
   KernelCache(const std::filesystem::path& root, const std::string& compiler,
               std::shared_ptr<const ToolkitHeaders> headers = nullptr, int64_t limit_bytes = default_limit_bytes,
               std::function<std::string()> nvcc = {});

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "compile/build_folder.hpp"
+#include "compile/file_stamp.hpp"
 #include "compile/ptx_text.hpp"
 #include "compile/report.hpp"
 #include "manifest/read/program.hpp"
@@ -106,6 +107,18 @@ std::string cuda_version_of(std::string_view ptx) {
   return std::string(ptx.substr(0, ptx.find_first_of(",\n")));
 }
 
+/// The absolute paths in a make rule of nvcc's, which has a line for each and escapes only spaces.
+std::vector<std::string> headers_in(std::string_view rule) {
+  std::vector<std::string> paths;
+  for (std::string line : split(rule, "\n")) {
+    line.erase(0, line.find_first_not_of(' '));
+    if (line.ends_with(" \\")) line.resize(line.size() - 2);
+    for (size_t at = 0; (at = line.find("\\ ", at)) != std::string::npos;) line.erase(at, 1);
+    if (line.starts_with('/')) paths.push_back(std::move(line));
+  }
+  return paths;
+}
+
 Build build_in_two_steps(const std::filesystem::path& nvcc, const Kernel& kernel, int newest_major) {
   NvccOptions options;
   for (const std::string& option : kernel.options()) options.add(option);
@@ -120,12 +133,16 @@ Build build_in_two_steps(const std::filesystem::path& nvcc, const Kernel& kernel
   };
 
   write_program(folder, kernel, options.macros);
-  Build build{.log = run({"--ptx", "main.cu", "--output-file=named.ptx"})};
+  const auto compile = [&](const std::string& is_relocatable) {
+    return run({"--ptx", "main.cu", "--output-file=named.ptx", "--relocatable-device-code=" + is_relocatable,
+                "--generate-dependencies-with-compile", "--dependency-output=headers.d"});
+  };
+  Build build{.log = compile("false")};
   // Another kernel of the file may launch kernels.
-  if (build.log.find("requires separate compilation mode") != std::string::npos)
-    build.log = run({"--ptx", "main.cu", "--output-file=named.ptx", "--relocatable-device-code=true"});
+  if (build.log.find("requires separate compilation mode") != std::string::npos) build.log = compile("true");
   std::string ptx = folder.read("named.ptx");
   if (ptx.empty()) return build;
+  build.headers = headers_in(folder.read("headers.d"));
   const std::string version = cuda_version_of(ptx);
   if (const int64_t major = parse_integer(version.substr(0, 2)).value_or(0); major > newest_major) {
     throw Failure(Cause::Compiler, fmt::format("it is of CUDA {}, and NVRTC of CUDA {}; set AUTOTUNE_NVCC to one of "
@@ -192,8 +209,7 @@ std::string nvcc_fingerprint(const std::filesystem::path& nvcc) {
     if (variable.starts_with("NVCC_") || variable.starts_with("CPATH=") || variable.starts_with("CPLUS_INCLUDE_PATH="))
       variables.insert(variable);
   }
-  return hash_text(fmt::format("{} {} {} {}", file.string(), file_size(file, missing),
-                               last_write_time(file, missing).time_since_epoch().count(), fmt::join(variables, "\n")));
+  return hash_text(fmt::format("{}{}", file_stamp(file), fmt::join(variables, "\n")));
 }
 
 }  // namespace autotune

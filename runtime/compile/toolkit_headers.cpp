@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "compile/file_stamp.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -35,11 +36,10 @@ const std::string& ToolkitHeaders::fingerprint() const {
     for (const std::filesystem::path& folder : folders_) {
       for (const auto& file : std::filesystem::recursive_directory_iterator(
                folder, std::filesystem::directory_options::skip_permission_denied, unknown)) {
-        files.insert(fmt::format("{} {} {}", file.path().string(), file.file_size(unknown),
-                                 file.last_write_time(unknown).time_since_epoch().count()));
+        files.insert(file_stamp(file.path()));
       }
     }
-    fingerprint_ = hash_text(fmt::format("{}", fmt::join(files, "\n")));
+    fingerprint_ = hash_text(fmt::format("{}", fmt::join(files, "")));
   });
   return fingerprint_;
 }

@@ -32,13 +32,20 @@ TEST_F(NvccCommands, APackServesTheKernelWithoutAnyCompiler) {
   EXPECT_THAT(ending.out, HasSubstr("block_x=128"));
 }
 
-TEST_F(NvccCommands, TheCacheNoticesFlagsInNvccsEnvironment) {
+TEST_F(NvccCommands, TheCacheNoticesFlagsInNvccsEnvironmentAndHeadersThatOnlyItFinds) {
   if (read_environment().compiler.nvcc.find().empty()) GTEST_SKIP() << "nvcc is not installed";
-  write_scale(folder_, {}, {{"__global__", "#include <vector>\n#ifdef OTHER\n#error rebuilt\n#endif\n__global__"}});
+  write_scale(
+      folder_, {},
+      {{"__global__", "#include <vector>\n#include <far.h>\n#ifdef OTHER\n#error rebuilt\n#endif\n__global__"}});
+  std::filesystem::create_directory(folder_ / "my headers");
+  write_file(folder_ / "my headers/far.h", "");
   const std::string command =
-      "XDG_CACHE_HOME=$PWD autotune compile --kernel scale.toml --shape 64 --arch sm_90a --trials 1";
+      "CPATH=\"$PWD/my headers\" XDG_CACHE_HOME=$PWD autotune compile --kernel scale.toml --shape 64 --arch sm_90a "
+      "--trials 1";
   ASSERT_EQ(run(folder_, command).status, 0);
   EXPECT_THAT(run(folder_, "NVCC_APPEND_FLAGS=-DOTHER " + command).err, HasSubstr("#error rebuilt"));
+  write_file(folder_ / "my headers/far.h", "#error edited\n");
+  EXPECT_THAT(run(folder_, command).err, HasSubstr("#error edited"));
 }
 
 TEST_F(NvccCommands, AHungNvccIsEndedWithItsChildrenAndLeavesNoFile) {
