@@ -1,8 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(cli/main|capture/injected/[a-z_]*)\\.cpp$")
 add_library(autotune_tuner STATIC ${sources})
-enforce_layers(autotune_tuner process measure search text workload ship baseline worker schedule calibrate explain
-               capture cli)
+enforce_layers(autotune_tuner process measure search text workload replay ship baseline worker schedule calibrate
+               explain capture cli)
 embed_files(autotune_tuner page_files explain/page/page.hpp ${CMAKE_CURRENT_SOURCE_DIR}/explain/page *.html *.css *.js)
 embed_files(autotune_tuner measuring_files measure/programs.hpp ${CMAKE_CURRENT_SOURCE_DIR} *.cu *.cuh)
 target_include_directories(autotune_tuner PUBLIC .)

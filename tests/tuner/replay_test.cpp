@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "replay/recording_file.hpp"
 #include "support/matchers.hpp"
 #include "support/shell.hpp"
-#include "workload/recording_file.hpp"
 
 namespace autotune::test {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "cli/arguments/search.hpp"
 #include "cli/commands/commands.hpp"
+#include "replay/recording_file.hpp"
 #include "text/format.hpp"
 #include "text/json.hpp"
-#include "workload/recording_file.hpp"
 
 namespace autotune {
 namespace {

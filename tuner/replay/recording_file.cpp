@@ -1,4 +1,4 @@
-#include "workload/recording_file.hpp"
+#include "replay/recording_file.hpp"
 
 #include <fmt/core.h>
 
@@ -8,11 +8,11 @@
 #include <map>
 #include <utility>
 
+#include "replay/recorded_results.hpp"
+#include "replay/recording_builder.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 #include "workload/csv.hpp"
-#include "workload/recorded_results.hpp"
-#include "workload/recording_builder.hpp"
 
 namespace autotune {
 namespace {

@@ -1,4 +1,4 @@
-#include "workload/recording_builder.hpp"
+#include "replay/recording_builder.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "workload/recorded_results.hpp"
+#include "replay/recorded_results.hpp"
 
 #include <fmt/core.h>
 #include <zlib.h>
@@ -9,9 +9,9 @@
 #include <numeric>
 #include <set>
 
+#include "replay/recording_builder.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
-#include "workload/recording_builder.hpp"
 
 namespace autotune {
 namespace {
