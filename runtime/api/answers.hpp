@@ -26,7 +26,7 @@ inline autotune_verdict verdict_of(const Route& route) {
   verdict.speedup_basis = static_cast<int32_t>(speedup.basis);
   verdict.speedup = speedup.ratio;
   verdict.seconds = speedup.time.count();
-  verdict.is_final = int64_t{!route.plan && route.retry == Retry::Never && route.tally == nullptr};
+  verdict.is_final = int64_t{!route.plan && route.retry == Retry::Never && route.counter == nullptr};
   if (speedup.algorithm != nullptr) {
     verdict.algorithm = speedup.algorithm->text.c_str();
     verdict.algorithm_speedup = speedup.algorithm->speedup;

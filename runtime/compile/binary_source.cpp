@@ -67,7 +67,7 @@ std::string describe_sources(std::span<const Kernel> kernels) {
 std::optional<std::string> why_outdated(const db::PackLabel& label, std::optional<Version> driver) {
   if (!can_load(driver, label.compiler)) {
     return fmt::format(
-        "its kernels are from {}, and this driver runs CUDA {}; upgrade the driver, or repack with NVRTC {}",
+        "its kernels are from {}, and this driver runs CUDA {}; upgrade the driver, or pack them again with NVRTC {}",
         label.compiler, driver->text(), driver->major);
   }
   std::set<std::string> hashes{manifest::assembly_signature()};
@@ -80,7 +80,7 @@ std::optional<std::string> why_outdated(const db::PackLabel& label, std::optiona
       for (const Kernel& sample : sample_kernels()) hashes.insert(sample.id());
     }
     if (hashes.contains(hash)) continue;
-    return fmt::format("{} has changed since it was packed; repack it with `autotune db pack`",
+    return fmt::format("{} has changed since it was packed; make it again with `autotune db pack`",
                        name == users_kernels ? "the way in which users' kernels are compiled" : name);
   }
   return std::nullopt;
@@ -142,7 +142,7 @@ std::string BinarySource::cubin(const Kernel& kernel) const {
   for (const KernelCache& cache : caches_) {
     if (auto build = cache.find(kernel)) return std::move(build->cubin);
   }
-  throw Failure(Cause::Compiler, fmt::format("there is no sound binary of {}, and {}", kernel.entry, *cause));
+  throw Failure(Cause::Compiler, fmt::format("there is no intact binary of {}, and {}", kernel.entry, *cause));
 }
 
 std::optional<std::string> BinarySource::packed(const std::string& id) const {
@@ -152,7 +152,8 @@ std::optional<std::string> BinarySource::packed(const std::string& id) const {
       const std::lock_guard lock(*pack.mutex);
       std::optional<db::PackedKernel> kernel = pack.database->kernel(id);
       if (kernel && is_whole(*kernel)) return std::move(kernel->cubin);
-      throw db::Error(pack.database->path().string() + ": a kernel in it is damaged; repack it");
+      throw db::Error(pack.database->path().string() +
+                      ": a kernel in it is damaged; make it again with `autotune db pack`");
     } catch (const db::Error& error) {
       warn_(error.what());
     }

@@ -27,9 +27,10 @@ bool can_be_tuned(const Problem& problem) {
 /// The speed-up to report for a declined call. That of a plan which needs a larger workspace is reported if the plan
 /// would have been served, or if it was measured.
 Speedup declined_speedup(const Ranking& ranking, const Choice& choice) {
-  const std::optional<Speedup>& roomier = ranking.with_more_scratch();
-  const bool is_telling = roomier && (roomier->is_clearly_faster() || roomier->basis == Speedup::Basis::Measured);
-  return is_telling ? *roomier : choice.speedup;
+  const std::optional<Speedup>& with_more = ranking.with_more_scratch();
+  const bool is_reported =
+      with_more && (with_more->is_clearly_faster() || with_more->basis == Speedup::Basis::Measured);
+  return is_reported ? *with_more : choice.speedup;
 }
 
 int32_t why_declined(const Speedup& speedup, bool has_failed) {
@@ -70,7 +71,7 @@ std::shared_ptr<const Route> Dispatcher::select(const Request& request, Workspac
 void Dispatcher::launch(const Request& request, Slots slots, Workspace workspace, CUstream stream) {
   const StreamContext context(stream);
   std::shared_ptr<const Route> route = route_within(request, context, any_scratch);
-  if (route->tally != nullptr) route->tally->count();
+  if (route->counter != nullptr) route->counter->count();
   route = fitted(std::move(route), request, context, workspace);
   if (!route->launch(slots, workspace.address, stream)) route_within(request, context, 0)->launch(slots, 0, stream);
 }
@@ -81,7 +82,7 @@ std::shared_ptr<const Route> Dispatcher::route_if_faster(const Request& request,
                      workspace.address == 0 ? any_scratch : workspace.bytes, true};
   std::shared_ptr<const Route> route = routes_.find(key);
   if (route == nullptr) route = add_route(key, request, context.device());
-  if (route->tally != nullptr) route->tally->count();
+  if (route->counter != nullptr) route->counter->count();
   return route;
 }
 
@@ -102,7 +103,7 @@ void Dispatcher::save_counts() const {
   // After a fork the counts are the parent's to write, and one of its threads may have held the routes' lock.
   if (recording_process_ != getpid()) return;
   for (const auto& route : routes_.all()) {
-    if (route->tally != nullptr) route->tally->save(RecordFile::Wait::Briefly);
+    if (route->counter != nullptr) route->counter->save(RecordFile::Wait::Briefly);
   }
 }
 
@@ -170,7 +171,7 @@ Route Dispatcher::make_route(const RouteKey& key, const Problem& problem, CUdevi
               keep(to_text(choice->config)),
               std::move(plan),
               &known.pool,
-              is_recorded(key, problem, known, *choice) ? tally_for(operation, problem) : nullptr,
+              is_recorded(key, problem, known, *choice) ? counter_for(operation, problem) : nullptr,
               retry,
               outcome};
     } catch (const ContextLost&) {
@@ -194,7 +195,7 @@ Route Dispatcher::make_route(const RouteKey& key, const Problem& problem, CUdevi
 
 bool Dispatcher::is_recorded(const RouteKey& key, const Problem& problem, const Device& device,
                              const Choice& choice) const {
-  if (!records() || !can_be_tuned(problem)) return false;
+  if (record_path_.empty() || !can_be_tuned(problem)) return false;
   // Under a limit on SMs no match is exact, however often the problem is tuned.
   if (device.most_blocks && !winners_.exact(to_key(problem, device.whole)).empty()) return false;
   if (key.if_faster) return choice.speedup.basis != Speedup::Basis::Measured;
@@ -236,11 +237,11 @@ Failure Dispatcher::why_no_route(const Operation& operation, const Problem& prob
                                        binaries_.why_not_compiling().value_or("no template serves it"))};
 }
 
-std::unique_ptr<Tally> Dispatcher::tally_for(const Operation& operation, const Problem& problem) {
+std::unique_ptr<CallCounter> Dispatcher::counter_for(const Operation& operation, const Problem& problem) {
   const std::filesystem::path path = recording_of(record_path_, operation, problem);
   recording_process_ = getpid();
   const std::lock_guard lock(mutex_);
-  return std::make_unique<Tally>(records_.try_emplace(path, path, log_).first->second, problem);
+  return std::make_unique<CallCounter>(records_.try_emplace(path, path, log_).first->second, problem);
 }
 
 void Dispatcher::warn_of(const Ranking& ranking, const Choice& choice, const Problem& problem) {

@@ -54,7 +54,6 @@ class Dispatcher {
 
   const DeviceFacts& facts(CUstream stream);
 
-  bool records() const { return !record_path_.empty(); }
   const std::vector<Pack>& packs() const { return winners_.packs(); }
 
   /// Writes pending call counts to the recording.
@@ -82,7 +81,7 @@ class Dispatcher {
   std::string cubin(const Kernel& kernel);
   void warn_of(const Ranking& ranking, const Choice& choice, const Problem& problem);
   Device& known_device(CUdevice device);
-  std::unique_ptr<Tally> tally_for(const Operation& operation, const Problem& problem);
+  std::unique_ptr<CallCounter> counter_for(const Operation& operation, const Problem& problem);
   Failure why_no_route(const Operation& operation, const Problem& problem, const DeviceFacts& device,
                        int64_t scratch_limit) const;
   const char* keep(const std::string& text);

@@ -34,24 +34,24 @@ NvccPlaces nvcc_places() {
   return {.folders = (toolkit_folder() / "bin").string() + ":" + environment_variable("PATH")};
 }
 
+/// Nothing if the variable is not set.
+std::optional<int64_t> number_variable(const char* name, int64_t most) {
+  const std::string text = environment_variable(name);
+  if (text.empty()) return std::nullopt;
+  const int64_t number = parse_integer(text).value_or(-1);
+  if (number < 0 || number > most)
+    refuse_input(fmt::format("{} is '{}'; it must be a whole number from 0 to {}", name, text, most));
+  return number;
+}
+
 int64_t cache_limit_bytes() {
-  const std::string text = environment_variable("AUTOTUNE_CACHE_MIB");
-  if (text.empty()) return KernelCache::default_limit_bytes;
-  const int64_t mib = parse_integer(text).value_or(-1);
-  if (mib < 0 || mib > int64_t{1} << 40)
-    refuse_input("AUTOTUNE_CACHE_MIB is '" + text + "'; it must be a whole number of MiB");
-  return mib << 20;
+  const std::optional<int64_t> mib = number_variable("AUTOTUNE_CACHE_MIB", int64_t{1} << 40);
+  return mib ? *mib << 20 : KernelCache::default_limit_bytes;
 }
 
 size_t background_jobs() {
-  const std::string text = environment_variable("AUTOTUNE_BACKGROUND_JOBS");
-  if (text.empty()) return default_background_jobs();
-  const int64_t jobs = parse_integer(text).value_or(-1);
-  if (jobs < 0 || jobs > most_background_jobs) {
-    refuse_input(fmt::format("AUTOTUNE_BACKGROUND_JOBS is '{}'; it must be a whole number from 0 to {}", text,
-                             most_background_jobs));
-  }
-  return static_cast<size_t>(jobs);
+  const std::optional<int64_t> jobs = number_variable("AUTOTUNE_BACKGROUND_JOBS", most_background_jobs);
+  return jobs ? static_cast<size_t>(*jobs) : default_background_jobs();
 }
 
 std::filesystem::path shipped_folder() {

@@ -179,16 +179,16 @@ void RecordFile::complain(const char* cause) const {
   if (!has_complained_.exchange(true)) warn_(fmt::format("the recording {} misses calls: {}", path_, cause));
 }
 
-Tally::Tally(const RecordFile& file, const Problem& problem)
+CallCounter::CallCounter(const RecordFile& file, const Problem& problem)
     : file_(file), lines_(workload_lines(problem)), process_(getpid()) {}
 
-void Tally::count() {
+void CallCounter::count() {
   const int64_t calls = calls_.fetch_add(1, std::memory_order_relaxed) + 1;
   if (std::has_single_bit(static_cast<uint64_t>(calls)))
     save(calls == 1 ? RecordFile::Wait::Briefly : RecordFile::Wait::No);
 }
 
-void Tally::save(RecordFile::Wait wait) {
+void CallCounter::save(RecordFile::Wait wait) {
   if (process_ != getpid()) return;  // A forked child's copy holds its parent's calls.
   const int64_t calls = calls_;
   int64_t saved = saved_;

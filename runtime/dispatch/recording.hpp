@@ -50,13 +50,13 @@ class RecordFile {
 };
 
 /// Counts one problem's calls. They reach the file whenever their number has doubled, and at the end.
-class Tally {
+class CallCounter {
  public:
   /// The file must outlive it.
-  Tally(const RecordFile& file, const Problem& problem);
-  Tally(const Tally&) = delete;
-  Tally& operator=(const Tally&) = delete;
-  ~Tally() { save(RecordFile::Wait::Briefly); }
+  CallCounter(const RecordFile& file, const Problem& problem);
+  CallCounter(const CallCounter&) = delete;
+  CallCounter& operator=(const CallCounter&) = delete;
+  ~CallCounter() { save(RecordFile::Wait::Briefly); }
 
   void count();
   void save(RecordFile::Wait wait);

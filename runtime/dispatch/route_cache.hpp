@@ -25,7 +25,7 @@ struct Route {
   const char* config;
   std::optional<PreparedPlan> plan;  // Only a route for `if_faster` may lack one.
   ScratchPool* pool;
-  std::unique_ptr<Tally> tally;  // If its calls are recorded.
+  std::unique_ptr<CallCounter> counter;  // If its calls are recorded.
   Retry retry = Retry::Never;
   int32_t outcome = AUTOTUNE_OUTCOME_QUEUED;  // Otherwise, why it lacks a plan.
 

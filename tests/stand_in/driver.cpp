@@ -2,7 +2,6 @@
 #include <cstring>
 #include <list>
 #include <map>
-#include <memory>
 #include <string>
 #include <utility>
 #include <vector>

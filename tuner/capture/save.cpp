@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "capture/replay/manifest_text.hpp"
 #include "capture/source/kernel_source.hpp"
 #include "capture/source/names.hpp"

@@ -40,12 +40,12 @@ Evidence::Evidence(const Operation& operation, std::span<const StoredWinner* con
     std::vector<db::Trial> all = holder.trials(winner.key);
     if (each == stored[0] || !all.empty()) finalists = holder.finalists(each->winner.race_id);
     if (all.empty()) continue;
-    sift(std::move(all), care);
+    keep_comparable(std::move(all), care);
     break;
   }
 }
 
-void Evidence::sift(std::vector<db::Trial> all, Care care) {
+void Evidence::keep_comparable(std::vector<db::Trial> all, Care care) {
   std::map<std::string, int64_t> streaks;  // Consecutive current trials, by run and template.
   std::unordered_set<std::string> configs;
   std::unordered_map<std::string, size_t> places;

@@ -59,7 +59,7 @@ struct Evidence {
   bool is_stale() const { return source == nullptr && !templates.empty(); }
 
  private:
-  void sift(std::vector<db::Trial> all, Care care);
+  void keep_comparable(std::vector<db::Trial> all, Care care);
 };
 
 }  // namespace autotune

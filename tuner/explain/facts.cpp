@@ -4,7 +4,6 @@
 
 #include "explain/verified.hpp"
 #include "select/forecast_method.hpp"
-#include "support/text.hpp"
 #include "text/format.hpp"
 
 namespace autotune {
@@ -158,20 +157,6 @@ std::vector<std::string> caveats(const Evidence& evidence) {
                                 format_count(static_cast<size_t>(evidence.left_out), "config")));
   }
   return found;
-}
-
-std::string format_figure(double figure) {
-  const int decimals = figure > 0 ? 2 - static_cast<int>(std::clamp(std::floor(std::log10(figure)), -6.0, 2.0)) : 0;
-  return fmt::format("{:.{}f}", figure, decimals);
-}
-
-std::string format_percent(double share) { return fmt::format("{}%", std::lround(share * 100)); }
-
-std::string gist_of(const std::string& message) {
-  const std::vector<std::string> lines = split(message, "\r\n");
-  const auto error = std::ranges::find_if(lines, [](const auto& line) { return line.find("error") != line.npos; });
-  if (error != lines.end()) return *error;
-  return lines.empty() ? "" : lines[0];
 }
 
 }  // namespace autotune

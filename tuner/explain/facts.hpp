@@ -20,12 +20,4 @@ std::vector<Fact> calculated_facts(const Evidence& evidence);
 /// What is missing or outdated, and what to do about it.
 std::vector<std::string> caveats(const Evidence& evidence);
 
-/// Three significant digits, without an exponent.
-std::string format_figure(double figure);
-
-std::string format_percent(double share);
-
-/// The first line that mentions an error, or else the first line.
-std::string gist_of(const std::string& message);
-
 }  // namespace autotune

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "support/text.hpp"
+
 namespace autotune {
 namespace {
 
@@ -76,6 +78,20 @@ std::string format_tflops(double flops, double seconds) {
 std::string format_bytes(int64_t bytes) {
   if (bytes >= 1 << 20) return fmt::format("{:.1f} MiB", std::ldexp(bytes, -20));
   return bytes >= 1 << 10 ? fmt::format("{:.1f} KiB", std::ldexp(bytes, -10)) : fmt::format("{} B", bytes);
+}
+
+std::string format_figure(double figure) {
+  const int decimals = figure > 0 ? 2 - static_cast<int>(std::clamp(std::floor(std::log10(figure)), -6.0, 2.0)) : 0;
+  return fmt::format("{:.{}f}", figure, decimals);
+}
+
+std::string format_percent(double share) { return fmt::format("{}%", std::lround(share * 100)); }
+
+std::string gist_of(const std::string& message) {
+  const std::vector<std::string> lines = split(message, "\r\n");
+  const auto error = std::ranges::find_if(lines, [](const auto& line) { return line.find("error") != line.npos; });
+  if (error != lines.end()) return *error;
+  return lines.empty() ? "" : lines[0];
 }
 
 std::string label_of(const db::Gpu& gpu) { return fmt::format("{} ({} SMs)", gpu.name, gpu.sm_count); }

@@ -34,6 +34,14 @@ std::string format_tflops(double flops, double seconds);
 
 std::string format_bytes(int64_t bytes);
 
+/// Three significant digits, without an exponent.
+std::string format_figure(double figure);
+
+std::string format_percent(double share);
+
+/// The first line that mentions an error, or else the first line.
+std::string gist_of(const std::string& message);
+
 /// One name may stand for several SM counts, as with the slices of a partitioned GPU.
 std::string label_of(const db::Gpu& gpu);
 

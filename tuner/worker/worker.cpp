@@ -8,7 +8,7 @@ namespace autotune {
 
 Worker::Worker(Command command) : command_(std::move(command)), child_(command_) {}
 
-std::vector<FoundGpu> Worker::find_gpus() { return demand({.verb = Order::Verb::Describe}).gpus; }
+std::vector<FoundGpu> Worker::find_gpus() { return ask({.verb = Order::Verb::Describe}).gpus; }
 
 void Worker::wake() {
   if (!std::exchange(is_awake_, true)) post({.verb = Order::Verb::Start, .device = device_, .kernel = kernel_});
@@ -20,13 +20,13 @@ void Worker::prepare(const Problem& problem, TimingMethod method) {
     is_prepared_ = false;
     has_sought_baseline_ = false;
   }
-  restore();
+  make_ready();
 }
 
 void Worker::use_spare_time() {
   if (std::exchange(has_sought_baseline_, true)) return;
-  restore();
-  // The baseline is only a yardstick: if it fails, the search goes on, and `confirm` meets the failure again.
+  make_ready();
+  // If the baseline fails, the search goes on, and `confirm` meets the failure again.
   post({.verb = Order::Verb::FindBaseline});
 }
 
@@ -51,42 +51,42 @@ std::vector<Outcome> Worker::race(const std::vector<Contestant>& contestants, Ra
 }
 
 Comparison Worker::confirm(const db::Candidate& winner, Seconds warm_up, Seconds time_limit) {
-  restore();
-  return demand({.verb = Order::Verb::Confirm,
-                 .contestants = {{winner.template_name, parse_settings(winner.config)}},
-                 .warm_up_seconds = warm_up.count()},
-                time_limit)
+  make_ready();
+  return ask({.verb = Order::Verb::Confirm,
+              .contestants = {{winner.template_name, parse_settings(winner.config)}},
+              .warm_up_seconds = warm_up.count()},
+             time_limit)
       .comparison;
 }
 
 Comparison Worker::compare_roughly(const db::Candidate& candidate, Seconds time_limit) {
-  restore();
+  make_ready();
   const Contestant contestant{candidate.template_name, parse_settings(candidate.config)};
-  return demand({.verb = Order::Verb::CompareRoughly, .contestants = {contestant}}, time_limit).comparison;
+  return ask({.verb = Order::Verb::CompareRoughly, .contestants = {contestant}}, time_limit).comparison;
 }
 
 Comparison Worker::bench(const std::string& databases, const std::string& kernel_name) {
-  restore();
-  return demand({.verb = Order::Verb::Bench, .databases = databases, .kernel_name = kernel_name}).comparison;
+  make_ready();
+  return ask({.verb = Order::Verb::Bench, .databases = databases, .kernel_name = kernel_name}).comparison;
 }
 
 Comparison Worker::bench_quickly(const std::string& databases, Seconds warm_up, const std::string& kernel_name) {
-  restore();
-  return demand({.verb = Order::Verb::QuickBench,
-                 .warm_up_seconds = warm_up.count(),
-                 .databases = databases,
-                 .kernel_name = kernel_name})
+  make_ready();
+  return ask({.verb = Order::Verb::QuickBench,
+              .warm_up_seconds = warm_up.count(),
+              .databases = databases,
+              .kernel_name = kernel_name})
       .comparison;
 }
 
 std::vector<db::Ceiling> Worker::find_ceilings() {
   if (unanswered_ > 0) await(std::chrono::minutes(10));
   wake();
-  return demand({.verb = Order::Verb::FindCeilings}, std::chrono::minutes(2)).ceilings;
+  return ask({.verb = Order::Verb::FindCeilings}, std::chrono::minutes(2)).ceilings;
 }
 
 std::vector<Outcome> Worker::try_out(const Order& order, Seconds time_limit, const IdleCallback& on_idle) {
-  restore();
+  make_ready();
   post(order);
   if (on_idle) on_idle();
   const std::optional<Answer> answer = await(time_limit);
@@ -99,11 +99,11 @@ std::vector<Outcome> Worker::try_out(const Order& order, Seconds time_limit, con
 }
 
 /// Leaves the process idle and prepared, so that what goes wrong next is the next order's fault.
-void Worker::restore() {
+void Worker::make_ready() {
   if (unanswered_ > 0) await(std::chrono::minutes(10));
   if (is_prepared_) return;
   wake();
-  demand(preparation_, patience_);
+  ask(preparation_, prepare_time_limit_);
   is_prepared_ = true;
 }
 
@@ -124,14 +124,14 @@ std::optional<Answer> Worker::await(Seconds time_limit) {
       answer = {.failed = true, .cause = Cause::Cuda, .message = "the worker process " + child_->end()};
     }
     if (!answer || answer->failed) {
-      dismiss();
+      end_process();
       break;
     }
   }
   return answer;
 }
 
-Answer Worker::demand(const Order& order, Seconds time_limit) {
+Answer Worker::ask(const Order& order, Seconds time_limit) {
   post(order);
   std::optional<Answer> answer = await(time_limit);
   if (!answer) throw Failure(Cause::Cuda, fmt::format("the GPU did not answer for {:.0f} s", time_limit.count()));
@@ -139,7 +139,7 @@ Answer Worker::demand(const Order& order, Seconds time_limit) {
   return std::move(*answer);
 }
 
-void Worker::dismiss() {
+void Worker::end_process() {
   child_.reset();
   unanswered_ = 0;
   is_awake_ = false;

@@ -18,10 +18,10 @@ class Worker final : public Measurer {
   /// Selects the GPU for later calls. The default is the first.
   void choose_gpu(int device) { device_ = device; }
 
-  /// Selects a user's kernel, whose reference counts as hung after `patience`.
-  void choose_kernel(manifest::Bundle kernel, Seconds patience) {
+  /// Selects a user's kernel, whose reference counts as hung after `time_limit`.
+  void choose_kernel(manifest::Bundle kernel, Seconds time_limit) {
     kernel_ = std::move(kernel);
-    patience_ = patience;
+    prepare_time_limit_ = time_limit;
   }
 
   void wake() override;
@@ -52,15 +52,15 @@ class Worker final : public Measurer {
   void post(const Order& order);
   /// Waits for the answer to the last order. Returns nothing on timeout.
   std::optional<Answer> await(Seconds time_limit);
-  Answer demand(const Order& order, Seconds time_limit = std::chrono::hours(1));
+  Answer ask(const Order& order, Seconds time_limit = std::chrono::hours(1));
   std::vector<Outcome> try_out(const Order& order, Seconds time_limit, const IdleCallback& on_idle);
-  void restore();
-  void dismiss();
+  void make_ready();
+  void end_process();
 
   Command command_;
   int device_ = 0;
   manifest::Bundle kernel_;
-  Seconds patience_ = std::chrono::hours(1);
+  Seconds prepare_time_limit_ = std::chrono::hours(1);
   Order preparation_;
   std::optional<Child> child_;
   int unanswered_ = 0;

@@ -201,8 +201,7 @@ void plan_check(const SavedBuffer& buffer, std::span<const Extent> extents, Comp
   for (const std::string& name : unknown) {
     comparison.notes.push_back(
         fmt::format("The element type of the output '{}' could not be worked out, since it is declared as {}. Those "
-                    "bytes must match "
-                    "exactly; if they hold floating-point values, give the buffer its type and count",
+                    "bytes must match exactly; if they hold floating-point values, give the buffer its type and count",
                     buffer.name, name));
   }
   if (!is_needed) return;

@@ -22,7 +22,6 @@ enum class Tag : uint16_t {
   Typedef = 0x16,
   Union = 0x17,
   Inheritance = 0x1c,
-  Subrange = 0x21,
   Base = 0x24,
   Const = 0x26,
   Function = 0x2e,

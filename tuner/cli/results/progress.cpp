@@ -37,11 +37,8 @@ void ProgressDisplay::trial_finished(const db::Trial& trial, bool is_new_best) {
     const double seconds = trial.timing->seconds;
     line(fmt::format("{} {:>10} {:>14}  {}", count, format_time(seconds), format_rate(work_, seconds), config));
   } else if (!trial.timing && ++rejected_[trial.status] == 1) {
-    // Warnings may come before a compiler's error.
-    const size_t error = trial.message.find("error");
-    const size_t start = error == std::string::npos ? 0 : trial.message.rfind('\n', error) + 1;
     std::string text = fmt::format("{} {}: {}\n        {}", is_detailed_ ? count : title_ + ":", trial.status, config,
-                                   trial.message.substr(start, trial.message.find('\n', start) - start));
+                                   gist_of(trial.message));
     if (trial.status == name_of(Status::CompileFailed)) {
       held_ = std::move(text);
     } else {

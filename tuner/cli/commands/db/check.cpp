@@ -52,7 +52,8 @@ void check_pack(const db::Database& pack, const db::PackLabel& label, Examinatio
   found.kernels = ids.size();
   std::optional<std::string> cause = why_outdated(label, driver_version());
   const auto is_sound = [&](const std::string& id) { return is_whole(pack.kernel(id).value()); };
-  if (!cause && !std::ranges::all_of(ids, is_sound)) cause = "a kernel in it is damaged; repack it";
+  if (!cause && !std::ranges::all_of(ids, is_sound))
+    cause = "a kernel in it is damaged; make it again with `autotune db pack`";
   if (cause) throw db::Error(fmt::format("{}: {}", pack.path().string(), *cause));
 }
 
@@ -146,7 +147,7 @@ void run_check(const Flags& flags, const CommonOptions& common) {
 constinit const CommandSpec check_command{
     "db check",
     "Usage: autotune db check [FILE...] [options]\n"
-    "Reads all of each database or pack, and fails if one is damaged or must be repacked.\n",
+    "Reads all of each database or pack, and fails if one is damaged or must be made again.\n",
     add_check_options, run_check, CommandSpec::Files::Any};
 
 }  // namespace autotune
