@@ -28,6 +28,8 @@ struct Calibration {
     std::optional<double> baseline_seconds;
     double offset = 0;        // The part of the residuals that all entries share.
     std::vector<Time> times;  // The fastest first. Not empty.
+
+    Problem problem(const Operation& operation) const { return {std::string(operation.name()), variant, sizes}; }
   };
 
   std::map<std::string, Weights, std::less<>> template_weights;  // For configs that are not entries.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "select/calibration.hpp"
+#include "select/speedup_model.hpp"
 
 namespace autotune {
 
@@ -11,33 +11,11 @@ Seconds corrected_time(const Cost& cost, const Weights& weights, double correcti
 /// entry's residuals on the nearest measured shapes. Safe for threads.
 class Portfolio {
  public:
-  /// The measured shapes that are nearest to a problem.
-  struct Surroundings {
-    struct Near {
-      size_t shape;
-      double weight;  // 1 at the shape itself.
-    };
-
-    std::vector<Near> near;   // The nearest first.
-    bool is_outside = false;  // They say little of it, as when a size is far beyond theirs.
-    bool is_unusual = false;  // Its variant differs from the kind's usual one in a way that the shapes cover.
-  };
-
   struct Forecast {
     size_t entry;
     const Template* source;
     Config config;
     Seconds time;  // Of the call alone.
-  };
-
-  /// Speed-ups over the baseline at the nearest calibrated shapes, weighted by their distance.
-  struct Ratios {
-    double mean;            // Of the best entries.
-    double lower_quartile;  // Of the second best, since a forecast often misses the best.
-    Seconds longest;        // Of the best entries' times.
-
-    /// The speed-up that can be relied on for a call that takes `time`, including its separator.
-    double assured(Seconds time) const;
   };
 
   /// `device` is the GPU that was calibrated. Throws a db::Error if a shape is not one of the operation's.
@@ -48,7 +26,7 @@ class Portfolio {
   /// Whether the templates have changed, so that some entries have lost their weights or are no longer used.
   bool is_stale() const { return is_stale_; }
 
-  Surroundings surroundings(const Position& position) const;
+  Surroundings surroundings(const Position& position) const { return map_.surroundings(position); }
 
   /// The entries that did best on the nearest shapes.
   std::vector<size_t> promising(const Surroundings& around) const;
@@ -64,25 +42,18 @@ class Portfolio {
   /// For a valid config that need not be an entry's.
   Seconds forecast(const Template& source, const Config& config, const Surroundings& around) const;
 
-  /// The speed of the best entry as a multiple of the baseline's. Nothing if no near shape has a baseline.
-  std::optional<Ratios> speedup(const Surroundings& around) const;
+  /// The speed of the entry that is chosen, as a multiple of the baseline's.
+  std::optional<SpeedupForecast> speedup(const Problem& problem, const Surroundings& around) const {
+    return speedups_.forecast(problem, around, map_);
+  }
 
  private:
-  void place_shapes(const Operation& operation);
   void check_entries(const Operation& operation, const DeviceFacts& device);
   double offset_at(const Surroundings& around) const;
 
-  /// A coordinate in which the shapes differ.
-  struct Axis {
-    size_t coordinate;
-    float scale;
-    float low;
-    float high;
-  };
-
   Calibration calibration_;
-  std::vector<Axis> axes_;
-  std::vector<float> places_;     // By shape, and then by axis.
+  ShapeMap map_;
+  SpeedupModel speedups_;
   std::vector<float> residuals_;  // By shape, and then by entry. NaN where it was not measured.
   std::vector<bool> is_known_;    // By entry: today's templates have its parameters and values.
   bool is_stale_ = false;

@@ -89,14 +89,18 @@ std::optional<Choice> Ranking::next() {
 std::optional<Choice> Ranking::hopeless_choice() {
   const db::Gpu gpu = identity_of(device_);
   if (!winners_left_.empty() && winners_left_.front()->winner.key.gpu.is(gpu)) return std::nullopt;
-  const StoredCalibration* calibration = winners_.calibration_for(operation_, problem_, device_, warn_);
-  if (calibration == nullptr || !calibration->row.gpu.is(gpu)) return Choice();
   const Shortlist& shortlist = own_approach().shortlist;
-  if (forecast_speedup(shortlist, Seconds(), Seconds()).is_clearly_faster()) return std::nullopt;
+  const StoredCalibration* calibration = shortlist.calibration();
+  if (calibration == nullptr || !calibration->row.gpu.is(gpu)) return Choice();
+  if (const std::optional<SpeedupForecast>& forecast = shortlist.speedup()) {
+    const Seconds usual = forecast->usual_time - separator_time(default_method());
+    if (forecast_speedup(shortlist, usual, usual).is_clearly_faster()) return std::nullopt;
+  }
   constexpr size_t entries_for_a_rough_time = 8;
-  const Seconds time = shortlist.best_of_portfolio(entries_for_a_rough_time).value_or(Seconds());
-  return Choice{.origin = {Match::Calibrated, nullptr, calibration},
-                .speedup = forecast_speedup(shortlist, time, time)};
+  const std::optional<Seconds> time = shortlist.best_of_portfolio(entries_for_a_rough_time);
+  const Speedup rough = forecast_speedup(shortlist, time, time.value_or(Seconds()));
+  if (rough.is_clearly_faster()) return std::nullopt;
+  return Choice{.origin = {Match::Calibrated, nullptr, calibration}, .speedup = rough};
 }
 
 std::optional<Choice> Ranking::next_winner() {
@@ -154,12 +158,11 @@ Speedup Ranking::speedup_of(const StoredWinner& stored, const Template& source, 
 /// `best` is the forecast of the portfolio's best entry, and `own` that of the plan which runs.
 Speedup Ranking::forecast_speedup(const Shortlist& shortlist, std::optional<Seconds> best, Seconds own) const {
   const Seconds separator = separator_time(default_method());
-  const std::optional<Portfolio::Ratios> ratios = shortlist.speedup();
-  if (!ratios || !best) return {.time = own + separator};
+  if (!shortlist.speedup() || !best) return {.time = own + separator};
+  const auto [expected, assured] = shortlist.speedup().value().at(*best + separator);
   const double share = std::min((*best + separator) / (own + separator), 1.0);
   const bool is_own = shortlist.calibration()->row.gpu.is(identity_of(device_));
-  const double assured = is_own ? ratios->assured(own + separator) : 0;
-  return {Speedup::Basis::Forecast, ratios->mean * share, assured * share, own + separator};
+  return {Speedup::Basis::Forecast, expected * share, is_own ? assured * share : 0, own + separator};
 }
 
 // Ranks as if every kernel were available, so that a pack of a call's kernels runs what a compiler would.
@@ -182,7 +185,7 @@ std::optional<Choice> Ranking::next_guess() {
     if (!first_guess_) first_guess_ = guess;
     if (wrong_answer_of(*guess.source, guess.config, winners_.verifications()) != nullptr) continue;
     Plan plan = waiting.approach->fallback.complete(guess.source->plan(guess.config));
-    if (is_first_beyond_scratch(plan)) with_more_scratch_ = choice_of(waiting, plan).speedup;
+    if (is_first_beyond_scratch(plan)) with_more_scratch_ = speedup_of(waiting);
     if (!is_within_limits(plan)) continue;
     if (guess.origin == nullptr && operation_.verifies_ranges()) warn_of_stale_winners();
     return choice_of(waiting, std::move(plan));
@@ -195,9 +198,17 @@ Choice Ranking::choice_of(const Waiting& waiting, Plan plan) const {
   if (guess.origin != nullptr) choice.origin = {Match::Nearest, guess.origin};
   if (const StoredCalibration* stored = approach->shortlist.calibration(); guess.is_of_portfolio)
     choice.origin = {stored->row.gpu.is(identity_of(device_)) ? Match::Calibrated : Match::Borrowed, nullptr, stored};
-  if (operation_.has_estimates()) choice.forecast = guess.forecast + approach->fallback.time;
-  choice.speedup = forecast_speedup(approaches_.front().shortlist, best_forecast_, choice.forecast);
+  choice.forecast = forecast_of(waiting);
+  choice.speedup = speedup_of(waiting);
   return choice;
+}
+
+Seconds Ranking::forecast_of(const Waiting& waiting) const {
+  return operation_.has_estimates() ? waiting.guess.forecast + waiting.approach->fallback.time : Seconds();
+}
+
+Speedup Ranking::speedup_of(const Waiting& waiting) const {
+  return forecast_speedup(approaches_.front().shortlist, best_forecast_, forecast_of(waiting));
 }
 
 std::optional<std::string> Ranking::why_unverified(const StoredWinner& stored) const {

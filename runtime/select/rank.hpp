@@ -82,8 +82,8 @@ class Ranking {
 
   std::optional<Choice> next();
 
-  /// A quick check before ranking. If no choice can be clearly faster than the baseline, returns a choice without a
-  /// plan, which holds the best speed-up that is forecast. Otherwise returns nothing.
+  /// A quick check before ranking. If the likeliest entries are not clearly faster than the baseline, returns a choice
+  /// without a plan, which holds their speed-up. Otherwise returns nothing.
   std::optional<Choice> hopeless_choice();
 
   /// Call this when `next` gave nothing. Throws if the cause is a user's default config that failed verification.
@@ -117,6 +117,8 @@ class Ranking {
   void warn_of_stale_winners() const;
   void warn_of(const StoredWinner& stored, const std::string& cause) const;
   Speedup speedup_of(const StoredWinner& stored, const Template& source, const Config& config, const Plan& plan) const;
+  Speedup speedup_of(const Waiting& waiting) const;
+  Seconds forecast_of(const Waiting& waiting) const;
   Speedup forecast_speedup(const Shortlist& shortlist, std::optional<Seconds> best, Seconds own) const;
   Choice choice_of(const Waiting& waiting, Plan plan) const;
   Approach& own_approach();

@@ -90,6 +90,7 @@ Shortlist::Shortlist(const Operation& operation, Problem problem, const DeviceFa
   // A partial calibration has gaps, and which entries suit a shape depends on how many SMs there are to fill.
   around_.is_outside |=
       calibration_->row.partial || std::abs(calibration_->row.gpu.sm_count - device.sm_count) > device.sm_count / 4;
+  speedup_ = portfolio_->speedup(problem_, around_);
 }
 
 std::vector<Guess> Shortlist::guesses(Breadth breadth) {
@@ -118,10 +119,6 @@ std::optional<Seconds> Shortlist::best_of_portfolio(size_t most_entries) const {
   add_entries(std::span(promising).first(std::min(promising.size(), most_entries)), entries);
   if (entries.empty()) add_entries(portfolio_->all_entries(), entries);
   return entries.empty() ? std::nullopt : std::optional(entries[0].forecast);
-}
-
-std::optional<Portfolio::Ratios> Shortlist::speedup() const {
-  return portfolio_ != nullptr ? portfolio_->speedup(around_) : std::nullopt;
 }
 
 void Shortlist::add_entries(std::span<const size_t> entries, std::vector<Guess>& all) const {

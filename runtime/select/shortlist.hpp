@@ -36,7 +36,7 @@ class Shortlist {
   const Portfolio* portfolio() const { return portfolio_; }
 
   /// The speed of the portfolio's best entry as a multiple of the baseline's, if that can be forecast.
-  std::optional<Portfolio::Ratios> speedup() const;
+  const std::optional<SpeedupForecast>& speedup() const { return speedup_; }
 
   /// The config must be valid.
   Seconds forecast(const Template& source, const Config& config) const;
@@ -61,7 +61,8 @@ class Shortlist {
   Templates templates_;
   const StoredCalibration* calibration_ = nullptr;
   const Portfolio* portfolio_ = nullptr;
-  Portfolio::Surroundings around_;
+  Surroundings around_;
+  std::optional<SpeedupForecast> speedup_;
   std::optional<db::Verification> failed_default_;
 };
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "select/keys.hpp"
-#include "support/failure.hpp"
 
 namespace autotune {
 

@@ -23,15 +23,11 @@ class IfFaster : public OnStandIn {
                           algorithm, config);
   }
 
-  /// The baseline's times are these multiples of the best entry's, for each shape in turn. The other entries take
-  /// `runner_up` times as long as the best.
-  void calibrate(const std::vector<double>& ratios, double runner_up = 1.01) {
+  /// The baseline's times are these multiples of the best entry's, for each shape in turn.
+  void calibrate(const std::vector<double>& ratios) {
     Calibration calibration = made_up_calibration(kind_named("bf16"), read_facts(stand_in::Hopper));
-    for (size_t i = 0; i < calibration.shapes.size(); ++i) {
-      std::vector<Calibration::Time>& times = calibration.shapes[i].times;
-      calibration.shapes[i].baseline_seconds = ratios[i % ratios.size()] * times[0].seconds;
-      for (Calibration::Time& time : std::span(times).subspan(1)) time.seconds = runner_up * times[0].seconds;
-    }
+    for (size_t i = 0; i < calibration.shapes.size(); ++i)
+      calibration.shapes[i].baseline_seconds = ratios[i % ratios.size()] * calibration.shapes[i].times[0].seconds;
     store_calibration(path_, kind_named("bf16"), read_facts(stand_in::Hopper), calibration);
   }
 
@@ -63,16 +59,12 @@ TEST_F(IfFaster, AMeasurementDecidesWhateverTheCalibrationSays) {
   EXPECT_EQ(counts_.launches, 1);
 }
 
-TEST_F(IfFaster, AForecastNeedsAMarginOnMostSimilarShapes) {
+TEST_F(IfFaster, AForecastNeedsAMarginForItsUncertainty) {
   calibrate({1.5});
   const autotune_verdict verdict = offer(open(path_), layer());
   EXPECT_EQ(verdict.outcome, AUTOTUNE_OUTCOME_QUEUED);
   EXPECT_EQ(verdict.speedup_basis, AUTOTUNE_SPEEDUP_FORECAST);
   calibrate({1.03});
-  EXPECT_EQ(offer(open(path_), layer()).outcome, AUTOTUNE_OUTCOME_QUEUED);
-  calibrate({1.03}, 1.04);
-  EXPECT_EQ(offer(open(path_), layer()).outcome, AUTOTUNE_OUTCOME_NOT_FASTER);
-  calibrate({1.005}, 1);
   const autotune_verdict close = offer(open(path_), layer());
   EXPECT_EQ(close.outcome, AUTOTUNE_OUTCOME_NOT_FASTER);
   EXPECT_EQ(close.is_final, 1);

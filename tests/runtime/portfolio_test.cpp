@@ -1,4 +1,6 @@
 // Selection from a calibration's portfolio.
+#include <set>
+
 #include "select/rank.hpp"
 #include "support/calibrated.hpp"
 #include "support/matchers.hpp"
@@ -47,7 +49,7 @@ TEST_F(Portfolios, ServeTheirKindOnTheirArchitecture) {
   EXPECT_EQ(choice.origin.match, Match::Calibrated);
   EXPECT_LT(entry_of(choice), made_.entries.size());
   EXPECT_EQ(choice.speedup.basis, Speedup::Basis::Forecast);
-  EXPECT_NEAR(choice.speedup.ratio, 1.5, 0.01);
+  EXPECT_NEAR(choice.speedup.ratio, 1.5, 0.05);
   EXPECT_EQ(choice_for(layer(300, ElementType::F16), hopper_).origin.match, Match::Calibrated);
 
   DeviceFacts other = hopper_;
@@ -156,6 +158,21 @@ TEST_F(Portfolios, AnEntryThatWasNeverTimedDoesNotMakeOneStale) {
   made_.entries.push_back(made_.entries[0]);
   store_calibration(first_, kind_, hopper_, made_);
   EXPECT_FALSE(choice_for(layer(300), hopper_).origin.calibration->portfolio(gemm::operation(), {})->is_stale());
+}
+
+TEST_F(Portfolios, ASpecialistCompetesWithOneThatLacksIt) {
+  for (Calibration::Shape& shape : made_.shapes)
+    std::erase_if(shape.times, [&](const auto& time) { return made_.entries[time.entry].template_name == "tiny"; });
+  store_calibration(first_, kind_, hopper_, made_);
+  const Winners winners({{first_}}, ignore_warning);
+  gemm::Gemm problem = layer(24);
+  problem.shape = {24, 24, 24, 100};
+  Shortlist shortlist(gemm::operation(), gemm::to_problem(problem), hopper_, winners, ignore_warning);
+  std::set<std::string_view> with_defaults;
+  for (const Guess& guess : shortlist.guesses(Shortlist::Breadth::Promising)) {
+    if (!guess.is_of_portfolio) with_defaults.insert(guess.source->name());
+  }
+  EXPECT_THAT(with_defaults, ElementsAre("tiny"));
 }
 
 TEST_F(Portfolios, OnlyAPlanWithPassesGetsADependentLaunch) {

@@ -1,6 +1,10 @@
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "operations.hpp"
+#include "select/forecast_method.hpp"
 #include "select/rank.hpp"
 #include "ship/freshness.hpp"
 #include "support/matchers.hpp"
@@ -9,6 +13,37 @@
 
 namespace autotune::test {
 namespace {
+
+/// What the drop-in's rule would do on calibrated shapes, if each were left out of the forecast for itself.
+struct LeftOut {
+  void add(const Operation& operation, const Portfolio& portfolio, const DeviceFacts& device,
+           const Calibration::Shape& shape) {
+    const Problem problem = shape.problem(operation);
+    Surroundings around = portfolio.surroundings(operation.position(problem).value());
+    around.near.erase(around.near.begin());
+    const std::optional<SpeedupForecast> forecast = portfolio.speedup(problem, around);
+    if (!forecast || !shape.baseline_seconds) return;
+    std::vector<size_t> timed(shape.times.size());
+    std::ranges::transform(shape.times, timed.begin(), &Calibration::Time::entry);
+    const Templates templates = operation.templates(problem, device);
+    const Portfolio::Forecast chosen = portfolio.forecasts(timed, templates, around).at(0);
+    const auto [expected, assured] = forecast->at(chosen.time + separator_time(default_method()));
+    const double ratio =
+        *shape.baseline_seconds / std::ranges::find(shape.times, chosen.entry, &Calibration::Time::entry)->seconds;
+    const bool is_served = Speedup{.ratio = expected, .assured_ratio = assured}.is_clearly_faster();
+    ++shapes;
+    served += int{is_served};
+    small_losses += int{is_served && ratio < 0.99};
+    large_losses += int{is_served && ratio < 0.95};
+    missed_gains += int{!is_served && ratio > 1.03};
+  }
+
+  int shapes = 0;
+  int served = 0;
+  int small_losses = 0;
+  int large_losses = 0;
+  int missed_gains = 0;
+};
 
 class Shipped : public testing::Test {
  protected:
@@ -33,7 +68,23 @@ TEST_F(Shipped, WinnersAreAllValidForTodaysTemplates) {
 TEST_F(Shipped, CalibrationsAreOfTodaysEstimates) {
   ASSERT_THAT(winners_.calibrations(), testing::Not(IsEmpty()));
   for (const StoredCalibration& stored : winners_.calibrations())
-    EXPECT_FALSE(stored.portfolio(gemm::operation(), fail_)->is_stale()) << stored.row.kind << ": run scripts/ship";
+    EXPECT_FALSE(stored.portfolio(*find_operation(stored.row.operation), fail_)->is_stale())
+        << stored.row.kind << ": run scripts/ship";
+}
+
+TEST_F(Shipped, TheRuleServesMostShapesAndFewLosses) {
+  LeftOut all;
+  for (const StoredCalibration& stored : winners_.calibrations()) {
+    const Operation& operation = *find_operation(stored.row.operation);
+    const Portfolio& portfolio = *stored.portfolio(operation, fail_);
+    for (const Calibration::Shape& shape : portfolio.calibration().shapes)
+      all.add(operation, portfolio, facts_of(stored.row.gpu), shape);
+  }
+  fmt::print("Of {} shapes {} are served: {} lose over 1%, {} over 5%. {} gains of over 3% are missed.\n", all.shapes,
+             all.served, all.small_losses, all.large_losses, all.missed_gains);
+  EXPECT_GT(all.served, all.shapes / 2);
+  EXPECT_LT(all.small_losses, all.served * 6 / 100);
+  EXPECT_LT(all.large_losses, all.served * 3 / 100);
 }
 
 TEST_F(Shipped, ThePortfolioServesARangeOfMWithFewKernels) {
@@ -48,7 +99,7 @@ TEST_F(Shipped, ThePortfolioServesARangeOfMWithFewKernels) {
   EXPECT_LE(kernels.size(), 60U);
 }
 
-TEST_F(Shipped, TinyBatchesRunTinyThoughNoPortfolioOfTheirLayoutHasIt) {
+TEST_F(Shipped, TinyBatchesRunTiny) {
   for (const ElementType type : {ElementType::F32, ElementType::BF16}) {
     for (const gemm::Shape& shape : {gemm::Shape{4, 1, 4, 2'000'000}, {16, 16, 16, 50'000}}) {
       gemm::Gemm problem = gemm::plain_product(shape, type, type);
@@ -56,17 +107,6 @@ TEST_F(Shipped, TinyBatchesRunTinyThoughNoPortfolioOfTheirLayoutHasIt) {
       EXPECT_EQ(choice_for(problem).template_name, "tiny") << name_of(type) << " " << shape.batch;
     }
   }
-}
-
-TEST_F(Shipped, ASpecialistCompetesWithAPortfolioThatLacksIt) {
-  const DeviceFacts device = facts_of(winners_.all()[0].winner.key.gpu);
-  const gemm::Gemm problem = gemm::plain_product({24, 24, 24, 1000}, ElementType::BF16, ElementType::BF16);
-  Shortlist shortlist(gemm::operation(), gemm::to_problem(problem), device, winners_, fail_);
-  std::set<std::string_view> with_defaults;
-  for (const Guess& guess : shortlist.guesses(Shortlist::Breadth::Promising)) {
-    if (!guess.is_of_portfolio) with_defaults.insert(guess.source->name());
-  }
-  EXPECT_THAT(with_defaults, testing::ElementsAre("tiny"));
 }
 
 TEST_F(Shipped, AThinProductsLargeOperandNeedNotBeRepacked) {

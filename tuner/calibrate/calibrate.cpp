@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "calibrate/portfolio_choice.hpp"
 #include "calibrate/trial_choice.hpp"

@@ -83,7 +83,7 @@ Candidates forecast_entries(Survey& survey, const Operation& operation, const De
   Candidates all(count);
   for_each_index(count, [&](size_t index) {
     Survey::Shape& shape = survey.shapes[index];
-    const auto around = portfolio ? portfolio->surroundings(shape.position) : Portfolio::Surroundings();
+    const auto around = portfolio ? portfolio->surroundings(shape.position) : Surroundings();
     for (size_t place = 0; place < entries.size() && !shape.is_skipped; ++place) {
       const Calibration::Entry& entry = calibration.entries[place];
       const Template* source = find_template(shape.templates, entry.template_name);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "search/model/cholesky.hpp"
 #include "select/forecast_method.hpp"
+#include "support/cholesky.hpp"
 
 namespace autotune {
 namespace {

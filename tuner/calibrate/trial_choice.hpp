@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "calibrate/candidates.hpp"
 #include "worker/compile_pool.hpp"
 

@@ -1,9 +1,9 @@
-#include "gemm/problem/calibration.hpp"
-
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "gemm/problem/batch_kinds.hpp"
+#include "gemm/problem/calibration.hpp"
 #include "gemm/problem/model_kinds.hpp"
 #include "support/halton.hpp"
 #include "support/text.hpp"
@@ -45,32 +45,51 @@ Settings kind_of(const Arithmetic& arithmetic, std::string_view layout) {
   return kind_of(name_of(arithmetic.type), math_names[static_cast<size_t>(arithmetic.math)], layout);
 }
 
+enum class Sizes : uint8_t {
+  Ragged,
+  Inference,  // N and K are multiples of 64, as in a model's layers.
+  Training,   // The same, but where N and K are multiples of 256, so is a large M.
+  Round       // Each is a power of two, or one and a half times that. The baseline is at its best on these.
+};
+
 /// A box of shapes, in which each size is log-uniform.
 struct ShapeBox {
   Shape least;
   Shape most;
-  bool is_ragged = false;  // Otherwise N and K are multiples of 64, as in a model's layers.
+  Sizes sizes;
 };
 
-constexpr ShapeBox layers{{1, 256, 256}, {16384, 16384, 16384}};
-constexpr ShapeBox prompts{{64, 1024, 1024}, {2048, 32768, 16384}};
-constexpr ShapeBox anything{{1, 1, 1}, {20000, 20000, 20000}, true};
-constexpr ShapeBox sizeable{{32, 32, 32}, {20000, 20000, 20000}, true};
-constexpr ShapeBox deep{{8, 64, 16384}, {1024, 1024, 262144}};
-constexpr ShapeBox shallow{{4096, 64, 64}, {131072, 16384, 1024}};
-constexpr ShapeBox batched{{16, 64, 64, 4}, {1024, 1024, 1024, 512}};
+constexpr ShapeBox layers{{1, 256, 256}, {16384, 16384, 16384}, Sizes::Training};
+constexpr ShapeBox prompts{{64, 1024, 1024}, {2048, 32768, 16384}, Sizes::Inference};
+constexpr ShapeBox decoding{{1, 2048, 2048}, {96, 32768, 20480}, Sizes::Inference};
+constexpr ShapeBox powers{{512, 512, 512}, {16384, 16384, 16384}, Sizes::Round};
+constexpr ShapeBox anything{{1, 1, 1}, {20000, 20000, 20000}, Sizes::Ragged};
+constexpr ShapeBox sizeable{{32, 32, 32}, {20000, 20000, 20000}, Sizes::Ragged};
+constexpr ShapeBox deep{{8, 64, 16384}, {1024, 1024, 262144}, Sizes::Inference};
+constexpr ShapeBox shallow{{4096, 64, 64}, {131072, 16384, 1024}, Sizes::Training};
+constexpr ShapeBox batched{{16, 64, 64, 4}, {1024, 1024, 1024, 512}, Sizes::Inference};
 
 /// The problems take these in turn. The first is always aligned.
-constexpr std::array regions{&prompts,  &anything, &layers,   &layers,   &sizeable, &anything, &prompts,
+constexpr std::array regions{&prompts,  &anything, &layers,   &powers,   &sizeable, &anything, &decoding,
                              &layers,   &deep,     &layers,   &anything, &prompts,  &layers,   &sizeable,
-                             &anything, &prompts,  &layers,   &shallow,  &layers,   &anything, &sizeable,
-                             &prompts,  &layers,   &anything, &batched};
+                             &anything, &prompts,  &layers,   &shallow,  &powers,   &anything, &sizeable,
+                             &prompts,  &layers,   &anything, &batched,  &decoding, &layers};
 
 /// Scientific codes have no layers, and their matrices are more often square.
-constexpr ShapeBox dense{{128, 128, 128}, {6000, 6000, 6000}, true};
-constexpr ShapeBox even{{256, 256, 256}, {8192, 8192, 8192}};
-constexpr std::array wide_regions{&even,    &dense, &anything, &dense, &sizeable, &dense,
-                                  &batched, &even,  &deep,     &dense, &shallow,  &anything};
+constexpr ShapeBox dense{{128, 128, 128}, {6000, 6000, 6000}, Sizes::Ragged};
+constexpr ShapeBox even{{256, 256, 256}, {8192, 8192, 8192}, Sizes::Training};
+constexpr std::array wide_regions{&even,    &dense,  &anything, &dense, &sizeable, &dense,
+                                  &batched, &powers, &deep,     &dense, &shallow,  &anything};
+
+/// The last measured shapes are these cubes, which programs use more than any other one shape. They may have this many
+/// times the FLOPs of the others.
+constexpr std::array<int64_t, 4> cube_sides{512, 1024, 2048, 4096};
+constexpr double cube_allowance = 5;
+
+int64_t nearest_round_size(int64_t size) {
+  const auto half_power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size))) / 2;
+  return (size + half_power / 2) / half_power * half_power;
+}
 
 Shape shape_in(const ShapeBox& region, int64_t index, bool is_m_contiguous) {
   const auto size = [&](int64_t Shape::*axis, int64_t base) {
@@ -78,16 +97,29 @@ Shape shape_in(const ShapeBox& region, int64_t index, bool is_m_contiguous) {
     return std::llround(least * std::pow(static_cast<double>(region.most.*axis) / least, halton(index, base)));
   };
   Shape shape{size(&Shape::m, 2), size(&Shape::n, 3), size(&Shape::k, 5), size(&Shape::batch, 7)};
+  if (region.sizes == Sizes::Round)
+    return {nearest_round_size(shape.m), nearest_round_size(shape.n), nearest_round_size(shape.k)};
 
   // Each alignment has binaries of its own, so a ragged size is odd, or for a third of the shapes twice an odd number.
   const int64_t unit = halton(index, 11) < 1.0 / 3 ? 2 : 1;
   const auto fit = [&](int64_t length, int64_t base, double ragged_share) {
     return halton(index, base) < ragged_share ? length / (2 * unit) * (2 * unit) + unit : round_up(length, 16);
   };
-  if (is_m_contiguous) shape.m = fit(shape.m, 13, region.is_ragged || &region == &layers ? 0.7 : 0);
-  shape.n = region.is_ragged ? fit(shape.n, 17, 0.8) : round_up(shape.n, 64);
-  shape.k = region.is_ragged ? fit(shape.k, 19, 0.8) : round_up(shape.k, 64);
-  return shape;
+  const bool is_ragged = region.sizes == Sizes::Ragged;
+  if (is_m_contiguous) shape.m = fit(shape.m, 13, is_ragged || &region == &layers ? 0.7 : 0);
+  if (is_ragged) return {shape.m, fit(shape.n, 17, 0.8), fit(shape.k, 19, 0.8), shape.batch};
+
+  // Most models' widths are multiples of 256.
+  const bool is_coarse = halton(index, 17) < 0.5;
+  const auto width = [&](int64_t length) { return round_up(length, is_coarse && length > 384 ? 256 : 64); };
+  if (is_coarse && region.sizes == Sizes::Training && shape.m > 768) shape.m = width(shape.m);
+  return {shape.m, width(shape.n), width(shape.k), shape.batch};
+}
+
+Gemm reshaped(Gemm gemm, const Shape& shape) {
+  gemm.shape = shape;
+  gemm.align_as_contiguous();
+  return gemm;
 }
 
 /// A problem without sizes may have a kind as its variant.
@@ -137,6 +169,12 @@ std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple)
   gemm.math = arithmetic.math;
   gemm.set_layout(layout);
 
+  std::vector<Problem> cubes;
+  for (const int64_t side : cube_sides) {
+    const Gemm cube = reshaped(gemm, {side, side, side});
+    if (cube.flops() <= cube_allowance * arithmetic.most_flops) cubes.push_back(to_problem(cube));
+  }
+
   // Each layout and region has its own part of the sequence.
   const auto start = static_cast<int64_t>(1 + 1000 * index_of_name("layout", layout, layout_names));
   std::vector<std::pair<const ShapeBox*, int64_t>> next_indices;
@@ -147,12 +185,12 @@ std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple)
     const ShapeBox* region = turns[problems.size() % turns.size()];
     auto next = std::ranges::find(next_indices, region, &std::pair<const ShapeBox*, int64_t>::first);
     if (next == next_indices.end()) next = next_indices.insert(next, {region, start + 131 * std::ssize(next_indices)});
-    gemm.shape = shape_in(*region, next->second++, !gemm.a.k_major);
-    gemm.align_as_contiguous();
+    gemm = reshaped(gemm, shape_in(*region, next->second++, !gemm.a.k_major));
     const Problem problem = to_problem(gemm);
     if (gemm.flops() <= arithmetic.most_flops && largest_matrix_bytes(gemm) <= most_matrix_bytes &&
-        std::ranges::count(problems, problem) == 0)
+        std::ranges::count(problems, problem) + std::ranges::count(cubes, problem) == 0)
       problems.push_back(problem);
+    if (problems.size() + cubes.size() == arithmetic.problems) std::ranges::copy(cubes, std::back_inserter(problems));
   }
   return problems;
 }

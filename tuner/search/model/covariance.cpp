@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "search/model/cholesky.hpp"
+#include "support/cholesky.hpp"
 
 namespace autotune {
 namespace {

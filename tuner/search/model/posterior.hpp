@@ -1,7 +1,7 @@
 #pragma once
 
-#include "search/model/cholesky.hpp"
 #include "search/model/covariance.hpp"
+#include "support/cholesky.hpp"
 
 namespace autotune {
 

@@ -1,4 +1,4 @@
-#include "search/model/cholesky.hpp"
+#include "support/cholesky.hpp"
 
 #include <algorithm>
 #include <cmath>
