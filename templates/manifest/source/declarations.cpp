@@ -10,20 +10,29 @@
 namespace autotune::manifest {
 namespace {
 
+/// Follows the braces of a source, token by token.
 class Scopes {
  public:
   void pass(const Token& token) {
-    if (token == "{") open_.push_back(opening_.value_or("").empty() ? "" : *opening_ + "::");
+    if (token == "{") open_.push_back(opening_);
     if (token == "}" && !open_.empty()) open_.pop_back();
-    if (token == "{" || token == ";") opening_.reset();
+    if (is_among(token.text, " { ; ( ")) opening_.reset();
     if (opening_) *opening_ += token.text;
-    if (token == "namespace") opening_.emplace();
+    if (token == "namespace" || token == "\"C\"") opening_.emplace();
   }
 
-  std::string prefix() const { return fmt::format("{}", fmt::join(open_, "")); }
+  std::string prefix() const {
+    std::string text;
+    for (const std::optional<std::string>& name : open_) text += name && !name->empty() ? *name + "::" : "";
+    return text;
+  }
+
+  bool is_at_namespace_scope() const { return std::ranges::count(open_, std::optional<std::string>()) == 0; }
 
  private:
-  std::vector<std::string> open_;  // For each open brace, its namespace and two colons, or nothing.
+  /// For each open brace, its namespace's name. That is empty for an unnamed one and for extern "C", and missing for
+  /// any other brace.
+  std::vector<std::optional<std::string>> open_;
   std::optional<std::string> opening_;
 };
 
@@ -155,15 +164,14 @@ bool may_be_variable(std::string_view name, const SourceScan& scan) {
     macros.insert(each.name.text);
   }
   // Elsewhere, the variable's name is outside all functions and their parameters.
-  std::vector<bool> hides;  // For each open bracket.
+  Scopes scopes;
+  std::vector<bool> hides;  // For each open parenthesis.
   std::string_view before;
-  bool opens_scope = false;
   for (const Token& token : scan.tokens) {
-    if (token == name && std::ranges::count(hides, true) == 0) return true;
+    if (token == name && scopes.is_at_namespace_scope() && std::ranges::count(hides, true) == 0) return true;
+    scopes.pass(token);
     if (token == "(") hides.push_back(!macros.contains(before));
-    if (token == "{") hides.push_back(!opens_scope);
-    if ((token == ")" || token == "}") && !hides.empty()) hides.pop_back();
-    opens_scope = token == "namespace" || token == "\"C\"" || (opens_scope && !is_among(token.text, " { ; ( "));
+    if (token == ")" && !hides.empty()) hides.pop_back();
     before = token.text;
   }
   return false;
