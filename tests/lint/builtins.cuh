@@ -47,6 +47,7 @@ unsigned __umulhi(unsigned, unsigned);
 float __int_as_float(int);
 unsigned __float_as_uint(float), __vmaxu4(unsigned, unsigned), __funnelshift_r(unsigned, unsigned, unsigned);
 float __uint_as_float(unsigned), __expf(float), __fdividef(float, float), __fmul_rn(float, float), __fsqrt_rn(float);
+float exp(float);
 float cospif(float), expf(float), sqrtf(float), fabsf(float), fmaf(float, float, float), logf(float), rsqrtf(float);
 long long __double_as_longlong(double);
 bool isfinite(double), isinf(double), isnan(double);
