@@ -17,7 +17,7 @@ Resource unit_for(const Gemm& gemm) {
   return gemm.math == Math::Tf32 ? Resource::Tf32 : Resource::Fma;
 }
 
-/// Of one matrix with `extent` rows of A or columns of B. A single factor is not counted.
+/// The scales of one matrix with `extent` rows of A or columns of B. A single factor is not counted.
 double scale_bytes(Scaling scaling, int64_t extent, int64_t k) {
   if (scaling <= Scaling::Tensor) return 0;
   return static_cast<double>(scales_across(scaling, extent)) * static_cast<double>(scales_along_k(scaling, k)) * 4;

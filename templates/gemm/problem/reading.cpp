@@ -141,7 +141,7 @@ class ProblemReader {
     for (size_t i = 0; i < pieces.size(); ++i) alignments_.at(i) = alignment("align", pieces[i]);
   }
 
-  /// As the user wrote it, for messages.
+  /// A field's flag or column, whichever the user wrote, for messages.
   std::string spelled(std::string_view field) const {
     return is_row_ ? std::string(field) : "--" + Field{std::string(field)}.flag();
   }

@@ -87,7 +87,7 @@ class DirectiveScanner {
     }
   }
 
-  /// Of the few tests that neither a config nor an option can change.
+  /// The outcome is known only for the few tests that neither a config nor an option can change.
   std::optional<bool> outcome_of(const std::string& test) const {
     if (test == "if 0" || test == "if 1") return test == "if 1";
     const std::vector<std::string> words = split(test, " ()");

@@ -13,7 +13,7 @@ size_t length_through(std::string_view text, std::string_view end, size_t from) 
   return at == std::string_view::npos ? text.size() : at + end.size();
 }
 
-/// Of a comment or a literal that stops at `end` or at the end of its line, unless a backslash comes first.
+/// The length of a comment or literal, which stops at `end` or at the end of its line unless a backslash comes first.
 size_t length_on_line(std::string_view text, char end) {
   size_t at = 1;
   while (at < text.size() && text[at] != end && text[at] != '\n') at += text[at] == '\\' ? 2U : 1U;

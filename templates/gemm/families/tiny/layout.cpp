@@ -16,7 +16,7 @@ struct Touch {
 
 using WarpAccess = std::array<Touch, 32>;
 
-/// As in tiles.cuh. A warp's later accesses are this one shifted, so they have about the same bank conflicts.
+/// A warp's first access in tiles.cuh. The later ones are this one shifted, and have about the same bank conflicts.
 WarpAccess first_access(Role role, const Shape& shape, const Tiling& tiling, Tile tiles) {
   WarpAccess access;
   Touch place;  // The lane's product, and its row and column there.

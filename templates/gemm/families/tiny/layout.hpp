@@ -45,7 +45,7 @@ class Layout {
   const Region& c() const { return regions_[2]; }
   const std::array<Region, 3>& regions() const { return regions_; }
 
-  /// Of one product.
+  /// The tiles of one product.
   int64_t tile_count() const { return tiles_.m * tiles_.n; }
 
   int64_t shared_bytes(int64_t group) const;

@@ -223,7 +223,7 @@ class Tiny final : public Family {
     if (best) configs.push_back(config_of(tiling, *best));
   }
 
-  /// For one round of tiles.
+  /// A warp's demand for one round of tiles.
   Demand multiplying(const Layout& layout) const {
     const Architecture& architecture = nearest_architecture(device().architecture);
     const auto [m, n] = layout.tiling().thread;

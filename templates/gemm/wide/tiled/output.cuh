@@ -37,7 +37,7 @@ struct Target {
   }
 };
 
-/// From registers. The type must be wide, and each run of C aligned as one vector.
+/// Stores sums straight from registers. The type must be wide, and each run of C aligned as one vector.
 template <class Sums>
 DEVICE void store_directly(const Sums& sums, const Target& target, const Epilogue& epilogue, bool conjugates) {
   using Run = typename Sums::Run;
@@ -124,8 +124,8 @@ struct Elements {
   }
 };
 
-/// From shared memory, where the blocks of the cluster share the tile's elements. Each element's sums are added in the
-/// order of ranks and slices.
+/// Stores sums from shared memory. The cluster's blocks share the tile's elements, and each element's sums are added in
+/// the order of ranks and slices.
 DEVICE void store_from_shared(const SumTile& sums, const Target& target, const Epilogue& epilogue,
                               const LaunchedCluster& cluster, bool conjugates) {
   const u32 step = cluster.blocks * threads;

@@ -10,7 +10,7 @@
 
 namespace autotune::gemm::wide {
 
-/// As in modular.cuh.
+/// `ByteWeights` and `Modulus` mirror the structs in modular.cuh.
 struct ByteWeights {
   std::array<uint8_t, 8> weights{};
   uint32_t offset = 0;
@@ -23,7 +23,7 @@ struct Modulus {
   ByteWeights times_root;
 };
 
-/// As in guard.cuh.
+/// Mirrors the struct in guard.cuh.
 struct LineLimits {
   double most_squares = 0;
   double largest_norm = 0;

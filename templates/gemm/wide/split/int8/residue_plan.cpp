@@ -12,7 +12,7 @@
 namespace autotune::gemm::wide {
 namespace {
 
-// As in planes.cuh and the kernels.
+// Sizes that planes.cuh, scale.cu and residues.cu fix.
 constexpr int64_t residue_step_k = 128;
 constexpr Tile residue_group{16, 32};
 constexpr int64_t scale_block_lines = 16;
