@@ -323,9 +323,9 @@ TEST_F(Scheduler, TheNextRungOfALadderGetsHalfTheTrialsUnlessTheyWereAskedFor) {
   EXPECT_EQ(trials_for(128, 2048), default_trials);
 }
 
-TEST_F(Scheduler, TheFirstTrialsAfterAnotherProblemsRaceAreTimedAgain) {
+TEST_F(Scheduler, TheFirstTrialsAfterARaceAtThePowerLimitAreTimedAgain) {
   store_winner(folder_ / "tuning.db", cube(384), job_.device, "direct", best_block);
-  job_.predecessor = gemm::to_problem(cube(384));
+  job_.predecessor = {gemm::to_problem(cube(384)), true};
   measurer_.quick = [&](const Config& config) {
     Outcome outcome = by_distance(config);
     outcome.timing.seconds *= measurer_.measured <= 10 ? 1.15 : 1;
@@ -337,7 +337,7 @@ TEST_F(Scheduler, TheFirstTrialsAfterAnotherProblemsRaceAreTimedAgain) {
 
 TEST_F(Scheduler, TheProblemThatIsStillRacingIsASibling) {
   database_.add_trials(to_key(job_.problem, job_.device), std::vector<db::Trial>(1));
-  job_.predecessor = std::exchange(job_.problem, gemm::to_problem(cube(320)));
+  job_.predecessor = {std::exchange(job_.problem, gemm::to_problem(cube(320)))};
   EXPECT_TRUE(Hints(job_, {builder_, measurer_, database_, others_}).has_close_sibling());
 }
 

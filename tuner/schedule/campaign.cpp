@@ -150,7 +150,7 @@ void Campaign::drive(const GpuThread& thread) {
         continue;
       }
       finish_task(thread, *task, [&] {
-        if (!next) next = start_task(thread, task->tuning->job().problem);
+        if (!next) next = start_task(thread, task->tuning->as_predecessor());
       });
     }
   } catch (const Failure& failure) {
@@ -165,7 +165,7 @@ void Campaign::drive(const GpuThread& thread) {
   }
 }
 
-std::optional<Campaign::Task> Campaign::start_task(const GpuThread& thread, std::optional<Problem> predecessor) {
+std::optional<Campaign::Task> Campaign::start_task(const GpuThread& thread, std::optional<Predecessor> predecessor) {
   const std::optional<size_t> number = thread.kind.queue.take();
   if (!number) return std::nullopt;
   const Case& problem = problems_[thread.kind.order[*number]];

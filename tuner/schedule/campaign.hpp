@@ -86,7 +86,7 @@ class Campaign {
   std::vector<size_t> order_for(const DeviceFacts& device) const;
   Kind& kind_of(const DeviceFacts& device);
   void drive(const GpuThread& thread);
-  std::optional<Task> start_task(const GpuThread& thread, std::optional<Problem> predecessor);
+  std::optional<Task> start_task(const GpuThread& thread, std::optional<Predecessor> predecessor);
   void finish_task(const GpuThread& thread, const Task& task, const IdleCallback& during_race);
   TuneResult tune(const GpuThread& thread, Tuning& tuning, const Case& problem, const IdleCallback& during_race) const;
   std::string title_of(const GpuThread& thread, const Case& problem) const;

@@ -26,9 +26,9 @@ Hints::Hints(const TuneJob& job, const TunerServices& services) : job_(job), dat
     const std::optional<Position> position = job.operation.position(problem);
     const auto apart = position ? around.distance_to(*position, key.gpu) : std::nullopt;
     if (!apart || (nearest_.size() == most_hints && *apart >= nearest_.rbegin()->first)) return;
-    // A calibration's shapes have trials, but no search has looked for their best. The predecessor's is about to be
-    // stored.
-    if (*apart == 0 || problem == job.predecessor || database_.winner(key)) nearest_.emplace(*apart, key);
+    // A calibration's shapes have trials, but no search has looked for their best.
+    const bool is_racing = job.predecessor && job.predecessor->problem == problem;
+    if (*apart == 0 || is_racing || database_.winner(key)) nearest_.emplace(*apart, key);
     if (nearest_.size() > most_hints) nearest_.erase(std::prev(nearest_.end()));
   });
   const Winners& others = services.other_databases;

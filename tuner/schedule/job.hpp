@@ -30,15 +30,19 @@ struct SearchOptions {
   }
 };
 
+/// The problem whose finalists are racing when the next job begins. Compiling is free until that race ends.
+struct Predecessor {
+  Problem problem;
+  bool runs_hot = false;
+};
+
 struct TuneJob {
   const Operation& operation;
   Problem problem;
   DeviceFacts device;
   SearchOptions options;
   Seconds arithmetic_time{};  // At the GPU's peak rate. Zero if that is not known.
-
-  /// The problem whose finalists were racing when this job began. Compiling is free until that race ends.
-  std::optional<Problem> predecessor;
+  std::optional<Predecessor> predecessor;
 
   /// A kernel that keeps the arithmetic units this busy soon meets the GPU's power limit, and its clocks drop.
   bool runs_hot(Seconds time) const { return time < 4 * arithmetic_time; }

@@ -17,7 +17,7 @@ constexpr size_t ready_ahead = 2;
 constexpr int64_t stalled_trials = 32;
 constexpr double least_progress = 1.01;
 
-/// The clocks take about this many trials to recover from another problem's race, and meanwhile lose up to a fifth.
+/// The clocks take about this many trials to recover from a race at the power limit, and meanwhile lose up to a fifth.
 constexpr size_t throttled_trials = 12;
 constexpr double most_throttling = 1.25;
 
@@ -89,6 +89,7 @@ db::Race Search::run(std::optional<Seconds> budget, Progress& progress, const Id
     trial_log_.prepare(services_.measurer);
     const bool is_whole = try_all(budget, progress);
     if (is_whole) retime_first_trials();
+    runs_hot_ = job_.runs_hot(final_race_.best_time().value_or(Seconds::max()));
     const Seconds spent = Clock::now() - started_at_;
     const Seconds left = budget ? std::max(*budget - spent, *budget * most_race_share / 2) : Seconds::max();
     if (!budget) services_.measurer.use_spare_time();
@@ -204,7 +205,7 @@ bool Search::try_all(std::optional<Seconds> budget, Progress& progress) {
     trial_log_.add(ready->submission.entry, trial);
     const bool is_best = observe(ready->submission.entry, ready->point, trial);
     if (ready->point) progress.trial_finished(trial, is_best);
-    if (job_.predecessor && trial.timing && first_trials_.size() < throttled_trials)
+    if (job_.predecessor && job_.predecessor->runs_hot && trial.timing && first_trials_.size() < throttled_trials)
       first_trials_.emplace_back(std::move(ready->submission), *time_of(trial));
     pending_.erase(ready);
   }

@@ -22,6 +22,9 @@ class Search {
   /// of the stored winners.
   db::Race run(std::optional<Seconds> budget, Progress& progress, const IdleCallback& during_race);
 
+  /// Whether the race is at the power limit. False until it starts.
+  bool runs_hot() const { return runs_hot_; }
+
  private:
   struct Pending {
     Submission submission;
@@ -62,7 +65,8 @@ class Search {
   int64_t held_back_ = 0;
   int64_t trials_without_progress_ = 0;
   std::list<Pending> pending_;
-  std::vector<std::pair<Submission, Seconds>> first_trials_;  // Those that followed another problem's race.
+  std::vector<std::pair<Submission, Seconds>> first_trials_;  // Those that followed a race at the power limit.
+  bool runs_hot_ = false;
   Clock::time_point started_at_;
 };
 

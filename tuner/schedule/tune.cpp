@@ -112,6 +112,8 @@ TuneResult Tuning::run(std::optional<Seconds> budget, Progress& progress, const 
   return {std::move(winner), false, was_overruled};
 }
 
+Predecessor Tuning::as_predecessor() const { return {job_.problem, search_ && search_->runs_hot()}; }
+
 /// A partial or noisy race replaces a complete one only if that one's winner is unusable or clearly lost.
 std::string Tuning::replaced_by(const db::Race& race) const {
   if (!stored_ || !(race.partial || race.lead.noisy)) return {};

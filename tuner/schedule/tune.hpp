@@ -24,6 +24,9 @@ class Tuning {
 
   const TuneJob& job() const { return job_; }
 
+  /// What a job that begins during the race should know of it.
+  Predecessor as_predecessor() const;
+
   /// Call this once. `during_race` may be called any number of times.
   TuneResult run(std::optional<Seconds> budget, Progress& progress, const IdleCallback& during_race = {});
 
