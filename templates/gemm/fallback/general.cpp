@@ -39,6 +39,9 @@ Launch epilogue_pass(const Gemm& gemm, const DeviceFacts& device, Word products)
   Plan pass{.launches = {launch_with(gemm, device, last_resort_columns, products)}};
   pass.replace_slot(Alpha, {Word::From::Constant, scalar_bits(gemm.input_type(), 1)});
   for (const Slot slot : {AlphaImaginary, AddressScaleA, AddressScaleB}) pass.replace_slot(slot, Word());
+  // In a large grid a thread takes several rows, so that less of the time goes to starting blocks.
+  Extent& grid = pass.launches[0].grid;
+  grid.y = ceil_div(grid.y, std::clamp<int64_t>(grid.count() / (32 * device.sm_count), 1, 8));
   return pass.launches[0];
 }
 

@@ -72,7 +72,7 @@ DEVICE T dot(const Line<InA>& row, const Line<InB>& column, i64 depth) {
   }
 }
 
-// The loops run more than once only where the problem is larger than a grid may be.
+// The loops run more than once only in a large epilogue pass, and where the problem is larger than a grid may be.
 extern "C" __global__ void __launch_bounds__(256, saves_registers ? 6 : 3)
     gemm_general(Shape shape, InputA a, InputB b, Epilogue epilogue, Conjugates conjugates, Form form) {
   const bool is_listed = form.has_pointer_arrays != 0;
