@@ -323,6 +323,14 @@ TEST_F(Scheduler, TheNextRungOfALadderGetsHalfTheTrialsUnlessTheyWereAskedFor) {
   EXPECT_EQ(trials_for(128, 2048), default_trials);
 }
 
+TEST_F(Scheduler, AProblemThatTakesOnlyItsLaunchGetsFewTrials) {
+  job_.problem = gemm::to_problem(cube(32));
+  job_.options = {};
+  measurer_.quick = measurer_.careful = [](const Config& /*config*/) { return Outcome{.timing = {.seconds = 1}}; };
+  result();
+  EXPECT_EQ(measurer_.measured, default_trials / 4);
+}
+
 TEST_F(Scheduler, TheFirstTrialsAfterARaceAtThePowerLimitAreTimedAgain) {
   store_winner(folder_ / "tuning.db", cube(384), job_.device, "direct", best_block);
   job_.predecessor = {gemm::to_problem(cube(384)), true};

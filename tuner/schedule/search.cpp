@@ -17,6 +17,13 @@ constexpr size_t ready_ahead = 2;
 constexpr int64_t stalled_trials = 32;
 constexpr double least_progress = 1.01;
 
+/// The search of an adjacent problem, such as the last M of a ladder, has done much of the work.
+constexpr int64_t trials_after_adjacent = default_trials / 2;
+
+/// Such a problem takes little more than its launch, whatever the config.
+constexpr double negligible_flops = 1 << 16;
+constexpr int64_t trials_for_negligible = default_trials / 4;
+
 /// The clocks take about this many trials to recover from a race at the power limit, and meanwhile lose up to a fifth.
 constexpr size_t throttled_trials = 12;
 constexpr double most_throttling = 1.25;
@@ -50,9 +57,10 @@ Search::Search(const TuneJob& job, const TunerServices& services, const Template
       test_cases_(job, services.builder) {
   const Count valid = strategy_->count();
   planned_ = valid.limit(job.options.trials_among(valid.value));
-  // An adjacent problem's search has done much of this one's work.
-  if (may_end_early() && !incumbent_ && hints_.has_adjacent_sibling())
-    planned_ = std::min(planned_, default_trials / 2);
+  const bool follows_adjacent = may_end_early() && !incumbent_ && hints_.has_adjacent_sibling();
+  if (follows_adjacent) planned_ = std::min(planned_, trials_after_adjacent);
+  if (may_end_early() && job.operation.work(job.problem).flops <= negligible_flops)
+    planned_ = std::min(planned_, trials_for_negligible);
   compile_budget_.plan_for(planned_);
   remember_earlier_trials();
   unproposed_ = planned_ - resumed_;
@@ -69,9 +77,10 @@ Search::Search(const TuneJob& job, const TunerServices& services, const Template
   // A repeated or longer search asks for more than the cached binaries.
   const std::optional<Seconds> best_estimate = strategy_->best_estimate();
   const bool wants_more = incumbent_ || planned_ > default_trials;
-  if (best_estimate && hints_.has_close_sibling() && !job.predecessor && !wants_more) {
+  // Compilers that would idle during a race may as well explore, but a ladder's races are shorter than its compiles.
+  const bool explores = job.predecessor && !follows_adjacent;
+  if (best_estimate && hints_.has_close_sibling() && !explores && !wants_more)
     compile_budget_.prefer_cached(*best_estimate);
-  }
   suggest_winners();
   propose(services.builder.jobs());
 }
