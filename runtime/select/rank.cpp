@@ -139,8 +139,10 @@ Speedup Ranking::speedup_of(const StoredWinner& stored, const Template& source, 
                             const Plan& plan) const {
   const db::Winner& winner = stored.winner;
   const std::optional<db::Benchmark>& figures = winner.benchmark;
-  const bool is_measured = figures && figures->baseline && figures->timing.seconds > 0 &&
-                           winner.method == default_method() &&
+  // Another process on the GPU may have slowed only the baseline.
+  constexpr double most_spread = 0.25;
+  const bool is_measured = figures && figures->baseline && figures->timing.seconds > 0 && !winner.lead.noisy &&
+                           figures->baseline->spread <= most_spread && winner.method == default_method() &&
                            source.has_stamp(plan, winner.finalist.candidate.plan_hash);
   const double ratio = is_measured ? figures->baseline->seconds / figures->timing.seconds : 0;
   if (is_measured && winner.key.gpu.is(identity_of(device_))) {

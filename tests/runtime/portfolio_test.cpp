@@ -120,6 +120,23 @@ TEST_F(Portfolios, AWinnersSpeedIsMeasuredOnlyWhileItsKernelAndMethodAreTodays) 
   EXPECT_EQ(speedup_with("an older plan", default_method()).basis, Speedup::Basis::Forecast);
 }
 
+TEST_F(Portfolios, NoisyTimesAreNotAMeasuredSpeed) {
+  const Choice choice = choice_for(layer(512), hopper_);
+  const auto basis_with = [&](bool is_race_noisy, double baseline_spread) {
+    std::filesystem::remove(first_);
+    db::Database database = db::Database::open_to_write(first_);
+    const db::Finalist finalist{{choice.template_name, to_text(choice.config), choice.plan.hash()}, {.seconds = 1e-5}};
+    db::Race race{.method = default_method(), .finalists = {finalist}};
+    race.lead.noisy = is_race_noisy;
+    database.add_benchmark(database.add_race(to_key(gemm::to_problem(layer(512)), hopper_), race),
+                           {{.seconds = 1e-5}, "cuBLAS", db::Timing{.seconds = 6e-5, .spread = baseline_spread}});
+    return choice_for(layer(512), hopper_).speedup.basis;
+  };
+  EXPECT_EQ(basis_with(false, 0.1), Speedup::Basis::Measured);
+  EXPECT_EQ(basis_with(true, 0.1), Speedup::Basis::Unknown);
+  EXPECT_EQ(basis_with(false, 1.1), Speedup::Basis::Unknown);
+}
+
 TEST_F(Portfolios, EveryProblemGetsAValidConfigWithScratchOrWithout) {
   for (const char* layout : {"nn", "nt", "tn", "tt"}) store_calibration(first_, kind_named("bf16", layout), hopper_);
   const Winners winners({{first_}}, [](const std::string& message) { ADD_FAILURE() << message; });
