@@ -125,11 +125,11 @@ int64_t HopperBlock::registers() const {
   return (slabs() + (promotes() ? 1 : 0)) * tile.n / 2 + scales + decoded + 32;
 }
 
-/// Each quarter of an SM has 512 registers a lane for its warps.
 int64_t HopperBlock::blocks_per_sm() const {
-  const int64_t by_shared_memory = device.shared_bytes_per_sm / (shared_bytes(box_buffers()) + 1024);
-  const int64_t by_registers = 512 / round_up(std::max<int64_t>(registers(), 56), 8) * 4 / (threads() / 32);
-  return moves_registers() ? 1 : std::clamp<int64_t>(std::min(by_shared_memory, by_registers), 1, 6);
+  if (moves_registers()) return 1;
+  const int64_t blocks =
+      resident_blocks(device, threads(), std::max<int64_t>(registers(), 56), shared_bytes(box_buffers()));
+  return std::clamp<int64_t>(blocks, 1, 6);
 }
 
 int64_t HopperBlock::resident_clusters() const {
