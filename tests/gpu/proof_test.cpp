@@ -27,7 +27,7 @@ TEST_F(Proof, RandomCallsThroughEveryWayInAreRight) {
 TEST_F(Proof, NoticesEachKindOfFault) {
   for (const auto& [fault, message] : {std::pair{"result", "and not"},
                                        {"term", "and not"},
-                                       {"launch", "nan, and not"},
+                                       {"launch", "and not"},
                                        {"guard-band", "of C, which the call must not write"},
                                        {"input", "element 0 of A, which the call must not write"}}) {
     const Ending ending =

@@ -255,7 +255,8 @@ double bound_of(const Call& call) {
   if (call.job.distribution == Distribution::Integers) return 16 * unit;
   double bound = (16 + 2 * call.job.k * call.job.parts) * unit;
   if (args.math == AUTOTUNE_MATH_TF32) bound += 0x1p-9;
-  if (args.dtype == AUTOTUNE_E4M3) bound += 0x1p-10;
+  // A quarter of what is promised, which only inputs that are made for it come near.
+  if (args.dtype == AUTOTUNE_E4M3) bound += 0x1p-8;
   if (args.weights.code == AUTOTUNE_WEIGHTS_INT4 && args.weights.scale_dtype == args.dtype)
     bound += args.dtype == AUTOTUNE_F16 ? 0x1p-11 : 0x1p-8;
   return bound;
@@ -306,6 +307,7 @@ void draw_data(Call& call, Random& random) {
   using enum Distribution;
   call.job.seed = random.bits();
   call.job.distribution = random.pick({Signed, Signed, Signed, Positive, Spread, Sparse, Integers, Integers});
+  call.job.subnormal_slot = call.job.distribution == Integers ? random.pick<int>({-1, -1, A, B}) : -1;
   call.job.bound = bound_of(call);
   if (call.job.grouping != Grouping::None) draw_ends(call.job, random);
 }

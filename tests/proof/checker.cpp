@@ -37,10 +37,10 @@ Address Checker::memory(int slot, int64_t bytes) {
   DeviceMemory& memory = memories_.at(static_cast<size_t>(slot));
   int64_t& capacity = capacities_.at(static_cast<size_t>(slot));
   if (fits_memory_ || bytes > capacity) {
-    // Freeing waits for all streams, so memory grows in large steps.
-    const auto roomy = std::bit_ceil(static_cast<uint64_t>(std::max<int64_t>(2 * bytes, 8 << 20)));
-    wait();
-    capacity = fits_memory_ ? std::max<int64_t>(bytes, 1) : static_cast<int64_t>(roomy);
+    if (fits_memory_) wait();
+    if (!fits_memory_) outgrown_.push_back(std::move(memory));
+    const auto roomy = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::max<int64_t>(bytes, 8 << 20))));
+    capacity = fits_memory_ ? std::max<int64_t>(bytes, 1) : roomy;
     memory = allocate(capacity);
   }
   return memory.get();

@@ -40,6 +40,7 @@ class Checker {
   DeviceMemory findings_ = allocate(sizeof(Findings));
   std::array<DeviceMemory, memory_count> memories_;
   std::array<int64_t, memory_count> capacities_{};
+  std::vector<DeviceMemory> outgrown_;  // Freeing would wait for every thread's stream.
 };
 
 }  // namespace autotune::proof

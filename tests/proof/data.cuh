@@ -78,7 +78,13 @@ inline Bits element_bits(const Job& job, int slot, int index) {
     // Backwards, so that a kernel which steps from the first pointer fails.
     return target.address + static_cast<Bits>(buffer.length - 1 - index) * stride * bytes_of(target.format);
   }
-  return encode(buffer.format, random_value(job.distribution, buffer.format, random));
+  const double value = random_value(job.distribution, buffer.format, random);
+  if (buffer.format != Format::F16 && buffer.format != Format::E4m3) return encode(buffer.format, value);
+  // Tensor cores align a subnormal input as if it were the smallest normal one, so beside it other terms lose more
+  // digits than the bound allows. Subnormal numbers therefore appear only where sums are exact.
+  const bool is_f16 = buffer.format == Format::F16;
+  if (slot == job.subnormal_slot) return encode(buffer.format, value * (is_f16 ? 0x1p-24 : 0x1p-9));
+  return encode(buffer.format, fabs(value) < (is_f16 ? 0x1p-14 : 0x1p-6) ? 0 : value);
 }
 
 inline double element(const Job& job, int slot, int index) {

@@ -61,6 +61,7 @@ struct Job {
   unsigned long long seed;  // Every byte of every buffer is a function of this.
   int number;
   Distribution distribution;
+  int subnormal_slot;  // With integers: the f16 or e4m3 input that holds multiples of its smallest number, or -1.
   Buffer buffers[SlotCount];
 
   int m, n, k;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <deque>
 #include <future>
 
 #include "cuda/device.hpp"
@@ -108,14 +109,14 @@ bool prove(const Options& options) {
   if (options.series && !session.has(topic_of(*options.series).way)) refuse_input("that series needs --pack or cuBLAS");
   Tally tally(session);
   fmt::print("Seed {} on {}, with {}\n", options.seed, session.facts.name, session.compiler.name());
-  static_cast<void>(Lane(session));  // Compiles the proof's own kernels once.
 
   const int64_t threads = options.threads > 0 ? options.threads : static_cast<int64_t>(usable_cores()) * 3 / 2;
+  std::deque<Lane> lanes;
+  for (int64_t i = 0; i < threads; ++i) lanes.emplace_back(session);
   std::vector<std::future<void>> workers;
-  for (int64_t i = 0; i < threads; ++i) {
+  for (Lane& lane : lanes) {
     workers.push_back(std::async(std::launch::async, [&] {
       use_device(session.device);
-      Lane lane(session);
       while (const auto series = tally.next_series()) tally.add(*series, run_series(session, lane, *series));
     }));
   }

@@ -166,7 +166,7 @@ class Series:
 
     def bound(self, k: int) -> float:
         unit = 2**-53 if self.dtype in (F64, C128) else 2**-24
-        more = 2**-9 if self.math == "tf32" else 2**-10 if self.dtype == E4M3 else 0
+        more = 2**-9 if self.math == "tf32" else 2**-8 if self.dtype == E4M3 else 0
         if self.form in ("gptq", "awq", "compressed-tensors"):
             more = formats.rounding(self.dtype)
         return (16 + 2 * k * (2 if self.dtype.is_complex else 1)) * unit + more

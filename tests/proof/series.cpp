@@ -35,9 +35,10 @@ const std::vector<Topic>& topics() {
     for (const Kind& kind : kinds()) {
       // The plain narrow types have the most families, and the most use.
       const size_t turns = kind.form == Form::Plain && !kind.is_linear() && !is_wide(kind.dtypes[0]) ? 3 : 1;
+      const size_t config_turns = kind.math == AUTOTUNE_MATH_SPLIT || kind.form == Form::TinyBatch ? 9 : 3 * turns;
       for (size_t i = 0; i < way_names.size(); ++i) {
         const auto way = static_cast<Way>(i);
-        if (kind.is_reached_by(way)) list.insert(list.end(), turns * (way == Way::Config ? 3 : 1), {&kind, way});
+        if (kind.is_reached_by(way)) list.insert(list.end(), way == Way::Config ? config_turns : turns, {&kind, way});
       }
     }
     // So that a short run is as varied as it can be.
@@ -142,10 +143,7 @@ class Series {
   bool queue() {
     const autotune_gemm_args args = call_.arguments();
     const autotune_groups* groups = call_.groups_or_null();
-    if (is_drop_in(way_)) {
-      if (!lane_.drop_in) lane_.drop_in.emplace(stream());
-      return lane_.drop_in->run(call_, way_, choice_);
-    }
+    if (is_drop_in(way_)) return lane_.drop_in->run(call_, way_, choice_);
     if (way_ == Way::IfFaster) {
       autotune_verdict verdict = AUTOTUNE_VERDICT_INIT;
       require_ok(autotune_gemm_if_faster(library_.handle(), &args, stream(), &verdict));
@@ -297,7 +295,9 @@ Topic topic_of(int64_t series) { return topics()[static_cast<size_t>(series) % t
 int64_t topic_count() { return std::ssize(topics()); }
 
 Lane::Lane(Session& session)
-    : checker(session.loader, architecture_name(session.facts), session.options.is_for_sanitizer) {}
+    : checker(session.loader, architecture_name(session.facts), session.options.is_for_sanitizer) {
+  if (session.has(Way::Blas)) drop_in.emplace(checker.stream().get());
+}
 
 Outcome run_series(Session& session, Lane& lane, int64_t series) {
   Outcome outcome;
@@ -306,6 +306,8 @@ Outcome run_series(Session& session, Lane& lane, int64_t series) {
     running.emplace(session, lane, series, outcome).run();
   } catch (const std::exception& error) {
     outcome.fault = error.what() + (running ? ", at or before\n" + running->describe_latest() : "");
+    test::Graph abandoned;
+    if (topic_of(series).way == Way::Graph) driver().cuStreamEndCapture(lane.checker.stream().get(), abandoned.out());
     outcome.has_lost_context = driver().cuStreamSynchronize(lane.checker.stream().get()) != CUDA_SUCCESS;
   }
   return outcome;

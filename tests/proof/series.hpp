@@ -34,7 +34,8 @@ struct Outcome {
 inline constexpr std::array<std::string_view, distribution_count> distribution_names{"signed", "positive", "spread",
                                                                                      "sparse", "integers"};
 
-/// A thread's stream, memory and cuBLAS handle.
+/// A thread's stream, memory and cuBLAS handle. Destroying that handle waits for the whole device, which invalidates
+/// other threads' captures, so no lane may end before all threads have.
 struct Lane {
   explicit Lane(Session& session);
 

@@ -203,7 +203,7 @@ bool Variant::admits(const Shape& shape) const {
   const int64_t elements = std::max(
       {m * k * batch, n * k * (grouping == Grouping::K ? 1 : count), m * n * (grouping == Grouping::M ? 1 : count)});
   // Filling and checking an element takes about as long as this many terms of the reference.
-  constexpr int64_t terms_for_an_element = 32;
+  constexpr int64_t terms_for_an_element = 64;
   return std::max(m * n * k * batch, elements * terms_for_an_element) <= most_terms &&
          elements * parts_of(args.dtype) <= most_operand_elements;
 }

@@ -26,6 +26,8 @@ std::set<std::string> ids_of(const std::vector<Plan>& plans) {
 Walk::Walk(const Session& session, const Kind& kind, Way way, Random& random) : session_(session), random_(random) {
   template_name_ = session.options.template_name;
   for (int attempt = 0; !start(kind, way); ++attempt) {
+    // On a GPU without a calibration nothing is known to be faster, and every call is declined.
+    if (attempt == 500) must_be_faster_ = false;
     if (attempt == 5000) throw std::runtime_error(fmt::format("next to no call of {} suits the options", kind.name));
   }
   kernel_ids_ = ids_of(plans_);
@@ -95,7 +97,7 @@ std::vector<Plan> Walk::plans_at(const Shape& shape) const {
   }
   const Operation& operation = *find_operation(problem.operation);
   Choice best = first_choice(operation, problem, device_, session_.winners).value();
-  if (variant_.way == Way::IfFaster && !best.speedup.is_clearly_faster()) return {};
+  if (variant_.way == Way::IfFaster && must_be_faster_ && !best.speedup.is_clearly_faster()) return {};
   std::vector<Plan> plans;
   plans.push_back(std::move(best.plan));
   if (!variant_.has_scratch && plans[0].scratch_bytes > 0)

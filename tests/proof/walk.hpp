@@ -40,6 +40,7 @@ class Walk {
   const Session& session_;
   Random& random_;
   DeviceFacts device_;
+  bool must_be_faster_ = true;
   Variant variant_;
   Shape shape_;
   std::string template_name_;
