@@ -52,7 +52,9 @@ Kernel bench_kernel(const std::string& entry, const DeviceFacts& device) {
 }
 
 PreparedPlan operand_kernel(const char* entry, size_t scalars, CUdevice device, Loader& loader) {
-  const DeviceFacts facts = read_facts(device);
+  // Not all the facts: the driver takes a millisecond to report the clocks, and every problem has a bench of its own.
+  const DeviceFacts facts{.architecture = architecture_of(device),
+                          .sm_count = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
   Launch launch;
   launch.kernel = bench_kernel(entry, facts);
   launch.grid.x = facts.sm_count * 8;
