@@ -45,11 +45,16 @@ TEST_F(Calibrate, StoresABoundedPortfolioWithTheBaselinesTimesAndServesUntunedSh
 
 TEST_F(Calibrate, AGpuWithAsManySmsAsACalibratedOneOnlyTimesItsPortfolio) {
   report(quick_ + " --db twin.db");
-  db::Connection(folder_ / "twin.db", db::Connection::Mode::Write).execute("UPDATE gpus SET name = 'Twin'");
+  db::Connection(folder_ / "twin.db", db::Connection::Mode::Write)
+      .execute("UPDATE gpus SET name = 'Twin'; UPDATE calibrations SET search = 'template=direct code=older'");
   const std::string arguments = quick_ + " --db t.db:twin.db";
   EXPECT_THAT(autotune(arguments).err, AllOf(HasSubstr("step 5"), testing::Not(HasSubstr("step 2"))));
   for (const Calibration::Shape& shape : stored().shapes) EXPECT_TRUE(shape.baseline_seconds);
   EXPECT_THAT(autotune(arguments + " --force").err, HasSubstr("step 2"));
+
+  db::Connection(folder_ / "twin.db", db::Connection::Mode::Write)
+      .execute("UPDATE calibrations SET search = 'code=all'");
+  EXPECT_THAT(autotune(quick_ + " --db other.db:twin.db").err, HasSubstr("step 2"));
 }
 
 TEST_F(Calibrate, ABudgetLeavesAPartialOneAndTheSameCommandResumes) {

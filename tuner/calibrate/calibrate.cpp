@@ -54,15 +54,26 @@ Survey::Shape shape_of(const CalibrationJob& job, const Problem& problem) {
   return shape;
 }
 
-/// Equal for two runs that would calibrate alike.
-std::string describe_search(const CalibrationJob& job, const Builder& builder) {
-  std::string code = builder.compiler_name();
-  for (const Kernel& kernel : job.operation.sample_kernels_of(job.kind)) code += kernel.id();
+std::string describe_narrowing(const CalibrationJob& job) {
   std::string text;
   for (const std::string& name :
        std::set(job.options.narrowing.templates.begin(), job.options.narrowing.templates.end()))
     text += "template=" + name + " ";
-  return text + "code=" + hash_text(code).substr(0, 16);
+  return text;
+}
+
+/// Equal for two runs that would calibrate alike.
+std::string describe_search(const CalibrationJob& job, const Builder& builder) {
+  std::string code = builder.compiler_name();
+  for (const Kernel& kernel : job.operation.sample_kernels_of(job.kind)) code += kernel.id();
+  return describe_narrowing(job) + "code=" + hash_text(code).substr(0, 16);
+}
+
+/// Whether the row is sound and complete, and today's templates have its configs and estimates.
+bool is_current(const Operation& operation, const db::Calibration& row) {
+  const StoredCalibration stored("", row);
+  const Portfolio* portfolio = row.partial ? nullptr : stored.portfolio(operation, ignore_warning);
+  return portfolio != nullptr && !portfolio->is_stale();
 }
 
 std::optional<db::Calibration> stored_calibration(const CalibrationJob& job, const db::Database& database) {
@@ -164,11 +175,12 @@ class Calibrator {
            std::ranges::count_if(parse_settings(row.kind), differs) <= 1;
   }
 
-  /// Whether the row comes from this same search on another GPU with as many SMs, so that the same tiles fill both.
+  /// Whether the row comes from a search of the same templates on another GPU with as many SMs, so that the same tiles
+  /// fill both. Its configs are timed again, so the compiler need not be the same.
   bool is_twin(const db::Calibration& row) const {
-    return is_similar(row) && row.kind == to_text(job_.kind) && !row.partial &&
-           row.gpu.sm_count == job_.device.sm_count && !row.gpu.is(identity_of(job_.device)) &&
-           row.search == describe_search(job_, services_.builder);
+    return is_similar(row) && row.kind == to_text(job_.kind) && row.gpu.sm_count == job_.device.sm_count &&
+           !row.gpu.is(identity_of(job_.device)) && row.search.starts_with(describe_narrowing(job_) + "code=") &&
+           is_current(job_.operation, row);
   }
 
   std::set<size_t> borrow_entries(const std::function<bool(const db::Calibration&)>& lends) {
@@ -320,10 +332,8 @@ bool can_calibrate(const CalibrationJob& job) {
 
 bool is_calibrated(const CalibrationJob& job, const TunerServices& services) {
   const std::optional<db::Calibration> row = stored_calibration(job, services.database);
-  if (job.options.force || !row || row->partial || row->search != describe_search(job, services.builder)) return false;
-  const StoredCalibration stored("", *row);
-  const Portfolio* portfolio = stored.portfolio(job.operation, ignore_warning);
-  return portfolio != nullptr && !portfolio->is_stale();
+  return !job.options.force && row && row->search == describe_search(job, services.builder) &&
+         is_current(job.operation, *row);
 }
 
 CalibrationResult calibrate(const CalibrationJob& job, const TunerServices& services, Worker& worker,
