@@ -76,6 +76,12 @@ DEVICE void named_sync(int number, bool wanted = true) {
                : "memory");
 }
 
+/// As `named_sync`, for a barrier at which warps wait in different branches. bar.sync requires a single instruction.
+template <int threads, int number>
+DEVICE void named_sync_unaligned() {
+  asm volatile("barrier.sync %0, %1;" ::"n"(number), "n"(threads) : "memory");
+}
+
 /// If `wanted`, arrives at a named barrier without waiting.
 template <int threads>
 DEVICE void named_arrive(int number, bool wanted = true) {

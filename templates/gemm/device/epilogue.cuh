@@ -11,6 +11,7 @@ enum class Activation { none, relu, gelu, silu };
 
 constexpr bool c_transposed = C_TRANSPOSED;  // The operands were swapped, so this kernel's rows are C's columns.
 constexpr int c_vector = C_VECTOR;           // Elements in one access to C. N is a multiple of it.
+constexpr bool c_is_read = READS_C;
 constexpr Bias bias_kind = Bias::BIAS;
 constexpr Activation activation = Activation::ACTIVATION;
 
@@ -69,8 +70,8 @@ struct Epilogue {
   }
 
   template <class Index>
-  DEVICE Out bias_at(Index row, Index column, Bias kind = bias_kind) const {
-    return bias[kind == Bias::row ? row : column];
+  DEVICE Out bias_at(Index row, Index column) const {
+    return bias[bias_kind == Bias::row ? row : column];
   }
 
   DEVICE Scale scale() const {
@@ -94,29 +95,21 @@ struct Epilogue {
   }
 };
 
-struct CompiledSteps {
-  static constexpr Bias bias = bias_kind;
-  static constexpr bool reads_c = READS_C;
-};
-
 /// The epilogue's functor. Making one reads the operands' scales from global memory, so make one for a whole tile.
-template <class Steps = CompiledSteps>
 class EpilogueOp {
  public:
-  DEVICE explicit EpilogueOp(const Epilogue& epilogue) : EpilogueOp(epilogue, epilogue.scale(), {}) {}
-  DEVICE EpilogueOp(const Epilogue& epilogue, Scale scale, Steps steps)
-      : epilogue_(epilogue), scale_(scale), steps_(steps) {}
+  DEVICE explicit EpilogueOp(const Epilogue& epilogue) : epilogue_(epilogue), scale_(epilogue.scale()) {}
 
   /// The results for `count` adjacent sums in a row. C is read only if they are `inside` it.
   template <int count, class Index>
   DEVICE Vector<float, count> apply(Place<Index> place, const float* sums, const float* biases, bool inside) const {
     Vector<Out, count> old = {};
-    if (steps_.reads_c && inside) old = *reinterpret_cast<const Vector<Out, count>*>(epilogue_.at(place));
+    if (c_is_read && inside) old = *reinterpret_cast<const Vector<Out, count>*>(epilogue_.at(place));
     Vector<float, count> results;
 #pragma unroll
     for (int i = 0; i < count; ++i) {
-      float value = steps_.bias == Bias::none ? scale_.times(sums[i]) : scale_.times_plus(sums[i], biases[i]);
-      if (steps_.reads_c) value = fmaf(epilogue_.beta, widen(old.at[i]), value);
+      float value = bias_kind == Bias::none ? scale_.times(sums[i]) : scale_.times_plus(sums[i], biases[i]);
+      if (c_is_read) value = fmaf(epilogue_.beta, widen(old.at[i]), value);
       results.at[i] = activate(value);
     }
     return results;
@@ -142,8 +135,8 @@ class EpilogueOp {
   DEVICE void store(Place<Index> place, const float* sums) const {
     float biases[count] = {};
 #pragma unroll
-    for (int i = 0; steps_.bias != Bias::none && i < count; ++i) {
-      biases[i] = widen(epilogue_.bias_at(place.row, place.column + i, steps_.bias));
+    for (int i = 0; bias_kind != Bias::none && i < count; ++i) {
+      biases[i] = widen(epilogue_.bias_at(place.row, place.column + i));
     }
     const Vector<float, count> results = apply<count>(place, sums, biases, true);
     if constexpr (sizeof(Out) == 2 && count > 1) {
@@ -172,5 +165,4 @@ class EpilogueOp {
  private:
   const Epilogue& epilogue_;
   Scale scale_;
-  Steps steps_;
 };

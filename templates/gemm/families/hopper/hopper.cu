@@ -62,7 +62,7 @@ DEVICE void set_up_barriers(Shared& shared, int warp) {
 
 /// A cluster that divides K needs the other blocks' barriers only when it merges.
 DEVICE void wait_to_start() {
-  named_sync<threads>(NamedBarrier::start);
+  named_sync_unaligned<threads, NamedBarrier::start>();
   if (Ring::sharers > 1) Cluster::wait();
 }
 

@@ -30,7 +30,7 @@ class StripResults {
 #pragma unroll
     for (int i = first; i < first + 4; ++i) {
       float value = scaled(i, sums[i], 0);
-      if (CompiledSteps::reads_c && is_inside(i)) value = fmaf(product_.epilogue.beta, widen(*place(i)), value);
+      if (c_is_read && is_inside(i)) value = fmaf(product_.epilogue.beta, widen(*place(i)), value);
       results.at[i - first] = is_gated ? activate(value) * scaled(i, seconds[i], 1) : activate(value);
     }
     return results;

@@ -46,7 +46,7 @@ DEVICE void set_up_barriers(Shared& shared, int warp) {
 
 /// A cluster that divides K needs the other blocks' barriers only when it merges.
 DEVICE void wait_to_start() {
-  named_sync<threads>(NamedBarrier::start);
+  named_sync_unaligned<threads, NamedBarrier::start>();
   if (Tile::Cluster::n > 1) Tile::Cluster::wait();
 }
 

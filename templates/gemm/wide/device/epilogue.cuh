@@ -90,6 +90,11 @@ struct Epilogue {
   }
 };
 
+struct CompiledSteps {
+  static constexpr Bias bias = bias_kind;
+  static constexpr bool reads_c = c_is_read;
+};
+
 /// The epilogue's functor. Making one reads e4m3's scales from global memory, so make one for a whole tile.
 template <class Steps = CompiledSteps>
 class EpilogueOp {

@@ -10,7 +10,7 @@ extern "C" __global__ void __launch_bounds__(threads)
     finish_c64(Shape shape, wide::Matrices<const c64> products, wide::Epilogue epilogue) {
   wait_for_earlier_kernels();
   let_next_kernel_start();
-  constexpr bool only_scales = !CompiledSteps::reads_c && bias_kind == Bias::none;
+  constexpr bool only_scales = !c_is_read && bias_kind == Bias::none;
   if (only_scales && epilogue.alpha == 1 && epilogue.alpha_imaginary == 0) return;
 
   const wide::EpilogueOp<> op(epilogue);
@@ -27,7 +27,7 @@ extern "C" __global__ void __launch_bounds__(threads)
 #pragma unroll
     for (u32 i = 0; i < in_flight * 32 && first.column + i < n; i += 32) {
       sums[i / 32] = source[i];
-      if (CompiledSteps::reads_c) old[i / 32] = target[i];
+      if (c_is_read) old[i / 32] = target[i];
     }
 #pragma unroll
     for (u32 i = 0; i < in_flight * 32 && first.column + i < n; i += 32)
