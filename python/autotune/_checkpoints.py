@@ -1,6 +1,7 @@
 """Works out a quantized layer's sizes from its checkpoint's tensors, and refuses what the kernels cannot read."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -133,8 +134,10 @@ def describe(layout: str, found: Mapping[str, Tensor], named: Named, config: Con
         checkpoint.layout, shape, groups = read(values, scales, found.get("zeros"), stated)
         if config.checkpoint_format == "gptq_v2":
             checkpoint.layout = _GPTQ_V2
-        elif layout == "gptq" and config.checkpoint_format is None and "zeros" in named:
-            _require_version_1(*named["zeros"])
+        elif layout == "gptq" and "zeros" in named:
+            if config.checkpoint_format is None:
+                _require_version_1(*named["zeros"])
+            _warn_of_borrows(*named["zeros"])
         # An empty g_idx, or one of -1, was never filled in.
         indices = [row for row in indices if any(index != -1 for index in row)]
         group_size = config.group_size
@@ -213,6 +216,19 @@ def _require_version_1(name: str, zeros: Any) -> None:
     first_group = zeros[(0,) * (zeros.ndim - 1)].tolist()
     if all(word & 0xFFFFFFFF == 0x88888888 for word in first_group):
         raise ValueError(f'{name} is 8 throughout, as in version 2 of GPTQ; pass the checkpoint_format, "gptq_v2"')
+
+
+def _warn_of_borrows(name: str, zeros: Any) -> None:
+    """Version 1 stores a zero point of 0 as 15. GPTQModel subtracts from whole words, so it also borrows from the next
+    zero point. Others, such as Intel's Neural Compressor, do not."""
+    words = zeros.int() if hasattr(zeros, "int") else zeros  # PyTorch cannot shift unsigned words.
+    pairs = words & (words >> 1)
+    if (pairs & (pairs >> 2) & 0x01111111).any():
+        warnings.warn(
+            f"{name} has zero points of 0, which GPTQModel stores differently from other tools. If it wrote this "
+            f'checkpoint, pass {name} + 0x11111111 with checkpoint_format="gptq_v2", or some weights are off by one',
+            stacklevel=4,
+        )
 
 
 def _read_awq(values: Tensor, scales: Tensor, zeros: Tensor | None, stated: Sizes | None) -> tuple[int, Sizes, int]:

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import warnings
 from functools import partial
 
 import pytest
@@ -101,6 +102,17 @@ def test_symmetric_gptq_of_version_2_is_not_taken_for_version_1(experts):
     check(load(layer, qzeros=~sevens, checkpoint_format="gptq_v2"), layer)
     with pytest.raises(ValueError, match="version 2 of GPTQ; pass"):
         load(layer, qzeros=~sevens, checkpoint_format=None)
+
+
+def test_a_zero_point_that_gptq_tools_store_differently_gets_a_warning():
+    layer = gptq(8, 128, has_zeros=False)
+    with pytest.warns(UserWarning, match="GPTQModel"):
+        load(layer, qzeros=torch.tensor([[0x675875F4]], dtype=torch.int32))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        # Nothing follows the last zero point, and four set bits across two zero points are not a 15.
+        load(layer, qzeros=torch.tensor([[0xF777773C - 2**32]], dtype=torch.int32))
+        load(layer, qzeros=torch.tensor([[0x675875F4 + 0x11111111]], dtype=torch.int32), checkpoint_format="gptq_v2")
 
 
 def zeros(*shape, dtype=torch.int32):
