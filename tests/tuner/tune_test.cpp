@@ -321,6 +321,10 @@ TEST_F(Scheduler, TheNextRungOfALadderGetsHalfTheTrialsUnlessTheyWereAskedFor) {
   EXPECT_EQ(trials_for(576, 2304), default_trials);
   job_.options.trials = default_trials;
   EXPECT_EQ(trials_for(128, 2048), default_trials);
+  job_.options.trials = 2;
+  trials_for(8192, 2048);
+  job_.options.trials.reset();
+  EXPECT_EQ(trials_for(4096, 2048), default_trials);
 }
 
 TEST_F(Scheduler, AProblemThatTakesOnlyItsLaunchGetsFewTrials) {

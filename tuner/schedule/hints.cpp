@@ -15,7 +15,14 @@ constexpr size_t most_portfolio_hints = 8;
 constexpr size_t leaders_per_sibling = 80;
 constexpr double farthest_hint = 7.5;
 constexpr double farthest_close_sibling = 3;
-constexpr double farthest_adjacent_sibling = 1.01;
+
+bool are_adjacent(const Settings& one, const Settings& other) {
+  const auto [mine, theirs] = std::ranges::mismatch(one, other);
+  if (mine == one.end() || theirs == other.end() || !std::equal(mine + 1, one.end(), theirs + 1, other.end()))
+    return false;
+  const auto [low, high] = std::minmax({integer(one, mine->name), integer(other, theirs->name)});
+  return high <= 2 * low;
+}
 
 }  // namespace
 
@@ -71,10 +78,11 @@ bool Hints::has_close_sibling() const {
                      [&](const auto& entry) { return is_sibling(entry.second); });
 }
 
-bool Hints::has_adjacent_sibling() const {
-  return std::any_of(nearest_.upper_bound(0), nearest_.upper_bound(farthest_adjacent_sibling), [&](const auto& entry) {
-    const auto is_its_own = [&](const auto& size) { return std::ranges::count(job_.problem.sizes, size) == 0; };
-    return is_sibling(entry.second) && std::ranges::count_if(problem_of(entry.second).sizes, is_its_own) == 1;
+bool Hints::has_adjacent_sibling(int64_t least_trials) const {
+  return std::ranges::any_of(nearest_, [&](const auto& entry) {
+    const db::Key& key = entry.second;
+    return is_sibling(key) && are_adjacent(problem_of(key).sizes, job_.problem.sizes) &&
+           std::ssize(database_.trials(key)) >= least_trials;
   });
 }
 

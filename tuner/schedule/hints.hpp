@@ -20,8 +20,8 @@ class Hints {
   /// Whether a sibling is so near that its fast binaries are likely to be fast here.
   bool has_close_sibling() const;
 
-  /// Whether a sibling differs in only one size, by at most a factor of 2, as in a range of M.
-  bool has_adjacent_sibling() const;
+  /// Whether a sibling with this many trials differs in only one size, by at most a factor of 2, as in a range of M.
+  bool has_adjacent_sibling(int64_t least_trials) const;
 
  private:
   bool is_sibling(const db::Key& key) const;

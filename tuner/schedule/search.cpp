@@ -57,7 +57,7 @@ Search::Search(const TuneJob& job, const TunerServices& services, const Template
       test_cases_(job, services.builder) {
   const Count valid = strategy_->count();
   planned_ = valid.limit(job.options.trials_among(valid.value));
-  const bool follows_adjacent = may_end_early() && !incumbent_ && hints_.has_adjacent_sibling();
+  const bool follows_adjacent = may_end_early() && !incumbent_ && hints_.has_adjacent_sibling(trials_after_adjacent);
   if (follows_adjacent) planned_ = std::min(planned_, trials_after_adjacent);
   if (may_end_early() && job.operation.work(job.problem).flops <= negligible_flops)
     planned_ = std::min(planned_, trials_for_negligible);
