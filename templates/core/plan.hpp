@@ -103,7 +103,8 @@ struct Launch {
   /// The grid and block come from a manifest, which cannot know the kernel's register and static shared memory use, and
   /// which applies any limit on SMs itself.
   bool has_given_geometry = false;
-  bool cooperative = false;  // The kernel synchronises its grid, so all blocks must be resident at once.
+  bool cooperative = false;      // The kernel synchronises its grid, so all blocks must be resident at once.
+  bool is_grid_a_bound = false;  // The data decide how many of the grid's blocks have work.
 
   int64_t cluster_blocks() const { return cluster * cluster_y * cluster_z; }
 };

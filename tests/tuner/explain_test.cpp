@@ -41,6 +41,12 @@ TEST_F(Explain, GivesTheWinnersOccupancyWavesAndRoofline) {
               ContainsRegex("Measured.*60.0 TFLOP/s and 3000 GB/s.*Calculated.*waves"));
 }
 
+TEST_F(Explain, GivesNoWavesWhereTheGroupsEndsDecideThem) {
+  const std::string grouped = "--shape 2000x768x2048 --groups 128 --dtype bf16 --layout nt";
+  report(grouped + " --trials 2");
+  EXPECT_EQ(explained(grouped).at("waves"), nullptr);
+}
+
 TEST_F(Explain, GivesTheBestTrialAtEachValueTheRunnersUpAndTheRejects) {
   report(direct, "is_wrong=4 faults=8");
   const auto result = explained();

@@ -84,7 +84,9 @@ std::optional<Waves> Evidence::waves() const {
   const Tried* own = winners_trial();
   if (source == nullptr || own == nullptr) return std::nullopt;
   const Plan plan = source->plan(config);
-  return waves_of(own->trial, plan.launches[plan.main_launch], device);
+  const Launch& launch = plan.launches[plan.main_launch];
+  if (launch.is_grid_a_bound) return std::nullopt;
+  return waves_of(own->trial, launch, device);
 }
 
 std::vector<Reuse> Evidence::reuse() const { return source != nullptr ? source->reuse(config) : std::vector<Reuse>(); }

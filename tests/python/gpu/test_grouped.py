@@ -171,6 +171,19 @@ def test_one_graph_serves_any_routing(kind):
         assert_within(result, *operands.expected(ends))
 
 
+def test_calls_in_a_row_each_clear_a_dynamic_schedules_counter():
+    rows = 9001  # Enough tiles for that schedule on an H100.
+    operands, offsets, graph = plain(rows, 4096, 416), on_gpu([0] * GROUPS), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        results = [autotune.matmul(operands.a, operands.b, offsets=offsets) for _ in range(3)]
+    for name, ends in routings(rows).items():
+        print(name)
+        offsets.copy_(on_gpu(ends))
+        graph.replay()
+        assert_within(results[0], *operands.expected(ends))
+        assert all(torch.equal(results[0], each) for each in results[1:])
+
+
 def weight_gradients(a, b, ends):
     groups = spans(ends, len(b))
     return (

@@ -73,7 +73,9 @@ std::vector<Settings> read_kinds(const Flags& flags, const Operation& operation)
     return std::ranges::any_of(kinds, [&](const Settings& kind) { return wanted.applies_to(kind); });
   };
   if (kinds.empty() || !std::ranges::all_of(filter.variants, applies))
-    refuse_input("no kind of problem has all the values that were named");
+    refuse_input(
+        "no kind of problem has all the values that were named. A kind also serves its other epilogues and scalings, "
+        "so try without those");
   return kinds;
 }
 

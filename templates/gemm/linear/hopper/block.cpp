@@ -224,6 +224,7 @@ Plan HopperBlock::plan() const {
   const int64_t most = tiling().most;
   const bool fills_gpu = gemm.grouping == Grouping::M && most > resident_clusters();
   launch.grid.x = (fills_gpu ? round_up(most, resident_clusters()) : most) * launch.cluster;
+  launch.is_grid_a_bound = gemm.grouping == Grouping::M;
   launch.block.x = threads();
   launch.shared_bytes = shared_bytes(box_buffers());
   launch.persistent = cluster_k == 1;

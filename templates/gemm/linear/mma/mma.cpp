@@ -113,6 +113,7 @@ class LinearMma final : public Family {
     Launch launch{linear::make_kernel(gemm(), architecture_name(device()), "gemm/linear/mma/mma.cu", "linear_mma",
                                       macros, Output::Transposed)};
     launch.grid.x = block.tiling().most;
+    launch.is_grid_a_bound = gemm().grouping == Grouping::M;
     launch.block.x = block.threads();
     launch.shared_bytes = block.shared_bytes();
     launch.dependent = integer(config, "dependent") != 0;
