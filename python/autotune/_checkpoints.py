@@ -136,7 +136,7 @@ def describe(layout: str, found: Mapping[str, Tensor], named: Named, config: Con
             checkpoint.layout = _GPTQ_V2
         elif layout == "gptq" and "zeros" in named:
             if config.checkpoint_format is None:
-                _require_version_1(*named["zeros"])
+                _require_version_1(*named["zeros"], named["values"][1])
             _warn_of_borrows(*named["zeros"])
         # An empty g_idx, or one of -1, was never filled in.
         indices = [row for row in indices if any(index != -1 for index in row)]
@@ -211,17 +211,32 @@ def _read_gptq(values: Tensor, scales: Tensor, zeros: Tensor | None, stated: Siz
     return _GPTQ, (*experts, n, words * _NIBBLES), groups
 
 
-def _require_version_1(name: str, zeros: Any) -> None:
-    """Version 1 stores the zero point of symmetric weights, 8, as 7. Asymmetric weights do not show their version."""
+def _signed(words: Any) -> Any:
+    """PyTorch has few operations on unsigned words."""
+    return words.int() if hasattr(words, "int") else words
+
+
+def _require_version_1(name: str, zeros: Any, values: Any) -> None:
+    """Version 1 stores the zero point of symmetric weights, 8, as 7. Asymmetric ones only hint at their version: a
+    trained layer's weights average about 0, so its values average 1 more than version 1's stored zero points."""
     first_group = zeros[(0,) * (zeros.ndim - 1)].tolist()
     if all(word & 0xFFFFFFFF == 0x88888888 for word in first_group):
         raise ValueError(f'{name} is 8 throughout, as in version 2 of GPTQ; pass the checkpoint_format, "gptq_v2"')
+    if all(word == 0x77777777 for word in first_group):
+        return
+    mean_value, mean_zero = (int((_signed(each) & 15).sum()) / math.prod(each.shape) for each in (values, zeros))
+    if mean_value - mean_zero < 0.5:
+        warnings.warn(
+            f"{name} looks like version 2 of GPTQ, and if it is, every weight is read wrongly; pass the "
+            'checkpoint_format from the model\'s config, "gptq" or "gptq_v2"',
+            stacklevel=4,
+        )
 
 
 def _warn_of_borrows(name: str, zeros: Any) -> None:
     """Version 1 stores a zero point of 0 as 15. GPTQModel subtracts from whole words, so it also borrows from the next
     zero point. Others, such as Intel's Neural Compressor, do not."""
-    words = zeros.int() if hasattr(zeros, "int") else zeros  # PyTorch cannot shift unsigned words.
+    words = _signed(zeros)
     pairs = words & (words >> 1)
     if (pairs & (pairs >> 2) & 0x01111111).any():
         warnings.warn(
