@@ -1,9 +1,10 @@
+#include "gemm/problem/calibration.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
 #include "gemm/problem/batch_kinds.hpp"
-#include "gemm/problem/calibration.hpp"
 #include "gemm/problem/model_kinds.hpp"
 #include "support/halton.hpp"
 #include "support/text.hpp"
