@@ -63,13 +63,26 @@ TEST(TiledTemplates, StandByInOneLaunchOnEveryGpu) {
   }
 }
 
+// With NVRTC 13.5, the first of these gave wrong results for any K over 16.
+TEST(TiledTemplates, RefuseAWarpWithOneBlockOfSums) {
+  const auto is_refused = [](ElementType type, const std::string& tiling) {
+    const Templates templates = templates_of(cube(100, type), typical_device("90"));
+    const Config config = parse_settings(tiling + " warps_k=1 stages=4 loads=threads cluster_k=1 split_k=1");
+    return find_template(templates, "mma")->why_refused(config).has_value();
+  };
+  EXPECT_TRUE(is_refused(ElementType::C128, "tile_m=8 tile_n=32 tile_k=16 warps_m=1 warps_n=4"));
+  EXPECT_FALSE(is_refused(ElementType::C128, "tile_m=8 tile_n=32 tile_k=16 warps_m=1 warps_n=2"));
+  EXPECT_TRUE(is_refused(ElementType::F64, "tile_m=64 tile_n=8 tile_k=32 warps_m=4 warps_n=1"));
+  EXPECT_FALSE(is_refused(ElementType::F64, "tile_m=64 tile_n=8 tile_k=32 warps_m=2 warps_n=1"));
+}
+
 // The assembler refuses mma.sync if the launch bounds leave it too few registers.
 TEST(TiledTemplates, LeaveTheSmallestTilesRegistersEnough) {
   const auto nvrtc = find_nvrtc(13);
   if (!nvrtc) GTEST_SKIP() << "needs NVRTC 13";
   const Templates templates = templates_of(cube(100, ElementType::C128), typical_device("90"));
   const Config config = parse_settings(
-      "tile_m=16 tile_n=16 tile_k=8 warps_m=2 warps_n=2 warps_k=1 stages=2 loads=threads cluster_k=1 split_k=1");
+      "tile_m=16 tile_n=32 tile_k=8 warps_m=2 warps_n=2 warps_k=1 stages=2 loads=threads cluster_k=1 split_k=1");
   expect_to_compile(*nvrtc, find_template(templates, "mma")->plan(config).launches.at(0).kernel);
 }
 

@@ -37,6 +37,9 @@ class TiledMma final : public TiledFamily {
   Objection why_not_shared(const BlockTiling& t, const Config& /*config*/) const override {
     if (t.tile.m % (t.warps.m * 16 / numbers()) != 0 || t.tile.n % (t.warps.n * 8) != 0)
       return "a warp needs a multiple of 8 columns, and of 16 rows of f64 or 8 of c128";
+    // If a loop's instructions all add to the same registers, ptxas 12.9 to 13.5 lets an iteration's first start before
+    // the previous iteration's last has ended. Whether that loses terms depends on the instructions between them.
+    if (t.warp().m * numbers() == 16 && t.warp().n == 8) return "a warp needs at least two blocks of sums";
     if (t.slice_k() * numbers() < mma_k) return "tile_k is too short for warps_k";
     return t.uses_tma ? why_not_by_tma(t) : std::nullopt;
   }
@@ -96,15 +99,15 @@ class TiledMma final : public TiledFamily {
                                                            {64, 32, 32, 2, 1, 2, 4},
                                                            {32, 32, 32, 1, 1, 4, 6},
                                                            {16, 32, 64, 1, 2, 4, 4},
-                                                           {64, 8, 32, 4, 1, 1, 3}});
+                                                           {64, 8, 32, 2, 1, 2, 3}});
     static const std::vector<Config> for_c128 = configs_of({{64, 128, 16, 2, 4, 1, 3},
                                                             {64, 64, 16, 2, 2, 1, 3},
                                                             {48, 48, 16, 2, 2, 1, 3},
                                                             {32, 48, 16, 2, 2, 1, 4},
                                                             {32, 32, 16, 2, 2, 1, 4},
                                                             {16, 16, 32, 1, 1, 4, 4},
-                                                            {8, 32, 16, 1, 4, 1, 4},
-                                                            {32, 8, 16, 4, 1, 1, 4}});
+                                                            {8, 32, 16, 1, 2, 2, 4},
+                                                            {32, 8, 16, 2, 1, 2, 4}});
     return numbers() == 1 ? for_f64 : for_c128;
   }
 };
