@@ -30,8 +30,9 @@ struct alignas(16) PaddedTile {
       if (line >= (k_major ? min(count, lines) : lines)) break;
       const int inside = line < lines_inside ? min(max(length_inside - along, 0), 8) : 0;
       const T* source = inside > 0 ? from + line * leading + along : from;
-      if constexpr (is_aligned && sizeof(T) == 2) {
-        cp_async_first(&values[line][along], source, inside * 2);
+      // cp.async could take a line's last, short piece too, but memcheck counts that as a read of all 16 bytes.
+      if (is_aligned && sizeof(T) == 2 && inside % 8 == 0) {
+        cp_async<16>(&values[line][along], source, inside > 0);
       } else {
         *reinterpret_cast<Vector<Half, 8>*>(&values[line][along]) = read_piece(source, inside);
       }
