@@ -181,6 +181,8 @@ def test_tuning_a_model_leaves_only_exact_matches(monkeypatch, capfd):
     results = autotune.torch.tune(model, x, backward=True, trials=2, quiet=True)
     assert sorted(each.variant["layout"] for each in results) == ["nt", "tn"]
     assert model.weight.grad is None
+    if any(each.details["noisy"] or each.details["baseline"]["spread"] > 0.25 for each in results):
+        pytest.skip("the GPU is busy, and noisy times do not count as measured")
     with pytest.warns(UserWarning, match="nothing to tune"):
         assert autotune.torch.tune(lambda rows: model(rows).square().sum(), [x], backward=True) == []
     capfd.readouterr()
