@@ -115,7 +115,7 @@ def _in_known_type(array: Any, layout: str) -> Any:
 
 
 def describe(layout: str, found: Mapping[str, Tensor], named: Named, config: Config) -> tuple[Sizes, Checkpoint]:
-    """The weight's shape and its description. The host reads only a g_idx, a weight_shape and a row of qzeros."""
+    """The weight's shape and its description. Only a g_idx, a weight_shape and GPTQ's checks make the host wait."""
     if config.checkpoint_format not in ((None, "gptq", "gptq_v2") if layout == "gptq" else (None,)):
         raise ValueError(f"checkpoint_format {config.checkpoint_format!r} is not supported for the layout {layout!r}")
     if config.weight_block_size is not None and (layout != "fp8" or len(config.weight_block_size) != 2):
