@@ -10,7 +10,7 @@ namespace autotune {
 /// One of AUTOTUNE_SCALING_...
 int32_t scaling_code(gemm::Scaling scaling);
 
-/// A problem and its slots as a call. The scalars of a wide type lie in this object, where `args` points.
+/// The C API's arguments for a problem and its slots. For a wide type, `args` points to scalars in this object.
 class GemmArgs {
  public:
   GemmArgs(const gemm::Gemm& problem, Slots slots);

@@ -8,13 +8,13 @@ namespace autotune {
 struct Surroundings {
   struct Near {
     size_t shape;
-    float square;   // Of its distance.
+    float square;   // The square of the distance to the problem.
     double weight;  // 1 at the shape itself.
   };
 
   std::vector<Near> near;   // The nearest first.
-  bool is_outside = false;  // They say little of it, as when a size is far beyond theirs.
-  bool is_unusual = false;  // Its variant differs from the kind's usual one in a way that the shapes cover.
+  bool is_outside = false;  // The shapes say little about the problem, as when it is far larger.
+  bool is_unusual = false;  // The problem has a rarer variant of the calibration, such as a misaligned one.
 };
 
 /// Where a calibration's shapes lie. Distances are in standard deviations of the shapes' coordinates, so that an

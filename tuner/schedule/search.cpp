@@ -20,7 +20,7 @@ constexpr double least_progress = 1.01;
 /// The search of an adjacent problem, such as the last M of a ladder, has done much of the work.
 constexpr int64_t trials_after_adjacent = default_trials / 2;
 
-/// Such a problem takes little more than its launch, whatever the config.
+/// A problem with this few FLOPs takes little more than its launch, whatever the config.
 constexpr double negligible_flops = 1 << 16;
 constexpr int64_t trials_for_negligible = default_trials / 4;
 
@@ -221,7 +221,7 @@ bool Search::try_all(std::optional<Seconds> budget, Progress& progress) {
   return is_whole;
 }
 
-/// The first trials are the best guesses, so they get a second chance at the race.
+/// The first trials are the search's best guesses, and a throttled clock must not keep them out of the race.
 void Search::retime_first_trials() {
   for (const auto& [submission, first_time] : first_trials_) {
     if (first_time > most_throttling * final_race_.best_time().value()) continue;

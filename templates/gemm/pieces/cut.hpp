@@ -22,7 +22,7 @@ struct Span {
 /// equal, so that a config that suits one piece suits them all. If `longest` is below the size, it must be a multiple.
 std::vector<Span> spans(int64_t size, int64_t longest, int64_t multiple);
 
-/// A double, so that it cannot overflow.
+/// The number of pieces no larger than `largest` that cover the problem, as a double so that it cannot overflow.
 double piece_count(const Shape& whole, const Shape& largest);
 
 /// The `spans` along each axis, which in M, N and K start at multiples of `cut_multiple`.
