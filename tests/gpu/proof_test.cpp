@@ -24,6 +24,12 @@ TEST_F(Proof, RandomCallsThroughEveryWayInAreRight) {
   EXPECT_THAT(ending.out, HasSubstr("\n0 of "));
 }
 
+TEST_F(Proof, RunsTheFamiliesThatAreNamed) {
+  const Ending ending = prove("--families 'simt, shared' --series-calls 4 --for-sanitizer");
+  EXPECT_EQ(ending.status, 0) << ending.out << ending.err;
+  EXPECT_THAT(ending.out, AllOf(HasSubstr("\n  simt, shared "), HasSubstr("\n0 of 2 series failed")));
+}
+
 TEST_F(Proof, NoticesEachKindOfFault) {
   for (const auto& [fault, message] : {std::pair{"result", "and not"},
                                        {"term", "and not"},

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "cuda/device.hpp"
+#include "proof/agenda.hpp"
 #include "proof/series.hpp"
 
 namespace autotune::proof {
@@ -15,41 +16,32 @@ namespace {
 /// Hands out the series, and adds up their outcomes. Safe for threads.
 class Tally {
  public:
-  explicit Tally(const Session& session) : session_(session), options_(session.options) {
-    for (const std::string& kind : options_.kinds.empty() ? std::vector<std::string>{""} : options_.kinds) {
-      if (const auto first = next_wanted(kind, 0)) turns_.emplace_back(kind, *first);
-    }
-    if (turns_.empty())
-      refuse_input("none of these kinds has one of these ways; `pack` needs --pack, and `cublas` needs cuBLAS");
-  }
+  explicit Tally(const Session& session) : session_(session), options_(session.options), agenda_(session) {}
 
-  std::optional<int64_t> next_series() {
+  std::optional<Assignment> next() {
     const std::lock_guard lock(mutex_);
-    if (options_.series) return std::exchange(has_ended_, true) ? std::nullopt : options_.series;
-    if (has_ended_ || planned_calls_ >= options_.calls || session_.is_out_of_time()) return std::nullopt;
-    planned_calls_ += options_.series_calls;
-    auto& [kind, next] = turns_[started_++ % turns_.size()];
-    return std::exchange(next, next_wanted(kind, next + 1).value());
+    return has_lost_context_ ? std::nullopt : agenda_.next();
   }
 
-  void add(int64_t series, const Outcome& outcome) {
-    const auto [kind, way] = topic_of(series);
+  void add(const Assignment& assignment, const Outcome& outcome) {
+    const auto [kind, way] = topic_of(assignment.series);
     const std::lock_guard lock(mutex_);
     ++series_;
-    // Further series make up for declined calls, unless they are most of all.
-    if (total_.declined < options_.calls) planned_calls_ -= outcome.declined;
-    has_ended_ |= outcome.has_lost_context;
+    // A run in which most calls are declined must still end.
+    if (total_.declined < options_.calls) agenda_.make_up_for(outcome.declined);
+    has_lost_context_ |= outcome.has_lost_context;
     for (Outcome* sum : {&total_, &by_kind_[kind->name]}) {
       sum->calls += outcome.calls, sum->declined += outcome.declined;
       sum->shapes += outcome.shapes, sum->results += outcome.results;
       for (size_t i = 0; i < sum->worst.size(); ++i) sum->worst.at(i) = std::max(sum->worst.at(i), outcome.worst.at(i));
     }
     for (const auto& [key, calls] : outcome.calls_by) total_.calls_by[key] += calls;
+    if (!assignment.family.empty()) total_.calls_by[{"family", std::string(assignment.family)}] += outcome.calls;
     total_.kernel_ids.insert(outcome.kernel_ids.begin(), outcome.kernel_ids.end());
     if (!outcome.fault.empty()) {
       ++failures_;
-      fmt::print("FAILED: {} by {}: {}\n  to repeat: prove --seed {} --series {}{}\n", kind->name,
-                 way_names.at(static_cast<size_t>(way)), outcome.fault, options_.seed, series, options_.to_repeat);
+      fmt::print("FAILED: {} by {}: {}\n  to repeat: prove {}\n", kind->name, way_names.at(static_cast<size_t>(way)),
+                 outcome.fault, options_to_repeat(assignment));
     }
     if (series_ % 100 == 0) fmt::print("{} calls after {:.0f} s\n", total_.calls, session_.seconds());
     std::fflush(stdout);
@@ -68,7 +60,7 @@ class Tally {
     }
     for (std::string_view heading; const auto& [key, calls] : total_.calls_by) {
       if (std::exchange(heading, key.first) != key.first) fmt::print("\n{}\n", heading);
-      fmt::print("  {:<19}{:>9}\n", key.second, calls);
+      fmt::print("  {:<34}{:>9}\n", key.second, calls);
     }
     const std::vector<std::string> warnings = session_.warnings();
     for (const std::string& warning : warnings) fmt::print("FAILED: a library warned: {}\n", warning);
@@ -80,33 +72,27 @@ class Tally {
   }
 
  private:
-  /// An empty name stands for any kind.
-  std::optional<int64_t> next_wanted(std::string_view name, int64_t first) const {
-    for (int64_t series = first; series < first + topic_count(); ++series) {
-      const auto [kind, way] = topic_of(series);
-      const bool is_listed =
-          options_.ways.empty() || std::ranges::count(options_.ways, way_names.at(static_cast<size_t>(way))) > 0;
-      if (is_listed && session_.has(way) && (name.empty() || name == kind->name)) return series;
-    }
-    return std::nullopt;
+  std::string options_to_repeat(const Assignment& assignment) const {
+    std::string text = fmt::format("--seed {} --series {}{}", options_.seed, assignment.series, options_.to_repeat);
+    const auto& [template_name, settings] = assignment.narrowing;
+    if (!template_name.empty()) text += fmt::format(" --template '{}'", template_name);
+    if (!settings.empty()) text += fmt::format(" --set '{}'", settings);
+    return text;
   }
 
   const Session& session_;
   const Options& options_;
   std::mutex mutex_;
-  std::vector<std::pair<std::string, int64_t>> turns_;  // Each named kind, and its next series.
-  size_t started_ = 0;
-  int64_t planned_calls_ = 0;
+  Agenda agenda_;
   int64_t series_ = 0;
   int64_t failures_ = 0;
-  bool has_ended_ = false;
+  bool has_lost_context_ = false;
   Outcome total_;
   std::map<std::string_view, Outcome> by_kind_;
 };
 
 bool prove(const Options& options) {
   Session session(options);
-  if (options.series && !session.has(topic_of(*options.series).way)) refuse_input("that series needs --pack or cuBLAS");
   Tally tally(session);
   fmt::print("Seed {} on {}, with {}\n", options.seed, session.facts.name, session.compiler.name());
 
@@ -117,7 +103,7 @@ bool prove(const Options& options) {
   for (Lane& lane : lanes) {
     workers.push_back(std::async(std::launch::async, [&] {
       use_device(session.device);
-      while (const auto series = tally.next_series()) tally.add(*series, run_series(session, lane, *series));
+      while (const auto next = tally.next()) tally.add(*next, run_series(session, lane, next->series, next->narrowing));
     }));
   }
   for (std::future<void>& worker : workers) worker.get();

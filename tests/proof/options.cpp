@@ -38,7 +38,7 @@ std::vector<std::string> read_names(const std::string& flag, const std::string& 
   return names;
 }
 
-/// Returns false if the flag is not one that only chooses which series run.
+/// Returns false if the flag is not one that only chooses which series run, or narrows them.
 bool read_extent(Options& options, const std::string& flag, const std::string& value) {
   if (flag == "--calls") return options.calls = read_number(flag, value, 1), true;
   if (flag == "--series") return options.series = read_number(flag, value, 0), true;
@@ -46,6 +46,9 @@ bool read_extent(Options& options, const std::string& flag, const std::string& v
   if (flag == "--threads") return options.threads = read_number(flag, value, 1), true;
   if (flag == "--kinds") return options.kinds = read_names(flag, value, kind_names()), true;
   if (flag == "--ways") return options.ways = read_names(flag, value, way_names), true;
+  if (flag == "--families") return options.families = value, true;
+  if (flag == "--template") return options.narrowing.template_name = value, true;
+  if (flag == "--set") return options.narrowing.settings = value, true;
   if (flag == "--seed") return options.seed = static_cast<uint64_t>(read_number(flag, value, 0)), true;
   return false;
 }
@@ -55,10 +58,6 @@ void read_detail(Options& options, const std::string& flag, const std::string& v
     options.series_calls = read_number(flag, value, 1);
   } else if (flag == "--terms") {
     options.most_terms = read_number(flag, value, 1 << 20);
-  } else if (flag == "--template") {
-    options.template_name = value;
-  } else if (flag == "--set") {
-    options.settings = value;
   } else if (flag == "--pack") {
     options.pack = value;
   } else if (flag == "--spoil") {
@@ -87,8 +86,10 @@ The calls of a series share their types, layout, epilogue, way in and kernels. T
   --pack FILE       for the way `pack`, which is left out without one
   --template NAME   for the way `config`: only this template, or `general`
   --set SETTINGS    for the way `config`: fixed parameters, as in "split_k=2 repack=both"
+  --families TEXT   in place of all other series: a few configs of each kernel family whose name holds TEXT, or of `all`
   --threads N       default one and a half for each core
   --for-sanitizer   each buffer ends with its allocation, and scratch is not initialised
+  --for-racecheck   the same, and a warp's lanes all arrive on a barrier where one would do so for them
   --spoil WHAT      put a fault into every call, to see that it is noticed: {}
 )",
       fmt::join(kind_names(), " "), fmt::join(way_names, " "), fmt::join(spoil_names, " "));
@@ -98,8 +99,9 @@ Options read_options(std::span<char*> words) {
   Options options;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string flag = words[i];
-    if (flag == "--for-sanitizer") {
+    if (flag == "--for-sanitizer" || flag == "--for-racecheck") {
       options.is_for_sanitizer = true;
+      options.is_for_racecheck |= flag == "--for-racecheck";
       options.to_repeat += " " + flag;
       continue;
     }

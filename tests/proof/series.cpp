@@ -55,7 +55,7 @@ void require_ok(autotune_status status) {
 
 class Series {
  public:
-  Series(Session& session, Lane& lane, int64_t number, Outcome& outcome)
+  Series(Session& session, Lane& lane, int64_t number, const Narrowing& narrowing, Outcome& outcome)
       : session_(session),
         options_(session.options),
         lane_(lane),
@@ -65,7 +65,7 @@ class Series {
         way_(topic_of(number).way),
         library_(session.library(way_)),
         random_(options_.seed * 0x9e3779b97f4a7c15 + static_cast<uint64_t>(number)),
-        walk_(session, kind_, way_, random_) {}
+        walk_(session, kind_, way_, narrowing, random_) {}
 
   void run() {
     outcome_.kernel_ids = walk_.kernel_ids();
@@ -299,11 +299,11 @@ Lane::Lane(Session& session)
   if (session.has(Way::Blas)) drop_in.emplace(checker.stream().get());
 }
 
-Outcome run_series(Session& session, Lane& lane, int64_t series) {
+Outcome run_series(Session& session, Lane& lane, int64_t series, const Narrowing& narrowing) {
   Outcome outcome;
   std::optional<Series> running;
   try {
-    running.emplace(session, lane, series, outcome).run();
+    running.emplace(session, lane, series, narrowing, outcome).run();
   } catch (const std::exception& error) {
     outcome.fault = error.what() + (running ? ", at or before\n" + running->describe_latest() : "");
     test::Graph abandoned;

@@ -43,6 +43,6 @@ struct Lane {
   std::optional<DropInCaller> drop_in;
 };
 
-Outcome run_series(Session& session, Lane& lane, int64_t series);
+Outcome run_series(Session& session, Lane& lane, int64_t series, const Narrowing& narrowing);
 
 }  // namespace autotune::proof

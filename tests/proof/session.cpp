@@ -11,7 +11,7 @@ namespace autotune::proof {
 Session::Session(Options given) : options(std::move(given)), device(device_at(0)), facts(read_facts(device)) {
   use_device(device);
   const auto is_of_cublas = [](const std::string& way) { return way.starts_with("cublas"); };
-  if (options.ways.empty() || std::ranges::any_of(options.ways, is_of_cublas))
+  if (!options.families && (options.ways.empty() || std::ranges::any_of(options.ways, is_of_cublas)))
     has_cublas_ = attach_drop_in(usual_.handle());
   if (options.pack.empty()) return;
 

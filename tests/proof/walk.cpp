@@ -23,8 +23,8 @@ std::set<std::string> ids_of(const std::vector<Plan>& plans) {
 
 }  // namespace
 
-Walk::Walk(const Session& session, const Kind& kind, Way way, Random& random) : session_(session), random_(random) {
-  template_name_ = session.options.template_name;
+Walk::Walk(const Session& session, const Kind& kind, Way way, const Narrowing& narrowing, Random& random)
+    : session_(session), narrowing_(narrowing), random_(random), template_name_(narrowing.template_name) {
   for (int attempt = 0; !start(kind, way); ++attempt) {
     // On a GPU without a calibration nothing is known to be faster, and every call is declined.
     if (attempt == 500) must_be_faster_ = false;
@@ -67,7 +67,7 @@ bool Walk::draw_config(const Problem& problem) {
   if (template_name_ == last_resort_name) return true;
   if (!variant_.has_terms) return false;
   const Templates templates = find_operation(problem.operation)->templates(problem, device_);
-  if (session_.options.template_name.empty() && (template_name_.empty() || random_.one_in(40))) {
+  if (narrowing_.template_name.empty() && (template_name_.empty() || random_.one_in(40))) {
     const auto draw = [&] { return templates.at(random_.bits() % templates.size())->name(); };
     template_name_ = draw();
     // Every problem suits `direct`, which would otherwise take the turns of those that none suits.
@@ -76,7 +76,7 @@ bool Walk::draw_config(const Problem& problem) {
   const Template* source = find_template(templates, template_name_);
   if (source == nullptr) return false;
   std::mt19937 engine(static_cast<uint32_t>(random_.bits()));
-  const std::optional<Config> config = test::random_config(*source, parse_settings(session_.options.settings), engine);
+  const std::optional<Config> config = test::random_config(*source, parse_settings(narrowing_.settings), engine);
   config_ = config.value_or(Config());
   return config.has_value();
 }
@@ -112,7 +112,12 @@ std::optional<Plan> Walk::plan_of_config(const Problem& problem) const {
   const Template* source = find_template(templates, template_name_);
   if (source == nullptr || source->why_refused(config_) || source->estimate(config_) > longest_estimate)
     return std::nullopt;
-  return source->plan(config_);
+  Plan plan = source->plan(config_);
+  for (Launch& launch : plan.launches) {
+    if (session_.options.is_for_racecheck && launch.kernel.entry == "linear_hopper")
+      launch.kernel.macros.push_back({"FOR_RACECHECK", 1});
+  }
+  return plan;
 }
 
 }  // namespace autotune::proof

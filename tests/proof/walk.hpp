@@ -10,8 +10,8 @@ namespace autotune::proof {
 
 class Walk {
  public:
-  /// Draws variants and shapes until one suits the way and the options. Throws if next to none does.
-  Walk(const Session& session, const Kind& kind, Way way, Random& random);
+  /// Draws variants and shapes until one suits the way, the narrowing and the options. Throws if next to none does.
+  Walk(const Session& session, const Kind& kind, Way way, const Narrowing& narrowing, Random& random);
 
   /// Stays where it is if the shapes that it tries need other kernels.
   void step();
@@ -38,6 +38,7 @@ class Walk {
   std::optional<Plan> plan_of_config(const Problem& problem) const;
 
   const Session& session_;
+  const Narrowing& narrowing_;
   Random& random_;
   DeviceFacts device_;
   bool must_be_faster_ = true;

@@ -51,6 +51,14 @@ constexpr int held_boxes = HELD_BOXES;
 
 constexpr int queue_length = 4;
 
+/// One lane releases a stage for its warp, after __syncwarp. compute-sanitizer's racecheck orders a lane's reads before
+/// the next copy only by that lane's own arrival, so the kernel is checked with all lanes arriving.
+#ifdef FOR_RACECHECK
+constexpr int releasing_lanes = 32;
+#else
+constexpr int releasing_lanes = 1;
+#endif
+
 /// One side's position in a ring of slots, each with a barrier for when it is full and one for when it is empty.
 template <int length>
 struct Position {
