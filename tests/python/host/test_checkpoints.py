@@ -104,20 +104,25 @@ def test_symmetric_gptq_of_version_2_is_not_taken_for_version_1(experts):
         load(layer, qzeros=~sevens, checkpoint_format=None)
 
 
-def test_asymmetric_gptq_of_version_2_gets_a_warning_unless_it_is_named():
-    groups = torch.randn(256, 4, 128, generator=torch.Generator().manual_seed(0))
+@pytest.mark.parametrize("group", [32, 128, 1024])
+def test_asymmetric_gptq_of_version_2_is_refused_unless_it_is_named(group):
+    groups = torch.randn(256, 1024 // group, group, generator=torch.Generator().manual_seed(0))
     low, high = groups.aminmax(dim=-1)
     scales = (high - low) / 15
     points = (-low / scales).round()
     codes = ((groups / scales[..., None]).round() + points[..., None]).clamp(0, 15).flatten(1).long()
     tensors = dict(qweight=formats.words(codes).T.contiguous(), scales=scales.T.half().contiguous())
     read = partial(autotune.Weight.from_checkpoint, "gptq", **tensors)
-    with pytest.warns(UserWarning, match="looks like version 2"):
+    with pytest.raises(ValueError, match="looks like version 2"):
         read(qzeros=formats.words(points.T.long()))
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        read(qzeros=formats.words(points.T.long()), checkpoint_format="gptq_v2")
-        read(qzeros=formats.words(points.T.long() - 1))
+    for zeros, version in [(points, "gptq_v2"), (points, "gptq"), (points - 1, None)]:
+        assert read(qzeros=formats.words(zeros.T.long()), checkpoint_format=version).shape == (256, 1024)
+
+
+@pytest.mark.filterwarnings("ignore:.*GPTQModel")
+def test_gptq_values_that_show_no_version_are_of_version_1():
+    layer = gptq(256, 1024)
+    check(load(layer, checkpoint_format=None), layer)
 
 
 def test_a_zero_point_that_gptq_tools_store_differently_gets_a_warning():
