@@ -88,12 +88,15 @@ void tune_logged_calls(const RunOptions& options, const CallLogFile& log) {
   const db::TemporaryFile file(log.path().parent_path());
   if (!(std::ofstream(file.path()) << workload << std::flush))
     throw Failure(Cause::Internal, "cannot write " + file.path().string());
+  const std::filesystem::path calls = file.path().parent_path() / fmt::format("calls-{}.csv", getpid());
+  file.replace(calls);
   std::vector<std::string> arguments = options.tuning_flags;
-  arguments.push_back("--workload=" + file.path().string());
-  if (run_program(arguments) == 0) return;
-  const std::filesystem::path kept = file.path().parent_path() / fmt::format("calls-{}.csv", getpid());
-  file.replace(kept);
-  note(fmt::format("The program's products are kept. To tune them: autotune --workload {}", kept.string()));
+  arguments.push_back("--workload=" + calls.string());
+  if (run_program(arguments) == 0) {
+    std::filesystem::remove(calls);
+  } else {
+    note(fmt::format("The program's products are kept. To tune them: autotune --workload {}", calls.string()));
+  }
 }
 
 /// Opens the database that tuning will write, so that the user hears of a problem before a long program has run. A
