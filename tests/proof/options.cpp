@@ -89,7 +89,7 @@ The calls of a series share their types, layout, epilogue, way in and kernels. T
   --families TEXT   in place of all other series: a few configs of each kernel family whose name holds TEXT, or of `all`
   --threads N       default one and a half for each core
   --for-sanitizer   each buffer ends with its allocation, and scratch is not initialised
-  --for-racecheck   the same, and a warp's lanes all arrive on a barrier where one would do so for them
+  --plain-barriers  for the way `config`: use mbarriers only in ways that racecheck and synccheck can follow
   --spoil WHAT      put a fault into every call, to see that it is noticed: {}
 )",
       fmt::join(kind_names(), " "), fmt::join(way_names, " "), fmt::join(spoil_names, " "));
@@ -99,9 +99,8 @@ Options read_options(std::span<char*> words) {
   Options options;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string flag = words[i];
-    if (flag == "--for-sanitizer" || flag == "--for-racecheck") {
-      options.is_for_sanitizer = true;
-      options.is_for_racecheck |= flag == "--for-racecheck";
+    if (flag == "--for-sanitizer" || flag == "--plain-barriers") {
+      (flag == "--for-sanitizer" ? options.is_for_sanitizer : options.has_plain_barriers) = true;
       options.to_repeat += " " + flag;
       continue;
     }

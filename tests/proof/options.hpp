@@ -31,7 +31,7 @@ struct Options {
   std::optional<std::string> families;  // A part of their names.
   std::string pack;
   bool is_for_sanitizer = false;
-  bool is_for_racecheck = false;
+  bool has_plain_barriers = false;
   Spoil spoil = Spoil::Nothing;
 
   /// The options that a series' calls depend on, as they were given, without the narrowing.

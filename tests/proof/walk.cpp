@@ -114,8 +114,8 @@ std::optional<Plan> Walk::plan_of_config(const Problem& problem) const {
     return std::nullopt;
   Plan plan = source->plan(config_);
   for (Launch& launch : plan.launches) {
-    if (session_.options.is_for_racecheck && launch.kernel.entry == "linear_hopper")
-      launch.kernel.macros.push_back({"FOR_RACECHECK", 1});
+    if (session_.options.has_plain_barriers && launch.kernel.entry == "linear_hopper")
+      launch.kernel.macros.push_back({"PLAIN_BARRIERS", 1});
   }
   return plan;
 }

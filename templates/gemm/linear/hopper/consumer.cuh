@@ -117,8 +117,8 @@ class Consumer {
   DEVICE void release(int stage) const {
     if constexpr (is_quantized || has_block_scales) __syncwarp();  // An arrival orders only its own lane's reads.
     if constexpr (Tile::Cluster::n == 1) {
-      if (lane_index() < releasing_lanes) shared_.empty[stage].arrive();
-    } else if constexpr (releasing_lanes > 1) {
+      if (lane_index() < arriving_lanes) shared_.empty[stage].arrive();
+    } else if constexpr (has_plain_barriers) {
       for (u32 block = 0; block < Tile::Cluster::n; ++block) shared_.empty[stage].arrive_in_block(block);
     } else if (lane_index() < Tile::Cluster::n) {
       shared_.empty[stage].arrive_in_block(lane_index());

@@ -30,8 +30,8 @@ DEVICE void set_up_barriers(Shared& shared, int warp) {
 #pragma unroll
     for (int first = 0; first < stages; first += 4) {
       if (first + warp >= stages) break;
-      shared.full[first + warp].init(has_block_scales ? 2 : 1);
-      shared.empty[first + warp].init(Tile::consumer_warps * releasing_lanes * Tile::Cluster::n);
+      shared.full[first + warp].init(has_block_scales ? 1 + arriving_lanes : 1);
+      shared.empty[first + warp].init(Tile::consumer_warps * arriving_lanes * Tile::Cluster::n);
     }
     static_assert(queue_length == 4);
     shared.job_posted[warp].init(1);

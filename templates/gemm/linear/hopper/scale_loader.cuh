@@ -37,7 +37,12 @@ class ScaleLoader {
         token_scales += product_.a_scale_k;
         weight_scale += product_.b_scale_k;
       }
-      if (of_weights || of_tokens) full.expect_copies();
+      if constexpr (has_plain_barriers) {
+        drain();
+        if (lane > 0) full.arrive();
+      } else if (of_weights || of_tokens) {
+        full.expect_copies();
+      }
       __syncwarp();  // Also, a lane that fell a lap behind would wait for the wrong phase.
       if (lane == 0) full.arrive_expecting(copies_whole ? chunks * job.tokens * 4 : 0);
     }

@@ -51,13 +51,15 @@ constexpr int held_boxes = HELD_BOXES;
 
 constexpr int queue_length = 4;
 
-/// One lane releases a stage for its warp, after __syncwarp. compute-sanitizer's racecheck orders a lane's reads before
-/// the next copy only by that lane's own arrival, so the kernel is checked with all lanes arriving.
-#ifdef FOR_RACECHECK
-constexpr int releasing_lanes = 32;
+/// compute-sanitizer follows only the plainest use of an mbarrier. racecheck does not see that one lane's arrival after
+/// __syncwarp orders the whole warp's accesses, and synccheck counts `expect_copies` as an arrival. So those two tools
+/// check a build in which every lane arrives, and waits for its own copies first.
+#ifdef PLAIN_BARRIERS
+constexpr bool has_plain_barriers = true;
 #else
-constexpr int releasing_lanes = 1;
+constexpr bool has_plain_barriers = false;
 #endif
+constexpr int arriving_lanes = has_plain_barriers ? 32 : 1;
 
 /// One side's position in a ring of slots, each with a barrier for when it is full and one for when it is empty.
 template <int length>
