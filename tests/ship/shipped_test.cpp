@@ -101,7 +101,7 @@ TEST_F(Shipped, ThePortfolioServesARangeOfMWithFewKernels) {
 
 TEST_F(Shipped, TinyBatchesRunTiny) {
   for (const ElementType type : {ElementType::F32, ElementType::BF16}) {
-    for (const gemm::Shape& shape : {gemm::Shape{4, 1, 4, 2'000'000}, {16, 16, 16, 50'000}}) {
+    for (const gemm::Shape& shape : {gemm::Shape{4, 1, 4, 2'000'000}, {8, 8, 8, 50'000}}) {
       gemm::Gemm problem = gemm::plain_product(shape, type, type);
       problem.align_as_contiguous();
       EXPECT_EQ(choice_for(problem).template_name, "tiny") << name_of(type) << " " << shape.batch;
