@@ -19,7 +19,8 @@ TEST_F(Endurance, NoBlockOfAClusterExitsBeforeTheOthersReleasesReachIt) {
   const Templates templates = templates_of(problem, facts());
   const Compiler compiler(read_environment().compiler);
   Loader loader([&](const Kernel& kernel) { return compiler.cubin(kernel); });
-  TestBench bench(gemm::operation().test_case(gemm::to_problem(problem), facts()), CacheMode::Cold, device(), loader);
+  TestBench bench(gemm::operation().test_case(gemm::to_problem(problem), facts()), CacheMode::Cold, device(),
+                  bench_stream(), loader);
 
   std::vector<Runner> runners;
   for (const char* changes :

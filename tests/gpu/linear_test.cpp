@@ -50,7 +50,7 @@ TEST_P(Linear, AgreesWithFp64OnRandomProblems) {
               std::memcpy(bytes.data(), ends.data(), bytes.size());
             };
       }
-      TestBench bench(test_case, CacheMode::Warm, device(), loader);
+      TestBench bench(test_case, CacheMode::Warm, device(), bench_stream(), loader);
       EXPECT_EQ(bench.verify(runner, TestBench::Scratch::Poisoned).fault, "") << "with routing " << nth;
     }
   }

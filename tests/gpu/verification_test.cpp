@@ -17,7 +17,8 @@ void zero(uint64_t address, size_t bytes, CUstream stream) {
 class Verification : public OnGpu {
  protected:
   TestBench bench_for(const gemm::Gemm& problem) {
-    return {gemm::operation().test_case(gemm::to_problem(problem), facts()), CacheMode::Cold, device(), loader_};
+    return {gemm::operation().test_case(gemm::to_problem(problem), facts()), CacheMode::Cold, device(), bench_stream(),
+            loader_};
   }
 
   Runner direct(const gemm::Gemm& problem) {

@@ -11,6 +11,7 @@ void OnGpu::SetUp() {
     GTEST_SKIP() << failure.what();
   }
   use_device(device_);
+  bench_stream_ = make_stream();
 }
 
 void wait_for_gpu() { check(driver().library.function<CUresult()>("cuCtxSynchronize")(), "finish its work"); }

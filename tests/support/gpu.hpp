@@ -14,10 +14,12 @@ class OnGpu : public testing::Test {
 
   CUdevice device() const { return device_; }
   const DeviceFacts& facts() const { return facts_; }
+  CUstream bench_stream() const { return bench_stream_.get(); }
 
  private:
   CUdevice device_ = 0;
   DeviceFacts facts_;
+  Stream bench_stream_;
 };
 
 /// These wait for all work on the device, and for their own.

@@ -84,7 +84,8 @@ class AgainstReference : public OnGpu {
 
   /// Scratch starts as NaNs. Every element of C is checked, and so are the inputs and all gaps and guard bands.
   testing::AssertionResult is_right(const Run& run) {
-    TestBench bench(test_case_with(run.problem, run.values, facts()), CacheMode::Warm, device(), loader_);
+    TestBench bench(test_case_with(run.problem, run.values, facts()), CacheMode::Warm, device(), bench_stream(),
+                    loader_);
     const Verdict verdict =
         bench.verify(runner_of(PreparedPlan(run.plan, loader_, device())), TestBench::Scratch::Poisoned);
     if (verdict.fault.empty()) return testing::AssertionSuccess();

@@ -41,7 +41,7 @@ std::shared_ptr<TestBench> InterfaceBenches::bench_for(const Problem& problem) {
   };
   const TestCase test_case = operation_.test_case(problem, read_facts(device_));
   const auto make = [&] {
-    return recent_.emplace_front(std::make_shared<TestBench>(test_case, cache_, device_, loader_));
+    return recent_.emplace_front(std::make_shared<TestBench>(test_case, cache_, device_, usual_.stream(), loader_));
   };
   keep_idle(most_idle_benches);
   try {

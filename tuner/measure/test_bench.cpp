@@ -58,9 +58,9 @@ Runner runner_of(PreparedPlan plan) {
   return {std::bind_front(&PreparedPlan::launch, std::move(plan)), scratch_bytes};
 }
 
-TestBench::TestBench(const TestCase& test_case, CacheMode cache, CUdevice device, Loader& loader)
-    : stream_(make_stream()),
-      stopwatch_(stream()),
+TestBench::TestBench(const TestCase& test_case, CacheMode cache, CUdevice device, CUstream stream, Loader& loader)
+    : stream_(stream),
+      stopwatch_(stream),
       fill_(operand_kernel("fill_operand", 0, device, loader)),
       check_(operand_kernel("check_operand", 4, device, loader)),
       checksum_(operand_kernel("checksum_operand", 1, device, loader)),
@@ -93,8 +93,8 @@ TestBench::TestBench(const TestCase& test_case, CacheMode cache, CUdevice device
   if (!test_case.check.launches.empty()) add_check(test_case, device, loader);
   const Region scratch_region = ready_scratch(test_case.reference.scratch_bytes, Scratch::Poisoned);
   const PreparedPlan reference(test_case.reference, loader, device);
-  reference.launch(sets_[0], scratch(), stream());
-  check(driver().cuStreamSynchronize(stream()), ("run " + test_case.reference_title).c_str());
+  reference.launch(sets_[0], scratch(), stream);
+  check(driver().cuStreamSynchronize(stream), ("run " + test_case.reference_title).c_str());
   if (!is_for_users_kernel()) return;
   adopt_outputs(scratch_region, test_case.reference_title);
   find_unwritten(scratch_region, reference, test_case.reference_title);

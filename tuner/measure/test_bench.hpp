@@ -33,10 +33,10 @@ struct Verdict {
 /// device must be current.
 class TestBench {
  public:
-  /// Throws, with the bytes needed and free, if the test case does not fit.
-  TestBench(const TestCase& test_case, CacheMode cache, CUdevice device, Loader& loader);
+  /// The stream must outlive the bench. Throws, with the bytes needed and free, if the test case does not fit.
+  TestBench(const TestCase& test_case, CacheMode cache, CUdevice device, CUstream stream, Loader& loader);
 
-  CUstream stream() const { return stream_.get(); }
+  CUstream stream() const { return stream_; }
   const Stopwatch& stopwatch() const { return stopwatch_; }
   const std::vector<std::vector<uint64_t>>& sets() const { return sets_; }
   CUdeviceptr scratch() const;
@@ -106,7 +106,7 @@ class TestBench {
   std::vector<Findings> inspect(const Region& scratch_region, std::vector<Findings> findings = {}) const;
   std::string describe_dispute(const std::vector<Findings>& findings) const;
 
-  Stream stream_;
+  CUstream stream_;
   Stopwatch stopwatch_;
   PreparedPlan fill_;
   PreparedPlan check_;

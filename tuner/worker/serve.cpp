@@ -130,7 +130,7 @@ class GpuSession {
     if (operation_ == nullptr) throw Failure(Cause::Internal, "there is no operation " + problem_.operation);
     templates_ = operation_->templates(problem_, facts_);
     other_benches_.reset();
-    bench_.emplace(operation_->test_case(problem_, facts_), order.method.cache, device_, bench_loader_);
+    bench_.emplace(operation_->test_case(problem_, facts_), order.method.cache, device_, stream_.get(), bench_loader_);
     other_benches_.emplace(*operation_, problem_, order.method.cache, *bench_, device_, bench_loader_);
     method_ = order.method;
     if (method_.separate_calls && !separator_) separator_.emplace(device_, bench_loader_);
@@ -188,7 +188,7 @@ class GpuSession {
       return runner_of(PreparedPlan(templates_[0]->plan(defaults[0]), bench_loader_, device_));
     };
     const auto make_bench = [this](const TestCase& test_case) {
-      return std::make_shared<TestBench>(test_case, method_.cache, device_, bench_loader_);
+      return std::make_shared<TestBench>(test_case, method_.cache, device_, stream_.get(), bench_loader_);
     };
     return {problem_, *bench_,   std::bind_front(&GpuSession::as_timed, this), make_default, &*other_benches_,
             facts_,   make_bench};
@@ -234,6 +234,8 @@ class GpuSession {
   const Operation* operation_ = nullptr;
   CUdevice device_;
   DeviceFacts facts_;
+  /// For all benches. With a new stream for each, some add 0.7 us to every call, and their times cannot be compared.
+  Stream stream_ = make_stream();
   Loader bench_loader_;
   std::optional<Loader> candidate_loader_;
   size_t loaded_kernels_ = 0;
