@@ -219,8 +219,8 @@ def _signed(words: Any) -> Any:
 
 
 def _require_version_1(name: str, zeros: Any, values: Any) -> None:
-    """Version 1 stores each zero point less 1, so that of symmetric weights, 8, as 7. Asymmetric ones show their version
-    too, if they are a trained layer's: its weights cluster around 0, and so its values around the true zero points."""
+    """Version 1 stores each zero point less 1, so that of symmetric weights, 8, as 7. A trained asymmetric layer shows
+    its version too: its weights cluster around 0, and so its values around the true zero points."""
     first_group = zeros[(0,) * (zeros.ndim - 1)].tolist()
     if all(word & 0xFFFFFFFF == 0x88888888 for word in first_group):
         raise ValueError(f'{name} is 8 throughout, as in version 2 of GPTQ; pass the checkpoint_format, "gptq_v2"')
