@@ -289,4 +289,4 @@ def test_a_forwarded_product_is_tuned_and_then_served(enable, monkeypatch):
         output = torch._grouped_mm(*inputs)
     graph.replay()
     assert torch.equal(output, expected)
-    assert ("m", "nt", True) in selections()
+    assert ("m", "nt", True) in selections(), result.details

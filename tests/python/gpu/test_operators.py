@@ -17,7 +17,7 @@ def served(monkeypatch, capfd):
     monkeypatch.setenv("AUTOTUNE_LOG", "1")
     autotune.configure()
     autotune.torch.enable()
-    yield lambda: re.findall(r" dtype=(\w+) .* math=(\w+)", capfd.readouterr().err)
+    yield lambda: re.findall(r" dtype=(\w+) .*? math=(\w+).*", capfd.readouterr().err)
     autotune.torch.disable()
 
 

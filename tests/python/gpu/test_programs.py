@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -28,6 +29,10 @@ def served_calls(*command):
 def test_a_script_gets_right_products(library):
     if not find_spec(library):
         pytest.skip(f"{library} is not installed")
+    if library == "cupy" and (named := re.search(r"libnvrtc\.so\.(\d+)", os.environ.get("AUTOTUNE_NVRTC", ""))):
+        own = import_module("cupy").cuda.runtime.runtimeGetVersion() // 1000
+        if int(named[1]) != own:
+            pytest.skip("CuPy would compile its own kernels with the NVRTC that autotune loads, of another CUDA")
     assert served_calls(sys.executable, PROGRAMS / "products.py", library) >= 3
 
 
