@@ -15,8 +15,8 @@ Named = dict[str, tuple[str, Any]]  # By role: the tensor's name in the checkpoi
 _COMPRESSED_TENSORS, _GPTQ, _GPTQ_V2, _AWQ, _MXFP4, _FP8 = range(6)  # As in autotune.h.
 _NIBBLES = 8  # In a 32-bit word.
 _SMALLEST_GROUP = 32
-_FEWEST_TELLING_WORDS = 32  # Of zero points. The mean of fewer is too uncertain to show GPTQ's version.
-_CLUSTERED_VARIANCE = 18  # Of 4-bit values. Normal weights give 8 to 14, and evenly spread values 21.
+_FEWEST_TELLING_VALUES = 1024  # The mean of fewer is too uncertain to show GPTQ's version.
+_CLUSTERED_VARIANCE = 18  # Of 4-bit values. Normal weights give 5 to 14, and evenly spread values 21.
 _WORDS, _FLOATS = (I32, U32), (F16, BF16, F32)
 
 # The names that a tensor may have in each layout, by its role. Every layout needs values and scales.
@@ -221,19 +221,20 @@ def _signed(words: Any) -> Any:
 def _require_version_1(name: str, zeros: Any, values: Any) -> None:
     """Version 1 stores each zero point less 1, so that of symmetric weights, 8, as 7. A trained asymmetric layer shows
     its version too: its weights cluster around 0, and so its values around the true zero points."""
-    first_group = zeros[(0,) * (zeros.ndim - 1)].tolist()
-    if all(word & 0xFFFFFFFF == 0x88888888 for word in first_group):
+    words = _signed(zeros)
+    if (~words == 0x77777777).all():
         raise ValueError(f'{name} is 8 throughout, as in version 2 of GPTQ; pass the checkpoint_format, "gptq_v2"')
-    if all(word == 0x77777777 for word in first_group) or math.prod(zeros.shape) < _FEWEST_TELLING_WORDS:
+    if (words == 0x77777777).all():
         return
-    codes, points = _signed(values) & 15, _signed(zeros) & 15
+    # A word's low nibble of zero points is that of every eighth output.
+    codes, points = _signed(values)[..., ::_NIBBLES] & 15, words & 15
     mean_code, mean_square, mean_point = (_mean(each) for each in (codes, codes * codes, points))
-    is_clustered = mean_square - mean_code**2 < _CLUSTERED_VARIANCE
-    if is_clustered and abs(mean_code - mean_point) < 0.5:
-        raise ValueError(
-            f"{name} looks like version 2 of GPTQ, whose zero points differ by one from version 1's; pass the "
-            'checkpoint_format from the model\'s config, "gptq" or "gptq_v2"'
-        )
+    if mean_code - mean_point >= 0.5:
+        return
+    advice = 'pass the checkpoint_format from the model\'s config, "gptq" or "gptq_v2"'
+    if math.prod(codes.shape) >= _FEWEST_TELLING_VALUES and mean_square - mean_code**2 < _CLUSTERED_VARIANCE:
+        raise ValueError(f"{name} looks like version 2 of GPTQ, whose zero points differ from version 1's; {advice}")
+    warnings.warn(f"{name} may be of version 2 of GPTQ, and then every weight is read wrongly; {advice}", stacklevel=4)
 
 
 def _mean(integers: Any) -> float:

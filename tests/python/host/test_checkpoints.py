@@ -104,25 +104,42 @@ def test_symmetric_gptq_of_version_2_is_not_taken_for_version_1(experts):
         load(layer, qzeros=~sevens, checkpoint_format=None)
 
 
-@pytest.mark.parametrize("group", [32, 128, 1024])
-def test_asymmetric_gptq_of_version_2_is_refused_unless_it_is_named(group):
-    groups = torch.randn(256, 1024 // group, group, generator=torch.Generator().manual_seed(0))
+def asymmetric_gptq(weights, group):
+    """Returns the weights' true zero points, and a function that reads them with given ones."""
+    groups = weights.unflatten(1, (-1, group))
     low, high = groups.aminmax(dim=-1)
+    low, high = (torch.where(low == high, bound, each) for bound, each in ((-1, low), (1, high)))
     scales = (high - low) / 15
     points = (-low / scales).round()
     codes = ((groups / scales[..., None]).round() + points[..., None]).clamp(0, 15).flatten(1).long()
     tensors = dict(qweight=formats.words(codes).T.contiguous(), scales=scales.T.half().contiguous())
-    read = partial(autotune.Weight.from_checkpoint, "gptq", **tensors)
+
+    def read(zeros, version=None):
+        qzeros = formats.words(zeros.T.long() % 16)
+        return autotune.Weight.from_checkpoint("gptq", qzeros=qzeros, checkpoint_format=version, **tensors)
+
+    return points, read
+
+
+@pytest.mark.parametrize(("outputs", "group"), [(256, 32), (256, 128), (256, 1024), (8, 128), (64, 1024)])
+@pytest.mark.parametrize("change", ["none", "outliers", "first group unused"])
+def test_asymmetric_gptq_of_version_2_is_refused_unless_it_is_named(outputs, group, change):
+    weights = torch.randn(outputs, 1024, generator=torch.Generator().manual_seed(0))
+    weights[:, 5::256] *= 8 if change == "outliers" else 1
+    weights[:, :128] *= change != "first group unused"
+    points, read = asymmetric_gptq(weights, group)
     with pytest.raises(ValueError, match="looks like version 2"):
-        read(qzeros=formats.words(points.T.long()))
+        read(points)
     for zeros, version in [(points, "gptq_v2"), (points, "gptq"), (points - 1, None)]:
-        assert read(qzeros=formats.words(zeros.T.long()), checkpoint_format=version).shape == (256, 1024)
+        assert read(zeros, version).shape == weights.shape
 
 
-@pytest.mark.filterwarnings("ignore:.*GPTQModel")
-def test_gptq_values_that_show_no_version_are_of_version_1():
-    layer = gptq(256, 1024)
-    check(load(layer, checkpoint_format=None), layer)
+@pytest.mark.parametrize("weights", [lambda: torch.rand(256, 1024) - 0.5, lambda: torch.randn(8, 512)])
+def test_gptq_whose_values_only_hint_at_version_2_gets_a_warning(weights):
+    torch.manual_seed(0)
+    points, read = asymmetric_gptq(weights(), 128)
+    with pytest.warns(UserWarning, match="may be of version 2"):
+        read(points)
 
 
 def test_a_zero_point_that_gptq_tools_store_differently_gets_a_warning():
