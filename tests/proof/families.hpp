@@ -1,4 +1,4 @@
-// Every family of kernels, with the methods and passes that few random configs would miss.
+// Every family of kernels, with the methods and passes that a few random configs would miss.
 #pragma once
 
 #include <array>

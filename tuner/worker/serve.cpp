@@ -234,7 +234,7 @@ class GpuSession {
   const Operation* operation_ = nullptr;
   CUdevice device_;
   DeviceFacts facts_;
-  /// For all benches. With a new stream for each, some add 0.7 us to every call, and their times cannot be compared.
+  /// For all benches. Some later streams add 0.7 us to every call, so times from two streams cannot be compared.
   Stream stream_ = make_stream();
   Loader bench_loader_;
   std::optional<Loader> candidate_loader_;

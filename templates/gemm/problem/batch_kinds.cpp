@@ -17,7 +17,11 @@ Shape batch_shape(bool is_tiny, int64_t index) {
   const auto size = [&](double least, double most, int64_t base) {
     return std::llround(least * std::pow(most / least, halton(index, base)));
   };
-  const auto side = [&](int64_t base) { return is_tiny ? size(1.5, largest_tiny_side, base) : size(16, 512, base); };
+  // The baseline is far faster on round sizes, so without them it would be forecast to be slow on those too.
+  const int64_t step = halton(index, 17) < 0.5 ? 32 : 1;
+  const auto side = [&](int64_t base) {
+    return is_tiny ? int64_t{size(1.5, largest_tiny_side, base)} : round_up(size(16, 512, base), step);
+  };
   return {side(2), side(3), side(5), is_tiny ? size(least_tiny_batch, 1 << 21, 7) : size(4, 4096, 7)};
 }
 

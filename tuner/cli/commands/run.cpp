@@ -88,6 +88,7 @@ void tune_logged_calls(const RunOptions& options, const CallLogFile& log) {
   const db::TemporaryFile file(log.path().parent_path());
   if (!(std::ofstream(file.path()) << workload << std::flush))
     throw Failure(Cause::Internal, "cannot write " + file.path().string());
+  // The results are headed with the workload's name.
   const std::filesystem::path calls = file.path().parent_path() / fmt::format("calls-{}.csv", getpid());
   file.replace(calls);
   std::vector<std::string> arguments = options.tuning_flags;
