@@ -121,7 +121,7 @@ def asymmetric_gptq(weights, group):
     return points, read
 
 
-@pytest.mark.parametrize(("outputs", "group"), [(256, 32), (256, 128), (256, 1024), (8, 128), (64, 1024)])
+@pytest.mark.parametrize(("outputs", "group"), [(256, 32), (256, 128), (256, 1024), (64, 128), (64, 1024)])
 @pytest.mark.parametrize("change", ["none", "outliers", "first group unused"])
 def test_asymmetric_gptq_of_version_2_is_refused_unless_it_is_named(outputs, group, change):
     weights = torch.randn(outputs, 1024, generator=torch.Generator().manual_seed(0))
