@@ -222,7 +222,7 @@ def _require_version_1(name: str, zeros: Any, values: Any) -> None:
     """Version 1 stores each zero point less 1, so that of symmetric weights, 8, as 7. A trained asymmetric layer shows
     its version too: its weights cluster around 0, and so its values around the true zero points."""
     words = _signed(zeros)
-    if (~words == 0x77777777).all():
+    if (~words == 0x77777777).all():  # Each word is 0x88888888, which is negative as an int32.
         raise ValueError(f'{name} is 8 throughout, as in version 2 of GPTQ; pass the checkpoint_format, "gptq_v2"')
     if (words == 0x77777777).all():
         return
