@@ -17,6 +17,11 @@ std::optional<SharedLibrary> SharedLibrary::open_from_toolkit(const std::string&
   for (const char* folder : {"", AUTOTUNE_CUDA_LIBRARY_DIR "/", "/usr/local/cuda/lib64/"}) {
     if (auto library = open(folder + name)) return library;
   }
+  for (const char* cublas : {"libcublasLt.so.13", "libcublasLt.so.12"}) {
+    void* loaded = dlopen(cublas, RTLD_LAZY | RTLD_NOLOAD);
+    if (loaded == nullptr) continue;
+    if (auto library = open(SharedLibrary(loaded).path().replace_filename(name))) return library;
+  }
   return std::nullopt;
 }
 

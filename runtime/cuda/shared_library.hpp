@@ -12,7 +12,8 @@ class SharedLibrary {
   /// By path, or by name through the system's search.
   static std::optional<SharedLibrary> open(const std::string& name);
 
-  /// By name through the system's search, then in the usual toolkit folders and the one that the build used.
+  /// By name through the system's search, then in the usual toolkit folders and the one that the build used, and then
+  /// beside a cuBLAS that the program has loaded, as from a Python environment.
   static std::optional<SharedLibrary> open_from_toolkit(const std::string& name);
 
   static std::string last_error();

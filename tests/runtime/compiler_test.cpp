@@ -114,5 +114,20 @@ TEST_F(Compiling, TheDriversMajorVersionIsPreferred) {
   }
 }
 
+// CuPy compiles with whichever NVRTC is loaded, and fails with an older one than its own.
+TEST_F(Compiling, ALibraryIsAlsoFoundBesideTheProgramsCublas) {
+  for (const std::string major : {"12", "13"}) {
+    const std::string cublas = "libcublasLt.so." + major;
+    const std::string sibling = "libsibling.so." + major;
+    for (const std::string& name : {cublas, sibling})
+      std::filesystem::copy_file(built_file("../stand-in/cublas-" + major) + "/" + cublas, folder_.path() / name);
+    const auto is_found_only_afterwards = [&] {
+      return !SharedLibrary::open_from_toolkit(sibling) && SharedLibrary::open(folder_.path() / cublas) &&
+             SharedLibrary::open_from_toolkit(sibling).value().path() == folder_.path() / sibling;
+    };
+    EXPECT_EQ(wait_for(start_child(is_found_only_afterwards)), 0) << cublas;
+  }
+}
+
 }  // namespace
 }  // namespace autotune::test
