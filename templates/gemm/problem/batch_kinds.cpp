@@ -12,15 +12,17 @@ constexpr int64_t largest_tiny_side = 32;
 constexpr int64_t least_tiny_batch = 1024;
 constexpr size_t problems_per_batch_kind = 48;
 
-/// Each size is log-uniform.
+/// Each size is log-uniform, except that a round tiny side is any multiple of 8.
 Shape batch_shape(bool is_tiny, int64_t index) {
-  const auto size = [&](double least, double most, int64_t base) {
+  const auto size = [&](double least, double most, int64_t base) -> int64_t {
     return std::llround(least * std::pow(most / least, halton(index, base)));
   };
   // The baseline is far faster on round sizes, so without them it would be forecast to be slow on those too.
-  const int64_t step = halton(index, 17) < 0.5 ? 32 : 1;
+  const bool is_round = halton(index, 17) < (is_tiny ? 0.3 : 0.5);
   const auto side = [&](int64_t base) {
-    return is_tiny ? int64_t{size(1.5, largest_tiny_side, base)} : round_up(size(16, 512, base), step);
+    if (!is_tiny) return round_up(size(16, 512, base), is_round ? 32 : 1);
+    if (is_round) return round_up(1 + static_cast<int64_t>(largest_tiny_side * halton(index, base)), 8);
+    return size(1.5, largest_tiny_side, base);
   };
   return {side(2), side(3), side(5), is_tiny ? size(least_tiny_batch, 1 << 21, 7) : size(4, 4096, 7)};
 }
