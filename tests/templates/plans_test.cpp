@@ -187,6 +187,9 @@ TEST(Plans, OnlyALongRunningSumIsCutIntoSegments) {
   EXPECT_FALSE(has_segments({64, 64, 8192}, "split_k=8"));
   EXPECT_FALSE(has_segments({64, 64, 8192}, "cluster_k=8"));
   EXPECT_TRUE(has_segments({64, 64, 4'000'000}, "split_k=128"));
+  EXPECT_TRUE(has_segments({512, 512, 24640}, "split_k=4"));
+  EXPECT_FALSE(has_segments({512, 512, 24640}, "split_k=8"));
+  EXPECT_FALSE(has_segments({384, 384, 50432}, "split_k=14"));
 }
 
 TEST(Plans, ATestCaseGivesASharedOperandNoStride) {

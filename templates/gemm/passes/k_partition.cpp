@@ -32,11 +32,14 @@ SumLimits sum_limits(const Shape& shape, bool truncates) {
   if (k <= usual_k && k / 32 / batch <= std::max(m, n)) return {longest, longest};
   // Counting at least 256 outputs bounds the number of segments, and so the error of their total.
   const double outputs = std::max(static_cast<double>(m * n) * static_cast<double>(batch), 256.0);
-  const double share =
-      std::clamp(static_cast<double>(k) * outputs / 0x1p23, double{shortest}, static_cast<double>(longest));
-  const int64_t segment = round_up(static_cast<int64_t>(share), shortest);
-  // The parts of a split-K with the largest tiles, partly empty, are up to three segments long.
-  return {segment <= 2 * shortest ? segment : std::min(3 * segment, longest), segment};
+  const double share = static_cast<double>(k) * outputs / 0x1p23;
+  const auto limited = [&](double length) {
+    return static_cast<int64_t>(std::clamp(length, double{shortest}, static_cast<double>(longest)));
+  };
+  const int64_t segment = round_up(limited(share), shortest);
+  // A split-K that fills the GPU with 128x128 tiles, partly empty, has parts of up to this many shares.
+  constexpr double shares_in_a_part = 4.5;
+  return {std::max(segment, limited(shares_in_a_part * share)), segment};
 }
 
 }  // namespace
