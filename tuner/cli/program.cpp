@@ -63,7 +63,7 @@ void dispatch(std::vector<std::string> arguments) {
   const CommandSpec& command = take_command(arguments);
   OptionList options;
   command.add_options(options);
-  add_common_options(options);
+  add_common_options(options, command.files != Program);  // A program's output is its own.
   if (command.files == Program && !arguments.empty() && !arguments[0].starts_with('-'))
     arguments.insert(arguments.begin(), "--");
   const size_t most_files = command.files == None ? 0 : command.files == One ? 1 : arguments.size();

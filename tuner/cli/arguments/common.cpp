@@ -55,9 +55,9 @@ std::unique_ptr<db::HostClaim> CommonOptions::claim_first_database() const {
 
 void refuse_unused_db_flag() { refuse_input("--db has no use here, since the databases are named without it"); }
 
-void add_common_options(OptionList& options) {
+void add_common_options(OptionList& options, bool has_json) {
   options.one("db", "FILE", "the database, or several separated by colons; tuning writes to the first");
-  options.flag("json", "print the results as JSON");
+  if (has_json) options.flag("json", "print the results as JSON");
   options.flag("help,h", "print this help");
   options.flag("version", "print the version");
 }

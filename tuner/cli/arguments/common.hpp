@@ -23,7 +23,7 @@ struct CommonOptions {
 
 [[noreturn]] void refuse_unused_db_flag();
 
-void add_common_options(OptionList& options);
+void add_common_options(OptionList& options, bool has_json);
 CommonOptions read_common_options(const Flags& flags, const Environment& environment);
 
 }  // namespace autotune

@@ -26,13 +26,12 @@ void add_capture_options(OptionList& options) {
   options.one("max-mib", "N", fmt::format("the most GPU memory to save (default {})", capture::default_limit_mib));
 }
 
-CaptureOptions read_capture_options(const Flags& flags, const CommonOptions& common) {
+CaptureOptions read_capture_options(const Flags& flags) {
   const char* example = "autotune capture --kernel blur --out blur -- ./app";
   if (flags.files().empty()) refuse_input(fmt::format("the program is missing, as in: {}", example));
   for (const char* name : {"kernel", "out"}) {
     if (flags.text(name).empty()) refuse_input(fmt::format("--{} is missing, as in: {}", name, example));
   }
-  if (common.json) refuse_input("--json has no use here, since the output is the program's");
   return {flags.files(),
           {flags.text("kernel"), flags.number("launch", 1, INT64_MAX).value_or(1), flags.path("source"),
            flags.all("option"), flags.path("out"),
@@ -88,7 +87,7 @@ ProgramEnding capture_from_program(const CaptureOptions& options, const CommonOp
 }
 
 void run_capture(const Flags& flags, const CommonOptions& common) {
-  end_like(capture_from_program(read_capture_options(flags, common), common));
+  end_like(capture_from_program(read_capture_options(flags), common));
 }
 
 }  // namespace

@@ -32,9 +32,8 @@ void add_run_options(OptionList& options) {
   options.one("budget", "TIME", "with --tune, stop after about this long; the costliest products go first");
 }
 
-RunOptions read_run_options(const Flags& flags, const CommonOptions& common) {
+RunOptions read_run_options(const Flags& flags) {
   if (flags.files().empty()) refuse_input("the program is missing, as in: autotune run -- python train.py");
-  if (common.json) refuse_input("--json has no use here, since the output is the program's");
   RunOptions options{.program = flags.files(), .tunes = flags.has("tune")};
   if (flags.duration("budget") && !options.tunes) refuse_input("--budget needs --tune");
   options.math = read_drop_in_math(flags.has("math") ? flags.text("math") : environment_variable("AUTOTUNE_MATH"));
@@ -141,7 +140,7 @@ ProgramEnding run_and_report(const RunOptions& options, const CommonOptions& com
 }
 
 void run_under_drop_in(const Flags& flags, const CommonOptions& common) {
-  end_like(run_and_report(read_run_options(flags, common), common));
+  end_like(run_and_report(read_run_options(flags), common));
 }
 
 }  // namespace

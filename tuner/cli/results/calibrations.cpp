@@ -30,12 +30,13 @@ std::optional<double> CalibrationSummary::ratio() const {
 
 Row CalibrationSummary::row() const {
   const db::Calibration& row = stored_.row;
-  if (portfolio_ == nullptr) return {row.gpu.name, row.kind, "-", "-", "-", "(invalid)"};
+  const std::string kind = row.operation == default_operation().name() ? row.kind : row.operation + " " + row.kind;
+  if (portfolio_ == nullptr) return {row.gpu.name, kind, "-", "-", "-", "(invalid)"};
   const Calibration& calibration = portfolio_->calibration();
   const std::optional<double> mean = ratio();
   const std::string narrowing = row.search.substr(0, row.search.rfind(' ') + 1);  // All but the hash of the code.
   return {row.gpu.name,
-          row.kind,
+          kind,
           std::to_string(calibration.entries.size()),
           std::to_string(calibration.shapes.size()),
           mean ? fmt::format("{:.3f}", *mean) : "-",
