@@ -21,7 +21,7 @@ int main() try {
 
   if (const auto error = cudaDeviceSynchronize()) throw std::runtime_error(cudaGetErrorString(error));
   const bool is_tuned = library.select(g).match == AUTOTUNE_MATCH_EXACT;
-  std::printf("C[0][0] = %g, by the %s\n", data[2 * n * n], is_tuned ? "stored winner" : "default kernel");
+  std::printf("C[0][0] = %g, by the %s\n", data[2 * n * n], is_tuned ? "stored winner" : "best forecast");
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

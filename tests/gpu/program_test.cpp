@@ -81,7 +81,7 @@ TEST_F(Tuning, CublasComputesTheSameProblem) {
 }
 
 TEST_F(Tuning, TheExampleRunsTheStoredWinner) {
-  EXPECT_EQ(run(folder_, "example_gemm").out, "C[0][0] = 2048, by the default kernel\n");
+  EXPECT_EQ(run(folder_, "example_gemm").out, "C[0][0] = 2048, by the best forecast\n");
   results("--shape 2048 --math fma --trials 1");
   EXPECT_EQ(run(folder_, "AUTOTUNE_DB=tuning.db example_gemm").out, "C[0][0] = 2048, by the stored winner\n");
 }
