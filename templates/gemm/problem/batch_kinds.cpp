@@ -14,7 +14,7 @@ constexpr int64_t least_tiny_batch = 1024;
 constexpr size_t problems_per_batch_kind = 48;
 
 /// The first shapes of every kind. Programs use these most, and the baseline has a tile that fits the larger exactly.
-constexpr std::array<Shape, 3> cubes{{{32, 32, 32, 2048}, {32, 32, 32, 16384}, {16, 16, 16, 16384}}};
+constexpr std::array<Shape, 3> batch_cubes{{{32, 32, 32, 2048}, {32, 32, 32, 16384}, {16, 16, 16, 16384}}};
 
 /// Each size is log-uniform, except that a round tiny side is any multiple of 8.
 Shape batch_shape(bool is_tiny, int64_t index) {
@@ -59,7 +59,8 @@ std::vector<Problem> batch_problems(const Settings& kind, size_t multiple) {
   std::vector<Problem> problems;
   for (int64_t index = 1; problems.size() < problems_per_batch_kind * multiple; ++index) {
     const bool is_tiny = !gemm.has_pointer_arrays || halton(index, 13) < 0.6;
-    gemm.shape = index <= std::ssize(cubes) ? cubes.at(static_cast<size_t>(index - 1)) : batch_shape(is_tiny, index);
+    gemm.shape =
+        index <= std::ssize(batch_cubes) ? batch_cubes.at(static_cast<size_t>(index - 1)) : batch_shape(is_tiny, index);
     gemm.set_layout(layout_names.at(static_cast<size_t>(4 * halton(index, 11))));
     gemm.align_as_contiguous();
     const double bytes = std::max({gemm.stored_a().bytes(), gemm.stored_b().bytes(), gemm.stored_c().bytes()});
