@@ -9,11 +9,10 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
-from statistics import median, quantiles
 from typing import Any
 
 import torch
-from real_models import ROUND_SECONDS, ROUNDS, captured, seconds_of
+from real_models import ROUND_SECONDS, captured, seconds_of, timed_in_turns
 from torch import Tensor
 
 import autotune.torch
@@ -100,14 +99,8 @@ def compare(model: Any, batch: int, length: int) -> bool:
 
     seconds = seconds_of(calls[0], 2)
     seconds_of(calls[0], round((WARM_UP_SECONDS if length > 1 else ROUND_SECONDS) / seconds) + 1)
-    samples: tuple[list[float], list[float]] = [], []
-    for turn in range(ROUNDS):
-        for side in (turn % 2, 1 - turn % 2):
-            samples[side].append(seconds_of(calls[side], max(1, round(ROUND_SECONDS / seconds))))
-    low, ratio, high = quantiles(stock / ours for stock, ours in zip(*samples, strict=True))
-    times = " | ".join(f"{median(each) * 1e6:,.0f} µs" for each in samples)
-    speedup = f"{ratio:.3f} ± {(high - low) / 2:.3f}"
-    print(f"| {batch}x{length} | {times} | {speedup} | {of_experts:.1e} | {of_model:.1e} |", flush=True)
+    cells = timed_in_turns(lambda side: seconds_of(calls[side], max(1, round(ROUND_SECONDS / seconds))))
+    print(f"| {batch}x{length} | {cells} | {of_experts:.1e} | {of_model:.1e} |", flush=True)
     return of_experts <= MOST_DIFFERENCE
 
 

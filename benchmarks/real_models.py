@@ -136,6 +136,17 @@ def seconds_of(call: Callable[[], Tensor], count: int) -> float:
     return (time.perf_counter() - started_at) / count
 
 
+def timed_in_turns(sample: Callable[[int], float]) -> str:
+    """A table's cells for the times of side 0 and side 1, and for the speed-up of side 1."""
+    samples: tuple[list[float], list[float]] = [], []
+    for turn in range(ROUNDS):
+        for side in (turn % 2, 1 - turn % 2):
+            samples[side].append(sample(side))
+    low, ratio, high = quantiles(stock / ours for stock, ours in zip(*samples, strict=True))
+    times = " | ".join(f"{median(each) * 1e6:,.0f} µs" for each in samples)
+    return f"{times} | {ratio:.3f} ± {(high - low) / 2:.3f}"
+
+
 def compare(case: Case, mode: str, reference: Tensor) -> None:
     """Stock PyTorch is side 0. Both sides run the same compiled model, whose products are calls of cuBLAS."""
     torch.compiler.reset()
@@ -152,17 +163,15 @@ def compare(case: Case, mode: str, reference: Tensor) -> None:
         raise SystemExit(f"{case.title}, {mode}: autotune's error is {errors[1]:.2e}, and PyTorch's {errors[0]:.2e}")
 
     count = max(1, round(ROUND_SECONDS / seconds_of(calls[1], 2)))
-    samples: tuple[list[float], list[float]] = [], []
-    for turn in range(ROUNDS):
-        for side in (turn % 2, 1 - turn % 2):
-            switches[side]()
-            calls[side]()  # Switching rewrites import tables, which leaves the host's caches cold.
-            samples[side].append(seconds_of(calls[side], count))
+
+    def sample(side: int) -> float:
+        switches[side]()
+        calls[side]()  # Switching rewrites import tables, which leaves the host's caches cold.
+        return seconds_of(calls[side], count)
+
+    cells = timed_in_turns(sample)
     autotune.torch.disable()
-    low, ratio, high = quantiles(stock / ours for stock, ours in zip(*samples, strict=True))
-    times = " | ".join(f"{median(each) * 1e6:,.0f} µs" for each in samples)
-    speedup = f"{ratio:.3f} ± {(high - low) / 2:.3f}"
-    print(f"| {case.title} | {mode} | {times} | {speedup} | {errors[0]:.1e}, {errors[1]:.1e} |", flush=True)
+    print(f"| {case.title} | {mode} | {cells} | {errors[0]:.1e}, {errors[1]:.1e} |", flush=True)
 
 
 def main() -> None:
