@@ -58,7 +58,9 @@ DEVICE void tma_store_wait() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory");
 }
 
-/// Orders this thread's writes to shared memory before later reads by TMA.
+/// Orders this thread's reads and writes of shared memory before later accesses by TMA, which a barrier alone does not.
+/// A read can wait behind other warps' global loads for longer than TMA takes to overwrite its place. So a thread must
+/// call this before it frees a stage, unless it has already used every value that it read from there.
 DEVICE void fence_for_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 /// Where the byte at `offset` lies in a swizzled box whose rows are `row_bytes` long (32, 64 or 128). Rows of any other

@@ -19,13 +19,14 @@ inline std::unique_ptr<const Nvrtc> find_nvrtc(int major) {
   return library ? std::make_unique<const Nvrtc>(library->path(), std::nullopt) : nullptr;
 }
 
-inline void expect_to_compile(const Nvrtc& nvrtc, const Kernel& kernel) {
+inline Build expect_to_compile(const Nvrtc& nvrtc, const Kernel& kernel) {
   SCOPED_TRACE(kernel.entry + " " + to_text(kernel.macros));
-  const Build build = nvrtc.compile(kernel);
+  Build build = nvrtc.compile(kernel);
   EXPECT_TRUE(build.succeeded()) << build.log;
   // What ptxas says when it has to serialise wgmma or ignore setmaxnreg.
   EXPECT_THAT(build.log, testing::Not(HasSubstr("Performance Loss")));
   EXPECT_GT(build.resources.registers, 0);
+  return build;
 }
 
 /// NVRTC's major version, and an architecture's number.
@@ -48,8 +49,10 @@ class WithToolchain : public testing::TestWithParam<Toolchain> {
     random_.seed(static_cast<unsigned>(major * architecture));
   }
 
+  Build expect_to_compile(const Kernel& kernel) const { return test::expect_to_compile(*nvrtc_, kernel); }
+
   void expect_to_compile(const Plan& plan) const {
-    for (const Launch& launch : plan.launches) test::expect_to_compile(*nvrtc_, launch.kernel);
+    for (const Launch& launch : plan.launches) expect_to_compile(launch.kernel);
   }
 
   const DeviceFacts device_ = typical_device(std::to_string(std::get<1>(GetParam())));

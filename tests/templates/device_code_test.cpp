@@ -1,11 +1,9 @@
 // The device code's contracts: its kernels take what the host passes, and its Hopper pieces build other kernels.
-#include <elf.h>
-
-#include <cstring>
 #include <map>
 #include <set>
 
 #include "compile/nvrtc.hpp"
+#include "cubin.hpp"
 #include "gemm/fallback/general.hpp"
 #include "gemm/linear/checkpoint.hpp"
 #include "gemm/linear/linear.hpp"
@@ -17,26 +15,6 @@
 
 namespace autotune::test {
 namespace {
-
-template <class T>
-T read_at(std::string_view bytes, size_t offset) {
-  T value{};
-  const std::string_view part = bytes.substr(offset, sizeof value);
-  std::memcpy(&value, part.data(), part.size());
-  return value;
-}
-
-std::string_view section_named(std::string_view cubin, std::string_view name) {
-  const auto file = read_at<Elf64_Ehdr>(cubin, 0);
-  const auto section = [&](size_t index) {
-    return read_at<Elf64_Shdr>(cubin, file.e_shoff + index * file.e_shentsize);
-  };
-  for (size_t i = 0; i < file.e_shnum; ++i) {
-    if (name == &cubin.at(section(file.e_shstrndx).sh_offset + section(i).sh_name))
-      return cubin.substr(section(i).sh_offset, section(i).sh_size);
-  }
-  return {};
-}
 
 /// The size of each of a kernel's parameters by its position, from the cubin's EIATTR_KPARAM_INFO records.
 std::map<size_t, size_t> parameter_bytes(std::string_view cubin, const std::string& entry) {

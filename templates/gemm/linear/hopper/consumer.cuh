@@ -91,6 +91,9 @@ class Consumer {
   /// Whether a job's first wgmma overwrites the sums, which saves clearing them but keeps their registers in use.
   static constexpr bool overwrites = !promotes && !is_quantized && BOX_BUFFERS > 0;
 
+  /// Whether the lanes read weights or scales from the stages, which otherwise only wgmma reads.
+  static constexpr bool reads_stages = is_quantized || has_block_scales;
+
   static constexpr bool may_stagger = held_boxes > 0;
 
   /// A group that needs several tiles fills over half of each, so the widths are closer together there.
@@ -115,7 +118,7 @@ class Consumer {
 
   /// wgmma_wait covers only the calling warp, so every warp arrives on the empty barrier of each producer.
   DEVICE void release(int stage) const {
-    if constexpr (is_quantized || has_block_scales) __syncwarp();  // An arrival orders only its own lane's reads.
+    if constexpr (reads_stages) __syncwarp();  // An arrival orders only its own lane's reads.
     if constexpr (Tile::Cluster::n == 1) {
       if (lane_index() < arriving_lanes) shared_.empty[stage].arrive();
     } else if constexpr (has_plain_barriers) {
@@ -195,6 +198,7 @@ class Consumer {
   template <int count>
   DEVICE void wait_for(float (&partial)[count], bool ends_stage) {
     if (ends_stage) {
+      if constexpr (reads_stages) fence_for_tma();  // The scales are used only after the release.
       Position<stages> next = ring_;
       next.advance();
       is_next_full_ = has_ended(shared_.full[next.index], next.parity);
