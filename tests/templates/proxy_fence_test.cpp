@@ -1,5 +1,5 @@
-// Checks in the machine code that no read of a stage is in flight when TMA may refill it. A GPU shows that race only
-// about once in a million calls, and compute-sanitizer does not report it.
+// Checks in the machine code that no read of a stage is in flight when TMA may refill it. On a GPU that race is very
+// rare, and compute-sanitizer does not report it.
 #include "compiling.hpp"
 #include "cubin.hpp"
 #include "support/stage_readers.hpp"
