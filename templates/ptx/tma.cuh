@@ -59,8 +59,9 @@ DEVICE void tma_store_wait() {
 }
 
 /// Orders this thread's reads and writes of shared memory before later accesses by TMA, which a barrier alone does not.
-/// A read can wait behind other warps' global loads for longer than TMA takes to overwrite its place. So a thread must
-/// call this before it frees a stage, unless it has already used every value that it read from there.
+/// A read can still be in flight after its warp's arrival, so a thread must call this before it frees a stage, unless
+/// every value that it read there has gone into a wgmma that has ended. Other arithmetic does not count, since ptxas
+/// may move it past the arrival.
 DEVICE void fence_for_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 /// Where the byte at `offset` lies in a swizzled box whose rows are `row_bytes` long (32, 64 or 128). Rows of any other

@@ -1,4 +1,4 @@
-// Results beside a kernel that delays each SM's reads of shared memory, but not its TMA loads.
+// Results beside a kernel that keeps each SM's load/store unit busy, and so delays reads of shared memory.
 #include "dispatch/environment.hpp"
 #include "measure/test_bench.hpp"
 #include "support/gpu.hpp"
@@ -7,7 +7,7 @@
 namespace autotune::test {
 namespace {
 
-constexpr int64_t scattered_bytes = 1 << 28;
+constexpr int64_t scattered_bytes = 1 << 23;  // Fits in L2, since waits for DRAM would delay TMA too.
 
 /// Each lane reads a cache line of its own, so every load takes 32 turns of the pipeline that shared memory uses too.
 constexpr std::string_view congesting_source = R"(

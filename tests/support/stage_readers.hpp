@@ -1,4 +1,4 @@
-// The kernels whose threads read a pipeline stage, and free it for TMA before they have used what they read.
+// Kernels that, without their proxy fence, free a pipeline stage for TMA while a read of it is in flight.
 #pragma once
 
 #include <fmt/core.h>
@@ -25,7 +25,7 @@ inline std::vector<StageReader> stage_readers(const DeviceFacts& device) {
   gemm::Gemm block_scaled = product(ElementType::E4M3);
   block_scaled.set_scaling("block");
   gemm::Gemm int4 = product(ElementType::BF16);
-  int4.weights = gemm::WeightFormat::read("int4", ElementType::BF16);
+  int4.weights = gemm::WeightFormat::read("int4+g64+f32", ElementType::BF16);
 
   std::vector<StageReader> readers;
   const auto add = [&](const gemm::Gemm& problem, std::string_view family, const std::string& config) {
@@ -37,14 +37,11 @@ inline std::vector<StageReader> stage_readers(const DeviceFacts& device) {
         {problem, source.plan(parse_settings(config)), to_text(gemm::to_problem(problem).variant) + " " + config});
   };
   const std::string linear =
-      " tile_k=128 stages=4 cluster=1 cluster_k=1 scale=sums store=direct schedule=static band=4 dependent=0";
-  add(block_scaled, "hopper", "tile_m=64 tile_n=16 swap=1" + linear);
-  add(block_scaled, "hopper", "tile_m=64 tile_n=64 swap=0" + linear);
-  add(int4, "hopper", "tile_m=64 tile_n=16 swap=1" + linear);
-  for (const ElementType type : {ElementType::F64, ElementType::C128}) {
-    add(product(type), "mma",
-        "tile_m=64 tile_n=48 tile_k=16 warps_m=2 warps_n=2 warps_k=1 stages=2 loads=tma cluster_k=1 split_k=1");
-  }
+      " tile_k=128 stages=4 cluster=1 cluster_k=1 swap=1 scale=sums store=direct schedule=static band=4 dependent=0";
+  add(block_scaled, "hopper", "tile_m=64 tile_n=16" + linear);
+  add(int4, "hopper", "tile_m=128 tile_n=8" + linear);
+  add(product(ElementType::F64), "mma",
+      "tile_m=32 tile_n=64 tile_k=32 warps_m=2 warps_n=1 warps_k=4 stages=2 loads=tma cluster_k=1 split_k=1");
   return readers;
 }
 

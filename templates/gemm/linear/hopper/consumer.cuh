@@ -198,7 +198,7 @@ class Consumer {
   template <int count>
   DEVICE void wait_for(float (&partial)[count], bool ends_stage) {
     if (ends_stage) {
-      if constexpr (reads_stages) fence_for_tma();  // The scales are used only after the release.
+      if constexpr (reads_stages) fence_for_tma();  // No wgmma waits for the reads of the scales.
       Position<stages> next = ring_;
       next.advance();
       is_next_full_ = has_ended(shared_.full[next.index], next.parity);

@@ -189,7 +189,7 @@ struct TmaLoader {
     }
 
     DEVICE void wait(Shared& shared, int stage, bool /*conjugates_b*/) {
-      fence_for_tma();  // The barrier that follows frees the previous stage, whose last fragments are not yet used.
+      fence_for_tma();  // The block barrier that follows frees the previous stage, which was read just now.
       // Past the end of K this waits for a phase that has ended already.
       loader_.parities ^= u32{awaited_ > 0} << stage;
       barrier(shared, stage).wait(loader_.parities >> stage & 1);
