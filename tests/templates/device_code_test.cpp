@@ -3,7 +3,6 @@
 #include <set>
 
 #include "compile/nvrtc.hpp"
-#include "cubin.hpp"
 #include "gemm/fallback/general.hpp"
 #include "gemm/linear/checkpoint.hpp"
 #include "gemm/linear/linear.hpp"
@@ -12,6 +11,7 @@
 #include "support/embedded.hpp"
 #include "support/matchers.hpp"
 #include "support/problems.hpp"
+#include "templates/cubin.hpp"
 
 namespace autotune::test {
 namespace {

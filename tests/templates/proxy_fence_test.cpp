@@ -1,8 +1,8 @@
 // Checks in the machine code that no read of a stage is in flight when TMA may refill it. On a GPU that race is very
 // rare, and compute-sanitizer does not report it.
-#include "compiling.hpp"
-#include "cubin.hpp"
 #include "support/stage_readers.hpp"
+#include "templates/compiling.hpp"
+#include "templates/cubin.hpp"
 
 namespace autotune::test {
 namespace {
