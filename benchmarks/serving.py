@@ -92,6 +92,7 @@ def main() -> None:
             print(side, figures, file=sys.stderr)
             return figures
 
+        run("stock")  # The first process reads PyTorch's libraries from disk, which neither side should pay for.
         cold = run("cold")
         pairs = [(run("stock")["seconds"], run("warm")["seconds"]) for _ in range(WARM_RUNS)]
     stock, warm = (median(times) for times in zip(*pairs, strict=True))
