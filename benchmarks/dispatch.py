@@ -14,7 +14,7 @@ from statistics import geometric_mean, median
 from runs import PROGRAM, Json, run, run_chosen, write_workload
 
 PROGRAMS = Path(shutil.which(PROGRAM) or PROGRAM).resolve().parent
-SEED = 3  # Take a new one once its problems have guided a change to selection.
+SEED = 4  # Take a new one once its problems have guided a change to selection.
 
 
 def random_problems(shipped: set[tuple[int, ...]]) -> list[Json]:
