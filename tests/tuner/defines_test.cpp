@@ -20,6 +20,15 @@ TEST_F(Defines, TheWinnerIsOneLineOfFlags) {
   EXPECT_THAT(ending.err, AllOf(HasSubstr("also compiled with --use_fast_math"), Not(HasSubstr("warning"))));
 }
 
+TEST_F(Defines, AWinnerThatIsWrongAtAnotherSizeGetsNone) {
+  write_scale(folder_);
+  report("--kernel scale.toml --shape 4096", "is_fast=32 is_wrong_if_odd=32");
+  const Ending ending = autotune(query_defines);
+  EXPECT_EQ(ending.status, 2);
+  EXPECT_EQ(ending.out, "");
+  EXPECT_THAT(ending.err, AllOf(HasSubstr("block_x=32"), HasSubstr("failed at n=2499, the edge is wrong")));
+}
+
 TEST_F(Defines, TheDefaultConfigComesWithAWarning) {
   write_scale(folder_);
   const Ending ending = autotune("query --kernel scale.toml --shape 4096 --arch sm_90 --format defines");

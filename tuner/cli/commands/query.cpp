@@ -90,8 +90,17 @@ Json choice_json(const Choice& choice, const Case& problem) {
   return json;
 }
 
+/// A user's own build runs the config at every size, so one that has failed anywhere gets no flags.
 void print_defines(const manifest::Manifest& manifest, const Choice& choice, const Case& problem,
-                   const DeviceFacts& device) {
+                   const DeviceFacts& device, const Winners& winners) {
+  const std::string config = to_text(choice.config);
+  const VerificationRecord record(*problem.operation, device, config, winners.verifications());
+  if (!record.faults().empty()) {
+    refuse_input(
+        fmt::format("your build would run {} at every size, but it failed {}. Correct the kernel and tune it "
+                    "again; `query` without --format lists the sizes at which it is right",
+                    config, describe_fault(record.faults().front().stored)));
+  }
   if (choice.origin.match == Match::Default) {
     note(fmt::format("warning: no winner serves {} on {}, so this is the default config", problem.name().text(),
                      device.name));
@@ -122,7 +131,8 @@ void run_query(const Flags& flags, const CommonOptions& common) {
       throw Failure(Cause::Compiler,
                     fmt::format("no pack has a kernel for {} on {}", problem.name().text(), device.name));
     const Choice& choice = *best;
-    if (options.prints_defines) return print_defines(options.workload.kernel->manifest(), choice, problem, device);
+    if (options.prints_defines)
+      return print_defines(options.workload.kernel->manifest(), choice, problem, device, winners);
     results.push_back(choice_json(choice, problem));
     if (!options.workload.path.empty()) results.back().update(place_json(problem));
     Table table{{"  runs", choice.template_name + " " + to_text(choice.config)},
