@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from ._arrays import Sizes
@@ -88,6 +89,8 @@ def name_tensors(layout: str, tensors: Mapping[str, Any]) -> tuple[str, Named]:
             layout = "fp8"
         elif _type_name(given.get("weight_packed")) == "uint8":
             layout = "mxfp4"
+        elif _type_name(given.get("weight")) == "int8":
+            raise ValueError("int8 compressed-tensors weights are not supported, only packed 4-bit integers")
 
     named: Named = {}
     for name, array in given.items():
@@ -120,8 +123,12 @@ def describe(layout: str, found: Mapping[str, Tensor], named: Named, config: Con
     """The weight's shape and its description. Only a g_idx, a weight_shape and GPTQ's checks make the host wait."""
     if config.checkpoint_format not in ((None, "gptq", "gptq_v2") if layout == "gptq" else (None,)):
         raise ValueError(f"checkpoint_format {config.checkpoint_format!r} is not supported for the layout {layout!r}")
-    if config.weight_block_size is not None and (layout != "fp8" or len(config.weight_block_size) != 2):
+    is_pair = isinstance(config.weight_block_size, Sized) and len(config.weight_block_size) == 2
+    if config.weight_block_size is not None and not (layout == "fp8" and is_pair):
         raise ValueError("weight_block_size is for FP8, and gives the outputs and the inputs that share a scale")
+    for size in (config.group_size, *(config.weight_block_size or ())):
+        if not isinstance(size, Integral | None):
+            raise TypeError(f"the size of a group or a block must be an integer, not {size!r}")
     checkpoint = Checkpoint()
     values, scales = found["values"], found["scales"]
     if layout == "mxfp4":
@@ -273,6 +280,8 @@ def _check_order(name: str, rows: list[list[int]], shape: Sizes, group_size: int
     k = len(rows[0])
     if ceil_div(k, _NIBBLES) != ceil_div(shape[-1], _NIBBLES):
         _require_four_bits(f"for the length of {name}, the weight", k, ceil_div(shape[-1], _NIBBLES), "GPTQ")
+    if min(rows[0]) > 0:
+        raise ValueError(f"{name} starts at group {min(rows[0])}; for a slice along K, number its groups from 0")
     size = max(rows[0].count(0), 1)
     in_order = [index // size for index in range(k)]
     if any(row != in_order for row in rows):
@@ -334,6 +343,15 @@ def _read_fp8(checkpoint: Checkpoint, values: Tensor, scales: Tensor, config: Co
     if stated_k is None and (rows, columns) == (ceil_div(n, SCALE_BLOCK), ceil_div(k, SCALE_BLOCK)):
         stated_n = stated_k = SCALE_BLOCK
     checkpoint.layout = _FP8
-    checkpoint.scale_n = _block_size("weight_block_size", scales, n, rows, stated_n)
     checkpoint.scale_k = _block_size("weight_block_size", scales, k, columns, stated_k)
+    if stated_n is None and rows != n and (rows, columns) != (1, 1):
+        # Nearly any matrix fits some oblong blocks, even a transposed one, so only square ones are inferred.
+        if columns == 1 or rows != ceil_div(n, checkpoint.scale_k):
+            raise ValueError(
+                f"{scales.name} has shape {scales.shape}, which fits neither the rows nor square blocks of "
+                f"{values.name}, of shape {values.shape}. Both must have the outputs first; other blocks need "
+                "weight_block_size="
+            )
+        stated_n = checkpoint.scale_k
+    checkpoint.scale_n = _block_size("weight_block_size", scales, n, rows, stated_n)
     return (*experts, n, k)

@@ -94,6 +94,19 @@ def test_a_group_size_that_the_shapes_leave_open_must_be_given():
     check(load(layer, weight_block_size=[96, 96]), layer)
 
 
+@pytest.mark.parametrize(
+    ("weight", "scales"),
+    [((256, 1024), (8, 2)), ((1024, 256), (2, 8)), ((128, 4096), (1, 128)), ((768, 256), (3, 1))],
+    ids=["transposed scales", "transposed weight", "transposed row scales", "one scale for each of q, k and v"],
+)
+def test_oblong_fp8_blocks_must_be_given(weight, scales):
+    block = weight[0] // scales[0], weight[1] // scales[1]
+    layer = fp8(*weight, block=block)
+    with pytest.raises(ValueError, match="fits neither the rows nor square blocks"):
+        load(layer)
+    check(load(layer, weight_block_size=block), layer)
+
+
 @pytest.mark.parametrize("experts", [(), (2,)])
 def test_symmetric_gptq_of_version_2_is_not_taken_for_version_1(experts):
     layer = gptq(*experts, 32, 256, has_zeros=False)
@@ -168,6 +181,8 @@ HALF, E4M3 = torch.float16, torch.float8_e4m3fn
         (gptq, dict(qweight=zeros(24, 32), qzeros=zeros(2, 3)), ValueError, "3-bit GPTQ"),
         (gptq, dict(g_idx=torch.arange(256) % 2), ValueError, "g_idx reorders K"),
         (gptq, dict(g_idx=torch.arange(256) // 64), ValueError, "does not fit a group_size of 64"),
+        (gptq, dict(g_idx=8 + torch.arange(256) // 128), ValueError, "g_idx starts at group 8"),
+        (gptq, dict(group_size="128"), TypeError, "must be an integer, not '128'"),
         (gptq, dict(group_size=160), ValueError, "g_idx has groups of 128"),
         (gptq, dict(checkpoint_format="marlin"), ValueError, "'marlin' is not supported"),
         (gptq, dict(bias=zeros(32)), ValueError, "bias is no part .* pass it to matmul"),
@@ -185,6 +200,7 @@ HALF, E4M3 = torch.float16, torch.float8_e4m3fn
         (compressed, dict(weight_g_idx=torch.arange(256).flip(0) // 128), ValueError, "weight_g_idx reorders K"),
         (compressed, dict(weight_zero_point=zeros(32, 2, dtype=torch.int8)), TypeError, "weight_zero_point is i8"),
         (compressed, dict(weight_global_scale=zeros(1)), ValueError, "NVFP4"),
+        (compressed, dict(weight_packed=None, weight=zeros(32, 256, dtype=torch.int8)), ValueError, "int8 compressed"),
         (compressed, dict(layout="bitsandbytes"), ValueError, "'bitsandbytes' is not supported"),
         (mxfp4, dict(layout="nvfp4"), ValueError, "NVFP4"),
         (mxfp4, dict(blocks=zeros(32, 128, dtype=torch.uint8), scales=zeros(32, 16, dtype=E4M3)), ValueError, "NVFP4"),
@@ -192,6 +208,7 @@ HALF, E4M3 = torch.float16, torch.float8_e4m3fn
         (fp8, dict(weight=zeros(32, 256, dtype=HALF)), TypeError, "weight is f16, but must be e4m3"),
         (fp8, dict(weight_scale=zeros(1, dtype=HALF)), ValueError, "two names for one tensor"),
         (fp8, dict(weight_scale_inv=zeros(3, dtype=HALF)), ValueError, "one for each output"),
+        (fp8, dict(weight_block_size=128), ValueError, "gives the outputs and the inputs"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(library, make, changes, error, message):
