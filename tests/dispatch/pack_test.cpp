@@ -106,6 +106,23 @@ TEST_F(Packs, HaveATiledKernelForEveryLayoutAndAlignment) {
   }
 }
 
+TEST_F(Packs, OfInt4WeightsHaveATiledKernelForGptqAndAwqCheckpoints) {
+  const Variable shipped("AUTOTUNE_SHIPPED", built_file("../lib/autotune"));
+  pack("--gpu 'Stand-in H100' --weights int4");
+  const Library library = open_without_nvrtc();
+  for (const int32_t type : {AUTOTUNE_F16, AUTOTUNE_BF16}) {
+    autotune_checkpoint checkpoint = AUTOTUNE_CHECKPOINT_INIT;
+    checkpoint.layout = AUTOTUNE_CHECKPOINT_AWQ;
+    checkpoint.n = checkpoint.k = 2048, checkpoint.scale_k = 128, checkpoint.scale_dtype = type;
+    checkpoint.values = checkpoint.scales = checkpoint.zero_points = tuned_.a;
+    for (const int64_t tokens : {1, 40, 3000}) {
+      autotune_gemm_args args = call(tokens, checkpoint.n, checkpoint.k, type);
+      args.weights = reordered(checkpoint).format;
+      EXPECT_STREQ(library.select(args).template_name, "hopper") << tokens;
+    }
+  }
+}
+
 // The stand-in compiler does not know sm_120.
 TEST_F(Packs, ForAllArchitecturesHaveEveryOneThatTheCompilerKnows) {
   const Ending ending = run(folder_, "autotune db pack --arch all --dtype e4m3 --layout nt --out all.db");
