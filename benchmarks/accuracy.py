@@ -1,18 +1,21 @@
 #!/usr/bin/env python3
-"""Prints the error of split math beside cuBLAS's, for each type and kind of input, as in docs/accuracy.md."""
+"""Prints the error and the speed of split math beside cuBLAS's, for each type and kind of input."""
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from real_models import seconds_of
 
 import autotune
 
 TYPES = {"f32": torch.float32, "c64": torch.complex64, "f64": torch.float64, "c128": torch.complex128}
 SAMPLED_LINES = 64
+TIMED_CALLS = 4
 
 Size = tuple[int, ...]
 
@@ -72,13 +75,14 @@ def main() -> None:
         parser.error("the reference needs a long double that is wider than a double")
     torch.manual_seed(1)
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
-    print("| Type | Inputs | cuBLAS | `split` | `fma` |\n|---|---|---|---|---|")
+    print("| Type | Inputs | cuBLAS | `split` | `fma` | Speed of `split` |\n|---|---|---|---|---|---|")
     for name in arguments.dtype:
         for kind, draw in INPUTS.items():
             a, b = (matrix(draw, arguments.size, TYPES[name]) for _ in range(2))
-            split, fma = (autotune.matmul(a, b, math=math) for math in ("split", "fma"))
-            cells = errors(a, b, [a @ b, split, fma])
-            print("|", " | ".join([name, kind, *cells]), "|", flush=True)
+            stock, split = partial(torch.matmul, a, b), partial(autotune.matmul, a, b, math="split")
+            cells = errors(a, b, [stock(), split(), autotune.matmul(a, b, math="fma")])
+            speed = seconds_of(stock, TIMED_CALLS) / seconds_of(split, TIMED_CALLS)
+            print("|", " | ".join([name, kind, *cells, f"{speed:.2f}"]), "|", flush=True)
 
 
 if __name__ == "__main__":
