@@ -92,7 +92,8 @@ Database Database::open_to_write(const std::filesystem::path& path) {
 Database Database::create_temporary(const std::filesystem::path& folder, int64_t version) {
   auto temporary = std::make_unique<TemporaryFile>(folder);
   Connection connection(temporary->path(), Connection::Mode::Write);
-  connection.execute("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY");
+  // A pack starts as one of these, and its kernels leave less of a small page unused.
+  connection.execute("PRAGMA page_size = 2048; PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY");
   migrate(connection, version);
   return Database(std::move(connection), std::move(temporary));
 }

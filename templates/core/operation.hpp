@@ -252,7 +252,10 @@ class Operation {
   virtual bool verifies_ranges() const { return false; }
   virtual VerifyShapes verify_shapes() const { return {}; }
 
-  // `fallbacks`, `last_resort` and `samples` serve packs, which are used without a compiler.
+  // The functions from here to `preparations` serve packs, which are used without a compiler.
+
+  /// A calibrated problem in each variant for which its kind's portfolio is packed.
+  virtual std::vector<Problem> packed_variants(const Problem& problem) const { return {problem}; }
 
   virtual std::vector<Fallback> fallbacks(const Problem& /*problem*/, const DeviceFacts& /*device*/) const {
     return {};

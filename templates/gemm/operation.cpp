@@ -140,6 +140,14 @@ std::vector<Problem> ProductOperation::likely_next(const Problem& problem) const
   return gemm::likely_next(from_problem(problem));
 }
 
+// int4 is calibrated without zero points, but GPTQ and AWQ checkpoints have them.
+std::vector<Problem> ProductOperation::packed_variants(const Problem& problem) const {
+  Gemm gemm = from_problem(problem);
+  if (gemm.weights.code != WeightCode::Int4) return {problem};
+  gemm.weights.has_zeros = true;
+  return {problem, to_problem(gemm)};
+}
+
 const Operation& operation() {
   static const GemmOperation instance;
   return instance;

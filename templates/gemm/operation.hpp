@@ -22,6 +22,7 @@ class ProductOperation : public Operation {
   std::vector<Settings> kinds_serving(const Problem& problem) const override;
   std::vector<Problem> calibration_problems(const Settings& kind, size_t multiple) const override;
   std::vector<Problem> likely_next(const Problem& problem) const override;
+  std::vector<Problem> packed_variants(const Problem& problem) const override;
 };
 
 }  // namespace autotune::gemm

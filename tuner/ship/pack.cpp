@@ -76,8 +76,10 @@ class Chooser {
     if (winners_.calibration_for(operation_, problems.at(0), device, ignore_warning) == nullptr) return;
     for (const Problem& problem : problems) {
       if (problem.variant != problems[0].variant) continue;
-      Shortlist shortlist(operation_, problem, device, winners_, ignore_warning);
-      add_best(shortlist.guesses(Shortlist::Breadth::Promising), portfolio_loss);
+      for (const Problem& variant : operation_.packed_variants(problem)) {
+        Shortlist shortlist(operation_, variant, device, winners_, ignore_warning);
+        add_best(shortlist.guesses(Shortlist::Breadth::Promising), portfolio_loss);
+      }
     }
   }
 

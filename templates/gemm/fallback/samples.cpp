@@ -120,20 +120,6 @@ void add_batch_samples(PackSamples& all, Gemm gemm) {
   }
 }
 
-/// A portfolio is packed in one format, but GPTQ and AWQ checkpoints have zero points, and mostly f16 activations.
-void add_int4_samples(std::vector<Problem>& problems) {
-  for (const ElementType type : {ElementType::BF16, ElementType::F16}) {
-    for (const std::string_view format : {"int4", "int4+zeros"}) {
-      for (const int64_t tokens : {8, 16, 64, 256, 4096}) {
-        Gemm gemm = plain_product({tokens, 4096, 4096}, type, type);
-        gemm.set_layout("nt");
-        gemm.weights = WeightFormat::read(format, type);
-        problems.push_back(to_problem(gemm));
-      }
-    }
-  }
-}
-
 void add_first_defaults(const Gemm& gemm, const DeviceFacts& device, std::vector<Kernel>& kernels) {
   for (const auto& source : operation().templates(to_problem(gemm), device)) {
     if (source->why_unfit()) continue;
@@ -174,7 +160,6 @@ std::vector<Kernel> first_default_kernels(const Gemm& gemm) {
 
 PackSamples samples() {
   PackSamples all{.for_last_resort = {to_problem(linear_sample())}};
-  add_int4_samples(all.for_speed);
   for (const ElementType in : {ElementType::BF16, ElementType::F16, ElementType::F32, ElementType::E4M3}) {
     for (const ElementType out : {default_output(in), ElementType::F32}) {
       Gemm gemm = plain_product({1, 1, 1}, in, out);
