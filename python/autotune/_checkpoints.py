@@ -146,7 +146,7 @@ def describe(layout: str, found: Mapping[str, Tensor], named: Named, config: Con
         elif layout == "gptq" and "zeros" in named:
             if config.checkpoint_format is None:
                 _require_version_1(*named["zeros"], named["values"][1])
-            _warn_of_borrows(*named["zeros"])
+            _require_no_borrows(*named["zeros"], named["values"][1])
         # An empty g_idx, or one of -1, was never filled in.
         indices = [row for row in indices if any(index != -1 for index in row)]
         group_size = config.group_size
@@ -233,13 +233,11 @@ def _require_version_1(name: str, zeros: Any, values: Any) -> None:
         raise ValueError(f'{name} is 8 throughout, as in version 2 of GPTQ; pass the checkpoint_format, "gptq_v2"')
     if (words == 0x77777777).all():
         return
-    # A word's low nibble of zero points is that of every eighth output.
-    codes, points = _signed(values)[..., ::_NIBBLES] & 15, words & 15
-    mean_code, mean_square, mean_point = (_mean(each) for each in (codes, codes * codes, points))
-    if mean_code - mean_point >= 0.5:
+    codes = _sampled_codes(values)
+    if _mean(codes) - _mean(words & 15) >= 0.5:
         return
     advice = 'pass the checkpoint_format from the model\'s config, "gptq" or "gptq_v2"'
-    if math.prod(codes.shape) >= _FEWEST_TELLING_VALUES and mean_square - mean_code**2 < _CLUSTERED_VARIANCE:
+    if _look_trained(codes):
         raise ValueError(f"{name} looks like version 2 of GPTQ, whose zero points differ from version 1's; {advice}")
     warnings.warn(f"{name} may be of version 2 of GPTQ, and then every weight is read wrongly; {advice}", stacklevel=4)
 
@@ -249,17 +247,32 @@ def _mean(integers: Any) -> float:
     return int(integers.sum()) / count
 
 
-def _warn_of_borrows(name: str, zeros: Any) -> None:
+def _sampled_codes(values: Any) -> Any:
+    """Those of every eighth output, whose zero points are the low nibbles of their words."""
+    return _signed(values)[..., ::_NIBBLES] & 15
+
+
+def _look_trained(codes: Any) -> bool:
+    variance = _mean(codes * codes) - _mean(codes) ** 2
+    return math.prod(codes.shape) >= _FEWEST_TELLING_VALUES and variance < _CLUSTERED_VARIANCE
+
+
+def _require_no_borrows(name: str, zeros: Any, values: Any) -> None:
     """Version 1 stores a zero point of 0 as 15. GPTQModel subtracts from whole words, so it also borrows from the next
-    zero point. Others, such as Intel's Neural Compressor, do not."""
+    zero point. Others, such as Intel's Neural Compressor, do not. Nothing in the tensors tells the two apart. Random
+    test data, which neither wrote, gets only a warning."""
     words = _signed(zeros)
     pairs = words & (words >> 1)
-    if (pairs & (pairs >> 2) & 0x01111111).any():
-        warnings.warn(
-            f"{name} has zero points of 0, which GPTQModel stores differently from other tools. If it wrote this "
-            f'checkpoint, pass {name} + 0x11111111 with checkpoint_format="gptq_v2", or some weights are off by one',
-            stacklevel=4,
-        )
+    if not (pairs & (pairs >> 2) & 0x01111111).any():
+        return
+    message = (
+        f"{name} has zero points of 0, which tools store in two ways. If GPTQModel wrote the checkpoint, pass "
+        f'checkpoint_format="gptq_v2" and {name} + 0x11111111. For another tool, pass the same format and '
+        f"(({name} & 0x77777777) + 0x11111111) ^ ({name} & ~0x77777777)"
+    )
+    if _look_trained(_sampled_codes(values)):
+        raise ValueError(message)
+    warnings.warn(message, stacklevel=4)
 
 
 def _read_awq(values: Tensor, scales: Tensor, zeros: Tensor | None, stated: Sizes | None) -> tuple[int, Sizes, int]:

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 import warnings
 from functools import partial
 
@@ -155,7 +156,22 @@ def test_gptq_whose_values_only_hint_at_version_2_gets_a_warning(weights):
         read(points)
 
 
-def test_a_zero_point_that_gptq_tools_store_differently_gets_a_warning():
+@pytest.mark.parametrize("borrows", [True, False])
+def test_a_trained_layer_with_an_ambiguous_zero_point_is_refused_with_a_conversion_that_works(borrows):
+    weights = torch.randn(64, 1024, generator=torch.Generator().manual_seed(0))
+    weights[2, :128] = weights[2, :128].abs()
+    points, read = asymmetric_gptq(weights, 128)
+    assert points[2, 0] == 0
+    true = formats.words(points.T.long())
+    stored = true - 0x11111111 if borrows else formats.words((points.T.long() - 1) % 16)
+    for version in (None, "gptq"):
+        with pytest.raises(ValueError, match="zero points of 0") as refusal:
+            read(points - 1, version)
+    by_gptqmodel, by_others = re.findall(r"and (qzeros \+ \w+|\(\(.*\))", str(refusal.value))
+    assert eval(by_gptqmodel if borrows else by_others, {"qzeros": stored}).equal(true)
+
+
+def test_an_ambiguous_zero_point_in_random_data_gets_a_warning():
     layer = gptq(8, 128, has_zeros=False)
     with pytest.warns(UserWarning, match="GPTQModel"):
         load(layer, qzeros=torch.tensor([[0x675875F4]], dtype=torch.int32))
