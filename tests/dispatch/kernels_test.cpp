@@ -241,6 +241,19 @@ TEST_F(UserKernels, APackIsEnoughToLaunch) {
   EXPECT_THAT(messages_, IsEmpty());
 }
 
+TEST_F(UserKernels, APackFailsItsCheckOnceItsSourceOrManifestIsEdited) {
+  ASSERT_EQ(run(folder_, "autotune db pack --kernel scale.toml --arch sm_90a --out pack.db").status, 0);
+  const auto check = [&] { return run(folder_, "autotune db check pack.db --kernel scale.toml"); };
+  EXPECT_THAT(check().out, HasSubstr("sound"));
+
+  write_scale(folder_, {}, {{"factor * in[i]", "factor + in[i]"}});
+  EXPECT_EQ(check().status, 1);
+  EXPECT_THAT(check().err, HasSubstr("scale.cu has changed since scale was packed"));
+
+  write_scale(folder_, {{"[1, 2, 8]", "[2, 1, 8]"}});
+  EXPECT_THAT(check().err, HasSubstr("scale.toml has changed"));
+}
+
 TEST_F(UserKernels, OnePackMayHoldGemmAndSeveralKernels) {
   const Ending ending =
       run(folder_, "autotune db pack --kernel scale.toml --kernel gemm --kernel " + example_kernel("transpose") +

@@ -22,7 +22,7 @@ struct CheckOptions {
 };
 
 void add_check_options(OptionList& options) {
-  options.many("kernel", "FILE", "also judge the rows of these manifests' kernels");
+  options.many("kernel", "FILE", "also judge the rows and packs of these manifests' kernels");
 }
 
 CheckOptions read_check_options(const Flags& flags, const CommonOptions& common) {
@@ -57,6 +57,19 @@ void check_pack(const db::Database& pack, const db::PackLabel& label, Examinatio
   if (cause) throw db::Error(fmt::format("{}: {}", pack.path().string(), *cause));
 }
 
+/// A kernel that is loaded from a pack by name runs the packed source, whatever has been edited since.
+void require_current_sources(const db::Database& pack, const manifest::Manifest& current) {
+  const std::vector<SourceFile>& files = current.bundle.files;
+  std::vector<db::PackedSource> packed = pack.sources(current.name);
+  if (!packed.empty()) packed[0].name = files[0].name;  // The manifest's file may have been renamed.
+  for (const auto& [name, text] : packed) {
+    const auto found = std::ranges::find(files, name, &SourceFile::name);
+    if (found != files.end() && found->text == text) continue;
+    throw db::Error(fmt::format("{}: {} has changed since {} was packed; make the pack again with `autotune db pack`",
+                                pack.path().string(), name, current.name));
+  }
+}
+
 void add_packed_kernels(const std::filesystem::path& path, const db::Database& pack, Kernels& known) {
   for (const std::string& name : pack.packed_operations()) {
     try {
@@ -75,6 +88,9 @@ Examination examine(const std::filesystem::path& path, Kernels known, Verificati
     const db::Database database = db::Database::open_to_read(path);
     found.version = database.version();
     database.check();
+    if (database.pack_label()) {
+      for (const KernelPointer& kernel : known.manifests) require_current_sources(database, kernel->manifest());
+    }
     add_packed_kernels(path, database, known);
     for (const db::Winner& winner : database.winners()) {
       ++found.winners;
