@@ -20,7 +20,7 @@ namespace autotune {
 namespace {
 
 constexpr const char* without_a_gpu = R"(
-These commands work without one:
+These commands work without one. With --arch or --gpu, compile and query also take your own --kernel:
   autotune compile --shape 2048x2048x2048 --arch sm_90a   build candidates and list their resources
   autotune query --shape 2048x2048x2048 --arch sm_90a     what would run; --gpu NAME for a GPU in the database
   autotune explain --shape 2048x2048x2048 --gpu H100      why a stored winner wins

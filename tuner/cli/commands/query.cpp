@@ -53,7 +53,7 @@ std::string explain_match(const Choice& choice, const Case& problem) {
   if (choice.origin.match != Match::Exact) return origin;
   if (is_stale(choice, problem)) return origin + "; the template has changed since, so tune again";
   const db::Winner& winner = choice.origin.winner->winner;
-  const double seconds = winner.finalist.timing.seconds;
+  const double seconds = winner.figures().timing.seconds;  // Measured together with the speed-up.
   const std::string rate = format_rate(problem.work(), seconds);
   return fmt::format("{}; {}{}{}", origin, format_time(seconds), rate.empty() ? "" : ", " + rate,
                      format_method(winner.method));
@@ -92,14 +92,12 @@ Json choice_json(const Choice& choice, const Case& problem) {
 
 /// A user's own build runs the config at every size, so one that has failed anywhere gets no flags.
 void print_defines(const manifest::Manifest& manifest, const Choice& choice, const Case& problem,
-                   const DeviceFacts& device, const Winners& winners) {
-  const std::string config = to_text(choice.config);
-  const VerificationRecord record(*problem.operation, device, config, winners.verifications());
+                   const DeviceFacts& device, const VerificationRecord& record) {
   if (!record.faults().empty()) {
     refuse_input(
         fmt::format("your build would run {} at every size, but it failed {}. Correct the kernel and tune it "
                     "again; `query` without --format lists the sizes at which it is right",
-                    config, describe_fault(record.faults().front().stored)));
+                    to_text(choice.config), describe_fault(record.faults().front().stored)));
   }
   if (choice.origin.match == Match::Default) {
     note(fmt::format("warning: no winner serves {} on {}, so this is the default config", problem.name().text(),
@@ -131,8 +129,9 @@ void run_query(const Flags& flags, const CommonOptions& common) {
       throw Failure(Cause::Compiler,
                     fmt::format("no pack has a kernel for {} on {}", problem.name().text(), device.name));
     const Choice& choice = *best;
+    const VerificationRecord record(*problem.operation, device, to_text(choice.config), winners.verifications());
     if (options.prints_defines)
-      return print_defines(options.workload.kernel->manifest(), choice, problem, device, winners);
+      return print_defines(options.workload.kernel->manifest(), choice, problem, device, record);
     results.push_back(choice_json(choice, problem));
     if (!options.workload.path.empty()) results.back().update(place_json(problem));
     Table table{{"  runs", choice.template_name + " " + to_text(choice.config)},
@@ -141,7 +140,6 @@ void run_query(const Flags& flags, const CommonOptions& common) {
                 {"  launches", std::to_string(choice.plan.launches.size())},
                 {"  scratch", format_bytes(choice.plan.scratch_bytes)}};
     if (problem.operation->verifies_ranges()) {
-      const VerificationRecord record(*problem.operation, device, to_text(choice.config), winners.verifications());
       add_verified(results.back(), record, problem.problem().sizes);
       table.insert(table.begin() + 2, {"  verified", describe_coverage(record, problem.problem().sizes)});
     }
