@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the error and the speed of split math beside cuBLAS's, for each type and kind of input."""
+"""Prints the error and the speed of split math beside cuBLAS's, and then the error of long bf16 sums."""
 
 import argparse
 from collections.abc import Callable
@@ -16,6 +16,7 @@ import autotune
 TYPES = {"f32": torch.float32, "c64": torch.complex64, "f64": torch.float64, "c128": torch.complex128}
 SAMPLED_LINES = 64
 TIMED_CALLS = 4
+LONG_SUMS = ((64, 64, 1 << 22), (4096, 4096, 1 << 18), (4096, 4096, 1 << 15), (16, 4096, 1 << 15))
 
 Size = tuple[int, ...]
 
@@ -64,6 +65,17 @@ def errors(a: torch.Tensor, b: torch.Tensor, results: list[torch.Tensor]) -> lis
     return cells
 
 
+def print_long_sums() -> None:
+    """The largest relative error in C's first rows, in units of 2^-24. Tensor cores do worst on inputs of one sign."""
+    print("\n| M x N x K | cuBLAS | autotune |\n|---|---|---|")
+    for m, n, k in LONG_SUMS:
+        a, b = (torch.rand(size, dtype=torch.bfloat16, device="cuda") for size in ((m, k), (k, n)))
+        exact = a[:SAMPLED_LINES].double() @ b.double()
+        results = torch.mm(a, b, out_dtype=torch.float32), autotune.matmul(a, b, out_dtype="f32")
+        cells = (f"{float((each[:SAMPLED_LINES] / exact - 1).abs().max()) * 2**24:,.0f}" for each in results)
+        print(f"| {m} x {n} x {k:,} | {' | '.join(cells)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=8192, help="M, N and K; small products do not split (8192)")
@@ -83,6 +95,7 @@ def main() -> None:
             cells = errors(a, b, [stock(), split(), autotune.matmul(a, b, math="fma")])
             speed = seconds_of(stock, TIMED_CALLS) / seconds_of(split, TIMED_CALLS)
             print("|", " | ".join([name, kind, *cells, f"{speed:.2f}"]), "|", flush=True)
+    print_long_sums()
 
 
 if __name__ == "__main__":
