@@ -66,7 +66,7 @@ def errors(a: torch.Tensor, b: torch.Tensor, results: list[torch.Tensor]) -> lis
 
 
 def print_long_sums() -> None:
-    """The largest relative error in C's first rows, in units of 2^-24. Tensor cores do worst on inputs of one sign."""
+    """Prints the largest relative error in C's first rows, in units of 2^-24. Inputs of one sign make it largest."""
     print("\n| M x N x K | cuBLAS | autotune |\n|---|---|---|")
     for m, n, k in LONG_SUMS:
         a, b = (torch.rand(size, dtype=torch.bfloat16, device="cuda") for size in ((m, k), (k, n)))

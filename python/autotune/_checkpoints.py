@@ -248,7 +248,7 @@ def _mean(integers: Any) -> float:
 
 
 def _sampled_codes(values: Any) -> Any:
-    """Those of every eighth output, whose zero points are the low nibbles of their words."""
+    """One 4-bit value from each word of every eighth output, whose zero point is the low nibble of its word."""
     return _signed(values)[..., ::_NIBBLES] & 15
 
 
@@ -259,8 +259,8 @@ def _look_trained(codes: Any) -> bool:
 
 def _require_no_borrows(name: str, zeros: Any, values: Any) -> None:
     """Version 1 stores a zero point of 0 as 15. GPTQModel subtracts from whole words, so it also borrows from the next
-    zero point. Others, such as Intel's Neural Compressor, do not. Nothing in the tensors tells the two apart. Random
-    test data, which neither wrote, gets only a warning."""
+    zero point. Others, such as Intel's Neural Compressor, do not. The tensors do not show which tool wrote them, so a
+    layer that looks trained is refused. A very small or evenly spread one, as in tests, gets only a warning."""
     words = _signed(zeros)
     pairs = words & (words >> 1)
     if not (pairs & (pairs >> 2) & 0x01111111).any():

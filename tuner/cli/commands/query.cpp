@@ -53,7 +53,7 @@ std::string explain_match(const Choice& choice, const Case& problem) {
   if (choice.origin.match != Match::Exact) return origin;
   if (is_stale(choice, problem)) return origin + "; the template has changed since, so tune again";
   const db::Winner& winner = choice.origin.winner->winner;
-  const double seconds = winner.figures().timing.seconds;  // Measured together with the speed-up.
+  const double seconds = winner.figures().timing.seconds;  // The speed-up comes from the same run as this time.
   const std::string rate = format_rate(problem.work(), seconds);
   return fmt::format("{}; {}{}{}", origin, format_time(seconds), rate.empty() ? "" : ", " + rate,
                      format_method(winner.method));
